@@ -1,0 +1,239 @@
+//! Reduced ordered binary decision diagrams.
+//!
+//! Inference builds millions of diagrams of a few nodes each and drops them together, so the store
+//! has no reference counts, no threads and no set-up cost.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::id::{IdVec, id};
+
+id!(
+    /// A Boolean function. Within one [`Diagrams`], equal functions have equal ids.
+    pub Bdd
+);
+
+impl Bdd {
+    pub const FALSE: Bdd = Bdd(0);
+    pub const TRUE: Bdd = Bdd(1);
+
+    pub fn constant(value: bool) -> Bdd {
+        Bdd(value.into())
+    }
+
+    pub fn is_constant(self) -> bool {
+        self.0 < 2
+    }
+}
+
+/// A test of the variable at `level`. Lower levels are nearer the root; constants have `u32::MAX`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub level: u32,
+    pub low: Bdd,
+    pub high: Bdd,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Operation {
+    And,
+    Or,
+    Xor,
+    AndNot,
+    Exists,
+}
+
+/// One operation that is remembered until another takes its slot.
+type Remembered = (Operation, Bdd, Bdd, Bdd);
+const NOTHING: Remembered = (Operation::And, Bdd::FALSE, Bdd::FALSE, Bdd::FALSE);
+const LARGEST_CACHE: usize = 1 << 22;
+
+#[derive(Clone)]
+pub struct Diagrams {
+    nodes: IdVec<Bdd, Node>,
+    unique: HashTable<Bdd>,
+    cache: Vec<Remembered>,
+    ceiling: usize,
+    steps: u64,
+}
+
+impl Default for Diagrams {
+    fn default() -> Self {
+        let constant = |value| Node { level: u32::MAX, low: value, high: value };
+        let nodes = vec![constant(Bdd::FALSE), constant(Bdd::TRUE)].into();
+        Diagrams { nodes, unique: HashTable::new(), cache: vec![NOTHING; 64], ceiling: 1 << 31, steps: 0 }
+    }
+}
+
+impl Diagrams {
+    /// The nodes held.
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The recursive calls made so far: a measure of work that is the same on every run.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// Makes operations give up once the store holds this many nodes.
+    pub fn limit(&mut self, nodes: usize) {
+        self.ceiling = nodes.min(1 << 31);
+    }
+
+    /// Whether the limit was reached. If so, every diagram made since is meaningless.
+    pub fn is_full(&self) -> bool {
+        self.nodes.len() >= self.ceiling
+    }
+
+    #[inline]
+    pub fn node(&self, f: Bdd) -> Node {
+        self.nodes[f]
+    }
+
+    /// `if level then high else low`, where both test only deeper levels.
+    #[inline]
+    pub fn branch(&mut self, level: u32, low: Bdd, high: Bdd) -> Bdd {
+        if low == high {
+            return low;
+        }
+        let node = Node { level, low, high };
+        let nodes = &mut self.nodes;
+        let same = |&other: &Bdd| nodes[other] == node;
+        let entry =
+            self.unique.entry(FxBuildHasher.hash_one(node), same, |&other| FxBuildHasher.hash_one(nodes[other]));
+        let found = *entry.or_insert_with(|| nodes.push(node)).get();
+        if nodes.len() > self.cache.len() && self.cache.len() < LARGEST_CACHE {
+            self.cache = vec![NOTHING; 4 * self.cache.len()];
+        }
+        found
+    }
+
+    /// The function that holds where the variable at `level` has this value.
+    pub fn literal(&mut self, level: u32, value: bool) -> Bdd {
+        self.branch(level, Bdd::constant(!value), Bdd::constant(value))
+    }
+
+    pub fn not(&mut self, f: Bdd) -> Bdd {
+        self.xor(Bdd::TRUE, f)
+    }
+
+    pub fn and(&mut self, f: Bdd, g: Bdd) -> Bdd {
+        match (f.min(g), f.max(g)) {
+            (Bdd::FALSE, _) => Bdd::FALSE,
+            (first, second) if first == Bdd::TRUE || first == second => second,
+            (first, second) => self.apply(Operation::And, first, second, Self::and),
+        }
+    }
+
+    pub fn or(&mut self, f: Bdd, g: Bdd) -> Bdd {
+        match (f.min(g), f.max(g)) {
+            (first, second) if first == Bdd::FALSE || first == second => second,
+            (Bdd::TRUE, _) => Bdd::TRUE,
+            (first, second) => self.apply(Operation::Or, first, second, Self::or),
+        }
+    }
+
+    pub fn xor(&mut self, f: Bdd, g: Bdd) -> Bdd {
+        match (f.min(g), f.max(g)) {
+            (first, second) if first == second => Bdd::FALSE,
+            (Bdd::FALSE, second) => second,
+            (first, second) => self.apply(Operation::Xor, first, second, Self::xor),
+        }
+    }
+
+    /// `f` and not `g`.
+    pub fn and_not(&mut self, f: Bdd, g: Bdd) -> Bdd {
+        match (f, g) {
+            _ if f == g || f == Bdd::FALSE || g == Bdd::TRUE => Bdd::FALSE,
+            (_, Bdd::FALSE) => f,
+            _ => self.apply(Operation::AndNot, f, g, Self::and_not),
+        }
+    }
+
+    pub fn iff(&mut self, f: Bdd, g: Bdd) -> Bdd {
+        let differ = self.xor(f, g);
+        self.not(differ)
+    }
+
+    pub fn if_then_else(&mut self, condition: Bdd, then: Bdd, otherwise: Bdd) -> Bdd {
+        let (yes, no) = (self.and(condition, then), self.and_not(otherwise, condition));
+        self.or(yes, no)
+    }
+
+    /// The conjunction of the variables at these levels: how [`Diagrams::exists`] takes a set.
+    pub fn cube(&mut self, levels: impl IntoIterator<Item = u32>) -> Bdd {
+        let mut levels: smallvec::SmallVec<[u32; 8]> = levels.into_iter().collect();
+        levels.sort_unstable();
+        levels.dedup();
+        levels.iter().rev().fold(Bdd::TRUE, |rest, &level| self.branch(level, Bdd::FALSE, rest))
+    }
+
+    pub fn exists(&mut self, mut cube: Bdd, f: Bdd) -> Bdd {
+        if f.is_constant() {
+            return f;
+        }
+        let top = self.nodes[f];
+        while self.nodes[cube].level < top.level {
+            cube = self.nodes[cube].high;
+        }
+        if cube == Bdd::TRUE {
+            return f;
+        }
+        self.remember(Operation::Exists, cube, f, |this| {
+            let (low, high) = (this.exists(cube, top.low), this.exists(cube, top.high));
+            if this.nodes[cube].level == top.level { this.or(low, high) } else { this.branch(top.level, low, high) }
+        })
+    }
+
+    /// `f` with the variable at `level` false, and with it true. No variable of `f` lies above it.
+    #[inline]
+    pub fn cofactors(&self, f: Bdd, level: u32) -> (Bdd, Bdd) {
+        let node = self.nodes[f];
+        if node.level == level { (node.low, node.high) } else { (f, f) }
+    }
+
+    /// Copies a diagram of another store into this one. `copied` remembers the nodes already done.
+    pub fn import(&mut self, from: &Diagrams, f: Bdd, copied: &mut FxHashMap<Bdd, Bdd>) -> Bdd {
+        if f.is_constant() {
+            return f;
+        }
+        if let Some(&copy) = copied.get(&f) {
+            return copy;
+        }
+        let Node { level, low, high } = from.nodes[f];
+        let (low, high) = (self.import(from, low, copied), self.import(from, high, copied));
+        let copy = self.branch(level, low, high);
+        copied.insert(f, copy);
+        copy
+    }
+
+    #[inline]
+    fn apply(&mut self, operation: Operation, f: Bdd, g: Bdd, recurse: impl Fn(&mut Self, Bdd, Bdd) -> Bdd) -> Bdd {
+        self.remember(operation, f, g, |this| {
+            let level = this.nodes[f].level.min(this.nodes[g].level);
+            let ((f_low, f_high), (g_low, g_high)) = (this.cofactors(f, level), this.cofactors(g, level));
+            let (low, high) = (recurse(this, f_low, g_low), recurse(this, f_high, g_high));
+            this.branch(level, low, high)
+        })
+    }
+
+    #[inline]
+    fn remember(&mut self, operation: Operation, f: Bdd, g: Bdd, compute: impl FnOnce(&mut Self) -> Bdd) -> Bdd {
+        let hash = FxBuildHasher.hash_one((operation, f, g)) as usize;
+        let known = self.cache[hash & (self.cache.len() - 1)];
+        if (known.0, known.1, known.2) == (operation, f, g) {
+            return known.3;
+        }
+        if self.is_full() {
+            return Bdd::FALSE;
+        }
+        self.steps += 1;
+        let result = compute(self);
+        let slot = hash & (self.cache.len() - 1);
+        self.cache[slot] = (operation, f, g, result);
+        result
+    }
+}

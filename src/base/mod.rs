@@ -1,0 +1,12 @@
+//! What every stage shares: sources and errors, budgets, typed indices, terms, formulas and diagrams.
+
+pub mod budget;
+pub mod diagram;
+pub mod engine;
+pub mod error;
+pub mod formula;
+pub mod graph;
+pub mod id;
+pub mod output;
+pub mod source;
+pub mod term;

@@ -1,0 +1,34 @@
+//! What results share on their way out: numbers, aligned tables and files.
+
+use std::fmt;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use super::error::{Error, Result};
+
+/// A number to ten significant digits, without trailing zeros.
+pub fn number(value: f64) -> String {
+    let rounded: f64 = format!("{value:.9e}").parse().unwrap_or(value) + 0.0;
+    if rounded == 0.0 || (1e-5..1e15).contains(&rounded.abs()) { format!("{rounded}") } else { format!("{rounded:e}") }
+}
+
+/// Writes rows of cells in aligned columns.
+pub fn table(out: &mut impl fmt::Write, rows: &[Vec<String>]) -> fmt::Result {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+    rows.iter().try_for_each(|row| {
+        let padded = |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count());
+        writeln!(out, "{}", row.iter().zip(&widths).map(padded).collect::<String>().trim_end())
+    })
+}
+
+/// Writes a file whole or not at all: a failed or interrupted write leaves an existing file as it was.
+pub fn write_file(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let mut file = BufWriter::new(atomic_write_file::AtomicWriteFile::open(path)?);
+        contents(&mut file)?;
+        file.into_inner()?.commit()
+    };
+    write().map_err(|cause| Error::new(format!("cannot write {}: {cause}", path.display())))
+}

@@ -1,0 +1,98 @@
+//! The declarations that make a ground program a decision process.
+
+use super::program::AtomId;
+use crate::base::formula::Formula;
+use crate::base::id::{IdVec, id};
+use crate::base::source::Span;
+use crate::base::term::TermId;
+
+id!(pub FluentId);
+
+#[derive(Clone, Default)]
+pub struct Process {
+    pub fluents: IdVec<FluentId, Fluent>,
+    /// Exactly one holds in each step, if there are any. Sorted as text.
+    pub actions: Vec<AtomId>,
+    /// Any subset holds in each step. Sorted as text.
+    pub action_fluents: Vec<AtomId>,
+    pub utilities: Vec<Utility>,
+    /// Where the first `initially` clause stands, if the program has one.
+    pub initially: Option<Span>,
+    /// The atom `terminal_state`, if a clause defines it.
+    pub terminal: Option<AtomId>,
+    /// Sorted as text.
+    pub observations: Vec<AtomId>,
+    /// Sorted by name.
+    pub norms: Vec<Norm>,
+    pub knowledge: Vec<Knowledge>,
+}
+
+/// A state variable. A Boolean one has one instance, and the values 0 (false) and 1 (true).
+/// A multi-valued one has the value `i` when its instance `i` holds.
+#[derive(Clone)]
+pub struct Fluent {
+    pub instances: Vec<Instance>,
+    pub kind: FluentKind,
+    pub origin: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FluentKind {
+    Boolean,
+    Multivalued,
+    /// The multi-valued memory of a norm's monitor. It starts at value 0.
+    Memory,
+}
+
+/// `state_fluent(f(a))` gives the name `f(a)` and the atoms `f(a,0)`, `f(a,1)` and `initially(f(a))`.
+#[derive(Clone, Copy)]
+pub struct Instance {
+    pub name: TermId,
+    pub now: AtomId,
+    pub next: AtomId,
+    pub initially: AtomId,
+}
+
+impl Fluent {
+    /// The number of its values.
+    pub fn domain(&self) -> usize {
+        if self.kind == FluentKind::Boolean { 2 } else { self.instances.len() }
+    }
+
+    /// The instance that holds under a value.
+    pub fn instance(&self, value: usize) -> Option<&Instance> {
+        if self.kind == FluentKind::Boolean {
+            self.instances.first().filter(|_| value == 1)
+        } else {
+            self.instances.get(value)
+        }
+    }
+}
+
+/// Adds `amount` in each step whose stable model holds `atom`. Sanctions are not among these.
+#[derive(Clone, Copy)]
+pub struct Utility {
+    pub atom: AtomId,
+    pub amount: f64,
+    pub origin: Span,
+}
+
+#[derive(Clone)]
+pub struct Norm {
+    pub name: TermId,
+    /// The atom `violation(Name)`.
+    pub violation: AtomId,
+    /// What a violation takes off the reward. A norm without one is hard.
+    pub sanction: Option<f64>,
+    pub priority: i64,
+    pub origin: Span,
+}
+
+/// `after(Action, Formula)`: the formula, over next-state atoms, holds after the action.
+#[derive(Clone)]
+pub struct Knowledge {
+    pub action: AtomId,
+    pub text: String,
+    pub formula: Formula<AtomId>,
+    pub origin: Span,
+}

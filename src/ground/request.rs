@@ -1,0 +1,32 @@
+//! What a command asks a grounder for.
+
+use super::program::{AtomId, GroundProgram};
+use crate::base::source::Span;
+
+/// Besides what is asked here, a grounder keeps every rule that can remove a stable model.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// Whether to ground the program's own queries. Its evidence is always grounded.
+    pub queries: bool,
+    /// Whether to ground all that a step needs: next-state fluents, utilities, norms, observations,
+    /// `initially` and `terminal_state`. Fluents and actions are always declared, and left open.
+    pub step: bool,
+    pub goals: Vec<Goal>,
+    /// `-c name=value`, for clingo style.
+    pub constants: Vec<(String, String)>,
+}
+
+/// One atom of a formula in an option, in the syntax of the program.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    /// Its text, in a source that holds the option and is not part of the program.
+    pub span: Span,
+    /// Whether a fluent is written without its time argument. It then stands for its current-state atom.
+    pub timeless: bool,
+}
+
+pub struct Grounding {
+    pub program: GroundProgram,
+    /// The instances of each goal, sorted as text. A ground goal has exactly one, even if it cannot hold.
+    pub goals: Vec<Vec<AtomId>>,
+}

@@ -1,0 +1,2 @@
+//! SCAFFOLD
+pub mod factored;

@@ -1,0 +1,4 @@
+//! From text to syntax trees.
+
+pub mod formula;
+pub mod prolog;

@@ -1,0 +1,11 @@
+//! What the property tests share.
+
+use rand::SeedableRng;
+
+pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// One seeded generator for each of `count` cases, with its seed. `CREDAL_CASES=100` runs 100 times as many.
+pub fn cases(count: u64) -> impl Iterator<Item = (u64, Random)> {
+    let factor = std::env::var("CREDAL_CASES").map_or(1, |factor| factor.parse().expect("a whole number"));
+    (0..count * factor).map(|seed| (seed, Random::seed_from_u64(seed)))
+}

@@ -1,0 +1,14 @@
+//! Tests through the public interface and the command line, in one binary so that it links once.
+
+mod asp;
+mod factored;
+mod inference;
+mod learn;
+mod model;
+mod norms;
+mod plan;
+mod pomdp;
+mod programs;
+mod prolog;
+mod support;
+mod temporal;
