@@ -1,2 +1,4 @@
-//! SCAFFOLD
+//! Optimal policies and their values, with guaranteed bounds.
+
+pub mod backup;
 pub mod factored;

@@ -1,0 +1,132 @@
+//! The Bellman backup: all that planning asks of a model. Sparse rows and the factored step both provide it.
+//!
+//! ```text
+//! Q(s, a) = nature's choice of E[gain + discount · V(s')]        (TV)(s) = max of Q(s, a) over the menu of s
+//! ```
+//!
+//! States are numbered `0..states()`, and joint actions `0..actions()` in the order in which ties are broken.
+//! A terminal state has no action, and its value is 0 in every vector that goes in or comes out.
+
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+
+/// What a policy does in a terminal state.
+pub const NO_ACTION: u32 = u32::MAX;
+
+/// What a step earns. The agent always maximises it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gain {
+    /// Whether the step's reward counts: its utilities, less its sanctions.
+    pub reward: bool,
+    /// Further amounts, each added when the norm at this position of `Process::norms` is violated.
+    pub violations: Vec<(usize, f64)>,
+}
+
+impl Gain {
+    pub const REWARD: Gain = Gain { reward: true, violations: Vec::new() };
+
+    /// Minus the number of violations of these norms.
+    pub fn compliance(norms: &[usize]) -> Gain {
+        Gain { reward: false, violations: norms.iter().map(|&norm| (norm, -1.0)).collect() }
+    }
+}
+
+/// How interval values and stable models are picked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    /// Against the agent.
+    Worst,
+    /// For the agent.
+    Best,
+    /// Against the agent, and the coins too. Only signs count: gains and values are 0 or at most -1, the discount
+    /// is 1, and Q(s, a) is negative exactly when `gain + V(s')` is for some outcome that can have positive
+    /// probability, however small. Otherwise it is 0.
+    Possible,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Objective {
+    pub gain: Gain,
+    pub nature: Nature,
+    pub discount: f64,
+}
+
+/// A set of actions for each state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ActionSets {
+    actions: usize,
+    bits: Vec<u64>,
+}
+
+impl ActionSets {
+    pub fn empty(states: usize, actions: usize) -> ActionSets {
+        ActionSets { actions, bits: vec![0; (states * actions).div_ceil(64)] }
+    }
+
+    #[inline]
+    pub fn contains(&self, state: usize, action: u32) -> bool {
+        let bit = state * self.actions + action as usize;
+        self.bits[bit / 64] >> (bit % 64) & 1 == 1
+    }
+
+    #[inline]
+    pub fn set(&mut self, state: usize, action: u32, member: bool) {
+        let bit = state * self.actions + action as usize;
+        self.bits[bit / 64] = self.bits[bit / 64] & !(1 << (bit % 64)) | u64::from(member) << (bit % 64);
+    }
+}
+
+/// The actions that the agent chooses from. Every state that is not terminal has one, and all are available.
+#[derive(Clone, Copy)]
+pub enum Menu<'a> {
+    Available,
+    Allowed(&'a ActionSets),
+    /// One action for each state.
+    Fixed(&'a [u32]),
+}
+
+impl Menu<'_> {
+    /// Whether an action that is available in a state is on its menu.
+    #[inline]
+    pub fn offers(self, state: usize, action: u32) -> bool {
+        match self {
+            Menu::Available => true,
+            Menu::Allowed(sets) => sets.contains(state, action),
+            Menu::Fixed(policy) => policy[state] == action,
+        }
+    }
+}
+
+/// A process over numbered states.
+pub trait Dynamics: Sync {
+    fn states(&self) -> usize;
+
+    fn actions(&self) -> usize;
+
+    /// Prepares the backup of one objective, to be applied many times.
+    fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>>;
+}
+
+/// A backup that is ready to run. Its results do not depend on the number of threads.
+///
+/// Both kinds of sweep return a bound on the error of every number that they give: rounding (that of the model's
+/// own probabilities included), and whatever a search over interval values left open. A search may leave `slack`.
+pub trait Backup {
+    /// One plain sweep: `backed_up = T(values)`.
+    fn sweep(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64>;
+
+    /// Calls `visit(state, action, Q)` once for each action on each state's menu, in any fixed order.
+    fn action_values(
+        &mut self,
+        values: &[f64],
+        menu: Menu,
+        slack: f64,
+        visit: &mut dyn FnMut(usize, u32, f64),
+    ) -> Result<f64>;
+
+    /// Moves `values`, which the latest sweep gave, towards the fixpoint by any means that is cheaper than sweeps.
+    /// No guarantee rests on it. `change` is the spread of that sweep's changes, and `goal` the spread that suffices.
+    fn accelerate(&mut self, _values: &mut [f64], _menu: Menu, _change: f64, _goal: f64) -> Result<()> {
+        Ok(())
+    }
+}
