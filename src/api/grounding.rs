@@ -1,1 +1,81 @@
-//! SCAFFOLD
+//! From a program's text to its ground program, and from the formulas of options to its atoms.
+
+use super::{Program, Syntax};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::formula::Formula;
+use crate::base::source::{SourceId, Sources, Span};
+use crate::ground::program::AtomId;
+use crate::ground::prolog;
+use crate::ground::request::{Goal, Grounding, Request};
+
+impl Program {
+    /// Grounds what a command asks for. `sources` holds the program's files, and after them the texts of options.
+    pub(super) fn ground(&self, sources: &mut Sources, request: &Request, budget: &Budget) -> Result<Grounding> {
+        let files: Vec<SourceId> = self.sources.ids().collect();
+        let request = &Request { constants: self.constants.clone(), ..request.clone() };
+        let grounding = match self.syntax {
+            Syntax::Prolog if !request.constants.is_empty() => {
+                return Err(Error::usage("--const sets a `#const`, which only clingo-style programs have"));
+            }
+            Syntax::Prolog => prolog::ground(sources, &files, request, budget)?,
+            Syntax::Clingo => return Err(Error::new("clingo style is not available")),
+        };
+        budget.statistic("ground atoms", grounding.program.names.len());
+        budget.statistic("ground rules", grounding.program.rules.len());
+        budget.statistic("ground choices", grounding.program.choices.len());
+        Ok(grounding)
+    }
+}
+
+/// An atom of an option, once it is among the goals of a request.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Asked {
+    /// Its position in [`Request::goals`] and in [`Grounding::goals`].
+    pub position: usize,
+    pub span: Span,
+}
+
+impl Request {
+    /// Adds an atom of an option to the goals. In a `timeless` one, a fluent has no time argument.
+    pub(super) fn ask(&mut self, span: Span, timeless: bool) -> Asked {
+        self.goals.push(Goal { span, timeless });
+        Asked { position: self.goals.len() - 1, span }
+    }
+
+    /// Adds every atom of a formula to the goals.
+    pub(super) fn ask_formula(&mut self, formula: &Formula<Span>, timeless: bool) -> Formula<Asked> {
+        let Ok(asked) =
+            formula.substitute(&mut |&span| Ok::<_, std::convert::Infallible>(Formula::Atom(self.ask(span, timeless))));
+        asked
+    }
+}
+
+impl Grounding {
+    /// The instances of an atom that was asked for, sorted as text. A ground atom has exactly one.
+    pub(super) fn instances(&self, asked: Asked) -> &[AtomId] {
+        &self.goals[asked.position]
+    }
+
+    /// The one ground atom that was asked for.
+    pub(super) fn atom(&self, asked: Asked) -> Result<AtomId> {
+        match *self.instances(asked) {
+            [atom] => Ok(atom),
+            ref instances => {
+                Err(Error::new(format!("one ground atom is needed here, and this has {} instances", instances.len()))
+                    .at(asked.span))
+            }
+        }
+    }
+
+    /// A formula over ground atoms. An atom with variables holds when some instance of it does.
+    pub(super) fn formula(&self, asked: &Formula<Asked>) -> Formula<AtomId> {
+        let Ok(formula) = asked.substitute(&mut |&asked| {
+            Ok::<_, std::convert::Infallible>(match *self.instances(asked) {
+                [atom] => Formula::Atom(atom),
+                ref instances => Formula::Or(instances.iter().copied().map(Formula::Atom).collect()),
+            })
+        });
+        formula
+    }
+}
