@@ -1,1 +1,5 @@
-//! SCAFFOLD
+//! Policies outside the solver: by name, in files, as rules, and in simulation.
+
+pub mod file;
+pub mod sample;
+pub mod table;

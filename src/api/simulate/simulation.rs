@@ -1,0 +1,107 @@
+//! What `simulate` returns.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use super::Temper;
+use crate::api::solve::text::{counted, listed, rounded, section};
+use crate::api::{Atoms, Move, Outcome};
+use crate::base::error::Error;
+use crate::base::output::number;
+pub use crate::policy::sample::SampleMean;
+
+/// What a policy earned over many runs.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Simulation {
+    /// The discounted reward of a run.
+    #[serde(flatten)]
+    pub reward: SampleMean,
+    /// The number of runs.
+    pub trials: usize,
+    /// The most steps in a run.
+    pub horizon: usize,
+    /// The discount.
+    pub discount: f64,
+    /// How interval values and stable models were picked.
+    pub nature: Temper,
+    /// The number of runs that reached a terminal state, if the process has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<usize>,
+    /// The discounted number of violations of each norm in a run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub norms: Vec<NormSample>,
+    /// The steps of the first runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub traces: Vec<Vec<TraceStep>>,
+    /// The limit that stopped the simulation after fewer runs than asked.
+    #[serde(skip)]
+    pub stopped: Option<Error>,
+}
+
+/// How often a norm was violated.
+#[derive(Clone, Debug, Serialize)]
+pub struct NormSample {
+    /// The norm's name.
+    pub name: String,
+    /// The discounted number of its violations in a run.
+    #[serde(flatten)]
+    pub violations: SampleMean,
+}
+
+/// One step of a run.
+#[derive(Clone, Debug, Serialize)]
+pub struct TraceStep {
+    /// The state and the action.
+    #[serde(flatten)]
+    pub choice: Move,
+    /// The step's reward, not discounted.
+    pub reward: f64,
+    /// The norms that the step violated.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub violations: Atoms,
+    /// What the agent saw after it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub observations: Atoms,
+}
+
+impl Outcome for Simulation {
+    fn shortfall(&self) -> Option<&Error> {
+        self.stopped.as_ref()
+    }
+}
+
+impl Display for Simulation {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let nature = format!("{:?}", self.nature).to_lowercase();
+        let (runs, steps) = (counted(self.trials, "run"), counted(self.horizon, "step"));
+        writeln!(out, "Simulated: {runs} of up to {steps}, discount {}, {nature} nature", self.discount)?;
+        self.ended.iter().try_for_each(|ended| writeln!(out, "Runs that reached a terminal state: {ended}"))?;
+        let norms = self.norms.iter().map(|norm| (format!("violations of {}", norm.name), &norm.violations));
+        let rows = [("reward".to_owned(), &self.reward)].into_iter().chain(norms).map(|(name, sample)| {
+            let text = |value| rounded(value, sample.standard_error.map_or(0.0, |error| error / 100.0).max(1e-6));
+            let interval = sample.interval.map(|[low, high]| format!("[{}, {}]", text(low), text(high)));
+            [name, text(sample.mean), interval.unwrap_or_default(), text(sample.least), text(sample.most)]
+        });
+        section(out, ["discounted", "mean", "95% interval", "least", "most"], rows)?;
+        for (run, trace) in self.traces.iter().enumerate() {
+            write!(out, "\nRun {}:{}", run + 1, if trace.is_empty() { " no steps\n" } else { "" })?;
+            let rows =
+                trace.iter().enumerate().map(|(step, TraceStep { choice, reward, violations, observations })| {
+                    let [memory, violations, seen] =
+                        [&choice.memory, violations, observations].map(|atoms| atoms.join(", "));
+                    [
+                        step.to_string(),
+                        listed(&choice.state),
+                        memory,
+                        listed(&choice.action),
+                        number(*reward),
+                        violations,
+                        seen,
+                    ]
+                });
+            section(out, ["step", "state", "memory", "action", "reward", "violations", "seen"], rows)?;
+        }
+        Ok(())
+    }
+}

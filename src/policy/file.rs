@@ -1,0 +1,103 @@
+//! The envelope of a policy file: one JSON object with `format`, `version` and `kind`, and the fields of that kind.
+//!
+//! A file must open in every later release. So a field keeps its name and meaning for good, readers pass over
+//! fields that they do not know, and `version` rises only when an older reader would misread a file.
+//! Files name states and actions by their atoms, never by a number of ours.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::{Error, Result};
+use crate::base::output::write_file;
+use crate::base::source::{Source, SourceId, Sources, Span};
+
+const FORMAT: &str = "credal-policy";
+const VERSION: u64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// An action for each state, and for each step of a finite horizon.
+    Table,
+    /// A policy whose memory is an automaton that reads the run.
+    Automaton,
+    /// A finite-state controller that reads observations.
+    Controller,
+}
+
+/// Writes a policy file whole or not at all. `body` serializes as a struct.
+pub fn write(path: &Path, kind: Kind, body: &impl Serialize) -> Result<()> {
+    #[derive(Serialize)]
+    struct Envelope<B> {
+        format: &'static str,
+        version: u64,
+        kind: Kind,
+        #[serde(flatten)]
+        body: B,
+    }
+    write_file(path, |file| {
+        let mut out = BufWriter::new(file);
+        let envelope = Envelope { format: FORMAT, version: VERSION, kind, body };
+        envelope.serialize(&mut serde_json::Serializer::with_formatter(&mut out, RowPerLine::default()))?;
+        out.write_all(b"\n")?;
+        out.flush()
+    })
+}
+
+/// Compact JSON with each object starting a line, so that a policy can be searched and compared by lines.
+#[derive(Default)]
+struct RowPerLine {
+    begun: bool,
+}
+
+impl serde_json::ser::Formatter for RowPerLine {
+    fn begin_object<W: ?Sized + Write>(&mut self, out: &mut W) -> io::Result<()> {
+        out.write_all(if std::mem::replace(&mut self.begun, true) { b"\n{" } else { b"{" })
+    }
+}
+
+/// A JSON policy file whose envelope has been checked.
+pub struct PolicyFile {
+    pub kind: Kind,
+    pub source: SourceId,
+}
+
+impl PolicyFile {
+    pub fn open(source: SourceId, sources: &Sources) -> Result<PolicyFile> {
+        #[derive(Deserialize)]
+        struct Envelope {
+            format: Option<String>,
+            version: Option<u64>,
+            kind: Option<String>,
+        }
+        let name = &sources[source].name;
+        let envelope: Envelope = parse(source, sources)?;
+        let (Some(FORMAT), Some(version)) = (envelope.format.as_deref(), envelope.version) else {
+            let message = format!("{name} is not a policy file: it lacks \"format\": \"{FORMAT}\" or \"version\"");
+            return Err(Error::new(message).help("solve --policy-out FILE writes one"));
+        };
+        if version > VERSION {
+            let message = format!("{name} has version {version} of the policy format");
+            return Err(Error::new(message).help(format!("this release reads up to version {VERSION}; update credal")));
+        }
+        let kind = serde_json::from_value(envelope.kind.unwrap_or_default().into());
+        let kind = kind.map_err(|cause| Error::new(format!("{name} has no known \"kind\" of policy: {cause}")))?;
+        Ok(PolicyFile { kind, source })
+    }
+
+    /// Reads the fields of the file's kind.
+    pub fn body<'a, B: Deserialize<'a>>(&self, sources: &'a Sources) -> Result<B> {
+        parse(self.source, sources)
+    }
+}
+
+fn parse<'a, B: Deserialize<'a>>(source: SourceId, sources: &'a Sources) -> Result<B> {
+    let Source { name, text, .. } = &sources[source];
+    serde_json::from_str(text).map_err(|cause| {
+        let line: usize = text.split_inclusive('\n').take(cause.line().saturating_sub(1)).map(str::len).sum();
+        let place = text.floor_char_boundary(line + cause.column().saturating_sub(1));
+        Error::new(format!("cannot read the policy in {name}: {cause}")).at(Span::new(source, place..place))
+    })
+}
