@@ -5,7 +5,7 @@
 //! ```
 //!
 //! States are numbered `0..states()`, and joint actions `0..actions()` in the order in which ties are broken.
-//! A terminal state has no action, and its value is 0 in every vector that goes in or comes out.
+//! A terminal state has no action, and a sweep gives it the value 0. What goes in is read as it stands.
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -20,14 +20,20 @@ pub struct Gain {
     pub reward: bool,
     /// Further amounts, each added when the norm at this position of `Process::norms` is violated.
     pub violations: Vec<(usize, f64)>,
+    /// An amount that every step earns.
+    pub constant: f64,
 }
 
 impl Gain {
-    pub const REWARD: Gain = Gain { reward: true, violations: Vec::new() };
+    pub const REWARD: Gain = Gain { reward: true, violations: Vec::new(), constant: 0.0 };
+
+    pub fn constant(amount: f64) -> Gain {
+        Gain { reward: false, violations: Vec::new(), constant: amount }
+    }
 
     /// Minus the number of violations of these norms.
     pub fn compliance(norms: &[usize]) -> Gain {
-        Gain { reward: false, violations: norms.iter().map(|&norm| (norm, -1.0)).collect() }
+        Gain { violations: norms.iter().map(|&norm| (norm, -1.0)).collect(), ..Gain::constant(0.0) }
     }
 }
 
@@ -103,6 +109,8 @@ pub trait Dynamics: Sync {
 
     fn actions(&self) -> usize;
 
+    fn is_terminal(&self, state: usize) -> bool;
+
     /// Prepares the backup of one objective, to be applied many times.
     fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>>;
 }
@@ -129,4 +137,32 @@ pub trait Backup {
     fn accelerate(&mut self, _values: &mut [f64], _menu: Menu, _change: f64, _goal: f64) -> Result<()> {
         Ok(())
     }
+
+    /// A fixpoint over signs. The states of rank 0 have the value `mark`, 1 or -1, and the others 0. In round `k`,
+    /// each unranked state whose backup has the sign of `mark` gets rank `k` and that value.
+    fn spread(&mut self, ranks: &mut [u32], mark: f64, menu: Menu) -> Result<()> {
+        let mut values = marks(ranks, mark);
+        let mut backed_up = values.clone();
+        for round in 1.. {
+            self.sweep(&values, menu, 0.0, &mut backed_up)?;
+            let mut grew = false;
+            for (state, rank) in ranks.iter_mut().enumerate() {
+                if *rank == UNRANKED && backed_up[state] * mark > 0.0 {
+                    (*rank, values[state], grew) = (round, mark, true);
+                }
+            }
+            if !grew {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The rank of a state that [`Backup::spread`] has not reached.
+pub const UNRANKED: u32 = u32::MAX;
+
+/// The value `mark` in each ranked state, and 0 in the others.
+pub fn marks(ranks: &[u32], mark: f64) -> Vec<f64> {
+    ranks.iter().map(|&rank| if rank == UNRANKED { 0.0 } else { mark }).collect()
 }
