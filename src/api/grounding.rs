@@ -6,21 +6,23 @@ use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::source::{SourceId, Sources, Span};
 use crate::ground::program::AtomId;
-use crate::ground::prolog;
 use crate::ground::request::{Goal, Grounding, Request};
+use crate::ground::{asp, prolog};
+use crate::norms;
 
 impl Program {
     /// Grounds what a command asks for. `sources` holds the program's files, and after them the texts of options.
     pub(super) fn ground(&self, sources: &mut Sources, request: &Request, budget: &Budget) -> Result<Grounding> {
         let files: Vec<SourceId> = self.sources.ids().collect();
         let request = &Request { constants: self.constants.clone(), ..request.clone() };
-        let grounding = match self.syntax {
+        let mut grounding = match self.syntax {
             Syntax::Prolog if !request.constants.is_empty() => {
                 return Err(Error::usage("--const sets a `#const`, which only clingo-style programs have"));
             }
             Syntax::Prolog => prolog::ground(sources, &files, request, budget)?,
-            Syntax::Clingo => return Err(Error::new("clingo style is not available")),
+            Syntax::Clingo => asp::ground(sources, &files, request, budget)?,
         };
+        norms::add_monitors(&mut grounding.program, budget)?;
         budget.statistic("ground atoms", grounding.program.names.len());
         budget.statistic("ground rules", grounding.program.rules.len());
         budget.statistic("ground choices", grounding.program.choices.len());
