@@ -1,1 +1,22 @@
-//! SCAFFOLD
+//! One step of a decision process: as a causal network ([`Step`]), as sparse rows over explicit
+//! states ([`Rows`]), and as a relation between sets of states.
+
+mod polytope;
+mod rows;
+mod sample;
+mod shape;
+mod space;
+mod states;
+mod step;
+mod survey;
+mod transition;
+
+pub use polytope::{Extreme, Polytope};
+pub use rows::{RowId, Rows, Scope};
+pub use sample::Sample;
+pub use shape::{LabelId, Outcome, Row, Shape};
+pub use space::{Action, ActionId, Actions, Space, State, braces};
+pub use states::{StateId, StateTable};
+pub use step::{Dependence, Interval, Kind, Node, Reading, Step, VarId, Variable};
+pub use survey::Survey;
+pub use transition::{Detail, Labels, Transition};

@@ -1,0 +1,269 @@
+//! States and joint actions, and their names.
+
+use rustc_hash::FxHashMap;
+
+use super::step::VarId;
+use crate::base::error::{Error, Result, nearest};
+use crate::base::id::{Id, id};
+use crate::ground::process::{Fluent, FluentKind};
+use crate::ground::program::{AtomId, GroundProgram};
+
+/// The value of each fluent, in the order of their ids.
+pub type State = Vec<u32>;
+/// The position of the one `action` (0 if the program has none), then 0 or 1 for each action fluent.
+pub type Action = Vec<u32>;
+
+id!(
+    /// The place of a joint action among all of them, sorted by their atoms. Ties go to the lowest.
+    pub ActionId
+);
+
+/// The most joint actions that are listed one by one.
+const MOST_ACTIONS: f64 = (1 << 24) as f64;
+
+/// A set of atoms as messages and tables print it.
+pub fn braces(names: &[impl AsRef<str>]) -> String {
+    format!("{{{}}}", names.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "))
+}
+
+/// The variables of a state, or those of a joint action.
+pub struct Space {
+    pub variables: Vec<VarId>,
+    /// For each value of each variable, the atom that holds then, and its name.
+    axes: Vec<Vec<Option<(AtomId, String)>>>,
+    is_memory: Vec<bool>,
+    by_name: FxHashMap<String, (usize, u32)>,
+    /// What the atoms are called in messages.
+    noun: &'static str,
+}
+
+impl Space {
+    fn new(first: usize, axes: Vec<Vec<Option<(AtomId, String)>>>, is_memory: Vec<bool>, noun: &'static str) -> Space {
+        let mut by_name = FxHashMap::default();
+        for (axis, values) in axes.iter().enumerate() {
+            let named = values.iter().zip(0..).filter_map(|(one, value)| Some((&one.as_ref()?.1, value)));
+            by_name.extend(named.map(|(name, value)| (canonical(name), (axis, value))));
+        }
+        Space { variables: (first..first + axes.len()).map(VarId::new).collect(), axes, is_memory, by_name, noun }
+    }
+
+    /// The states of a program. Their variables come first in a step.
+    pub(super) fn of_states(program: &GroundProgram) -> Space {
+        let axis = |fluent: &Fluent| {
+            let named = |value| fluent.instance(value).map(|one| (one.now, program.terms.show(one.name)));
+            (0..fluent.domain()).map(named).collect()
+        };
+        let fluents = &program.process.fluents;
+        let is_memory = fluents.iter().map(|fluent| fluent.kind == FluentKind::Memory).collect();
+        Space::new(0, fluents.iter().map(axis).collect(), is_memory, "fluent")
+    }
+
+    /// The number of values of each variable.
+    pub fn domains(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Clone {
+        self.axes.iter().map(Vec::len)
+    }
+
+    /// The number of assignments, which can be far more than a `usize` holds.
+    pub fn size(&self) -> f64 {
+        self.domains().map(|domain| domain as f64).product()
+    }
+
+    /// The *dense index* of an assignment, in which the last variable varies fastest.
+    pub fn index(&self, values: &[u32]) -> usize {
+        self.domains().zip(values).fold(0, |index, (domain, &value)| index * domain + value as usize)
+    }
+
+    /// The assignment with this dense index.
+    pub fn at(&self, mut index: usize) -> Vec<u32> {
+        let mut values = vec![0; self.axes.len()];
+        for (value, domain) in values.iter_mut().zip(self.domains()).rev() {
+            (*value, index) = ((index % domain) as u32, index / domain);
+        }
+        values
+    }
+
+    /// The atom that holds under one value of one variable, and its name.
+    pub fn atom(&self, axis: usize, value: u32) -> Option<(AtomId, &str)> {
+        self.axes[axis][value as usize].as_ref().map(|(atom, name)| (*atom, name.as_str()))
+    }
+
+    /// The open atoms that an assignment makes true.
+    pub fn atoms(&self, values: &[u32]) -> Vec<AtomId> {
+        values.iter().enumerate().filter_map(|(axis, &value)| Some(self.atom(axis, value)?.0)).collect()
+    }
+
+    /// The names of the true atoms, sorted as text, without the monitors' memory.
+    /// Results are listed in the order of these lists.
+    pub fn names(&self, values: &[u32]) -> Vec<&str> {
+        self.sorted_names(values, |axis| !self.is_memory[axis])
+    }
+
+    /// The names of the monitors' memories that are not empty, sorted as text.
+    pub fn memory(&self, values: &[u32]) -> Vec<&str> {
+        self.sorted_names(values, |axis| self.is_memory[axis] && values[axis] != 0)
+    }
+
+    pub fn is_memory(&self, axis: usize) -> bool {
+        self.is_memory[axis]
+    }
+
+    pub fn has_memory(&self) -> bool {
+        self.is_memory.contains(&true)
+    }
+
+    fn sorted_names(&self, values: &[u32], wanted: impl Fn(usize) -> bool) -> Vec<&str> {
+        let axes = (0..values.len()).filter(|&axis| wanted(axis));
+        let mut names: Vec<&str> = axes.filter_map(|axis| Some(self.atom(axis, values[axis])?.1)).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// An assignment for a message, memory included: `{at(1,2), wet}`.
+    pub fn show(&self, values: &[u32]) -> String {
+        braces(&[self.names(values), self.memory(values)].concat())
+    }
+
+    /// The variable and the value that a name stands for. Spaces outside quotes do not matter.
+    pub fn find(&self, name: &str) -> Result<(usize, u32)> {
+        let known = self.by_name.get(name).or_else(|| self.by_name.get(&canonical(name)));
+        known.copied().ok_or_else(|| {
+            let error = Error::new(format!("`{name}` is not a declared {}", self.noun));
+            let names = self.axes.iter().flatten().flatten().map(|(_, name)| name);
+            match nearest(name, names) {
+                Some(near) => error.help(format!("did you mean `{near}`?")),
+                None => error,
+            }
+        })
+    }
+
+    /// The assignment whose true atoms have these names. A memory that is not named is empty.
+    pub fn parse(&self, names: &[impl AsRef<str>]) -> Result<Vec<u32>> {
+        let mut values = vec![None; self.axes.len()];
+        for name in names.iter().map(AsRef::as_ref) {
+            let (axis, value) = self.find(name)?;
+            if let Some(other) = values[axis].replace(value).filter(|&other| other != value) {
+                let other = self.atom(axis, other).map_or("", |(_, other)| other);
+                return Err(Error::new(format!("`{other}` and `{name}` cannot hold together")));
+            }
+        }
+        let complete = |(axis, value): (usize, Option<u32>)| match (value, self.atom(axis, 0)) {
+            (None, Some((_, first))) if !self.is_memory[axis] => {
+                let others = self.axes[axis].len() - 1;
+                Err(Error::new(format!(
+                    "one {} is missing: name `{first}` or one of its {others} alternatives",
+                    self.noun
+                )))
+            }
+            _ => Ok(value.unwrap_or(0)),
+        };
+        values.into_iter().enumerate().map(complete).collect()
+    }
+
+    /// The assignment in which nothing holds, if there is one.
+    pub fn nothing(&self) -> Option<Vec<u32>> {
+        self.parse(&[""; 0]).ok()
+    }
+}
+
+/// A name without the spaces that stand outside its quotes.
+fn canonical(name: &str) -> String {
+    let mut quote = None;
+    let kept = name.chars().filter(|&letter| {
+        if quote.is_none() && matches!(letter, '\'' | '"') {
+            quote = Some(letter);
+        } else if quote == Some(letter) {
+            quote = None;
+        }
+        quote.is_some() || !letter.is_whitespace()
+    });
+    kept.collect()
+}
+
+/// The joint actions: one `action`, if there are any, with any subset of the action fluents.
+pub struct Actions {
+    pub space: Space,
+    /// The variable and the value of each action atom, sorted by name.
+    sorted: Vec<(usize, u32)>,
+}
+
+impl Actions {
+    /// The joint actions of a program. In a step, their variables follow those of the state.
+    pub(super) fn of(program: &GroundProgram) -> Actions {
+        let process = &program.process;
+        let named = |&atom: &AtomId| Some((atom, program.show(atom)));
+        let one = if process.actions.is_empty() { vec![None] } else { process.actions.iter().map(named).collect() };
+        let axes: Vec<_> =
+            [one].into_iter().chain(process.action_fluents.iter().map(|a| vec![None, named(a)])).collect();
+        let is_memory = vec![false; axes.len()];
+        let space = Space::new(process.fluents.len(), axes, is_memory, "action");
+        let mut sorted: Vec<_> = space.by_name.values().copied().collect();
+        sorted.sort_by_key(|&(axis, value)| space.atom(axis, value).map(|(_, name)| name));
+        Actions { space, sorted }
+    }
+
+    /// The number of joint actions, unless they are too many to list. Only then have they ids.
+    pub fn count(&self) -> Result<usize> {
+        let size = self.space.size();
+        if size > MOST_ACTIONS {
+            let message = format!("this process has {size:.3e} joint actions, and the limit is {MOST_ACTIONS}");
+            return Err(Error::limit(message).help("every `action_fluent` doubles them; an `action` adds only one"));
+        }
+        Ok(size as usize)
+    }
+
+    pub fn ids(&self) -> Result<impl ExactSizeIterator<Item = ActionId> + Clone + use<>> {
+        Ok((0..self.count()?).map(ActionId::new))
+    }
+
+    /// The joint action with this id.
+    pub fn get(&self, id: ActionId) -> Action {
+        if self.space.axes.len() == 1 {
+            return vec![id.0];
+        }
+        self.descend(|_, ids| ids.contains(&id.index())).0
+    }
+
+    pub fn id(&self, action: &[u32]) -> ActionId {
+        if let [only] = *action {
+            return ActionId(only);
+        }
+        self.descend(|(axis, value), _| action[axis] == value).1
+    }
+
+    /// The names of the atoms of a joint action, sorted as text.
+    pub fn names(&self, id: ActionId) -> Vec<&str> {
+        self.space.names(&self.get(id))
+    }
+
+    /// Builds a joint action from its atoms in sorted order. `take` is offered each atom that could come
+    /// next, with the ids of the joint actions in which it does.
+    fn descend(&self, take: impl Fn((usize, u32), std::ops::Range<usize>) -> bool) -> (Action, ActionId) {
+        let mut action = vec![0; self.space.axes.len()];
+        let mut fluents = action.len() - 1;
+        // The `action` atoms still to come, while none has been taken.
+        let mut missing = Some(self.sorted.len() - fluents).filter(|&actions| actions > 0);
+        // A complete list sorts before the lists that extend it.
+        let (mut id, mut first) = (0, usize::from(missing.is_none()));
+        for &(axis, value) in &self.sorted {
+            let completions = match (axis, &mut missing) {
+                (0, None) => continue,
+                (0, Some(actions)) => {
+                    *actions -= 1;
+                    1 << fluents
+                }
+                _ => {
+                    fluents -= 1;
+                    missing.unwrap_or(1) << fluents
+                }
+            };
+            if take((axis, value), first..first + completions) {
+                action[axis] = value;
+                missing = missing.filter(|_| axis != 0);
+                (id, first) = (first, first + usize::from(missing.is_none()));
+            } else {
+                first += completions;
+            }
+        }
+        (action, ActionId::new(id))
+    }
+}
