@@ -7,6 +7,7 @@
 //! States are numbered `0..states()`, and joint actions `0..actions()` in the order in which ties are broken.
 //! A terminal state has no action, and a sweep gives it the value 0. What goes in is read as it stands.
 
+use super::idle::FreeMoves;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 
@@ -113,6 +114,11 @@ pub trait Dynamics: Sync {
 
     /// Prepares the backup of one objective, to be applied many times.
     fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>>;
+
+    /// Some of the free moves on a menu. A model that lists any gives -∞ to a state whose menu is empty.
+    fn free_moves(&self, _gain: &Gain, _menu: Menu) -> FreeMoves {
+        FreeMoves::default()
+    }
 }
 
 /// A backup that is ready to run. Its results do not depend on the number of threads.

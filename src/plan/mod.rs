@@ -1,7 +1,12 @@
 //! Optimal policies and their values, with guaranteed bounds.
 
 pub mod backup;
+mod episodic;
 pub mod factored;
+pub mod hard;
+mod idle;
+mod iterate;
+pub mod problem;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};

@@ -1,0 +1,148 @@
+//! Idle components: sets of states in which the agent can move about for ever, at no cost and as it likes.
+//!
+//! Without a discount, their states all have one value, that of the best way out. Treating each component as one
+//! state removes the loops that would otherwise leave the Bellman equation with many solutions.
+
+use super::backup::{ActionSets, Backup, Gain, Menu, UNRANKED};
+use super::problem::Problem;
+use crate::base::error::Result;
+use crate::base::graph::{Components, Lists};
+
+/// Actions that earn exactly 0, and whose every outcome has positive probability whatever nature does.
+#[derive(Default)]
+pub struct FreeMoves {
+    /// A state and an action.
+    pub moves: Vec<(u32, u32)>,
+    /// The next states of each move, with their least probabilities.
+    pub outcomes: Lists<(u32, f64)>,
+}
+
+/// The maximal end components of the free moves.
+pub struct Idle {
+    free: FreeMoves,
+    /// The moves that stay in their component.
+    inner: Vec<usize>,
+    components: Lists<u32>,
+    /// The menu without those moves.
+    pub exits: ActionSets,
+}
+
+impl Idle {
+    pub fn find(problem: &Problem, gain: &Gain, menu: Menu, backup: &mut dyn Backup) -> Result<Option<Idle>> {
+        let (states, free) = (problem.dynamics.states(), problem.dynamics.free_moves(gain, menu));
+        let mut inner: Vec<usize> = (0..free.moves.len()).collect();
+        let found = loop {
+            problem.budget.check()?;
+            if inner.is_empty() {
+                return Ok(None);
+            }
+            let edges = |&one: &usize| free.outcomes[one].iter().zip(std::iter::repeat(free.moves[one].0));
+            let edges = inner.iter().flat_map(edges).map(|(&(next, _), state)| (state, next));
+            let (found, before) = (Components::new(&Lists::group(states, edges)), inner.len());
+            let same = |a: u32, b: u32| found.of[a as usize] == found.of[b as usize];
+            inner.retain(|&one| free.outcomes[one].iter().all(|&(next, _)| same(next, free.moves[one].0)));
+            if inner.len() == before {
+                break found;
+            }
+            drop_dead_ends(&free, &mut inner, states);
+        };
+        let mut exits = ActionSets::empty(states, problem.dynamics.actions());
+        backup.action_values(&problem.zeros(), menu, 0.0, &mut |state, action, _| exits.set(state, action, true))?;
+        let mut idles = vec![false; states];
+        for &(state, action) in inner.iter().map(|&one| &free.moves[one]) {
+            exits.set(state as usize, action, false);
+            idles[state as usize] = true;
+        }
+        let mut components = Lists::default();
+        let members = found.members.iter().filter(|members| idles[members[0] as usize]);
+        members.for_each(|members| components.push(members.iter().copied()));
+        Ok(Some(Idle { free, inner, components, exits }))
+    }
+
+    /// Gives each state of a component the greatest value among them.
+    pub fn level(&self, values: &mut [f64]) {
+        for members in self.components.iter() {
+            let best = members.iter().map(|&state| values[state as usize]).fold(f64::NEG_INFINITY, f64::max);
+            members.iter().for_each(|&state| values[state as usize] = best);
+        }
+    }
+
+    /// The states and actions that stay in a component.
+    pub fn moves(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.inner.iter().map(|&one| self.free.moves[one]).map(|(state, action)| (state as usize, action))
+    }
+
+    /// Sends each state that does not leave its component towards one that does, by the likeliest way to get nearer.
+    pub fn steer(&self, leaves: &[bool], policy: &mut [u32]) {
+        let mut ranks: Vec<u32> = (0..policy.len()).map(|state| if leaves[state] { 0 } else { UNRANKED }).collect();
+        let entering = entering(&self.free, &self.inner, policy.len());
+        let mut queue: std::collections::VecDeque<usize> = (0..policy.len()).filter(|&state| leaves[state]).collect();
+        while let Some(next) = queue.pop_front() {
+            for state in entering[next].iter().map(|&one| self.free.moves[one].0 as usize) {
+                if ranks[state] == UNRANKED {
+                    ranks[state] = ranks[next] + 1;
+                    queue.push_back(state);
+                }
+            }
+        }
+        let mut best = vec![-1.0; policy.len()];
+        for (&one, (state, action)) in self.inner.iter().zip(self.moves()) {
+            let nearer = self.free.outcomes[one].iter().filter(|&&(next, _)| ranks[next as usize] < ranks[state]);
+            if let Some(chance) = nearer.map(|outcome| outcome.1).reduce(|a, b| a + b).filter(|&sum| sum > best[state])
+            {
+                (policy[state], best[state]) = (action, chance);
+            }
+        }
+    }
+}
+
+/// The moves that can lead to each state.
+fn entering(free: &FreeMoves, moves: &[usize], states: usize) -> Lists<usize> {
+    Lists::group(states, moves.iter().flat_map(|&one| free.outcomes[one].iter().map(move |&(next, _)| (next, one))))
+}
+
+/// Drops the moves that can lead to a state with no move left. Without this, a chain would lose one state a round.
+fn drop_dead_ends(free: &FreeMoves, moves: &mut Vec<usize>, states: usize) {
+    let (entering, mut left, mut dropped) =
+        (entering(free, moves, states), vec![0; states], vec![false; free.moves.len()]);
+    moves.iter().for_each(|&one| left[free.moves[one].0 as usize] += 1);
+    let mut dead: Vec<usize> = (0..states).filter(|&state| left[state] == 0).collect();
+    while let Some(next) = dead.pop() {
+        for &one in entering[next].iter().filter(|&&one| !std::mem::replace(&mut dropped[one], true)) {
+            let state = free.moves[one].0 as usize;
+            left[state] -= 1;
+            dead.extend((left[state] == 0).then_some(state));
+        }
+    }
+    moves.retain(|&one| !dropped[one]);
+}
+
+/// A backup that treats each idle component as one state. Its menus hold only exits.
+pub struct Merged<'a> {
+    pub backup: Box<dyn Backup + 'a>,
+    pub idle: &'a Idle,
+}
+
+impl Backup for Merged<'_> {
+    fn sweep(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
+        let error = self.backup.sweep(values, menu, slack, backed_up)?;
+        self.idle.level(backed_up);
+        Ok(error)
+    }
+
+    fn action_values(
+        &mut self,
+        values: &[f64],
+        menu: Menu,
+        slack: f64,
+        visit: &mut dyn FnMut(usize, u32, f64),
+    ) -> Result<f64> {
+        self.backup.action_values(values, menu, slack, visit)
+    }
+
+    fn accelerate(&mut self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
+        self.backup.accelerate(values, menu, change, goal)?;
+        self.idle.level(values);
+        Ok(())
+    }
+}
