@@ -1,0 +1,47 @@
+//! Numbering lists by their contents.
+
+use std::hash::{BuildHasher, Hash};
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+use crate::base::graph::Lists;
+
+/// Distinct lists, numbered in the order in which they first came.
+#[derive(Clone)]
+pub struct Distinct<T> {
+    pub lists: Lists<T>,
+    table: HashTable<u32>,
+}
+
+impl<T> Default for Distinct<T> {
+    fn default() -> Self {
+        Distinct { lists: Lists::default(), table: HashTable::new() }
+    }
+}
+
+impl<T: Copy + Eq + Hash> Distinct<T> {
+    #[inline]
+    pub fn number(&mut self, list: &[T]) -> u32 {
+        let lists = &mut self.lists;
+        let rehash = |&other: &u32| FxBuildHasher.hash_one(&lists[other as usize]);
+        let entry = self.table.entry(FxBuildHasher.hash_one(list), |&other| lists[other as usize] == *list, rehash);
+        let add = || {
+            lists.push(list.iter().copied());
+            lists.len() as u32 - 1
+        };
+        *entry.or_insert_with(add).get()
+    }
+}
+
+/// Sorts masses by their keys, and adds up those of equal keys.
+pub fn add_up<K: Copy + Ord>(masses: &mut Vec<(K, f64)>) {
+    masses.sort_by_key(|&(key, _)| key);
+    masses.dedup_by(|later, first| {
+        let same = later.0 == first.0;
+        if same {
+            first.1 += later.1;
+        }
+        same
+    });
+}

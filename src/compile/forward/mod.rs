@@ -1,0 +1,93 @@
+//! The quick path for stratified fragments in which few choices matter in each context.
+//!
+//! The true inputs wake the rules that could fire. The outputs are then proved backwards through those
+//! rules, and a choice is drawn only when a proof needs it. Each way of drawing is a *leaf*.
+
+mod distinct;
+mod evaluator;
+mod index;
+
+use num_traits::{ToPrimitive, Zero};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use self::distinct::{Distinct, add_up};
+pub use self::evaluator::{Evaluator, Leaf};
+use self::index::Index;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::graph::Lists;
+use crate::base::id::IdVec;
+use crate::ground::fragment::{Fragment, Tabulation};
+use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
+
+/// The choices of a program, indexed once for all of its fragments.
+pub struct Forward {
+    /// The choice and the outcome that each open atom stands for.
+    alternatives: IdVec<AtomId, Option<(ChoiceId, u32)>>,
+    /// Choices with the same labels are of one kind.
+    kinds: IdVec<ChoiceId, u32>,
+    /// For each kind, the outcomes that can have positive probability, with their upper bounds.
+    outcomes: Lists<(u32, f64)>,
+}
+
+impl Forward {
+    pub fn new(program: &GroundProgram) -> Forward {
+        let mut alternatives = IdVec::filled(None, program.names.len());
+        let (mut known, mut outcomes, mut kinds) = (FxHashMap::default(), Lists::default(), IdVec::default());
+        for (id, choice) in program.choices.entries() {
+            choice.alternatives.iter().zip(0..).for_each(|(one, outcome)| alternatives[one.atom] = Some((id, outcome)));
+            let labels: SmallVec<[_; 2]> = choice.alternatives.iter().map(|one| one.label).collect();
+            kinds.push(*known.entry((labels, choice.exhaustive)).or_insert_with(|| {
+                let possible = (0..).zip(program.outcome_labels(id)).filter(|(_, label)| !label.high.is_zero());
+                outcomes.push(possible.map(|(outcome, label)| (outcome, label.high.to_f64().unwrap_or(0.0))));
+                outcomes.len() as u32 - 1
+            }));
+        }
+        Forward { alternatives, kinds, outcomes }
+    }
+
+    /// The choice and the outcome that an atom stands for, if it is the atom of an alternative.
+    pub fn alternative(&self, atom: AtomId) -> Option<(ChoiceId, u32)> {
+        self.alternatives.get(atom.0 as usize).copied().flatten()
+    }
+
+    /// The outcomes of a choice that can have positive probability, each with its upper bound.
+    pub fn outcomes(&self, choice: ChoiceId) -> &[(u32, f64)] {
+        &self.outcomes[self.kinds[choice] as usize]
+    }
+
+    /// A number that choices with the same labels share.
+    pub fn kind(&self, choice: ChoiceId) -> u32 {
+        self.kinds[choice]
+    }
+
+    /// The probability of one outcome of a precise choice.
+    pub fn mass(&self, choice: ChoiceId, outcome: u32) -> f64 {
+        let outcomes = self.outcomes(choice);
+        outcomes.binary_search_by_key(&outcome, |&(outcome, _)| outcome).map_or(0.0, |at| outcomes[at].1)
+    }
+
+    /// Prepares a fragment, in time that does not depend on the rest of the program. It may have constraints
+    /// and interval choices. Gives nothing if it has a disjunction, a choice rule or a cycle through negation.
+    pub fn evaluator<'a>(&'a self, fragment: Fragment<'a>) -> Option<Evaluator<'a>> {
+        Some(Evaluator::new(self, Index::new(self, fragment)?))
+    }
+
+    /// Tabulates a fragment, unless it is not stratified or some context has more than `most_leaves`.
+    pub fn tabulate(&self, fragment: Fragment, most_leaves: usize, budget: &Budget) -> Result<Option<Tabulation>> {
+        let Some(mut evaluator) = self.evaluator(fragment) else { return Ok(None) };
+        let (mut valuations, mut sets) = (Distinct::default(), Distinct::default());
+        let (mut rows, mut row) = (Lists::default(), Vec::new());
+        let finished = evaluator.leaves(most_leaves, budget, |leaf| {
+            let valuation = leaf.outputs.map(|outputs| valuations.number(outputs));
+            let mass = leaf.drawn.iter().map(|&(choice, outcome)| self.mass(choice, outcome)).product();
+            row.push((sets.number(valuation.as_slice()), mass));
+            if leaf.is_last {
+                add_up(&mut row);
+                rows.push(row.drain(..));
+            }
+        })?;
+        Ok(finished.then_some(Tabulation { valuations: valuations.lists, sets: sets.lists, rows }))
+    }
+}
