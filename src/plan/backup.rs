@@ -10,6 +10,7 @@
 use super::idle::FreeMoves;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
+use crate::model::Extreme;
 
 /// What a policy does in a terminal state.
 pub const NO_ACTION: u32 = u32::MAX;
@@ -49,6 +50,12 @@ pub enum Nature {
     /// is 1, and Q(s, a) is negative exactly when `gain + V(s')` is for some outcome that can have positive
     /// probability, however small. Otherwise it is 0.
     Possible,
+}
+
+impl Nature {
+    pub fn extreme(self) -> Extreme {
+        if self == Nature::Best { Extreme::Max } else { Extreme::Min }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,6 +7,7 @@
 use std::mem::swap;
 
 use super::backup::{Backup, Objective};
+use super::pace::Pace;
 use super::problem::{Keep, Menus, Plan, Problem, changes, greedy, magnitude, overtime, require_finite};
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -26,6 +27,8 @@ struct Sweep {
     shift: f64,
     error: f64,
     rounding: f64,
+    /// The least shift that every value needs. It is 0 if any state is terminal.
+    sure_shift: f64,
     /// With a horizon, the error of `output` as the value of that many steps.
     drift: f64,
 }
@@ -83,10 +86,9 @@ impl<'a> Iteration<'a> {
         let Problem { horizon, budget, .. } = self.problem;
         let (mut values, mut spare) = (self.problem.zeros(), self.problem.zeros());
         let steps = weight(self.complement, horizon);
-        let (mut record, mut record_at) = (f64::INFINITY, 0);
+        let (mut record, mut record_at, mut pace) = (f64::INFINITY, 0, Pace::START);
         loop {
             budget.check()?;
-            let before = self.latest.spread;
             self.sweep(backup, &mut values, &mut spare)?;
             let Sweep { number, spread, error, .. } = self.latest;
             budget.progress(|| format!("sweep {number}: every value is known to within {error:.2e}"));
@@ -100,8 +102,8 @@ impl<'a> Iteration<'a> {
                 return Ok(());
             }
             values.copy_from_slice(&self.latest.output);
-            let slow = spread > SLOW * self.problem.discount * before;
-            if horizon.is_none() && slow && number - record_at < 30 {
+            if horizon.is_none() && pace.accelerates(spread, self.goal / steps) {
+                values.iter_mut().for_each(|value| *value += self.latest.sure_shift);
                 backup.accelerate(&mut values, self.menus.at(1), spread, self.goal / steps)?;
             }
         }
@@ -129,6 +131,7 @@ impl<'a> Iteration<'a> {
         (latest.number, latest.spread, latest.noise, latest.drift) = (number, most - least, noise, inherited + noise);
         latest.sharp = slack == least_slack || noise > slack;
         latest.shift = tail * (least + most) / 2.0;
+        latest.sure_shift = tail * least.max(0.0).min(most);
         latest.rounding = inherited + noise * (1.0 + tail) + 8.0 * f64::EPSILON * tail * most.max(-least);
         let steady = number >= self.menus.stages() || horizon == Some(number);
         latest.error = if steady { latest.rounding + tail * latest.spread / 2.0 } else { f64::INFINITY };
@@ -165,9 +168,6 @@ impl<'a> Iteration<'a> {
         Plan { values, error, stopped, ..self.plan }
     }
 }
-
-/// Plain sweeps are left alone while each shrinks the spread to this fraction of what the discount promises.
-const SLOW: f64 = 0.8;
 
 /// `1 - discount` for the decimal that the user wrote. In binary, 1 - 0.999999 has only ten right digits.
 fn complement(discount: f64) -> f64 {

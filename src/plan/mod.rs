@@ -6,7 +6,9 @@ pub mod factored;
 pub mod hard;
 mod idle;
 mod iterate;
+mod pace;
 pub mod problem;
+pub mod sparse;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};

@@ -1,0 +1,39 @@
+//! When to accelerate value iteration.
+//!
+//! Where states mix quickly, plain sweeps shrink the spread much faster than the discount does, and acceleration
+//! only disturbs that. So spells of each take turns, and the kind that did better gets a spell twice as long.
+
+/// The plain sweeps that one acceleration is taken to cost.
+const COST: usize = 10;
+
+pub struct Pace {
+    accelerating: bool,
+    /// The work in a spell of plain sweeps, and in one of accelerated sweeps.
+    spells: [usize; 2],
+    /// By how much a unit of work lowered the logarithm of the spread, in the latest spell of each kind.
+    rates: [f64; 2],
+    /// The work in this spell so far, and the spread at its start.
+    work: usize,
+    start: Option<f64>,
+}
+
+impl Pace {
+    pub const START: Pace = Pace { accelerating: false, spells: [COST; 2], rates: [0.0; 2], work: 0, start: None };
+
+    /// Hears the spread of a sweep, and says whether to accelerate before the next.
+    pub fn accelerates(&mut self, spread: f64, goal: f64) -> bool {
+        let (start, kind) = (*self.start.get_or_insert(spread), usize::from(self.accelerating));
+        if self.work >= self.spells[kind] {
+            self.rates[kind] = (start / spread).ln() / self.work as f64;
+            if self.accelerating {
+                let winner = usize::from(self.rates[1] > self.rates[0]);
+                self.spells[winner] = self.spells[winner].saturating_mul(2);
+                self.spells[1 - winner] = COST.max(self.spells[winner] / 16);
+            }
+            let nearly_there = (spread / goal).ln() < self.rates[0] * (6 * COST) as f64;
+            (self.accelerating, self.work, self.start) = (!self.accelerating && !nearly_there, 0, Some(spread));
+        }
+        self.work += if self.accelerating { COST } else { 1 };
+        self.accelerating
+    }
+}

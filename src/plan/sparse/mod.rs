@@ -1,0 +1,193 @@
+//! Backups over sparse rows.
+
+mod kernel;
+mod relax;
+
+use rayon::prelude::*;
+
+use self::kernel::{Kernels, label_gains};
+use super::backup::{Backup, Dynamics, Gain, Menu, Objective, UNRANKED, marks};
+use super::idle::FreeMoves;
+use super::problem::magnitude;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::graph::Lists;
+use crate::base::id::Id;
+use crate::ground::program::AtomId;
+use crate::model::{Extreme, RowId, Rows, StateId, Step};
+
+/// About how many outcomes one thread backs up at a time.
+const CHUNK: usize = 1 << 15;
+
+pub struct Sparse<'a> {
+    /// Their labels record the violations of every norm that an objective counts.
+    pub rows: Rows,
+    pub step: &'a Step,
+}
+
+/// The atom that each norm's violation derives.
+pub fn violations(step: &Step) -> Vec<AtomId> {
+    step.program.process.norms.iter().map(|norm| norm.violation).collect()
+}
+
+impl Dynamics for Sparse<'_> {
+    fn states(&self) -> usize {
+        self.rows.states.len()
+    }
+
+    fn actions(&self) -> usize {
+        self.step.actions.space.size() as usize
+    }
+
+    fn is_terminal(&self, state: usize) -> bool {
+        self.rows.is_terminal(StateId::new(state))
+    }
+
+    fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
+        let kernels = Kernels::new(&self.rows, self.step, objective);
+        let longest = self.rows.shapes.iter().map(|shape| shape.rewards.len() + shape.polytopes.len()).max();
+        let roundings = longest.unwrap_or(0) + 2 * self.step.nodes.len() + self.step.rewards.len() + 8;
+        let (precision, cancelled) = (roundings as f64 * f64::EPSILON / 2.0, self.cancelled(&objective.gain));
+        Ok(Box::new(SparseBackup { rows: &self.rows, kernels, precision, cancelled, budget }))
+    }
+
+    fn free_moves(&self, gain: &Gain, menu: Menu) -> FreeMoves {
+        let (labels, mut free) = (label_gains(&self.rows, self.step, gain), FreeMoves::default());
+        for state in self.rows.states.ids() {
+            for row in self.rows.of(state).filter(|row| menu.offers(state.index(), row.action.0)) {
+                if row.outcomes().any(|outcome| f64::from(gain.reward) * outcome.reward + labels[outcome.label] != 0.0)
+                {
+                    continue;
+                }
+                let least = |(position, next): (usize, &StateId)| match row.shape.precise() {
+                    Some(masses) => (next.0, masses[position]),
+                    None => (next.0, row.expect(Extreme::Min, |outcome| f64::from(outcome.next == *next))),
+                };
+                let outcomes: Vec<(u32, f64)> = row.next.iter().enumerate().map(least).collect();
+                if outcomes.iter().all(|&(_, mass)| mass > 0.0) {
+                    free.moves.push((state.0, row.action.0));
+                    free.outcomes.push(outcomes);
+                }
+            }
+        }
+        free
+    }
+}
+
+impl Sparse<'_> {
+    /// The most that gains and losses can cancel within one step.
+    fn cancelled(&self, gain: &Gain) -> f64 {
+        let rewards = self.step.rewards.iter().filter(|_| gain.reward).map(|reading| &reading.values[..]);
+        let others = gain.violations.iter().map(|(_, amount)| std::slice::from_ref(amount));
+        let most = |sign: f64| {
+            let part = |amounts: &[f64]| amounts.iter().fold(0.0, |most: f64, amount| most.max(sign * amount));
+            rewards.clone().chain(others.clone()).map(part).sum::<f64>()
+        };
+        most(1.0).min(most(-1.0))
+    }
+}
+
+struct SparseBackup<'a> {
+    rows: &'a Rows,
+    kernels: Kernels<'a>,
+    /// The relative error of a sum over one row.
+    precision: f64,
+    cancelled: f64,
+    budget: &'a Budget,
+}
+
+impl SparseBackup<'_> {
+    /// Visits the rows on a state's menu, with their actions and values.
+    #[inline(always)]
+    fn each_row(&self, state: usize, values: &[f64], menu: Menu, mut visit: impl FnMut(RowId, u32, f64)) {
+        for id in self.rows.range(StateId::new(state)).map(RowId::new) {
+            let row = self.rows.row(id);
+            if menu.offers(state, row.action.0) {
+                let rest = self.kernels.value(self.rows.shape_of(id), row.next, values);
+                visit(id, row.action.0, self.kernels.reward * row.reward + rest);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn best(&self, state: usize, values: &[f64], menu: Menu) -> f64 {
+        let mut best = if self.rows.is_terminal(StateId::new(state)) { 0.0 } else { f64::NEG_INFINITY };
+        self.each_row(state, values, menu, |_, _, value| best = if value > best { value } else { best });
+        best
+    }
+
+    /// A bound on the rounding in any Q of about this size. Its terms sum, in absolute value, to no more than the
+    /// Q itself and twice what cancels; so a huge penalty on an action that is never taken costs no accuracy.
+    fn rounding(&self, size: f64, values: &[f64]) -> f64 {
+        self.precision * (size + 2.0 * (magnitude(values) + self.cancelled))
+    }
+
+    fn predecessors(&self, menu: Menu) -> Lists<u32> {
+        let edges = self.rows.states.ids().flat_map(|state| {
+            let rows = self.rows.of(state).filter(|row| menu.offers(state.index(), row.action.0));
+            let mut next: smallvec::SmallVec<[StateId; 16]> = rows.flat_map(|row| row.next).copied().collect();
+            next.sort_unstable();
+            next.dedup();
+            next.into_iter().map(move |next| (next.0, state.0))
+        });
+        Lists::group(self.rows.states.len(), edges)
+    }
+}
+
+impl Backup for SparseBackup<'_> {
+    fn sweep(&mut self, values: &[f64], menu: Menu, _: f64, backed_up: &mut [f64]) -> Result<f64> {
+        let chunk = (CHUNK * values.len()).div_ceil(self.rows.outcome_count().max(1)).max(1);
+        let sizes = backed_up.par_chunks_mut(chunk).enumerate().map(|(number, backed_up)| {
+            self.budget.check()?;
+            let mut size: f64 = 0.0;
+            for (state, value) in (number * chunk..).zip(backed_up) {
+                *value = self.best(state, values, menu);
+                size = if value.abs() > size && *value > f64::NEG_INFINITY { value.abs() } else { size };
+            }
+            Ok(size)
+        });
+        Ok(self.rounding(sizes.try_reduce(|| 0.0, |a, b| Ok(a.max(b)))?, values))
+    }
+
+    fn action_values(
+        &mut self,
+        values: &[f64],
+        menu: Menu,
+        _: f64,
+        visit: &mut dyn FnMut(usize, u32, f64),
+    ) -> Result<f64> {
+        let mut size: f64 = 0.0;
+        for state in 0..values.len() {
+            self.each_row(state, values, menu, |_, action, value| {
+                size = size.max(value.abs());
+                visit(state, action, value);
+            });
+        }
+        Ok(self.rounding(size, values))
+    }
+
+    fn accelerate(&mut self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
+        self.relax(values, menu, change, goal)
+    }
+
+    /// Each round looks only at the predecessors of the states that the last one ranked.
+    fn spread(&mut self, ranks: &mut [u32], mark: f64, menu: Menu) -> Result<()> {
+        let (mut values, mut predecessors) = (marks(ranks, mark), None);
+        let mut candidates: Vec<u32> = (0..ranks.len() as u32).collect();
+        for round in 1.. {
+            self.budget.check()?;
+            candidates.retain(|&state| {
+                ranks[state as usize] == UNRANKED && self.best(state as usize, &values, menu) * mark > 0.0
+            });
+            if candidates.is_empty() {
+                break;
+            }
+            candidates.iter().for_each(|&state| (ranks[state as usize], values[state as usize]) = (round, mark));
+            let predecessors = predecessors.get_or_insert_with(|| self.predecessors(menu));
+            candidates = candidates.iter().flat_map(|&state| &predecessors[state as usize]).copied().collect();
+            candidates.sort_unstable();
+            candidates.dedup();
+        }
+        Ok(())
+    }
+}
