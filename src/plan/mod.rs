@@ -1,12 +1,16 @@
 //! Optimal policies and their values, with guaranteed bounds.
 
 pub mod backup;
+pub mod compliance;
 mod episodic;
+mod estimate;
+pub mod explored;
 pub mod factored;
 pub mod hard;
 mod idle;
 mod iterate;
 mod pace;
+pub mod planner;
 pub mod problem;
 pub mod sparse;
 

@@ -1,8 +1,19 @@
-//! A policy that names an action for each state.
+//! A policy that names an action for each state, and its files: JSON of the kind `table`, and CSV.
 
+use std::io::{self, Write};
+use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::file::{self, Kind};
+use super::names::Namer;
+use crate::base::error::Result;
+use crate::base::output::write_file;
+use crate::model::braces;
+use crate::plan::Criterion;
+use crate::plan::explored::{Explored, Terms};
+use crate::plan::problem::{Plan, stage};
 
 /// The true atoms of a state or a joint action, sorted as text. A million states share a few names.
 pub type Atoms = Vec<Arc<str>>;
@@ -12,14 +23,95 @@ pub type Atoms = Vec<Arc<str>>;
 pub struct Decision {
     /// The true fluents.
     pub state: Atoms,
-    /// The memory of the norms' monitors, and of a temporal goal.
+    /// The memory of the norms' monitors, and of a temporal goal. Empty memories are not named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub memory: Atoms,
     /// The true action atoms.
     pub action: Atoms,
     /// The state's value.
+    #[serde(default)]
     pub value: f64,
     /// Whether the run has ended, so that there is no action.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub terminal: bool,
+}
+
+/// The fields of a policy file of the kind `table`.
+#[derive(Serialize, Deserialize)]
+pub struct Table<Rows> {
+    pub criterion: Option<Criterion>,
+    pub discount: Option<f64>,
+    pub horizon: Option<usize>,
+    /// A bound on the error of the values.
+    pub error: Option<f64>,
+    /// From the first step to the last. The one with the most steps left also serves when more are left.
+    pub stages: Vec<Stage<Rows>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Stage<Rows> {
+    /// Nothing if the policy does not depend on the time.
+    pub steps_left: Option<usize>,
+    pub policy: Rows,
+}
+
+/// The rows of one stage, which are named only as they are written.
+struct Unnamed<'a> {
+    explored: &'a Explored<'a>,
+    namer: &'a Namer<'a>,
+    order: &'a [usize],
+    actions: &'a [u32],
+    values: &'a [f64],
+}
+
+impl Unnamed<'_> {
+    fn decisions(&self) -> impl Iterator<Item = Decision> {
+        let name =
+            |&state: &usize| self.namer.decision(&self.explored.state(state), self.actions[state], self.values[state]);
+        self.order.iter().map(name)
+    }
+}
+
+impl Serialize for Unnamed<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.decisions())
+    }
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// Writes every stage of a plan, as CSV if the path says so.
+pub fn write(path: &Path, explored: &Explored, plan: &Plan, terms: Terms, criterion: Criterion) -> Result<()> {
+    let namer = &Namer::new(explored.step);
+    let order = &namer.order(explored);
+    let stages = (1..=plan.policy.len()).rev().map(|left| {
+        let (actions, values) = (stage(&plan.policy, left), plan.values_at(left));
+        Stage { steps_left: terms.horizon.map(|_| left), policy: Unnamed { explored, namer, order, actions, values } }
+    });
+    let Terms { discount, horizon, .. } = terms;
+    let (criterion, discount, error) = (Some(criterion), Some(discount), Some(plan.error));
+    let table = Table { criterion, discount, horizon, error, stages: stages.collect() };
+    if has_extension(path, "csv") {
+        write_file(path, |file| write_csv(file, &table, explored.step.states.has_memory()))
+    } else {
+        file::write(path, Kind::Table, &table)
+    }
+}
+
+/// Sets of atoms stand in braces, so that no cell is empty and no spreadsheet takes one for a formula.
+fn write_csv(file: &mut dyn Write, table: &Table<Unnamed>, has_memory: bool) -> io::Result<()> {
+    let mut out = csv::Writer::from_writer(file);
+    let used = [table.horizon.is_some(), true, has_memory, true, true];
+    let mut record =
+        |cells: [&str; 5]| out.write_record(cells.iter().zip(used).filter_map(|(cell, used)| used.then_some(cell)));
+    record(["steps_left", "state", "memory", "action", "value"])?;
+    for Stage { steps_left, policy } in &table.stages {
+        let left = steps_left.unwrap_or(0).to_string();
+        for Decision { state, memory, action, value, .. } in policy.decisions() {
+            record([&left, &braces(&state), &braces(&memory), &braces(&action), &value.to_string()])?;
+        }
+    }
+    out.flush()
 }

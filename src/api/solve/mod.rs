@@ -1,7 +1,10 @@
 //! `credal solve`.
 
+mod explain;
+pub(super) mod norms;
 mod observed;
 pub(super) mod options;
+pub(super) mod rewards;
 mod solution;
 mod temporal;
 pub(super) mod text;
@@ -16,14 +19,23 @@ use crate::base::error::Result;
 
 impl Program {
     /// Finds an optimal policy, and its value.
+    ///
+    /// ```
+    /// use credal::{Program, SolveOptions, Syntax};
+    ///
+    /// let text = "action(bet). action(pass). [0.3,0.8]::win :- bet. utility(win, 2). utility(pass, 1).";
+    /// let solution = Program::from_text(text, Syntax::Prolog).solve(&SolveOptions::default())?;
+    /// assert_eq!(&*solution.policy[0].action[0], "pass");
+    /// assert!((solution.value.unwrap() - 10.0).abs() < 1e-6);
+    /// # Ok::<(), credal::Error>(())
+    /// ```
     pub fn solve(&self, options: &SolveOptions) -> Result<Solution> {
-        options::checked_discount(options.discount)?;
-        options::checked_epsilon(options.epsilon)?;
+        options::checked_terms(options.discount, options.horizon, options.epsilon)?;
         self.run(|sources, budget| {
             if options.ltl.is_some() || options.hoa.is_some() {
                 return self.solve_goal(options, sources, budget);
             }
-            todo!()
+            rewards::solve(&self.step(sources, budget)?, options, sources, budget)
         })
     }
 }

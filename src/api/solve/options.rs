@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Enforce;
 use crate::base::error::{Error, Result};
+use crate::plan::explored::Terms;
 pub use crate::plan::{Criterion, Method};
 
 /// The discount of a program that is given none.
@@ -51,7 +52,7 @@ pub struct SolveOptions {
     #[arg(long)]
     pub summary: bool,
     /// Print every row of a long policy
-    #[arg(long)]
+    #[arg(long, conflicts_with = "summary")]
     pub full: bool,
     /// Also give the policy's value under the kindest nature
     #[arg(long)]
@@ -87,6 +88,13 @@ pub(in crate::api) fn checked_epsilon(epsilon: f64) -> Result<f64> {
         return Err(Error::usage(format!("--epsilon takes a number above 0, and got {epsilon}")));
     }
     Ok(epsilon)
+}
+
+pub(in crate::api) fn checked_terms(discount: Option<f64>, horizon: Option<usize>, epsilon: f64) -> Result<Terms> {
+    if horizon == Some(0) {
+        return Err(Error::usage("--horizon takes at least 1 step"));
+    }
+    Ok(Terms { discount: checked_discount(discount)?, horizon, epsilon: checked_epsilon(epsilon)? })
 }
 
 /// Refuses each option that is set and is not among the fields that `apply`, so that none is ignored.

@@ -25,6 +25,9 @@ pub struct Solution {
     pub states: usize,
     /// What is left to nature: `precise`, `set-valued`, `interval` or `set-valued and interval`.
     pub process: String,
+    /// The largest lower and upper mass that a step lost to `--inconsistent normalize`, if any did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inconsistent: Option<[f64; 2]>,
     /// Whose side nature was on.
     pub criterion: Criterion,
     /// The discount. A temporal goal has none.
@@ -145,7 +148,7 @@ pub struct IntervalValue {
 pub struct Consequence {
     /// Its probability under nature's choices.
     pub probability: f64,
-    /// The step's reward.
+    /// The step's expected reward when it ends in this way.
     pub reward: f64,
     /// The true fluents of the next state.
     pub state: Atoms,

@@ -10,9 +10,9 @@ pub(in crate::api) const LONG: usize = 64;
 /// The rows of a longer policy that are shown, and the actions whose use is counted.
 pub(in crate::api) const SHOWN: usize = 10;
 
-/// A value to the decimals that an error bound makes sure of, which are at most nine.
+/// A value to the decimals that an error bound makes sure of, which are at most twelve.
 pub(in crate::api) fn rounded(value: f64, error: f64) -> String {
-    let decimals = (-error.max(1e-9).log10()).floor().max(2.0) as usize;
+    let decimals = (-error.max(1e-12).log10() - 1e-6).ceil().max(2.0) as usize;
     let text = format!("{value:.decimals$}");
     if text.bytes().all(|byte| b"-0.".contains(&byte)) { text.replace('-', "") } else { text }
 }
@@ -56,6 +56,7 @@ impl Display for Solution {
         self.discount.iter().try_for_each(|discount| write!(out, ", discount {discount}"))?;
         self.horizon.iter().try_for_each(|horizon| write!(out, ", horizon {horizon}"))?;
         writeln!(out)?;
+        write_inconsistent(out, self.inconsistent)?;
         self.goal.iter().try_for_each(|goal| write!(out, "{goal}"))?;
         self.write_value(out)?;
         write_norms(out, &self.norms, self.error)?;
@@ -113,13 +114,19 @@ impl Solution {
     }
 }
 
+pub(in crate::api) fn write_inconsistent(out: &mut Formatter, mass: Option<[f64; 2]>) -> fmt::Result {
+    mass.iter().try_for_each(|[_, upper]| {
+        writeln!(out, "Conditioned on having a stable model, which takes up to {} from a step", number(*upper))
+    })
+}
+
 fn deed(decision: &Decision) -> String {
     if decision.terminal { "(terminal)".to_owned() } else { listed(&decision.action) }
 }
 
 /// An error bound, raised to one digit.
 pub(in crate::api) fn margin(error: f64) -> String {
-    let unit = 10f64.powf(error.max(1e-9).log10().floor());
+    let unit = 10f64.powf(error.max(1e-12).log10().floor());
     if error.is_finite() {
         format!("± {}", number((error / unit * (1.0 - 1e-12)).ceil().max(1.0) * unit))
     } else {

@@ -1,0 +1,131 @@
+//! The states being solved, on whichever path computes their backups.
+
+use super::Method;
+use super::backup::{Dynamics, Nature};
+use super::estimate;
+use super::problem::Problem;
+use super::sparse::{Sparse, violations};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::id::Id;
+use crate::model::{ActionId, Detail, Kind, Rows, Scope, State, StateId, Step, Transition};
+
+/// How the steps of a run are summed, and how accurately.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub discount: f64,
+    pub horizon: Option<usize>,
+    pub epsilon: f64,
+}
+
+impl Terms {
+    pub fn is_episodic(self) -> bool {
+        self.discount == 1.0 && self.horizon.is_none()
+    }
+
+    pub fn check(self, step: &Step) -> Result<Terms> {
+        if self.is_episodic() && step.terminal.is_none() {
+            return Err(Error::new("with discount 1 the rewards of this process would add up for ever")
+                .help("give --horizon, lower --discount, or say where a run ends with `terminal_state :- ...`"));
+        }
+        Ok(self)
+    }
+}
+
+pub struct Explored<'a> {
+    pub step: &'a Step,
+    path: Sparse<'a>,
+    pub start: Option<Start>,
+}
+
+pub struct Start {
+    pub transition: Transition,
+    /// The state of each of its outcomes.
+    pub states: Vec<usize>,
+}
+
+impl<'a> Explored<'a> {
+    pub fn new(step: &'a Step, scope: &Scope, method: Method, terms: Terms, budget: &Budget) -> Result<Explored<'a>> {
+        terms.check(step)?;
+        estimate::choose(step, scope, method, terms, budget)?;
+        let rows = Rows::new(step, scope, Detail { labelled: &violations(step), exact_rewards: false }, budget)?;
+        Ok(Explored::of_rows(step, scope, rows, budget))
+    }
+
+    /// The states that the scope's start leads to when only some actions are tried in each.
+    pub fn restricted(
+        step: &'a Step,
+        scope: &Scope,
+        only: &(dyn Fn(&[u32]) -> Result<Vec<ActionId>> + Sync),
+        budget: &Budget,
+    ) -> Result<Explored<'a>> {
+        let detail = Detail { labelled: &violations(step), exact_rewards: false };
+        Ok(Explored::of_rows(step, scope, Rows::restricted(step, scope, detail, only, budget)?, budget))
+    }
+
+    fn of_rows(step: &'a Step, scope: &Scope, rows: Rows, budget: &Budget) -> Explored<'a> {
+        budget.statistic("method", "sparse");
+        budget.statistic("rows", rows.row_count());
+        budget.statistic("outcomes", rows.outcome_count());
+        Explored::of(step, scope, Sparse { rows, step }, budget)
+    }
+
+    fn of(step: &'a Step, scope: &Scope, path: Sparse<'a>, budget: &Budget) -> Explored<'a> {
+        let mut explored = Explored { step, path, start: None };
+        budget.statistic("states", explored.len());
+        explored.start =
+            (scope.start.clone()).map(|transition| Start { states: explored.outcomes(&transition), transition });
+        explored
+    }
+
+    pub fn dynamics(&self) -> &dyn Dynamics {
+        &self.path
+    }
+
+    pub fn problem<'b>(&'b self, Terms { discount, horizon, epsilon }: Terms, budget: &'b Budget) -> Problem<'b> {
+        Problem { dynamics: self.dynamics(), discount, horizon, epsilon, budget }
+    }
+
+    pub fn len(&self) -> usize {
+        self.dynamics().states()
+    }
+
+    pub fn state(&self, index: usize) -> State {
+        self.path.rows.states.get(StateId::new(index))
+    }
+
+    pub fn find(&self, state: &[u32]) -> Option<usize> {
+        self.path.rows.states.find(state).map(Id::index)
+    }
+
+    /// The state of each outcome of the start, or of a step that was explored.
+    pub fn outcomes(&self, transition: &Transition) -> Vec<usize> {
+        let find = |&next| self.find(&transition.states.get(next)).expect("explored states lead to explored states");
+        transition.row().next.iter().map(find).collect()
+    }
+
+    /// What is left to nature, in the steps and at the start.
+    pub fn kind(&self) -> Kind {
+        let steps = self.path.rows.kind();
+        let start = self.start.as_ref().map(|start| start.transition.row().shape.kind()).unwrap_or_default();
+        Kind { sets: steps.sets || start.sets, intervals: steps.intervals || start.intervals }
+    }
+
+    /// The largest lower and upper mass that a step lost to `--inconsistent normalize`, if any did.
+    pub fn inconsistent(&self) -> Option<[f64; 2]> {
+        Some(self.path.rows.inconsistent()).filter(|mass| mass[1] > 0.0)
+    }
+
+    /// The lower or upper expectation of the values at the start.
+    pub fn at_start(&self, values: &[f64], nature: Nature) -> Option<f64> {
+        let Start { transition, states } = self.start.as_ref()?;
+        Some(transition.row().shape.expect(nature.extreme(), |outcome| values[states[outcome]]) + 0.0)
+    }
+
+    /// The step that an available action takes from a state, with the norms' violations in its labels.
+    pub fn transition(&self, state: usize, action: u32, budget: &Budget) -> Result<Transition> {
+        let detail = Detail { labelled: &violations(self.step), exact_rewards: false };
+        let action = self.step.actions.get(ActionId(action));
+        Ok(self.step.transition(&self.state(state), &action, detail, budget)?.expect("the action is available"))
+    }
+}

@@ -1,0 +1,88 @@
+//! States and actions by name, for up to millions of them.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::table::{Atoms, Decision};
+use crate::model::{ActionId, Space, Step};
+use crate::plan::backup::NO_ACTION;
+use crate::plan::explored::Explored;
+
+/// The atoms of one space, numbered in the order of their names.
+struct Vocabulary {
+    names: Vec<Arc<str>>,
+    /// For each variable and value, the atom that is printed then.
+    ranks: Vec<Vec<Option<u32>>>,
+}
+
+impl Vocabulary {
+    fn new(space: &Space, printed: impl Fn(usize, u32) -> bool) -> Vocabulary {
+        let values =
+            space.domains().enumerate().flat_map(|(axis, domain)| (0..domain as u32).map(move |value| (axis, value)));
+        let named = values.filter(|&(axis, value)| printed(axis, value));
+        let mut named: Vec<_> =
+            named.filter_map(|(axis, value)| Some((space.atom(axis, value)?.1, axis, value))).collect();
+        named.sort_unstable();
+        let mut ranks: Vec<_> = space.domains().map(|domain| vec![None; domain]).collect();
+        named.iter().zip(0..).for_each(|(&(_, axis, value), rank)| ranks[axis][value as usize] = Some(rank));
+        Vocabulary { names: named.iter().map(|&(name, ..)| name.into()).collect(), ranks }
+    }
+
+    fn sorted(&self, values: &[u32]) -> smallvec::SmallVec<[u32; 8]> {
+        let mut ranks: smallvec::SmallVec<_> =
+            self.ranks.iter().zip(values).filter_map(|(ranks, &value)| ranks[value as usize]).collect();
+        ranks.sort_unstable();
+        ranks
+    }
+
+    fn atoms(&self, values: &[u32]) -> Atoms {
+        self.sorted(values).iter().map(|&rank| self.names[rank as usize].clone()).collect()
+    }
+}
+
+pub struct Namer<'a> {
+    step: &'a Step,
+    fluents: Vocabulary,
+    memories: Vocabulary,
+    actions: Vocabulary,
+}
+
+impl<'a> Namer<'a> {
+    pub fn new(step: &'a Step) -> Namer<'a> {
+        Namer {
+            step,
+            fluents: Vocabulary::new(&step.states, |axis, _| !step.states.is_memory(axis)),
+            memories: Vocabulary::new(&step.states, |axis, value| step.states.is_memory(axis) && value != 0),
+            actions: Vocabulary::new(&step.actions.space, |_, _| true),
+        }
+    }
+
+    pub fn state(&self, state: &[u32]) -> Atoms {
+        self.fluents.atoms(state)
+    }
+
+    pub fn memory(&self, state: &[u32]) -> Atoms {
+        self.memories.atoms(state)
+    }
+
+    pub fn action(&self, action: u32) -> Atoms {
+        if action == NO_ACTION { Vec::new() } else { self.actions.atoms(&self.step.actions.get(ActionId(action))) }
+    }
+
+    pub fn decision(&self, state: &[u32], action: u32, value: f64) -> Decision {
+        let (memory, terminal) = (self.memory(state), action == NO_ACTION);
+        Decision { state: self.state(state), memory, action: self.action(action), value: value + 0.0, terminal }
+    }
+
+    /// The explored states, in the order of their names.
+    pub fn order(&self, explored: &Explored) -> Vec<usize> {
+        let key = |index| {
+            let state = explored.state(index);
+            (self.fluents.sorted(&state), self.memories.sorted(&state), index)
+        };
+        let mut keys: Vec<_> = (0..explored.len()).into_par_iter().map(key).collect();
+        keys.par_sort_unstable();
+        keys.iter().map(|key| key.2).collect()
+    }
+}
