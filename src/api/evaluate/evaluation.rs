@@ -4,7 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use crate::api::solve::text::{LONG, SHOWN, aligned, counted, listed, margin, rounded, section, write_norms};
+use crate::api::solve::text::{
+    LONG, SHOWN, aligned, counted, listed, margin, rounded, section, write_inconsistent, write_norms,
+};
 use crate::api::{Move, NormReport, Outcome};
 use crate::base::error::Error;
 
@@ -19,6 +21,9 @@ pub struct Evaluation {
     pub error: f64,
     /// The number of states evaluated.
     pub states: usize,
+    /// The largest lower and upper mass that a step lost to `--inconsistent normalize`, if any did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inconsistent: Option<[f64; 2]>,
     /// The discount. A temporal goal has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub discount: Option<f64>,
@@ -73,6 +78,7 @@ impl Display for Evaluation {
             }
             None => writeln!(out, "\nThere is no start state. Each value is {margin}")?,
         }
+        write_inconsistent(out, self.inconsistent)?;
         write_norms(out, &self.norms, self.error)?;
         let shown = if self.full || self.policy.len() <= LONG { &self.policy[..] } else { &self.policy[..SHOWN] };
         let lower = aligned(shown.iter().map(|row| text(row.lower)));

@@ -2,16 +2,35 @@
 
 mod evaluation;
 mod options;
+mod rewards;
+pub(super) mod source;
 
 pub use evaluation::*;
 pub use options::EvaluateOptions;
 
+use self::source::PolicySource;
 use super::Program;
-use crate::base::error::Result;
+use super::solve::options::checked_terms;
+use crate::base::error::{Error, Result};
 
 impl Program {
     /// Gives the value of a policy under the worst and the kindest nature.
-    pub fn evaluate(&self, _: &EvaluateOptions) -> Result<Evaluation> {
-        todo!()
+    ///
+    /// ```
+    /// use credal::{EvaluateOptions, Program};
+    ///
+    /// let options = EvaluateOptions { policy: Some("programs/policies/cautious.pl".into()), ..Default::default() };
+    /// let evaluation = Program::from_files(&["programs/machine.pl"], None)?.evaluate(&options)?;
+    /// assert!(evaluation.lower < evaluation.upper);
+    /// # Ok::<(), credal::Error>(())
+    /// ```
+    pub fn evaluate(&self, options: &EvaluateOptions) -> Result<Evaluation> {
+        checked_terms(options.discount, options.horizon, options.epsilon)?;
+        let path = options.policy.as_ref().ok_or_else(|| Error::usage("evaluate needs --policy"))?;
+        self.run(|sources, budget| {
+            let policy = PolicySource::read(path, sources)?;
+            let (step, atoms) = policy.step(self, sources, budget)?;
+            rewards::evaluate(&step, &policy.given(&step, &atoms, sources, budget)?, options, sources, budget)
+        })
     }
 }

@@ -1,17 +1,44 @@
 //! `credal simulate`.
 
+mod environment;
 mod options;
+mod rewards;
+mod runs;
 mod simulation;
 
+pub use environment::Environment;
 pub use options::{SimulateOptions, Temper};
 pub use simulation::*;
 
 use super::Program;
-use crate::base::error::Result;
+use super::evaluate::source::PolicySource;
+use super::solve::options::checked_terms;
+use crate::base::error::{Error, Result};
 
 impl Program {
     /// Runs a policy many times.
-    pub fn simulate(&self, _: &SimulateOptions) -> Result<Simulation> {
-        todo!()
+    ///
+    /// ```
+    /// use credal::{Program, SimulateOptions, Syntax};
+    ///
+    /// let program = Program::from_text("action(bet). [0.3,0.8]::win. utility(win, 1).", Syntax::Prolog);
+    /// let simulation = program.simulate(&SimulateOptions::default())?;
+    /// assert!((simulation.reward.mean - 3.0).abs() < 0.2);
+    /// # Ok::<(), credal::Error>(())
+    /// ```
+    pub fn simulate(&self, options: &SimulateOptions) -> Result<Simulation> {
+        checked_terms(options.discount, options.horizon, options.epsilon)?;
+        if options.trials == 0 || options.traces > options.trials {
+            return Err(Error::usage("--trials takes at least 1 run, and no fewer than --traces shows"));
+        }
+        self.run(|sources, budget| {
+            let policy = options.policy.as_ref().map(|path| PolicySource::read(path, sources)).transpose()?;
+            let (step, atoms) = match &policy {
+                Some(policy) => policy.step(self, sources, budget)?,
+                None => (self.step(sources, budget)?, Vec::new()),
+            };
+            let given = policy.map(|policy| policy.given(&step, &atoms, sources, budget)).transpose()?;
+            rewards::simulate(&step, given.as_ref(), options, sources, budget)
+        })
     }
 }

@@ -41,7 +41,7 @@ impl Solved<'_> {
         let Some(horizon) = self.planner.problem.horizon else { return self.values_under(nature, error) };
         let planner =
             Planner { problem: Problem { horizon: Some(horizon - 1), ..self.planner.problem }, ..self.planner };
-        within(planner.evaluate(&self.plan.policy, Gain::REWARD, nature, Keep::Nothing)?, error)
+        Ok(within(planner.evaluate(&self.plan.policy, Gain::REWARD, nature, Keep::Nothing)?, error)?.values)
     }
 
     fn actions(&self, state: usize, chosen: u32, after: &[Vec<f64>; 2], namer: &Namer) -> Result<Vec<ActionValue>> {

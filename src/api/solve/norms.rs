@@ -38,7 +38,8 @@ pub(in crate::api) fn measure(
             report.violations = Some(0.0);
             continue;
         };
-        let counts = within(planner.evaluate(policy, Gain::compliance(&[norm]), Nature::Worst, Keep::Nothing)?, error)?;
+        let counts =
+            within(planner.evaluate(policy, Gain::compliance(&[norm]), Nature::Worst, Keep::Nothing)?, error)?.values;
         let worst = explored.at_start(&counts, Nature::Worst).unwrap_or_else(|| Nature::Worst.extreme().of(counts));
         report.violations = Some((-worst).max(0.0) + 0.0);
         if report.hard {
@@ -49,11 +50,11 @@ pub(in crate::api) fn measure(
     Ok(())
 }
 
-/// The values of a plan, unless it stopped before they were as accurate as the rest of a result.
-pub(in crate::api) fn within(plan: Plan, error: f64) -> Result<Vec<f64>> {
+/// A plan, unless it stopped before its values were as accurate as the rest of a result.
+pub(in crate::api) fn within(plan: Plan, error: f64) -> Result<Plan> {
     match plan.stopped {
         Some(limit) if plan.error > error => Err(limit),
-        _ => Ok(plan.values),
+        _ => Ok(plan),
     }
 }
 

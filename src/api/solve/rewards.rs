@@ -129,7 +129,8 @@ impl Solved<'_> {
         norms::measure(self.planner, &self.plan.policy, solution.error, &mut solution.norms)?;
         for (norm, report) in solution.norms.iter_mut().enumerate() {
             let free = self.planner.solve_without(norm, self.nature, &self.allowed)?;
-            report.cost = free.map(|free| within(free, solution.error)).transpose()?.map(|free| self.gap_to(&free));
+            report.cost =
+                free.map(|free| within(free, solution.error)).transpose()?.map(|free| self.gap_to(&free.values));
         }
         Ok(())
     }
@@ -139,7 +140,7 @@ impl Solved<'_> {
         if nature == self.nature || self.planner.explored.kind().is_precise() {
             return Ok(self.plan.values.clone());
         }
-        within(self.planner.evaluate(&self.plan.policy, Gain::REWARD, nature, Keep::Nothing)?, error)
+        Ok(within(self.planner.evaluate(&self.plan.policy, Gain::REWARD, nature, Keep::Nothing)?, error)?.values)
     }
 
     /// By how much other values pass the plan's: at the start, or without one, in the state where they do so most.

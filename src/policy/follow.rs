@@ -1,0 +1,73 @@
+//! A given policy over explored states.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::given::{Given, unavailable};
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::model::{ActionId, Scope, Step};
+use crate::plan::Method;
+use crate::plan::backup::{Gain, Menu, NO_ACTION, Nature};
+use crate::plan::explored::{Explored, Terms};
+
+/// Explored states, and an available action for each at each stage.
+pub struct Followed<'a> {
+    pub explored: Explored<'a>,
+    pub policy: Vec<Vec<u32>>,
+}
+
+impl<'a> Followed<'a> {
+    /// Covers the states in scope. If the policy does not, and `narrow` allows it, it covers those that the policy
+    /// reaches from the start.
+    pub fn new(
+        step: &'a Step,
+        given: &Given,
+        scope: &Scope,
+        narrow: bool,
+        method: Method,
+        terms: Terms,
+        budget: &Budget,
+    ) -> Result<Followed<'a>> {
+        let stages = given.stages().min(terms.horizon.unwrap_or(1));
+        let explored = Explored::new(step, scope, method, terms, budget)?;
+        match tabulate(&explored, given, stages, terms, budget) {
+            Ok(policy) => Ok(Followed { explored, policy }),
+            Err(_) if narrow && scope.start.is_some() => {
+                drop(explored);
+                let taken = |state: &[u32]| {
+                    let actions: Vec<ActionId> = (1..=stages).map(|left| given.require(state, left)).try_collect()?;
+                    Ok(actions.into_iter().sorted().dedup().collect())
+                };
+                let explored = Explored::restricted(step, &Scope { all: false, ..scope.clone() }, &taken, budget)?;
+                Ok(Followed { policy: tabulate(&explored, given, stages, terms, budget)?, explored })
+            }
+            Err(gap) => Err(gap),
+        }
+    }
+}
+
+fn tabulate(explored: &Explored, given: &Given, stages: usize, terms: Terms, budget: &Budget) -> Result<Vec<Vec<u32>>> {
+    let (dynamics, zeros) = (explored.dynamics(), vec![0.0; explored.len()]);
+    let mut backup = explored.problem(terms, budget).backup(Gain::constant(0.0), Nature::Possible, 1.0)?;
+    let stage = |steps_left| {
+        budget.check()?;
+        let action = |state| match dynamics.is_terminal(state) {
+            true => Ok(NO_ACTION),
+            false => Ok(given.require(&explored.state(state), steps_left)?.0),
+        };
+        let found: Vec<u32> =
+            (0..zeros.len()).into_par_iter().map(|state| action(state).unwrap_or(NO_ACTION)).collect();
+        let mut sound: Vec<bool> = (0..zeros.len()).map(|state| dynamics.is_terminal(state)).collect();
+        backup.action_values(&zeros, Menu::Available, 0.0, &mut |state, action, _| {
+            sound[state] |= found[state] == action
+        })?;
+        match sound.iter().position(|sound| !sound) {
+            Some(state) => {
+                action(state).and_then(|taken| Err(unavailable(explored.step, &explored.state(state), ActionId(taken))))
+            }
+            None => Ok(found),
+        }
+    };
+    (1..=stages).map(stage).collect()
+}

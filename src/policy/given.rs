@@ -1,0 +1,192 @@
+//! A policy that the user gives: a table in JSON or CSV, or rules that derive `do(Action)`.
+
+use rustc_hash::FxHashMap;
+
+use super::file::PolicyFile;
+use super::table::{Decision, Table};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::id::Id;
+use crate::base::source::{SourceId, Sources, Span};
+use crate::ground::program::AtomId;
+use crate::model::{ActionId, StateTable, Step, braces};
+use crate::plan::backup::NO_ACTION;
+use crate::plan::problem::stage;
+
+pub struct Given<'a> {
+    step: &'a Step,
+    form: Form,
+    /// The discount and the horizon that it was made for, where its file says.
+    pub discount: Option<f64>,
+    pub horizon: Option<usize>,
+}
+
+enum Form {
+    Table(Lookup),
+    /// Each `do` atom, with the variable and the value of the joint action that it asks for.
+    Rules(Vec<(AtomId, (usize, u32))>),
+}
+
+/// The rows of a table.
+pub(super) struct Lookup {
+    states: StateTable,
+    /// For each [`stage`], the action of each state that has one.
+    stages: Vec<Vec<u32>>,
+    /// A table that names no memory acts alike whatever the monitors remember.
+    reads_memory: bool,
+    actions: FxHashMap<Vec<String>, ActionId>,
+}
+
+impl Lookup {
+    pub fn new(step: &Step) -> Lookup {
+        Lookup {
+            states: StateTable::new(&step.states),
+            stages: Vec::new(),
+            reads_memory: false,
+            actions: FxHashMap::default(),
+        }
+    }
+
+    /// Adds a row. The atoms of `state` include its memory.
+    pub fn add(&mut self, step: &Step, steps_left: usize, state: &[&str], action: &[&str]) -> Result<()> {
+        let state = step.states.parse(state)?;
+        if step.is_terminal(&state) {
+            return Ok(());
+        }
+        let names: Vec<String> = action.iter().map(|&name| name.to_owned()).collect();
+        let action = match self.actions.get(&names) {
+            Some(&known) => known,
+            None => *self.actions.entry(names).or_insert(step.actions.id(&step.actions.space.parse(action)?)),
+        };
+        self.reads_memory |= (0..state.len()).any(|axis| step.states.is_memory(axis) && state[axis] != 0);
+        let index = self.states.insert(&state).index();
+        self.stages.resize(self.stages.len().max(steps_left), Vec::new());
+        let actions = &mut self.stages[steps_left - 1];
+        actions.resize(actions.len().max(index + 1), NO_ACTION);
+        match std::mem::replace(&mut actions[index], action.0) {
+            earlier if earlier == NO_ACTION || earlier == action.0 => Ok(()),
+            _ => Err(Error::new(format!("the policy has two actions for the state {}", step.states.show(&state)))),
+        }
+    }
+}
+
+/// Checks the `steps_left` of a stage against the number of them that a file can hold.
+pub(super) fn checked_stage(steps_left: usize, stages: usize) -> Result<usize> {
+    if (1..=stages).contains(&steps_left) {
+        return Ok(steps_left);
+    }
+    Err(Error::new(format!(
+        "`steps_left` is {steps_left} here, but the stages must be numbered from 1 with none left out"
+    )))
+}
+
+impl<'a> Given<'a> {
+    pub(super) fn of_table(step: &'a Step, lookup: Lookup, discount: Option<f64>, horizon: Option<usize>) -> Given<'a> {
+        Given { step, form: Form::Table(lookup), discount, horizon }
+    }
+
+    pub fn from_json(step: &'a Step, file: &PolicyFile, sources: &Sources, budget: &Budget) -> Result<Given<'a>> {
+        let Table::<Vec<Decision>> { discount, horizon, stages, .. } = file.body(sources)?;
+        let (name, mut lookup) = (&sources[file.source].name, Lookup::new(step));
+        step.actions.count()?;
+        if discount.is_some_and(|discount| !(0.0..=1.0).contains(&discount)) || horizon == Some(0) {
+            return Err(Error::new(format!(
+                "{name} needs a \"discount\" from 0 to 1, and a \"horizon\" of at least 1"
+            )));
+        }
+        if horizon.is_none() && stages.len() > 1 {
+            return Err(Error::new(format!("{name} has several stages and no \"horizon\"")));
+        }
+        for (position, stage) in stages.iter().enumerate() {
+            let steps_left = checked_stage(stage.steps_left.unwrap_or(1), stages.len());
+            let steps_left = steps_left.map_err(|error| error.note(format!("in stage {} of {name}", position + 1)))?;
+            for (row, Decision { state, memory, action, terminal, .. }) in stage.policy.iter().enumerate() {
+                if row % 4096 == 0 {
+                    budget.check()?;
+                }
+                let state: Vec<&str> = state.iter().chain(memory).map(|name| &**name).collect();
+                let action: Vec<&str> = action.iter().map(|name| &**name).collect();
+                let added = if *terminal { Ok(()) } else { lookup.add(step, steps_left, &state, &action) };
+                added.map_err(|error| error.note(format!("in row {} of stage {} of {name}", row + 1, position + 1)))?;
+            }
+        }
+        Ok(Given::of_table(step, lookup, discount, horizon))
+    }
+
+    /// The policy of the `do` atoms, which the step watches and the rules in `source` derive.
+    pub fn from_rules(step: &'a Step, atoms: &[AtomId], source: SourceId, sources: &Sources) -> Result<Given<'a>> {
+        step.actions.count()?;
+        let origin = |atom: AtomId| -> Span {
+            let rule = step.program.rules.iter().find(|rule| rule.head.contains(&atom));
+            rule.and_then(|rule| rule.origin).unwrap_or(Span::new(source, 0..0))
+        };
+        if atoms.is_empty() {
+            return Err(Error::new(format!("the rules in {} never derive `do(Action)`", sources[source].name)));
+        }
+        let resolve = |&atom: &AtomId| {
+            let (text, depends) = (step.program.show(atom), step.variables[step.watched[&atom].variable].depends);
+            if depends.action || !depends.is_known() {
+                return Err(Error::new(format!("the current state alone must settle `{text}`")).at(origin(atom)).note(
+                    "a policy's rules may not read chance, actions or the next state, or have several stable models",
+                ));
+            }
+            let action = step.actions.space.find(&text["do(".len()..text.len() - 1]);
+            Ok((atom, action.map_err(|error| error.at(origin(atom)))?))
+        };
+        let form = Form::Rules(atoms.iter().map(resolve).collect::<Result<_>>()?);
+        Ok(Given { step, form, discount: None, horizon: None })
+    }
+
+    /// The number of steps left from which on it acts alike.
+    pub fn stages(&self) -> usize {
+        if let Form::Table(lookup) = &self.form { lookup.stages.len().max(1) } else { 1 }
+    }
+
+    /// What it does in a state that is not terminal, if it says.
+    pub fn action(&self, state: &[u32], steps_left: usize) -> Result<Option<ActionId>> {
+        match &self.form {
+            Form::Table(Lookup { states, stages, reads_memory, .. }) => {
+                let read =
+                    |axis: usize| if *reads_memory || !self.step.states.is_memory(axis) { state[axis] } else { 0 };
+                let index = states.find(&(0..state.len()).map(read).collect::<Vec<_>>());
+                let action = index.and_then(|index| stage(stages, steps_left).get(index.index()));
+                Ok(action.filter(|&&action| action != NO_ACTION).map(|&action| ActionId(action)))
+            }
+            Form::Rules(atoms) => self.derive(atoms, state),
+        }
+    }
+
+    /// What it does in a state that a run has reached.
+    pub fn require(&self, state: &[u32], steps_left: usize) -> Result<ActionId> {
+        self.action(state, steps_left)?.ok_or_else(|| {
+            Error::new(format!("the policy has no action for the state {}", self.step.states.show(state))).help(
+                match self.form {
+                    Form::Table(_) => "`solve --all-states` writes a policy for every state",
+                    Form::Rules(_) => "add a rule that derives `do(Action)` there",
+                },
+            )
+        })
+    }
+
+    fn derive(&self, atoms: &[(AtomId, (usize, u32))], state: &[u32]) -> Result<Option<ActionId>> {
+        let (space, holds) = (&self.step.actions.space, |_: AtomId| -> bool { todo!() });
+        let (mut action, mut exclusive) = (vec![0; space.variables.len()], Vec::new());
+        for &(_, (axis, value)) in atoms.iter().filter(|&&(atom, _)| holds(atom)) {
+            action[axis] = value;
+            exclusive.extend(space.atom(axis, value).filter(|_| axis == 0).map(|(_, name)| name));
+        }
+        if exclusive.len() > 1 {
+            let (actions, state) = (braces(&exclusive), self.step.states.show(state));
+            return Err(Error::new(format!("the policy takes the actions {actions} together in the state {state}"))
+                .note("a step has exactly one `action`"));
+        }
+        let needed = !self.step.program.process.actions.is_empty();
+        Ok((exclusive.len() == usize::from(needed)).then(|| self.step.actions.id(&action)))
+    }
+}
+
+/// The error of a policy that takes an action where a constraint rules it out.
+pub fn unavailable(step: &Step, state: &[u32], action: ActionId) -> Error {
+    let (state, action) = (step.states.show(state), braces(&step.actions.names(action)));
+    Error::new(format!("the policy takes {action} in the state {state}, where it is not available"))
+}
