@@ -1,1 +1,165 @@
-//! SCAFFOLD
+//! The factored backup, which never lists a transition.
+//!
+//! The value vector is a tensor with an axis for each next fluent. Contracting it with one node of the step at a time
+//! swaps those axes for the fluents of the current state, at a cost that grows with the number of states and not
+//! with its square.
+//!
+//! ```text
+//! Step ─ piece ─ factoring ─ network ─ order, outline ─ schedule ─ walk, kernel ─ sweep
+//! ```
+
+mod anderson;
+mod axes;
+mod factoring;
+mod gains;
+mod kernel;
+mod network;
+mod order;
+mod outline;
+mod piece;
+mod schedule;
+mod sweep;
+mod walk;
+
+use self::factoring::Factoring;
+use self::outline::Outline;
+use self::schedule::Tuning;
+use self::sweep::Sweeper;
+use super::backup::{Backup, Dynamics, Gain, Nature, Objective};
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::model::{Scope, State, Step, Survey};
+
+/// Offsets within a tensor have 32 bits.
+const MOST_ENTRIES: f64 = u32::MAX as f64;
+const MOST_ACTIONS: f64 = (1 << 20) as f64;
+/// The number of a dense state that is not solved.
+const UNSOLVED: u32 = u32::MAX;
+
+/// A step that the factored backup can take on, and what that would cost.
+pub struct Estimate<'a> {
+    factoring: Factoring<'a>,
+    /// The multiply-adds of one sweep, if no search over intervals is needed. They run as vector instructions.
+    pub operations: f64,
+    pub bytes: f64,
+}
+
+impl<'a> Estimate<'a> {
+    /// Takes little time and memory, however many states there are. The error says why the step is beyond it.
+    pub fn new(step: &'a Step) -> Result<Estimate<'a>, &'static str> {
+        Estimate::tuned(step, Tuning::HARDWARE)
+    }
+
+    fn tuned(step: &'a Step, tuning: Tuning) -> Result<Estimate<'a>, &'static str> {
+        let states = step.states.size();
+        if !step.followers.is_empty() {
+            return Err("too much of the step depends on one choice of stable model");
+        } else if states >= MOST_ENTRIES {
+            return Err("the fluents have more than 2^32 combinations of values");
+        }
+        let ids = step.actions.ids().ok().filter(|ids| ids.len() as f64 <= MOST_ACTIONS);
+        let actions: Vec<_> =
+            ids.ok_or("there are more than 2^20 joint actions")?.map(|id| step.actions.get(id)).collect();
+        let count = actions.len();
+        let factoring = Factoring::new(step, actions, tuning);
+        let readings = factoring.readings(&Gain::REWARD);
+        let (network, outside) = factoring.backup(readings, Nature::Worst, (0..count as u32).collect());
+        let outline = Outline::new(&network);
+        if outline.largest >= MOST_ENTRIES {
+            return Err("the next fluents are so entangled that a table would have more than 2^32 entries");
+        }
+        let mixed =
+            outside.iter().map(|reading| step.variables[reading.variable].depends).filter(|on| on.state && on.action);
+        let tables = count.min(2 * mixed.count()) + 2 * anderson::DEPTH + 12;
+        Ok(Estimate { factoring, operations: outline.work, bytes: 8.0 * tables as f64 * states + outline.bytes() })
+    }
+
+    /// Finds the states in scope. There is no result if some step has to be conditioned on consistency.
+    pub fn prepare(self, scope: &Scope, budget: &Budget) -> Result<Option<Factored<'a>>> {
+        let Estimate { factoring, .. } = self;
+        let survey = Survey::new(factoring.step, scope, budget)?;
+        if survey.normalizes {
+            return Ok(None);
+        }
+        let solved: Vec<u32> = (0..).zip(&survey.solved).filter_map(|(index, &is)| is.then_some(index)).collect();
+        let mut numbers = vec![UNSOLVED; survey.solved.len()];
+        solved.iter().zip(0..).for_each(|(&index, number)| numbers[index as usize] = number);
+        let (usable, terminal) = ((0..factoring.actions.len() as u32).collect(), survey.terminal.clone());
+        let mut model = Factored { factoring, solved, numbers, terminal, usable, available: Vec::new() };
+        if !survey.is_unrestricted() {
+            model.restrict(&survey, budget)?;
+        }
+        Ok(Some(model))
+    }
+}
+
+/// A process whose solved states are numbered in the order of their dense indices.
+pub struct Factored<'a> {
+    factoring: Factoring<'a>,
+    /// The dense index of each solved state.
+    solved: Vec<u32>,
+    /// The number of each dense state.
+    numbers: Vec<u32>,
+    terminal: Option<Vec<bool>>,
+    /// The joint actions that are available somewhere.
+    usable: Vec<u32>,
+    /// For each joint action, the dense states in which it is available, unless it is wherever that matters.
+    available: Vec<Option<Vec<bool>>>,
+}
+
+impl Factored<'_> {
+    pub fn state(&self, number: usize) -> State {
+        self.factoring.step.states.at(self.solved[number] as usize)
+    }
+
+    /// The number of a state, if it is solved.
+    pub fn find(&self, state: &[u32]) -> Option<usize> {
+        let number = self.numbers[self.factoring.step.states.index(state)];
+        (number != UNSOLVED).then_some(number as usize)
+    }
+
+    fn restrict(&mut self, survey: &Survey, budget: &Budget) -> Result<()> {
+        let live: Vec<usize> =
+            self.solved.iter().map(|&index| index as usize).filter(|&at| !self.ends_at(at)).collect();
+        self.available = vec![None; self.usable.len()];
+        let mut usable = Vec::new();
+        for (id, action) in self.factoring.actions.iter().enumerate() {
+            budget.check()?;
+            let available = survey.available(action);
+            let count = live.iter().filter(|&&index| available[index]).count();
+            if count > 0 || live.is_empty() {
+                usable.push(id as u32);
+                self.available[id] = (count < live.len()).then_some(available);
+            }
+        }
+        self.usable = usable;
+        Ok(())
+    }
+
+    fn availability(&self, action: u32) -> Option<&[bool]> {
+        self.available.get(action as usize)?.as_deref()
+    }
+
+    /// Whether the state with this dense index is terminal.
+    fn ends_at(&self, index: usize) -> bool {
+        self.terminal.as_ref().is_some_and(|terminal| terminal[index])
+    }
+}
+
+impl Dynamics for Factored<'_> {
+    fn states(&self) -> usize {
+        self.solved.len()
+    }
+
+    fn actions(&self) -> usize {
+        self.factoring.actions.len()
+    }
+
+    fn is_terminal(&self, state: usize) -> bool {
+        self.ends_at(self.solved[state] as usize)
+    }
+
+    fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
+        Ok(Box::new(Sweeper::new(self, objective, budget)?))
+    }
+}

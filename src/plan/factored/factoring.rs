@@ -1,0 +1,192 @@
+//! A step as pieces, and the networks that an objective makes of them.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::axes::{Axis, Domains, Strides};
+use super::network::{Factor, Network, Row, Semiring, Table, Tables};
+use super::piece::{Interner, Piece, intern, pieces};
+use super::schedule::Tuning;
+use crate::base::graph::Lists;
+use crate::base::id::{Id, IdVec};
+use crate::model::{Action, Reading, Step};
+use crate::plan::backup::{Gain, Nature};
+
+pub struct Factoring<'a> {
+    pub step: &'a Step,
+    pub tuning: Tuning,
+    pub domains: Domains,
+    /// Every joint action, by its number.
+    pub actions: Vec<Action>,
+    pieces: Vec<(Piece, Arc<Tables>)>,
+    producers: IdVec<Axis, Option<usize>>,
+}
+
+impl<'a> Factoring<'a> {
+    pub fn new(step: &'a Step, actions: Vec<Action>, tuning: Tuning) -> Factoring<'a> {
+        let domains = Domains(step.variables.iter().map(|variable| variable.domain).collect());
+        // Building a table should not cost more than the sweeps that it shortens.
+        let limit = (step.states.size() * actions.len() as f64 / 4.0).clamp(tuning.absorbed / 256.0, tuning.absorbed);
+        let with_tables = |piece: Piece| {
+            let tables = piece.tables(step, &domains, &actions);
+            (piece, tables)
+        };
+        let pieces = pieces(step, &domains, limit).into_iter().map(with_tables).collect_vec();
+        let mut producers = IdVec::filled(None, domains.count());
+        for (at, (piece, _)) in pieces.iter().enumerate() {
+            piece.outputs.iter().for_each(|&output| producers[output] = Some(at));
+        }
+        Factoring { step, tuning, domains, actions, pieces, producers }
+    }
+
+    /// The terms of a gain, but for its constant.
+    pub fn readings(&self, gain: &Gain) -> Vec<Reading<f64>> {
+        let violation = |&(norm, amount): &(usize, f64)| {
+            let violated = &self.step.watched[&self.step.program.process.norms[norm].violation];
+            Reading {
+                variable: violated.variable,
+                values: violated.values.iter().map(|&is| f64::from(is) * amount).collect(),
+            }
+        };
+        let rewards = self.step.rewards.iter().filter(|_| gain.reward).cloned();
+        rewards.chain(gain.violations.iter().map(violation)).collect()
+    }
+
+    /// The network of a backup, and the readings that it leaves to be averaged once. It always minimises:
+    /// for a `Best` nature its gains are negated, and so must the values be.
+    pub fn backup(
+        &self,
+        readings: Vec<Reading<f64>>,
+        nature: Nature,
+        actions: Vec<u32>,
+    ) -> (Network, Vec<Reading<f64>>) {
+        let depends = |reading: &Reading<f64>| self.step.variables[reading.variable].depends;
+        let contested = readings.iter().filter(|reading| depends(reading).guess || depends(reading).interval);
+        let needed = self.ancestors(contested.map(|reading| reading.variable).chain(self.step.next.iter().copied()));
+        let (mut inside, outside): (Vec<_>, Vec<_>) =
+            readings.into_iter().partition(|one| self.producers[one.variable].is_some_and(|at| needed.contains(&at)));
+        inside.iter_mut().flat_map(|reading| &mut reading.values).for_each(|value| *value *= sign(nature));
+        let mut network = self.network(&self.step.next, &self.step.states.variables, actions);
+        needed.into_iter().for_each(|at| self.add_piece(&mut network, at, &inside, nature));
+        (network, outside)
+    }
+
+    /// The network that averages a function of a precise variable. Its target is the fluents that matter.
+    pub fn average(&self, variable: Axis, nature: Nature, actions: Vec<u32>) -> Network {
+        let needed = self.ancestors([variable]);
+        let inputs = needed.iter().flat_map(|&at| &self.pieces[at].1.tables).flat_map(|table| &table.inputs);
+        let fluents = inputs.chain([&variable]).copied().filter(|axis| axis.index() < self.step.next.len());
+        let mut network = self.network(&[variable], &fluents.sorted().dedup().collect_vec(), actions);
+        needed.into_iter().for_each(|at| self.add_piece(&mut network, at, &[], nature));
+        network
+    }
+
+    fn network(&self, source: &[Axis], target: &[Axis], actions: Vec<u32>) -> Network {
+        let (source, target): (Strides, Strides) = (self.domains.strides(source), self.domains.strides(target));
+        Network { domains: self.domains.clone(), source, target, factors: IdVec::default(), actions }
+    }
+
+    /// The pieces that these variables depend on, in topological order.
+    fn ancestors(&self, variables: impl IntoIterator<Item = Axis>) -> Vec<usize> {
+        let mut found: Interner<usize> = variables.into_iter().filter_map(|axis| self.producers[axis]).collect();
+        for next in 0.. {
+            let Some(&at) = found.get_index(next) else { break };
+            let inputs = self.pieces[at].1.tables.iter().flat_map(|table| &table.inputs);
+            found.extend(inputs.filter_map(|&input| self.producers[input]));
+        }
+        found.into_iter().sorted().collect()
+    }
+
+    /// Adds the factor of a piece. If nature picks some next fluents from a set, it outputs the set in their place,
+    /// and another factor takes the minimum over each set.
+    fn add_piece(&self, network: &mut Network, at: usize, readings: &[Reading<f64>], nature: Nature) {
+        let (piece, tables) = &self.pieces[at];
+        let is_set_valued = piece.is_set_valued();
+        let is_picked = |at: &usize| is_set_valued && self.step.variables[piece.outputs[*at]].depends.guess;
+        let (mut picked, drawn): (Vec<usize>, Vec<usize>) = (0..piece.outputs.len()).partition(is_picked);
+        picked.retain(|&at| network.source.iter().any(|&(axis, _)| axis == piece.outputs[at]));
+
+        let gains = gains_of_tuples(piece, readings);
+        let mut extension = Extension::default();
+        let (mut outcomes, mut floors) = (Lists::default(), Vec::new());
+        for set in piece.sets.iter() {
+            let value = |tuple: u32, at: usize| piece.tuples[tuple as usize][at];
+            let floor = set.iter().map(|&tuple| gains[tuple as usize]).reduce(f64::min).unwrap_or(0.0);
+            let member =
+                |&tuple: &u32| (picked.iter().map(|&at| value(tuple, at)).collect(), gains[tuple as usize] - floor);
+            let number = (!picked.is_empty()).then(|| extension.number(set.iter().map(member), picked.len()));
+            outcomes.push(drawn.iter().map(|&at| set.first().map_or(0, |&tuple| value(tuple, at))).chain(number));
+            floors.push(floor);
+        }
+        let axes = |positions: &[usize]| positions.iter().map(|&at| piece.outputs[at]).collect_vec();
+        let mut outputs = axes(&drawn);
+        if !picked.is_empty() {
+            let sets = network.domains.0.push(extension.sets.len());
+            network.factors.push(extension.factor(axes(&picked), sets));
+            outputs.push(sets);
+        }
+        let row = |terms: Vec<(u32, f64)>| Row {
+            gain: terms.iter().map(|&(set, mass)| mass * floors[set as usize]).sum(),
+            terms,
+        };
+        // Only signs count for `Possible`, and no product of ones underflows.
+        let weigh = |(set, mass): (u32, f64)| (set, if nature == Nature::Possible { 1.0 } else { mass });
+        let rows = piece.rows().map(|terms| row(terms.map(weigh).collect())).collect();
+        network.factors.push(Factor {
+            semiring: Semiring::Expectation,
+            outputs,
+            outcomes,
+            rows,
+            tables: tables.clone(),
+        });
+    }
+}
+
+/// What turns nature's aim into a minimum.
+pub fn sign(nature: Nature) -> f64 {
+    if nature == Nature::Best { -1.0 } else { 1.0 }
+}
+
+fn gains_of_tuples(piece: &Piece, readings: &[Reading<f64>]) -> Vec<f64> {
+    let mut gains = vec![0.0; piece.tuples.len()];
+    for reading in readings {
+        if let Some(at) = piece.outputs.iter().position(|&output| output == reading.variable) {
+            gains
+                .iter_mut()
+                .zip(piece.tuples.iter())
+                .for_each(|(gain, tuple)| *gain += reading.values[tuple[at] as usize]);
+        }
+    }
+    gains
+}
+
+/// The distinct sets of one piece, as far as nature cares: each member is some next fluents' values and a gain.
+#[derive(Default)]
+struct Extension {
+    outcomes: Interner<Vec<u32>>,
+    /// Outcomes in ascending order, each with the bits of its least gain.
+    sets: Interner<Vec<(u32, u64)>>,
+}
+
+impl Extension {
+    /// The empty set has no mass in any row, and is given the outcome of `width` zeros.
+    fn number(&mut self, members: impl Iterator<Item = (Vec<u32>, f64)>, width: usize) -> u32 {
+        let members = members.pad_using(1, |_| (vec![0; width], 0.0));
+        let mut members = members.map(|(values, gain)| (intern(&mut self.outcomes, values), gain)).collect_vec();
+        members.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        members.dedup_by_key(|member| member.0);
+        intern(&mut self.sets, members.into_iter().map(|(outcome, gain)| (outcome, gain.to_bits())).collect())
+    }
+
+    fn factor(self, outputs: Vec<Axis>, sets: Axis) -> Factor {
+        let mut outcomes = Lists::default();
+        self.outcomes.into_iter().for_each(|values| outcomes.push(values));
+        let table = Table { inputs: vec![sets], vertices: vec![(0..self.sets.len() as u32).collect()] };
+        let term = |&(outcome, bits): &(u32, u64)| (outcome, f64::from_bits(bits));
+        let rows =
+            self.sets.iter().map(|set| Row { gain: f64::INFINITY, terms: set.iter().map(term).collect() }).collect();
+        let tables = Arc::new(Tables { classes: Vec::new(), tables: vec![table] });
+        Factor { semiring: Semiring::Minimum, outputs, outcomes, rows, tables }
+    }
+}

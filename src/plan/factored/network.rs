@@ -1,0 +1,134 @@
+//! What is to be contracted: a tensor over next states, and factors that take its axes away one after another.
+//!
+//! Contracting the factor `P(y | x, h)` turns `T(y, rest)` into `T'(x, h, rest) = gain + Σ_y P(y | x, h) T(y, rest)`.
+//! Once every factor is contracted, only axes of the current state remain, and the tensor is `Q(·, a)`.
+
+use std::sync::Arc;
+
+use super::axes::{Axis, Domains, Strides};
+use crate::base::graph::Lists;
+use crate::base::id::{IdVec, id};
+
+id!(pub FactorId);
+
+pub struct Network {
+    pub domains: Domains,
+    /// The axes of the vector that goes in. Each is an output of a factor, or in `target`.
+    pub source: Strides,
+    /// The axes of the vectors that come out: the fluents of the current state. No factor outputs one.
+    pub target: Strides,
+    pub factors: IdVec<FactorId, Factor>,
+    /// The joint actions to contract for.
+    pub actions: Vec<u32>,
+}
+
+/// How a factor combines the entries that a row lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Semiring {
+    /// The row's gain, plus the sum of weight times entry.
+    Expectation,
+    /// The least of the gain, which is infinite, and each weight plus entry. This extends a tensor from outcomes to sets of outcomes.
+    Minimum,
+}
+
+pub struct Factor {
+    pub semiring: Semiring,
+    pub outputs: Vec<Axis>,
+    /// For each outcome, the value of every output.
+    pub outcomes: Lists<u32>,
+    pub rows: Vec<Row>,
+    pub tables: Arc<Tables>,
+}
+
+pub struct Row {
+    pub gain: f64,
+    /// Outcomes and their weights.
+    pub terms: Vec<(u32, f64)>,
+}
+
+/// Which row applies. Joint actions that a factor does not tell apart form a *class*, and share a table.
+pub struct Tables {
+    /// The class of each joint action. It is empty if there is just one.
+    pub classes: Vec<u32>,
+    pub tables: Vec<Table>,
+}
+
+pub struct Table {
+    pub inputs: Vec<Axis>,
+    /// For each vertex that nature can pick, the row of each context, with the last input varying fastest.
+    /// Nature picks one for each state, before it sees any other input.
+    pub vertices: Vec<Vec<u32>>,
+}
+
+impl Tables {
+    pub fn class(&self, action: u32) -> u32 {
+        self.classes.get(action as usize).copied().unwrap_or(0)
+    }
+
+    pub fn of(&self, action: u32) -> &Table {
+        &self.tables[self.class(action) as usize]
+    }
+
+    /// Whether these actions are all in one class.
+    pub fn agree(&self, actions: &[u32]) -> bool {
+        self.classes.is_empty() || actions.iter().all(|&action| self.class(action) == self.class(actions[0]))
+    }
+}
+
+impl Network {
+    pub fn is_state(&self, axis: Axis) -> bool {
+        self.target.iter().any(|&(other, _)| other == axis)
+    }
+
+    /// A bound on the error of a result, relative to the largest number met on the way. Each term of a sum rounds
+    /// twice, and each weight comes with some roundings of its own.
+    pub fn rounding(&self) -> f64 {
+        let terms = |factor: &Factor| factor.rows.iter().map(|row| row.terms.len()).max().unwrap_or(0);
+        (4 + self.factors.iter().map(|factor| terms(factor) + 4).sum::<usize>()) as f64 * f64::EPSILON
+    }
+
+    pub fn source_axes(&self) -> Vec<Axis> {
+        self.source.iter().map(|&(axis, _)| axis).collect()
+    }
+
+    /// For each factor, those that read one of its outputs. They are contracted before it.
+    pub fn readers(&self) -> IdVec<FactorId, Vec<FactorId>> {
+        let mut producers = IdVec::<Axis, Option<FactorId>>::filled(None, self.domains.count());
+        for (id, factor) in self.factors.entries() {
+            factor.outputs.iter().for_each(|&axis| producers[axis] = Some(id));
+        }
+        let mut readers = IdVec::filled(Vec::new(), self.factors.len());
+        for (id, factor) in self.factors.entries() {
+            for producer in factor.inputs().into_iter().filter_map(|axis| producers[axis]) {
+                readers[producer].push(id);
+            }
+        }
+        readers
+    }
+}
+
+impl Factor {
+    /// The axes that any of its tables reads.
+    pub fn inputs(&self) -> Vec<Axis> {
+        let mut inputs: Vec<Axis> = self.tables.tables.iter().flat_map(|table| &table.inputs).copied().collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        inputs
+    }
+
+    /// The axes of a tensor over `axes`, once this factor is contracted through a table that reads `inputs`.
+    pub fn contracted(&self, axes: &[Axis], inputs: &[Axis]) -> Vec<Axis> {
+        let kept = axes.iter().filter(|axis| !self.outputs.contains(axis));
+        inputs.iter().filter(|axis| !axes.contains(axis)).chain(kept).copied().collect()
+    }
+
+    /// About how many operations one entry of the result takes.
+    pub fn effort(&self) -> f64 {
+        let terms: usize = self.rows.iter().map(|row| row.terms.len() + 1).sum();
+        (terms * (2 * self.vertices() - 1)) as f64 / self.rows.len() as f64
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.tables.tables.iter().map(|table| table.vertices.len()).max().unwrap_or(1)
+    }
+}

@@ -1,0 +1,218 @@
+//! The nodes and interval choices of a step in one form, with hidden variables summed out where that is cheap.
+//!
+//! A hidden variable that stays costs an axis and a contraction in every sweep. One that the state and the action
+//! settle is copied into all its readers; a random one is absorbed only by a sole reader, or correlation would be lost.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+
+use super::axes::{Axis, Domains};
+use super::network::{Table, Tables};
+use crate::base::graph::Lists;
+use crate::base::id::{Id, IdVec};
+use crate::model::{Action, Interval, Node, Step};
+
+pub type Interner<T> = IndexSet<T, FxBuildHasher>;
+
+pub fn intern<T: std::hash::Hash + Eq>(interner: &mut Interner<T>, value: T) -> u32 {
+    interner.insert_full(value).0 as u32
+}
+
+/// A distribution over sets of values of some variables, for each context and each vertex that nature can pick.
+pub struct Piece {
+    pub inputs: Vec<Axis>,
+    pub outputs: Vec<Axis>,
+    pub tuples: Lists<u32>,
+    pub sets: Lists<u32>,
+    /// Distinct rows: sets that are not empty, and the bits of their masses.
+    rows: Interner<Vec<(u32, u64)>>,
+    /// For each vertex, the row of each context.
+    vertices: Vec<Vec<u32>>,
+}
+
+impl Piece {
+    fn of_node(node: &Node) -> Piece {
+        let mut rows = Interner::default();
+        let row = |row: &[(u32, f64)]| {
+            let consistent = row.iter().filter(|&&(set, _)| !node.sets[set as usize].is_empty());
+            intern(&mut rows, consistent.map(|&(set, mass)| (set, mass.to_bits())).collect())
+        };
+        let vertices = vec![node.rows.iter().map(row).collect()];
+        let Node { inputs, outputs, tuples, sets, .. } = node;
+        Piece {
+            inputs: inputs.clone(),
+            outputs: outputs.clone(),
+            tuples: tuples.clone(),
+            sets: sets.clone(),
+            rows,
+            vertices,
+        }
+    }
+
+    fn of_interval(interval: &Interval, outcomes: usize) -> Piece {
+        let mut singletons = Lists::default();
+        (0..outcomes as u32).for_each(|outcome| singletons.push([outcome]));
+        let (mut rows, polytopes) = (Interner::default(), &interval.polytopes);
+        let mut row = |masses: &[f64]| {
+            intern(
+                &mut rows,
+                (0..).zip(masses).filter(|(_, mass)| **mass > 0.0).map(|(set, mass)| (set, mass.to_bits())).collect(),
+            )
+        };
+        let count = polytopes.iter().map(|polytope| polytope.vertices.len()).max().unwrap_or(1);
+        let vertices = (0..count)
+            .map(|at| polytopes.iter().map(|one| row(padded(&one.vertices, at).as_slice())).collect())
+            .collect();
+        let (inputs, outputs) = (interval.inputs.clone(), vec![interval.variable]);
+        Piece { inputs, outputs, tuples: singletons.clone(), sets: singletons, rows, vertices }
+    }
+
+    /// Each distinct row, as sets and their masses.
+    pub fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = (u32, f64)>> {
+        (0..self.rows.len() as u32).map(|row| self.row(row))
+    }
+
+    fn row(&self, row: u32) -> impl Iterator<Item = (u32, f64)> + Clone {
+        self.rows[row as usize].iter().map(|&(set, bits)| (set, f64::from_bits(bits)))
+    }
+
+    pub fn is_set_valued(&self) -> bool {
+        self.sets.iter().any(|set| set.len() > 1)
+    }
+
+    /// The inputs that this piece has once it has absorbed `producers`.
+    fn inputs_with(&self, producers: &[&Piece]) -> Vec<Axis> {
+        let own = self.inputs.iter().filter(|input| producers.iter().all(|one| !one.outputs.contains(input)));
+        own.chain(producers.iter().flat_map(|producer| &producer.inputs)).copied().sorted().dedup().collect()
+    }
+
+    /// Sums out the outputs of `producers`, none of which reads another.
+    fn absorb(&mut self, producers: &[&Piece], domains: &Domains) {
+        let (inputs, strides) = (self.inputs_with(producers), domains.strides(&self.inputs));
+        let own = domains.offsets(&inputs, &strides);
+        let contexts =
+            producers.iter().map(|one| domains.offsets(&inputs, &domains.strides(&one.inputs))).collect_vec();
+        let shifts = producers.iter().map(|producer| producer.offsets_of_sets(&strides)).collect_vec();
+        let counts = producers.iter().map(|producer| 0..producer.vertices.len());
+        let (mut rows, mut vertices) = (Interner::default(), Vec::new());
+        let (mut draws, mut earlier, mut masses) = (Vec::new(), Vec::new(), Vec::new());
+        for (vertex, picks) in self.vertices.iter().cartesian_product(counts.multi_cartesian_product()) {
+            let mut row = |(context, &offset): (usize, &u32)| {
+                draws.clear();
+                draws.push((offset, 1.0));
+                for (at, producer) in producers.iter().enumerate() {
+                    let row = producer.row(producer.vertices[picks[at]][contexts[at][context] as usize]);
+                    std::mem::swap(&mut draws, &mut earlier);
+                    let joint = earlier.drain(..).cartesian_product(row);
+                    draws.extend(joint.map(|((offset, p), (set, q))| (offset + shifts[at][set as usize], p * q)));
+                }
+                masses.clear();
+                for &(offset, p) in &draws {
+                    masses.extend(self.row(vertex[offset as usize]).map(|(set, q)| (set, p * q)));
+                }
+                masses.sort_by_key(|&(set, _)| set);
+                let total = |same: &[(u32, f64)]| (same[0].0, same.iter().map(|term| term.1).sum::<f64>().to_bits());
+                intern(&mut rows, masses.chunk_by(|a, b| a.0 == b.0).map(total).collect())
+            };
+            vertices.push(own.iter().enumerate().map(&mut row).collect());
+        }
+        (self.inputs, self.rows, self.vertices) = (inputs, rows, vertices);
+    }
+
+    /// Where the one member of each set lies under `strides`.
+    fn offsets_of_sets(&self, strides: &[(Axis, usize)]) -> Vec<u32> {
+        let offset = |&tuple: &u32| super::axes::offset(strides, &self.outputs, &self.tuples[tuple as usize]);
+        self.sets.iter().map(|set| set.first().map_or(0, offset)).collect()
+    }
+
+    /// Sorts the joint actions into classes, each with a table over the inputs that matter to it.
+    pub fn tables(&self, step: &Step, domains: &Domains, actions: &[Action]) -> Arc<Tables> {
+        let (fluents, controls) = (step.states.variables.len(), &step.actions.space.variables);
+        let (acting, inputs): (Vec<Axis>, Vec<Axis>) =
+            self.inputs.iter().sorted().partition(|input| controls.contains(input));
+        let strides = domains.strides(&self.inputs);
+        let offsets = domains.offsets(&inputs, &strides);
+        let hidden = domains.len(&inputs[inputs.partition_point(|input| input.index() < fluents)..]);
+        let (mut slices, starts) = (Interner::default(), domains.offsets(&acting, &strides));
+        let slice = |start: u32| -> Vec<Vec<u32>> {
+            self.vertices
+                .iter()
+                .map(|rows| offsets.iter().map(|offset| rows[(start + offset) as usize]).collect())
+                .collect()
+        };
+        let class_of = starts.into_iter().map(|start| intern(&mut slices, slice(start))).collect_vec();
+        let class = |action: &Action| class_of[step.context(&acting, |input| action[input.index() - fluents])];
+        let classes = if slices.len() == 1 { Vec::new() } else { actions.iter().map(class).collect() };
+        let table = |vertices| without_idle_inputs(inputs.clone(), distinct_vertices(vertices, hidden), domains);
+        Arc::new(Tables { classes, tables: slices.into_iter().map(table).collect() })
+    }
+}
+
+/// The item at a position, or else the last.
+fn padded<T>(items: &[T], at: usize) -> &T {
+    &items[at.min(items.len() - 1)]
+}
+
+/// Drops repeated vertices in each state, which covers `hidden` consecutive contexts.
+fn distinct_vertices(vertices: Vec<Vec<u32>>, hidden: usize) -> Vec<Vec<u32>> {
+    if vertices.len() == 1 {
+        return vertices;
+    }
+    let distinct = |start: usize| vertices.iter().map(|rows| &rows[start..start + hidden]).unique().collect_vec();
+    let states = (0..vertices[0].len()).step_by(hidden).map(distinct).collect_vec();
+    let count = states.iter().map(Vec::len).max().unwrap_or(1);
+    (0..count).map(|at| states.iter().flat_map(|options| *padded(options, at)).copied().collect()).collect()
+}
+
+fn without_idle_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domains: &Domains) -> Table {
+    for at in (0..inputs.len()).rev() {
+        let (inner, outer) = (domains.len(&inputs[at + 1..]), domains.len(&inputs[at..]));
+        if vertices.iter().all(|rows| rows.chunks(outer).all(|block| block.chunks(inner).all_equal())) {
+            inputs.remove(at);
+            for rows in &mut vertices {
+                *rows = rows.chunks(outer).flat_map(|block| &block[..inner]).copied().collect();
+            }
+        }
+    }
+    Table { inputs, vertices }
+}
+
+/// The pieces of a step in topological order. No absorption makes one of more than `limit` rows.
+pub fn pieces(step: &Step, domains: &Domains, limit: f64) -> Vec<Piece> {
+    // A constraint only decides which actions are available.
+    let nodes = step.nodes.iter().filter(|node| !node.outputs.is_empty()).map(Piece::of_node);
+    let intervals = step.intervals.iter().map(|interval| Piece::of_interval(interval, domains[interval.variable]));
+    let mut pieces = nodes.chain(intervals).sorted_by_key(|piece| piece.outputs.iter().min().copied()).collect_vec();
+
+    let (mut producers, mut uses) = (IdVec::filled(None, domains.count()), vec![0; pieces.len()]);
+    for (at, piece) in pieces.iter().enumerate() {
+        piece.outputs.iter().for_each(|&output: &Axis| producers[output] = Some(at));
+    }
+    let producers_of = |piece: &Piece| piece.inputs.iter().filter_map(|&input| producers[input]).unique().collect_vec();
+    let readings =
+        step.rewards.iter().map(|reward| reward.variable).chain(step.watched.values().map(|one| one.variable));
+    let wanted = readings.chain(step.next.iter().copied()).filter_map(|variable| producers[variable]);
+    pieces.iter().flat_map(producers_of).chain(wanted).for_each(|at: usize| uses[at] += 1);
+
+    for at in 0..pieces.len() {
+        let (earlier, [piece, ..]) = pieces.split_at_mut(at) else { break };
+        let is_free = |&at: &usize| {
+            let is_known = earlier[at].outputs.iter().all(|&output| step.variables[output].depends.is_known());
+            (is_known || uses[at] == 1) && producers_of(&earlier[at]).is_empty() && !earlier[at].is_set_valued()
+        };
+        let mut absorbed = producers_of(piece).into_iter().filter(is_free).map(|at| &earlier[at]).collect_vec();
+        absorbed.sort_by_key(|producer| domains.len(&producer.inputs));
+        while !absorbed.is_empty() {
+            let vertices: f64 = absorbed.iter().chain([&&*piece]).map(|one| one.vertices.len() as f64).product();
+            if vertices * domains.size(&piece.inputs_with(&absorbed)) <= limit.max(piece.vertices[0].len() as f64) {
+                piece.absorb(&absorbed, domains);
+                break;
+            }
+            absorbed.pop();
+        }
+    }
+    pieces
+}

@@ -1,0 +1,207 @@
+//! The backup of one objective: contract the values, add the gains, and take the best action on the menu.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::anderson::Anderson;
+use super::factoring::sign;
+use super::gains::Gains;
+use super::kernel::{self, greatest};
+use super::schedule::Leaf;
+use super::walk::{Contractor, Terms};
+use super::{Factored, UNSOLVED};
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::plan::backup::{Backup, Menu, Nature, Objective};
+use crate::plan::problem::magnitude;
+
+/// The value of an action that is not on the menu.
+const BARRED: f64 = f64::NEG_INFINITY;
+
+pub struct Sweeper<'a> {
+    prepared: Prepared<'a>,
+    /// What is contracted, by dense index: the discounted values, with the sign that makes nature minimise.
+    input: Vec<f64>,
+    /// The best result of each dense state in the latest sweep.
+    peaks: Vec<f64>,
+    anderson: Option<Anderson>,
+}
+
+struct Prepared<'a> {
+    model: &'a Factored<'a>,
+    budget: &'a Budget,
+    objective: Objective,
+    contractor: Contractor,
+    gains: Gains,
+    /// The number of factors that have several vertices.
+    intervals: f64,
+    /// A bound on every partial sum of the gain.
+    largest_gain: f64,
+    /// The error of a result, relative to the largest gain and value.
+    rounding: f64,
+}
+
+impl<'a> Sweeper<'a> {
+    pub fn new(model: &'a Factored<'a>, objective: &Objective, budget: &'a Budget) -> Result<Sweeper<'a>> {
+        let (factoring, states) = (&model.factoring, model.numbers.len());
+        let readings = factoring.readings(&objective.gain);
+        let largest_gain =
+            readings.iter().map(|one| magnitude(&one.values)).sum::<f64>() + objective.gain.constant.abs();
+        let (network, outside) = factoring.backup(readings, objective.nature, model.usable.clone());
+        let contractor = Contractor::new(&network, factoring.tuning, budget)?;
+        let gains = Gains::new(factoring, &outside, objective.nature, &model.usable, budget)?;
+        let intervals = network.factors.iter().filter(|factor| factor.vertices() > 1).count() as f64;
+        let rounding = network.rounding() + gains.rounding + intervals * kernel::NOISE;
+        let prepared = Prepared {
+            model,
+            budget,
+            objective: objective.clone(),
+            contractor,
+            gains,
+            intervals,
+            largest_gain,
+            rounding,
+        };
+        // Without a discount, the search for endless loops relies on values that rise from below.
+        let anderson = (objective.discount < 1.0).then(|| Anderson::new(model.terminal.is_none()));
+        Ok(Sweeper { prepared, input: vec![0.0; states], peaks: vec![BARRED; states], anderson })
+    }
+
+    /// Fills `input`, and gives the terms on which to contract it.
+    fn load(&mut self, values: &[f64], slack: f64) -> Terms<'a> {
+        let Prepared { model, objective, intervals, .. } = &self.prepared;
+        let scale = sign(objective.nature) * objective.discount;
+        for (index, (entry, &number)) in self.input.iter_mut().zip(&model.numbers).enumerate() {
+            // No solved state leads to the others, so any finite value is right for them. Their own backups are
+            // monotone where the rest is, which spares a search over intervals.
+            let stand_in =
+                || Some(self.peaks[index] + self.prepared.gains.by_state[index]).filter(|value| value.abs() < 1e100);
+            *entry = scale * if number == UNSOLVED { stand_in().unwrap_or(0.0) } else { values[number as usize] };
+        }
+        Terms::new(self.prepared.budget, slack / intervals.max(1.0))
+    }
+}
+
+impl Backup for Sweeper<'_> {
+    fn sweep(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
+        let terms = self.load(values, slack);
+        let prepared = &self.prepared;
+        self.peaks.fill(BARRED);
+        let peaks = Mutex::new(&mut self.peaks[..]);
+        prepared.contractor.run_in_parallel(&self.input, &terms, &|task| {
+            let mut best = Best { prepared, menu, all: &peaks, block: None, peaks: Vec::new(), values: Vec::new() };
+            task(&mut |leaf, base, results| best.offer(leaf, base, results))?;
+            best.flush();
+            Ok(())
+        })?;
+        for (value, index) in backed_up.iter_mut().zip(prepared.model.solved.iter().map(|&index| index as usize)) {
+            *value = if prepared.model.ends_at(index) { 0.0 } else { prepared.complete(index, self.peaks[index]) };
+        }
+        if let Some(anderson) = &mut self.anderson {
+            anderson.observe(values, backed_up);
+        }
+        Ok(prepared.error(values, &terms))
+    }
+
+    fn action_values(
+        &mut self,
+        values: &[f64],
+        menu: Menu,
+        slack: f64,
+        visit: &mut dyn FnMut(usize, u32, f64),
+    ) -> Result<f64> {
+        let terms = self.load(values, slack);
+        let (prepared, model, mut block) = (&self.prepared, self.prepared.model, Vec::new());
+        prepared.contractor.run(&self.input, &terms, &mut |leaf, base, results| {
+            for &action in &leaf.actions {
+                prepared.action_values(action, menu, leaf, base, results, &mut block);
+                for (index, &value) in leaf.states.iter().map(|&state| base + state as usize).zip(&block) {
+                    if value != BARRED && model.numbers[index] != UNSOLVED && !model.ends_at(index) {
+                        visit(model.numbers[index] as usize, action, prepared.complete(index, value));
+                    }
+                }
+            }
+        })?;
+        Ok(prepared.error(values, &terms))
+    }
+
+    fn accelerate(&mut self, values: &mut [f64], _: Menu, change: f64, _: f64) -> Result<()> {
+        if let Some(anderson) = &mut self.anderson {
+            anderson.extrapolate(values, change);
+        }
+        Ok(())
+    }
+}
+
+impl Prepared<'_> {
+    /// Fills `values` with an action's value in each state of a block, but for the gain of the state alone.
+    fn action_values(&self, action: u32, menu: Menu, leaf: &Leaf, base: usize, results: &[f64], values: &mut Vec<f64>) {
+        let (sign, gain) = (sign(self.objective.nature), self.gains.by_action[action as usize]);
+        values.clear();
+        values.extend(results.iter().map(|result| sign * result + gain));
+        let indices = || leaf.states.iter().map(|&state| base + state as usize);
+        for table in self.gains.by_both.iter().map(|gains| gains.of(action)) {
+            values.iter_mut().zip(indices()).for_each(|(value, index)| *value += table[index]);
+        }
+        let available = self.model.availability(action);
+        if available.is_some() || !matches!(menu, Menu::Available) {
+            for (value, index) in values.iter_mut().zip(indices()) {
+                let number = self.model.numbers[index];
+                let is_offered = number == UNSOLVED || menu.offers(number as usize, action);
+                if !is_offered || available.is_some_and(|available| !available[index]) {
+                    *value = BARRED;
+                }
+            }
+        }
+    }
+
+    /// Adds what does not depend on the action.
+    fn complete(&self, index: usize, value: f64) -> f64 {
+        let value = value + self.gains.by_state[index] + self.objective.gain.constant;
+        if self.objective.nature == Nature::Possible && value != BARRED { value.max(-1.0) } else { value }
+    }
+
+    fn error(&self, values: &[f64], terms: &Terms) -> f64 {
+        let open = if terms.tolerated.load(Relaxed) { terms.tolerance * self.intervals } else { 0.0 };
+        open + self.rounding * (self.largest_gain + magnitude(values))
+    }
+}
+
+/// One thread's maximum over actions. Consecutive leaves often cover the same block of states, so it is taken
+/// in the leaves' own order, and scattered only when the block changes.
+struct Best<'a, 'b> {
+    prepared: &'a Prepared<'a>,
+    menu: Menu<'a>,
+    all: &'a Mutex<&'b mut [f64]>,
+    block: Option<(&'a Arc<[u32]>, usize)>,
+    peaks: Vec<f64>,
+    values: Vec<f64>,
+}
+
+impl<'a> Best<'a, '_> {
+    fn offer(&mut self, leaf: &'a Leaf, base: usize, results: &[f64]) {
+        let Prepared { model, gains, objective, .. } = self.prepared;
+        if !self.block.is_some_and(|(states, other)| other == base && Arc::ptr_eq(states, &leaf.states)) {
+            self.flush();
+            self.block = Some((&leaf.states, base));
+            self.peaks.resize(results.len(), BARRED);
+        }
+        let is_plain = gains.by_both.is_empty() && matches!(self.menu, Menu::Available);
+        for &action in &leaf.actions {
+            if is_plain && model.availability(action).is_none() {
+                kernel::raise(&mut self.peaks, results, sign(objective.nature), gains.by_action[action as usize]);
+            } else {
+                self.prepared.action_values(action, self.menu, leaf, base, results, &mut self.values);
+                kernel::raise(&mut self.peaks, &self.values, 1.0, 0.0);
+            }
+        }
+    }
+
+    fn flush(&mut self) {
+        let Some((states, base)) = self.block.take() else { return };
+        let all = &mut self.all.lock().unwrap_or_else(PoisonError::into_inner)[base..];
+        for (&state, peak) in states.iter().zip(self.peaks.drain(..)) {
+            all[state as usize] = greatest(all[state as usize], peak);
+        }
+    }
+}

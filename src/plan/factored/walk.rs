@@ -1,0 +1,295 @@
+//! Runs a schedule, depth first, and hands the blocks of results to a sink.
+//!
+//! Nature picks a vertex of every interval choice for each state, before any coin lands. A minimum over the vertices,
+//! entry by entry, would let it wait for the coins that are still axes of the tensor. That is harmless when, in each
+//! state, one vertex is worst whatever those coins show, as it is for monotone values. Where that fails, the walk
+//! goes on with each vertex in turn, and the least of the final results is the answer.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use super::kernel::{self, excess, greatest};
+use super::network::Network;
+use super::outline::Outline;
+use super::schedule::{Leaf, Operation, Placed, Stage, Then, Tuning, schedule};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::id::Id;
+
+/// The entries that are computed between two looks at the budget.
+const CHECK_EVERY: usize = 1 << 20;
+/// A walk is cut into about this many tasks for each thread.
+const TASKS: f64 = 8.0;
+
+/// Receives, for the actions of a leaf, the result in each state `base + leaf.states[i]`.
+pub type Sink<'a, 'b> = &'b mut dyn FnMut(&'a Leaf, usize, &[f64]);
+pub type Task<'a, 'b> = &'b mut dyn FnMut(Sink<'a, '_>) -> Result<()>;
+/// Runs a task with a sink of its own.
+pub type Spawner<'a, 'b> = &'b (dyn Fn(Task<'a, '_>) -> Result<()> + Sync);
+
+/// A network that is ready to be contracted, many times.
+pub struct Contractor {
+    root: Stage,
+    axes: usize,
+    grain: f64,
+    pools: Mutex<Vec<Pool>>,
+}
+
+/// The terms of one walk.
+pub struct Terms<'a> {
+    pub budget: &'a Budget,
+    /// How much too low each factor with vertices may make the result, to spare a search.
+    pub tolerance: f64,
+    /// Whether some factor made use of that.
+    pub tolerated: AtomicBool,
+}
+
+impl<'a> Terms<'a> {
+    pub fn new(budget: &'a Budget, tolerance: f64) -> Terms<'a> {
+        Terms { budget, tolerance, tolerated: false.into() }
+    }
+}
+
+impl Contractor {
+    pub fn new(network: &Network, tuning: Tuning, budget: &Budget) -> Result<Contractor> {
+        let outline = Outline::new(network);
+        budget.reserve(outline.bytes(), || "the tables of a factored backup".into())?;
+        if outline.largest >= super::MOST_ENTRIES {
+            return Err(Error::limit("a table of the factored backup would have more than 2^32 entries"));
+        }
+        let root = schedule(network, &outline, tuning);
+        Ok(Contractor { root, axes: network.domains.count(), grain: tuning.grain, pools: Mutex::default() })
+    }
+
+    /// Contracts `input` on this thread. Blocks come in a fixed order.
+    pub fn run<'a>(&'a self, input: &[f64], terms: &Terms, sink: Sink<'a, '_>) -> Result<()> {
+        self.walk(terms, None, &vec![0; self.axes], sink, |walker| walker.stage(&self.root, input, 0))
+    }
+
+    /// Contracts `input` on as many threads as pays.
+    pub fn run_in_parallel<'a>(&'a self, input: &[f64], terms: &Terms, spawner: Spawner<'a, '_>) -> Result<()> {
+        let fixed = vec![0; self.axes];
+        spawner(&mut |sink| self.walk(terms, Some(spawner), &fixed, sink, |walker| walker.stage(&self.root, input, 0)))
+    }
+
+    fn walk<'a, 'b>(
+        &'a self,
+        terms: &'b Terms<'b>,
+        spawner: Option<Spawner<'a, 'b>>,
+        fixed: &[usize],
+        sink: Sink<'a, 'b>,
+        job: impl FnOnce(&mut Walker<'a, 'b>) -> Result<()>,
+    ) -> Result<()> {
+        let pools = || self.pools.lock().unwrap_or_else(PoisonError::into_inner);
+        let (pool, fixed) = (pools().pop().unwrap_or_default(), fixed.to_vec());
+        let mut walker = Walker { contractor: self, terms, spawner, sink, pool, fixed, search: None, unchecked: 0 };
+        let result = job(&mut walker);
+        pools().push(walker.pool);
+        result.and_then(|()| terms.budget.check())
+    }
+}
+
+struct Walker<'a, 'b> {
+    contractor: &'a Contractor,
+    terms: &'b Terms<'b>,
+    spawner: Option<Spawner<'a, 'b>>,
+    sink: Sink<'a, 'b>,
+    pool: Pool,
+    /// The value of each axis that is fixed.
+    fixed: Vec<usize>,
+    search: Option<Search<'a>>,
+    unchecked: usize,
+}
+
+/// The least results so far, below a choice whose vertices are tried in turn. Each meets the leaves in the same order.
+#[derive(Default)]
+struct Search<'a> {
+    leaves: Vec<(&'a Leaf, usize)>,
+    floors: Vec<f64>,
+    /// Where the next leaf's results lie in `floors`.
+    cursor: usize,
+}
+
+impl<'a> Walker<'a, '_> {
+    /// `base` is the state that has the fixed values, and 0 in the other fluents.
+    fn stage(&mut self, stage: &'a Stage, input: &[f64], base: usize) -> Result<()> {
+        let mut latest: Option<Buffer> = None;
+        for operation in &stage.operations {
+            let tensor = latest.as_deref().unwrap_or(input);
+            let result = match operation {
+                Operation::Contract(placed) => self.contract(placed, 0, tensor)?,
+                Operation::Arrange(embedding) => {
+                    let mut result = self.pool.take(embedding.len());
+                    embedding.gather(&mut result, tensor, |entry, value| *entry = value);
+                    result
+                }
+            };
+            self.pool.extend(latest.replace(result));
+        }
+        let tensor = latest.as_deref().unwrap_or(input);
+        match &stage.then {
+            Then::Fix { axis, domain, stride, stage: next } => self.each(stage, *domain, &|walker, value| {
+                walker.fixed[axis.index()] = value;
+                walker.stage(next, tensor, base + value * stride)
+            })?,
+            Then::Split(parts) => {
+                self.each(stage, parts.len(), &|walker, at| walker.stage(&parts[at], tensor, base))?
+            }
+            Then::Choose(placed, next) => self.choose(placed, next, tensor, base)?,
+            Then::Emit(leaf) => self.emit(leaf, base, tensor),
+        }
+        self.pool.extend(latest);
+        Ok(())
+    }
+
+    fn contract(&mut self, placed: &Placed, vertex: usize, tensor: &[f64]) -> Result<Buffer> {
+        let context: usize = placed.fixed.iter().map(|&(axis, stride)| self.fixed[axis.index()] * stride).sum();
+        let mut result = self.pool.take(placed.contraction.len());
+        placed.contraction.apply(tensor, vertex * placed.contexts + context, &mut result);
+        self.unchecked += result.len();
+        if self.unchecked > CHECK_EVERY {
+            self.unchecked = 0;
+            self.terms.budget.check()?;
+        }
+        Ok(result)
+    }
+
+    /// Runs the `count` jobs with which a stage ends.
+    fn each(
+        &mut self,
+        stage: &Stage,
+        count: usize,
+        job: &(dyn Fn(&mut Walker<'a, '_>, usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let (contractor, terms) = (self.contractor, self.terms);
+        let pays = || {
+            stage.work > contractor.grain && {
+                let threads = rayon::current_num_threads() as f64;
+                threads > 1.0 && stage.work * threads * TASKS > contractor.root.work
+            }
+        };
+        let Some(spawner) = self.spawner.filter(|_| self.search.is_none() && pays()) else {
+            return (0..count).try_for_each(|at| job(self, at));
+        };
+        let fixed = &self.fixed;
+        (0..count).into_par_iter().try_for_each(|at| {
+            spawner(&mut |sink| contractor.walk(terms, Some(spawner), fixed, sink, |walker| job(walker, at)))
+        })
+    }
+
+    fn choose(&mut self, placed: &Placed, next: &'a Stage, tensor: &[f64], base: usize) -> Result<()> {
+        let results = (0..placed.vertices).map(|vertex| self.contract(placed, vertex, tensor));
+        let results: Vec<Buffer> = results.collect::<Result<_>>()?;
+        if let Some(worst) = results.iter().find(|a| results.iter().all(|b| kernel::stays_within(a, b, 0.0))) {
+            self.stage(next, worst, base)?;
+        } else {
+            let mut floors = self.pool.take(results[0].len());
+            floors.copy_from_slice(&results[0]);
+            results[1..].iter().for_each(|result| kernel::lower(&mut floors, result));
+            let regret = regret(placed, &results, &floors);
+            if regret <= self.terms.tolerance {
+                self.terms.tolerated.fetch_or(regret > 0.0, Relaxed);
+                self.stage(next, &floors, base)?;
+            } else {
+                self.try_each(&results, next, base)?;
+            }
+            self.pool.extend([floors]);
+        }
+        self.pool.extend(results);
+        Ok(())
+    }
+
+    fn try_each(&mut self, tensors: &[Buffer], next: &'a Stage, base: usize) -> Result<()> {
+        let outermost = self.search.is_none();
+        let cursor = self.search.get_or_insert_default().cursor;
+        for tensor in tensors {
+            self.search.get_or_insert_default().cursor = cursor;
+            self.stage(next, tensor, base)?;
+        }
+        if let Some(search) = self.search.take_if(|_| outermost) {
+            let mut floors = &search.floors[..];
+            for (leaf, base) in search.leaves {
+                (self.sink)(leaf, base, &floors[..leaf.states.len()]);
+                floors = &floors[leaf.states.len()..];
+            }
+        }
+        Ok(())
+    }
+
+    fn emit(&mut self, leaf: &'a Leaf, base: usize, results: &[f64]) {
+        let Some(search) = &mut self.search else { return (self.sink)(leaf, base, results) };
+        if search.cursor == search.floors.len() {
+            search.leaves.push((leaf, base));
+            search.floors.extend_from_slice(results);
+        } else {
+            kernel::lower(&mut search.floors[search.cursor..], results);
+        }
+        search.cursor += results.len();
+    }
+}
+
+/// The most that nature loses in any state by keeping to its best vertex there, rather than following `floors`.
+fn regret(placed: &Placed, results: &[Buffer], floors: &[f64]) -> f64 {
+    let Some((states, count)) = &placed.states else { return 0.0 };
+    let mut least_losses = vec![f64::INFINITY; *count];
+    for result in results {
+        let mut losses = vec![0.0; *count];
+        states.offsets().enumerate().for_each(|(at, state)| {
+            losses[state] = greatest(losses[state], excess(result[at], floors[at]));
+        });
+        kernel::lower(&mut least_losses, &losses);
+    }
+    least_losses.into_iter().fold(0.0, greatest)
+}
+
+/// The memory of a tensor. It starts on a cache line, so that no vector load straddles two.
+struct Buffer {
+    memory: Vec<f64>,
+    start: usize,
+    len: usize,
+}
+
+impl Deref for Buffer {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        &self.memory[self.start..][..self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.memory[self.start..][..self.len]
+    }
+}
+
+/// Free buffers, by the logarithm of their size. The one freed last is taken first, as it is still in the cache.
+#[derive(Default)]
+struct Pool(Vec<Vec<Buffer>>);
+
+impl Pool {
+    const LINE: usize = 8;
+
+    fn shelf(&mut self, len: usize) -> &mut Vec<Buffer> {
+        let size = len.next_power_of_two().ilog2() as usize;
+        if self.0.len() <= size {
+            self.0.resize_with(size + 1, Vec::new);
+        }
+        &mut self.0[size]
+    }
+
+    fn take(&mut self, len: usize) -> Buffer {
+        let memory =
+            self.shelf(len).pop().map(|buffer| buffer.memory).filter(|memory| memory.len() >= len + Pool::LINE);
+        let memory = memory.unwrap_or_else(|| vec![0.0; len + Pool::LINE]);
+        let start = memory.as_ptr().align_offset(Pool::LINE * size_of::<f64>()).min(Pool::LINE);
+        Buffer { memory, start, len }
+    }
+
+    fn extend(&mut self, buffers: impl IntoIterator<Item = Buffer>) {
+        buffers.into_iter().for_each(|buffer| self.shelf(buffer.len).push(buffer));
+    }
+}
