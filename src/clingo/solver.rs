@@ -77,7 +77,12 @@ impl<'a> Solver<'a> {
             check(sys::clingo_control_register_propagator(control, &hooks, data, false))?;
             check(sys::clingo_control_backend(control, &mut backend))?;
             check(sys::clingo_backend_begin(backend))?;
-            load(&mut Backend(backend, PhantomData))?;
+            let mut open = Backend(backend, PhantomData);
+            load(&mut open)?;
+            // The solver numbers atoms of its own from the last one in a rule that it kept. An atom past
+            // that one, whose rules were all dropped, would be read as one of them.
+            let last = open.atom()?;
+            open.rule(false, &[last], &[])?;
             check(sys::clingo_backend_end(backend))?;
         }
         Ok(solver)

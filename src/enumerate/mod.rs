@@ -1,1 +1,110 @@
-//! SCAFFOLD
+//! The definition of the semantics, run as it is written: list the total choices, and ask clingo for the
+//! stable models of each. It is the reference for `compile`, with which it shares no inference.
+
+mod choices;
+mod judge;
+mod models;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use num_bigint::BigInt;
+use num_traits::{One, ToPrimitive, Zero};
+use rustc_hash::FxHashSet;
+
+use self::choices::TotalChoices;
+pub use self::judge::{Judge, Verdict};
+pub use self::models::StableModels;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::formula::Formula;
+use crate::base::term::Rational;
+use crate::ground::fragment::{Fragment, Tabulation};
+use crate::ground::program::{AtomId, GroundProgram, Literal, Rule};
+use crate::ground::question::{Answer, Bounds, Inconsistency, Probability, Question};
+
+/// The bounds on each query, given the evidence and that there is a stable model.
+pub fn answer(program: &GroundProgram, question: &Question, exact: bool, budget: &Budget) -> Result<Answer> {
+    let asked = question.queries.iter().chain([&question.evidence]).flat_map(Formula::atoms).copied();
+    let choices = TotalChoices::read_by(program, read(program.rules.iter()).chain(asked), 1.0)?;
+    let mut judge = Judge::new(program, question, choices.atoms(), budget)?;
+    let masses = choices.weigh(budget, |drawn| {
+        let (possible, verdicts) = judge.verdicts(drawn)?;
+        Ok([possible].into_iter().chain(verdicts.iter().flat_map(Verdict::events)).collect())
+    })?;
+    let possible: Vec<&Vec<BigInt>> = masses.iter().filter(|masses| !masses[0].is_zero()).collect();
+    let bounds = |query: usize| {
+        let ends = possible.iter().map(|masses| conditional(&masses[1 + 4 * query..]));
+        let (lowers, uppers): (Vec<_>, Vec<_>) = ends.unzip();
+        Some(bounds(lowers.into_iter().min()?, uppers.into_iter().max()?, exact))
+    };
+    let bounds = (0..question.queries.len()).map(bounds).collect::<Option<_>>().filter(|_| !possible.is_empty());
+    Ok(Answer { bounds, stopped: None })
+}
+
+/// The lower and upper P(q | e), from the lower and upper P(q, e) and P(not q, e).
+fn conditional(masses: &[BigInt]) -> (Rational, Rational) {
+    match masses {
+        [_, _, _, d, ..] if d.is_zero() => (Rational::one(), Rational::one()),
+        [_, b, ..] if b.is_zero() => (Rational::zero(), Rational::zero()),
+        [a, b, c, d, ..] => (Rational::new(a.clone(), a + d), Rational::new(b.clone(), b + c)),
+        _ => unreachable!("a query has four events"),
+    }
+}
+
+fn bounds(lower: Rational, upper: Rational, exact: bool) -> Bounds {
+    let end = |end: Rational| Probability { value: end.to_f64().unwrap_or(f64::NAN), exact: exact.then_some(end) };
+    Bounds { lower: end(lower), upper: end(upper), inner: None }
+}
+
+/// The total choices that have no stable model, if any of them can have positive probability.
+pub fn inconsistency(program: &GroundProgram, exact: bool, budget: &Budget) -> Result<Option<Inconsistency>> {
+    let choices = TotalChoices::read_by(program, read(program.rules.iter()), 1.0)?;
+    let mut models = StableModels::new(program.rules.iter(), choices.atoms(), budget)?;
+    let mut witness = None;
+    let masses = choices.weigh(budget, |drawn| {
+        let lost = !models.exist(drawn)?;
+        if lost && witness.is_none() {
+            witness =
+                Some(drawn.iter().filter(|literal| literal.is_positive()).map(|literal| literal.atom()).collect());
+        }
+        Ok(vec![lost, true])
+    })?;
+    let shares = masses.iter().map(|masses| Rational::new(masses[0].clone(), masses[1].clone()));
+    let (Some(witness), Some((lower, upper))) = (witness, shares.minmax().into_option()) else { return Ok(None) };
+    Ok(Some(Inconsistency { mass: bounds(lower, upper, exact), witness: choices.complete(program, witness)? }))
+}
+
+/// The distribution over sets of valuations that a fragment has in each context.
+pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
+    let Fragment { program, inputs, outputs, .. } = fragment;
+    let rules = || fragment.rules.iter().map(|&rule| &program.rules[rule]);
+    let given: IndexSet<AtomId> = inputs.iter().flat_map(|input| input.iter().flatten()).copied().collect();
+    let contexts = inputs.iter().map(|input| input.len() as f64).product();
+    let summed = read(rules()).chain(outputs.iter().copied()).filter(|atom| !given.contains(atom));
+    let choices = TotalChoices::read_by(program, summed, contexts)?.without(&given);
+    let mut models = StableModels::new(rules(), choices.atoms().chain(given.iter().copied()), budget)?;
+
+    let (mut valuations, mut sets, mut table) = (IndexSet::new(), IndexSet::new(), Tabulation::default());
+    for context in inputs.iter().map(|input| input.iter()).multi_cartesian_product() {
+        let holding: FxHashSet<&AtomId> = context.into_iter().flatten().collect();
+        let fixed = given.iter().map(|atom| Literal::new(*atom, holding.contains(atom))).collect_vec();
+        let mut row = BTreeMap::new();
+        for (drawn, mass) in choices.precise() {
+            let found = models.valuations(&[&fixed[..], &drawn].concat(), outputs)?;
+            let set = found.into_iter().map(|valuation| valuations.insert_full(valuation).0 as u32).sorted();
+            *row.entry(sets.insert_full(set.collect_vec()).0 as u32).or_insert(0.0) += mass;
+        }
+        table.rows.push(row);
+    }
+    valuations.into_iter().for_each(|valuation| table.valuations.push(valuation));
+    sets.into_iter().for_each(|set| table.sets.push(set));
+    Ok(table)
+}
+
+fn read<'a>(rules: impl Iterator<Item = &'a Rule>) -> impl Iterator<Item = AtomId> {
+    rules.flat_map(|rule| &rule.body).map(|literal| literal.atom())
+}

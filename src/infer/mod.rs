@@ -1,1 +1,5 @@
-//! SCAFFOLD
+//! Bounds on queries, from whichever engine suits.
+
+mod engine;
+
+pub use self::engine::tabulate;

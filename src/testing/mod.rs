@@ -1,6 +1,13 @@
-//! What the property tests share.
+//! What the property tests share: seeds, random ground programs, and the semantics from its definition.
+
+mod generate;
+pub mod oracle;
+mod show;
 
 use rand::SeedableRng;
+
+pub use self::generate::{Knobs, add_choice, program, question};
+pub use self::show::{show, show_program};
 
 pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
 

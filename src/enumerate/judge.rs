@@ -1,0 +1,93 @@
+//! What the stable models of one total choice say about a question.
+
+use super::models::StableModels;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::formula::Formula;
+use crate::base::id::Id;
+use crate::ground::program::{AtomId, GroundProgram, Literal, Rule};
+use crate::ground::question::Question;
+
+/// The kinds of stable model that a total choice has, for a query q and the evidence e.
+#[derive(Clone, Copy, Debug)]
+pub struct Verdict {
+    /// One that holds q and e.
+    pub confirms: bool,
+    /// One that holds e and not q.
+    pub refutes: bool,
+    /// One that does not hold e.
+    pub escapes: bool,
+}
+
+impl Verdict {
+    /// Whether the total choice counts towards the lower and upper P(q, e), and the lower and upper P(not q, e).
+    pub fn events(&self) -> [bool; 4] {
+        let Verdict { confirms, refutes, escapes } = *self;
+        [confirms && !refutes && !escapes, confirms, refutes && !confirms && !escapes, refutes]
+    }
+}
+
+pub struct Judge<'a> {
+    models: StableModels<'a>,
+    /// Atoms for e and not e, then for (q, e) and (not q, e) of each query.
+    watched: Vec<AtomId>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(
+        program: &GroundProgram,
+        question: &Question,
+        open: impl IntoIterator<Item = AtomId>,
+        budget: &'a Budget,
+    ) -> Result<Judge<'a>> {
+        let mut added = Definitions { rules: Vec::new(), atoms: program.names.len() };
+        let evidence = added.literal(&question.evidence);
+        let mut watched = vec![added.any([vec![evidence]]), added.any([vec![!evidence]])];
+        for query in &question.queries {
+            let query = added.literal(query);
+            watched.extend([query, !query].map(|side| added.any([vec![side, evidence]])));
+        }
+        Ok(Judge { models: StableModels::new(program.rules.iter().chain(&added.rules), open, budget)?, watched })
+    }
+
+    /// Whether the evidence is possible under a total choice, and its verdict on each query.
+    pub fn verdicts(&mut self, drawn: &[Literal]) -> Result<(bool, Vec<Verdict>)> {
+        let brave = self.models.brave(drawn, &self.watched)?;
+        let verdict = |sides: &[bool]| Verdict { confirms: sides[0], refutes: sides[1], escapes: brave[1] };
+        Ok((brave[0], brave[2..].chunks(2).map(verdict).collect()))
+    }
+
+    /// Whether a total choice has a stable model.
+    pub fn is_consistent(&mut self, drawn: &[Literal]) -> Result<bool> {
+        self.models.exist(drawn)
+    }
+}
+
+/// Rules for new atoms that stand for formulas. Nothing else reads them, so they remove no stable model.
+struct Definitions {
+    rules: Vec<Rule>,
+    atoms: usize,
+}
+
+impl Definitions {
+    fn any(&mut self, bodies: impl IntoIterator<Item = Vec<Literal>>) -> AtomId {
+        let atom = AtomId::new(self.atoms);
+        self.atoms += 1;
+        self.rules.extend(bodies.into_iter().map(|body| Rule::new([atom], body, None)));
+        atom
+    }
+
+    fn literal(&mut self, formula: &Formula<AtomId>) -> Literal {
+        let bodies = match formula {
+            Formula::Atom(atom) => return (*atom).into(),
+            Formula::Not(inner) => return !self.literal(inner),
+            Formula::And(parts) => vec![parts.iter().map(|part| self.literal(part)).collect()],
+            Formula::Or(parts) => parts.iter().map(|part| vec![self.literal(part)]).collect(),
+            Formula::Iff(sides) => {
+                let (left, right) = (self.literal(&sides[0]), self.literal(&sides[1]));
+                vec![vec![left, right], vec![!left, !right]]
+            }
+        };
+        self.any(bodies).into()
+    }
+}
