@@ -151,6 +151,12 @@ pub trait Backup {
         Ok(())
     }
 
+    /// Whether [`Backup::accelerate`] sweeps a policy many times, which is costly and keeps values that lie below
+    /// the fixpoint below it. Otherwise it extrapolates, which costs little and needs a discount.
+    fn relaxes(&self) -> bool {
+        false
+    }
+
     /// A fixpoint over signs. The states of rank 0 have the value `mark`, 1 or -1, and the others 0. In round `k`,
     /// each unranked state whose backup has the sign of `mark` gets rank `k` and that value.
     fn spread(&mut self, ranks: &mut [u32], mark: f64, menu: Menu) -> Result<()> {

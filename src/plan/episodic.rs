@@ -70,7 +70,7 @@ impl Problem<'_> {
             }
             self.budget.progress(|| format!("bounding the length of a run: {:.0} steps so far", magnitude(&next)));
             std::mem::swap(&mut values, &mut next);
-            if accelerate {
+            if accelerate && backup.relaxes() {
                 backup.accelerate(&mut values, menu, growth, 0.25)?;
             }
         }
@@ -141,7 +141,9 @@ impl<'a> Episodes<'a> {
             budget.check()?;
             number += 1;
             values.copy_from_slice(&sweep.output);
-            backup.accelerate(&mut values, self.menu, sweep.change, goal)?;
+            if backup.relaxes() {
+                backup.accelerate(&mut values, self.menu, sweep.change, goal)?;
+            }
             let noise = backup.sweep(&values, self.exits(), goal / 8.0, &mut next)?;
             let (least, most) = changes(&values, &next);
             require_finite(noise + most - least)?;

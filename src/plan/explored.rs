@@ -2,7 +2,8 @@
 
 use super::Method;
 use super::backup::{Dynamics, Nature};
-use super::estimate;
+use super::choice::choose;
+use super::factored::Factored;
 use super::problem::Problem;
 use super::sparse::{Sparse, violations};
 use crate::base::budget::Budget;
@@ -34,8 +35,13 @@ impl Terms {
 
 pub struct Explored<'a> {
     pub step: &'a Step,
-    path: Sparse<'a>,
+    path: Path<'a>,
     pub start: Option<Start>,
+}
+
+enum Path<'a> {
+    Sparse(Box<Sparse<'a>>),
+    Factored(Box<Factored<'a>>),
 }
 
 pub struct Start {
@@ -47,7 +53,10 @@ pub struct Start {
 impl<'a> Explored<'a> {
     pub fn new(step: &'a Step, scope: &Scope, method: Method, terms: Terms, budget: &Budget) -> Result<Explored<'a>> {
         terms.check(step)?;
-        estimate::choose(step, scope, method, terms, budget)?;
+        if let Some(factored) = choose(step, scope, method, terms, budget)? {
+            budget.statistic("method", "factored");
+            return Ok(Explored::of(step, scope, Path::Factored(Box::new(factored)), budget));
+        }
         let rows = Rows::new(step, scope, Detail { labelled: &violations(step), exact_rewards: false }, budget)?;
         Ok(Explored::of_rows(step, scope, rows, budget))
     }
@@ -67,10 +76,10 @@ impl<'a> Explored<'a> {
         budget.statistic("method", "sparse");
         budget.statistic("rows", rows.row_count());
         budget.statistic("outcomes", rows.outcome_count());
-        Explored::of(step, scope, Sparse { rows, step }, budget)
+        Explored::of(step, scope, Path::Sparse(Box::new(Sparse { rows, step })), budget)
     }
 
-    fn of(step: &'a Step, scope: &Scope, path: Sparse<'a>, budget: &Budget) -> Explored<'a> {
+    fn of(step: &'a Step, scope: &Scope, path: Path<'a>, budget: &Budget) -> Explored<'a> {
         let mut explored = Explored { step, path, start: None };
         budget.statistic("states", explored.len());
         explored.start =
@@ -79,7 +88,10 @@ impl<'a> Explored<'a> {
     }
 
     pub fn dynamics(&self) -> &dyn Dynamics {
-        &self.path
+        match &self.path {
+            Path::Sparse(sparse) => &**sparse,
+            Path::Factored(factored) => &**factored,
+        }
     }
 
     pub fn problem<'b>(&'b self, Terms { discount, horizon, epsilon }: Terms, budget: &'b Budget) -> Problem<'b> {
@@ -91,11 +103,17 @@ impl<'a> Explored<'a> {
     }
 
     pub fn state(&self, index: usize) -> State {
-        self.path.rows.states.get(StateId::new(index))
+        match &self.path {
+            Path::Sparse(sparse) => sparse.rows.states.get(StateId::new(index)),
+            Path::Factored(factored) => factored.state(index),
+        }
     }
 
     pub fn find(&self, state: &[u32]) -> Option<usize> {
-        self.path.rows.states.find(state).map(Id::index)
+        match &self.path {
+            Path::Sparse(sparse) => sparse.rows.states.find(state).map(Id::index),
+            Path::Factored(factored) => factored.find(state),
+        }
     }
 
     /// The state of each outcome of the start, or of a step that was explored.
@@ -106,14 +124,15 @@ impl<'a> Explored<'a> {
 
     /// What is left to nature, in the steps and at the start.
     pub fn kind(&self) -> Kind {
-        let steps = self.path.rows.kind();
+        let steps = if let Path::Sparse(sparse) = &self.path { sparse.rows.kind() } else { self.step.kind() };
         let start = self.start.as_ref().map(|start| start.transition.row().shape.kind()).unwrap_or_default();
         Kind { sets: steps.sets || start.sets, intervals: steps.intervals || start.intervals }
     }
 
     /// The largest lower and upper mass that a step lost to `--inconsistent normalize`, if any did.
     pub fn inconsistent(&self) -> Option<[f64; 2]> {
-        Some(self.path.rows.inconsistent()).filter(|mass| mass[1] > 0.0)
+        let Path::Sparse(sparse) = &self.path else { return None };
+        Some(sparse.rows.inconsistent()).filter(|mass| mass[1] > 0.0)
     }
 
     /// The lower or upper expectation of the values at the start.

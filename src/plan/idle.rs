@@ -140,6 +140,10 @@ impl Backup for Merged<'_> {
         self.backup.action_values(values, menu, slack, visit)
     }
 
+    fn relaxes(&self) -> bool {
+        self.backup.relaxes()
+    }
+
     fn accelerate(&mut self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
         self.backup.accelerate(values, menu, change, goal)?;
         self.idle.level(values);

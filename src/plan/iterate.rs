@@ -102,8 +102,10 @@ impl<'a> Iteration<'a> {
                 return Ok(());
             }
             values.copy_from_slice(&self.latest.output);
-            if horizon.is_none() && pace.accelerates(spread, self.goal / steps) {
-                values.iter_mut().for_each(|value| *value += self.latest.sure_shift);
+            if horizon.is_none() && (!backup.relaxes() || pace.accelerates(spread, self.goal / steps)) {
+                if backup.relaxes() {
+                    values.iter_mut().for_each(|value| *value += self.latest.sure_shift);
+                }
                 backup.accelerate(&mut values, self.menus.at(1), spread, self.goal / steps)?;
             }
         }

@@ -1,9 +1,9 @@
 //! Optimal policies and their values, with guaranteed bounds.
 
 pub mod backup;
+mod choice;
 pub mod compliance;
 mod episodic;
-mod estimate;
 pub mod explored;
 pub mod factored;
 pub mod hard;
@@ -12,6 +12,7 @@ mod iterate;
 mod pace;
 pub mod planner;
 pub mod problem;
+mod row_size;
 pub mod sparse;
 
 use clap::ValueEnum;

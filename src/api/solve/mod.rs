@@ -7,6 +7,8 @@ pub(super) mod options;
 pub(super) mod rewards;
 mod solution;
 mod temporal;
+#[cfg(test)]
+mod tests;
 pub(super) mod text;
 
 pub use observed::*;

@@ -166,6 +166,10 @@ impl Backup for SparseBackup<'_> {
         Ok(self.rounding(size, values))
     }
 
+    fn relaxes(&self) -> bool {
+        true
+    }
+
     fn accelerate(&mut self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
         self.relax(values, menu, change, goal)
     }

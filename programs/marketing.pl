@@ -1,0 +1,26 @@
+% Viral marketing, after Bueno, Mauá, de Barros and Cozman (ISIPTA 2017).
+% Each step, a seller chooses whom to advertise to.
+person(ann). person(bob). person(eve).
+married(ann, bob). married(bob, ann).
+trusts(eve, ann).
+
+state_fluent(marketed(P)) :- person(P).
+action_fluent(market(P)) :- person(P).
+
+% An advertisement is remembered for a while.
+0.5::forgets(P).
+marketed(P, 1) :- market(P).
+marketed(P, 1) :- marketed(P, 0), not forgets(P).
+
+% Interval probabilities: the rates are known only roughly.
+[0.2, 0.3]::buy_from_marketing(P).
+[0.3, 0.5]::buy_from_trust(P).
+wants(P) :- marketed(P, 1), buy_from_marketing(P).
+wants(P) :- trusts(P, Friend), buys(Friend), buy_from_trust(P).
+
+% Sets of outcomes: if both spouses want it, just one buys, and nothing says which.
+spouse_buys(P) :- married(P, Spouse), buys(Spouse).
+buys(P) :- wants(P), not spouse_buys(P).
+
+utility(buys(P), 5) :- person(P).
+utility(market(P), -0.75) :- person(P).
