@@ -31,7 +31,8 @@ impl Problem<'_> {
         };
         drop(backup);
         let episodes = Episodes { problem: *self, objective, menu, idle: idle.as_ref(), keep };
-        let mut sweep = Sweep { input: start.clone(), output: start, change: f64::INFINITY, noise: 0.0 };
+        let mut sweep =
+            Sweep { input: start.clone(), output: start, change: f64::INFINITY, noise: 0.0, changes: Vec::new() };
         match episodes.run(&mut sweep) {
             Err(Failure::Error(limit)) if limit.kind() == ErrorKind::Limit && sweep.change.is_finite() => {
                 let episodes = Episodes { problem: Problem { budget: &overtime(), ..*self }, ..episodes };
@@ -83,6 +84,8 @@ struct Sweep {
     /// The largest change, with `noise`, the error of the output, added.
     change: f64,
     noise: f64,
+    /// The `change` of each sweep so far.
+    changes: Vec<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -148,6 +151,7 @@ impl<'a> Episodes<'a> {
             let (least, most) = changes(&values, &next);
             require_finite(noise + most - least)?;
             (sweep.change, sweep.noise) = (most.max(-least) + noise, noise);
+            sweep.changes.push(sweep.change);
             std::mem::swap(&mut sweep.input, &mut values);
             std::mem::swap(&mut sweep.output, &mut next);
             budget.progress(|| format!("values still change by {:.2e} a sweep", sweep.change));
@@ -208,7 +212,8 @@ impl<'a> Episodes<'a> {
         if let Some((state, action)) = idling.find(|&(state, _)| sweep.output[state] + error < 0.0) {
             return Err(Failure::Loop { state, action });
         }
-        let mut plan = Plan { values: sweep.output.clone(), error, stopped, ..Plan::default() };
+        let mut plan =
+            Plan { values: sweep.output.clone(), error, errors: sweep.changes.clone(), stopped, ..Plan::default() };
         if self.keep != Keep::Nothing {
             let mut policy = greedy(backup, &sweep.input, self.exits(), &sweep.output, tie)?;
             if let Some(idle) = self.idle {

@@ -92,6 +92,7 @@ impl<'a> Iteration<'a> {
             self.sweep(backup, &mut values, &mut spare)?;
             let Sweep { number, spread, error, .. } = self.latest;
             budget.progress(|| format!("sweep {number}: every value is known to within {error:.2e}"));
+            self.plan.errors.push(error);
             if spread < record {
                 (record, record_at) = (spread, number);
             }

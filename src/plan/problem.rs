@@ -75,6 +75,8 @@ pub struct Plan {
     pub policy: Vec<Vec<u32>>,
     /// The values with 1, 2, ... steps left, up to those before `values`.
     pub earlier: Vec<Vec<f64>>,
+    /// The error after each plain sweep. A total reward has none until the end, and lists the largest changes.
+    pub errors: Vec<f64>,
     /// Why the error is larger than was asked, if it is.
     pub stopped: Option<Error>,
 }
