@@ -1,21 +1,97 @@
-//! `credal automaton`. SCAFFOLD
+//! `credal automaton`.
 
-#[derive(Clone, Debug, clap::Args, serde::Serialize, serde::Deserialize)]
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, Settings};
+use crate::base::budget::{Budget, Watcher};
+use crate::base::error::{Error, Result};
+use crate::base::source::Sources;
+pub use crate::temporal::automata::Shape as AutomatonKind;
+use crate::temporal::automata::{Letters, hoa};
+use crate::temporal::goal::Goal;
+
+/// What to translate, and to what.
+#[derive(Clone, Debug, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct AutomatonOptions {}
+#[command(after_help = "Example:\n  credal automaton 'G (request -> F grant)' --kind slim")]
+pub struct AutomatonOptions {
+    /// A formula of linear temporal logic
+    pub formula: Option<String>,
+    /// Convert the automaton in this file instead; `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    pub hoa: Option<PathBuf>,
+    /// The kind of automaton to write
+    #[arg(long, value_enum, default_value_t)]
+    pub kind: AutomatonKind,
+    /// Stop after this many seconds
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<f64>,
+    /// Stop at this many megabytes (default: half of the machine's memory)
+    #[arg(long, value_name = "MB")]
+    pub memory: Option<u64>,
+}
+
 impl Default for AutomatonOptions {
     fn default() -> Self {
         super::defaults()
     }
 }
-#[derive(serde::Serialize)]
-pub struct AutomatonScaffold;
-impl std::fmt::Display for AutomatonScaffold {
-    fn fmt(&self, _: &mut std::fmt::Formatter) -> std::fmt::Result {
-        todo!()
+
+/// An automaton. Its text is its HOA form.
+#[derive(Clone, Debug, Serialize)]
+pub struct Translation {
+    /// The kind that was asked for.
+    pub kind: AutomatonKind,
+    /// The atoms that its labels read.
+    pub atoms: Vec<String>,
+    /// The number of its states.
+    pub states: usize,
+    /// The number of its edges, each of which has a set of letters.
+    pub edges: usize,
+    /// Whether no state has two edges for one letter.
+    pub deterministic: bool,
+    /// The automaton in the Hanoi Omega-Automata format.
+    pub hoa: String,
+}
+
+impl fmt::Display for Translation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.hoa)
     }
 }
-impl super::Outcome for AutomatonScaffold {}
-pub fn automaton(_: &AutomatonOptions, _: std::sync::Arc<dyn crate::Watcher>) -> crate::Result<AutomatonScaffold> {
-    todo!()
+
+impl Outcome for Translation {}
+
+/// Translates an LTL formula, or an automaton, to an automaton of the kind that is asked for.
+///
+/// ```
+/// let options = credal::AutomatonOptions { formula: Some("G F a & G F b".into()), ..Default::default() };
+/// assert_eq!(credal::automaton(&options, std::sync::Arc::new(()))?.states, 2);
+/// # Ok::<(), credal::Error>(())
+/// ```
+pub fn automaton(options: &AutomatonOptions, watcher: Arc<dyn Watcher>) -> Result<Translation> {
+    let settings =
+        Settings { timeout: options.timeout, memory: options.memory, threads: Some(1), ..Settings::default() };
+    let mut sources = Sources::default();
+    settings.run(&watcher, |budget| translate(options, &mut sources, budget)).map_err(|error| error.within(&sources))
+}
+
+fn translate(options: &AutomatonOptions, sources: &mut Sources, budget: &Budget) -> Result<Translation> {
+    let letters = &mut Letters::new(budget);
+    let goal = Goal::of_options(options.formula.as_deref(), options.hoa.as_deref(), sources, letters)?;
+    let goal = goal.ok_or_else(|| Error::usage("give a formula, or an automaton with --hoa"))?;
+    let (automaton, atoms) = (goal.language.automaton(options.kind, letters)?, goal.atom_names(sources));
+    Ok(Translation {
+        kind: options.kind,
+        states: automaton.stages(),
+        edges: automaton.all_edges().count(),
+        deterministic: automaton.is_deterministic(letters),
+        hoa: hoa::write(&automaton, options.kind, &goal.name, &atoms, letters),
+        atoms: atoms.into_iter().map(str::to_owned).collect(),
+    })
 }

@@ -33,6 +33,38 @@ pub enum Ltl<A> {
     Release(Box<[Ltl<A>; 2]>),
 }
 
+impl<A> Ltl<A> {
+    /// Its operands, from left to right.
+    pub fn parts(&self) -> &[Ltl<A>] {
+        match self {
+            Ltl::Atom(_) => &[],
+            Ltl::And(parts) | Ltl::Or(parts) => parts,
+            Ltl::Not(inner) | Ltl::Next(inner) | Ltl::Finally(_, inner) | Ltl::Globally(_, inner) => {
+                std::slice::from_ref(inner)
+            }
+            Ltl::Iff(sides) | Ltl::Until(sides) | Ltl::WeakUntil(sides) | Ltl::Release(sides) => &sides[..],
+        }
+    }
+
+    /// Replaces each atom, from left to right.
+    pub fn map<B>(self, replace: &mut impl FnMut(A) -> B) -> Ltl<B> {
+        let mut map = |part: Self| part.map(replace);
+        match self {
+            Ltl::Atom(atom) => Ltl::Atom(replace(atom)),
+            Ltl::Not(inner) => Ltl::Not(map(*inner).into()),
+            Ltl::And(parts) => Ltl::And(parts.into_iter().map(map).collect()),
+            Ltl::Or(parts) => Ltl::Or(parts.into_iter().map(map).collect()),
+            Ltl::Iff(sides) => Ltl::Iff(sides.map(map).into()),
+            Ltl::Next(inner) => Ltl::Next(map(*inner).into()),
+            Ltl::Finally(bound, inner) => Ltl::Finally(bound, map(*inner).into()),
+            Ltl::Globally(bound, inner) => Ltl::Globally(bound, map(*inner).into()),
+            Ltl::Until(sides) => Ltl::Until(sides.map(map).into()),
+            Ltl::WeakUntil(sides) => Ltl::WeakUntil(sides.map(map).into()),
+            Ltl::Release(sides) => Ltl::Release(sides.map(map).into()),
+        }
+    }
+}
+
 /// Adds the text of an option to the sources, and gives the span of all of it.
 pub fn option(sources: &mut Sources, flag: &str, text: &str) -> Span {
     let source = sources.push(Source::from_text(flag, text));
