@@ -142,7 +142,7 @@ impl<'a> Lexer<'a> {
         let run = rest.bytes().take(LONGEST_OPERATOR).take_while(|&byte| is_symbol(byte.into())).count();
         let is_operator = |&length: &usize| match &rest[..length] {
             "<-" => !self.byte(2).is_ascii_digit(),
-            "<=" => true,
+            "<=" | "?" => true,
             name => operator::infix(name).or(operator::prefix(name)).is_some(),
         };
         match (1..=run).rev().find(is_operator) {
