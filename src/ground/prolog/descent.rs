@@ -1,0 +1,158 @@
+//! Shows that some calls of a recursion lie on no ground cycle.
+//!
+//! It picks one argument of each clause. If no call makes that argument larger, then a call that makes it smaller
+//! can never come back to where it started. The same goes with larger and smaller exchanged.
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+use rustc_hash::FxHashMap;
+
+use super::bindings::Bindings;
+use super::database::{Database, HeadId, Scope};
+use crate::base::term::{Number, TermId, Terms};
+
+/// How many calls of one-clause predicates, such as `previous(T,S) :- S is T-1`, are looked through.
+const UNFOLDINGS: usize = 2;
+
+/// A goal in the clause of `head`, which `callee` can answer.
+pub struct Link {
+    pub head: HeadId,
+    pub goal: TermId,
+    pub callee: HeadId,
+}
+
+pub struct Descent<'a> {
+    terms: &'a Terms,
+    database: &'a Database,
+    links: &'a [Link],
+    /// For each head, the pairs of terms that its body orders, with how the first compares to the second.
+    known: FxHashMap<HeadId, Vec<(TermId, TermId, Ordering)>>,
+    outgoing: FxHashMap<HeadId, Vec<&'a Link>>,
+}
+
+impl<'a> Descent<'a> {
+    /// The links must be strongly connected.
+    pub fn new(terms: &'a mut Terms, database: &'a Database, links: &'a [Link]) -> Descent<'a> {
+        let (mut known, mut outgoing) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
+        for link in links {
+            outgoing.entry(link.head).or_default().push(link);
+            known.entry(link.head).or_insert_with(|| {
+                let (clause, mut pairs) = (database.clause_of(link.head), Vec::new());
+                clause
+                    .body
+                    .into_iter()
+                    .for_each(|body| ordered(terms, database, body, clause.variables, UNFOLDINGS, &mut pairs));
+                pairs
+            });
+        }
+        Descent { terms, database, links, known, outgoing }
+    }
+
+    /// For each link, whether it is on no ground cycle. Nothing, if that cannot be shown of any.
+    pub fn strict_links(&self) -> Option<Vec<bool>> {
+        let start = self.links[0].head;
+        let mut attempts =
+            (0..self.arguments(start).len()).flat_map(|position| [(position, Less), (position, Greater)]);
+        attempts.find_map(|(position, direction)| {
+            let positions = self.positions(start, position, direction)?;
+            let change = |link: &Link| self.change(link, positions[&link.head], positions[&link.callee], direction);
+            let strict: Vec<bool> =
+                self.links.iter().map(|link| Some(change(link)? != Equal)).collect::<Option<_>>()?;
+            strict.contains(&true).then_some(strict)
+        })
+    }
+
+    fn arguments(&self, head: HeadId) -> &[TermId] {
+        self.terms.arguments(self.database.heads[head].atom)
+    }
+
+    /// Follows one argument of `start` through the calls.
+    fn positions(&self, start: HeadId, position: usize, direction: Ordering) -> Option<FxHashMap<HeadId, usize>> {
+        let (mut positions, mut pending) = (FxHashMap::from_iter([(start, position)]), vec![start]);
+        while let Some(head) = pending.pop() {
+            let from = positions[&head];
+            for link in &self.outgoing[&head] {
+                if !positions.contains_key(&link.callee) {
+                    let arity = self.arguments(link.callee).len();
+                    let mut options = (from < arity).then_some(from).into_iter().chain((0..arity).rev());
+                    positions
+                        .insert(link.callee, options.find(|&to| self.change(link, from, to, direction).is_some())?);
+                    pending.push(link.callee);
+                }
+            }
+        }
+        Some(positions)
+    }
+
+    /// How an argument of a call compares to one of its clause's head, if it is equal or goes in the given direction.
+    fn change(&self, link: &Link, from: usize, to: usize, direction: Ordering) -> Option<Ordering> {
+        let (before, after) = (self.arguments(link.head)[from], self.terms.arguments(link.goal)[to]);
+        let through_body =
+            self.known[&link.head].iter().flat_map(|&(a, b, order)| [(a, b, order), (b, a, order.reverse())]);
+        let mut through_body = through_body.filter_map(|(a, b, order)| match order {
+            _ if (a, b) == (after, before) => Some(order),
+            Equal if b == before => compare(self.terms, after, a),
+            _ => None,
+        });
+        let fits = |order: &Ordering| [Equal, direction].contains(order);
+        compare(self.terms, after, before).filter(fits).or_else(|| through_body.find(fits))
+    }
+}
+
+/// Numbers compare by value, and a term is larger than its parts.
+fn compare(terms: &Terms, a: TermId, b: TermId) -> Option<Ordering> {
+    match () {
+        () if a == b => Some(Equal),
+        () if let (Some(x), Some(y)) = (terms.value(a), terms.value(b)) => x.compare(&y),
+        () if contains(terms, b, a) => Some(Less),
+        () => contains(terms, a, b).then_some(Greater),
+    }
+}
+
+fn contains(terms: &Terms, whole: TermId, part: TermId) -> bool {
+    !terms.is_ground(whole) && terms.arguments(whole).iter().any(|&inner| inner == part || contains(terms, inner, part))
+}
+
+/// Adds the pairs of terms that a goal orders whenever it holds. Its clause has this many variables.
+fn ordered(
+    terms: &mut Terms,
+    database: &Database,
+    goal: TermId,
+    variables: u32,
+    unfoldings: usize,
+    pairs: &mut Vec<(TermId, TermId, Ordering)>,
+) {
+    let (mut goals, last) = terms.chain(Terms::AND, goal);
+    goals.push(last);
+    for goal in goals {
+        let sign = |term| terms.value(term)?.compare(&Number::Integer(0));
+        match (database.defined(terms, goal, Scope::User), terms.parts(goal)) {
+            (Some(predicate), _) => {
+                let [only] = database.predicates[predicate].heads[..] else { continue };
+                let Some(body) = database.clause_of(only).body.filter(|_| unfoldings > 0) else { continue };
+                if let Some(body) = unfolded(terms, goal, variables, database.heads[only].atom, body) {
+                    ordered(terms, database, body, variables.max(terms.variables(body)), unfoldings - 1, pairs);
+                }
+            }
+            (_, Some(("=", &[a, b]))) => pairs.push((a, b, Equal)),
+            (_, Some(("<" | "succ", &[a, b]))) => pairs.push((a, b, Less)),
+            (_, Some((">", &[a, b]))) => pairs.push((a, b, Greater)),
+            (_, Some(("plus", &[a, b, sum]))) => {
+                pairs.extend([(a, b), (b, a)].iter().filter_map(|&(x, step)| Some((sum, x, sign(step)?))))
+            }
+            (_, Some(("is", &[result, expression]))) => pairs.extend(match terms.parts(expression) {
+                Some(("-", &[x, step])) => sign(step).map(|sign| (result, x, sign.reverse())),
+                Some(("+", &[x, y])) => sign(y).map(|sign| (result, x, sign)).or(sign(x).map(|sign| (result, y, sign))),
+                _ => Some((result, expression, Equal)).filter(|_| terms.as_variable(expression).is_some()),
+            }),
+            _ => {}
+        }
+    }
+}
+
+/// The body of the clause `head :- body` for a goal, in the variables of the goal's own clause.
+fn unfolded(terms: &mut Terms, goal: TermId, variables: u32, head: TermId, body: TermId) -> Option<TermId> {
+    let (clause, body_slot) = (terms.apply(Terms::AND, &[head, body]), terms.variable(variables));
+    let (wanted, mut bindings) = (terms.apply(Terms::AND, &[goal, body_slot]), Bindings::new(variables + 1));
+    bindings.matches(terms, wanted, clause).then(|| bindings.expand(terms, body_slot).ok())?
+}

@@ -1,0 +1,179 @@
+//! From derivations to the rules of the ground program. Only what is asked for, and what that reads, is written.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::control::Control;
+use super::database::{HeadId, PredicateId, Scope};
+use super::faults::Site;
+use super::plan::Callee;
+use super::solver::Solver;
+use super::tables::{Call, Condition, Mode, NodeId, Origin, TableId};
+use crate::base::error::Result;
+use crate::base::term::TermId;
+use crate::ground::program::{AtomId, Literal, Rule};
+
+/// Asks the solver for goals, and writes their answers to its program.
+pub struct Grounder<'a> {
+    pub solver: Solver<'a>,
+    /// The nodes that have an atom, and whose rules are still to be written.
+    pending: Vec<NodeId>,
+    /// The atoms that calls share, although they have no name.
+    unnamed: FxHashMap<(PredicateId, TermId), AtomId>,
+}
+
+pub type Body = SmallVec<[Literal; 2]>;
+
+impl<'a> Grounder<'a> {
+    pub fn new(solver: Solver<'a>) -> Grounder<'a> {
+        Grounder { solver, pending: Vec::new(), unnamed: FxHashMap::default() }
+    }
+
+    /// The table of any goal. It may be stuck.
+    pub fn table(&mut self, goal: TermId, site: Site) -> Result<TableId> {
+        let solver = &mut self.solver;
+        let is_atom =
+            matches!(Control::of(&mut solver.program.terms, &solver.database, Scope::User, goal), Control::Atom);
+        let predicate = match is_atom.then(|| solver.callee(goal, Scope::User)).transpose()? {
+            Some(Callee::Predicate(predicate)) => predicate,
+            Some(Callee::Undefined) => {
+                solver.undefined(goal).map_err(|error| error.at(solver.place(site)))?;
+                solver.database.anonymous()
+            }
+            _ => solver.auxiliary(goal, goal, Scope::User, site.clause),
+        };
+        solver.solve(Call { predicate, goal, mode: Mode::Solutions }, site)
+    }
+
+    pub fn site(&self, head: HeadId) -> Site {
+        Site { clause: self.solver.database.clause_of(head).span, goal: self.solver.database.heads[head].atom }
+    }
+
+    /// The table of what one clause derives for a goal. It may be stuck.
+    pub fn table_by(&mut self, head: HeadId, goal: TermId) -> Result<TableId> {
+        let call = Call { predicate: self.solver.database.heads[head].predicate, goal, mode: Mode::Solutions };
+        self.solver.solve_by(call, [head].into_iter().collect(), self.site(head))
+    }
+
+    /// The answers of a table, which must be complete.
+    pub fn answers(&mut self, table: TableId, site: Site) -> Result<Vec<(TermId, NodeId)>> {
+        let tables = &self.solver.tables;
+        match tables.tables[table].stuck.clone() {
+            Some(unbound) => Err(self.solver.unbound_error(&unbound, site)),
+            None => Ok(tables.tables[table].answers.iter().map(|&node| (tables.nodes[node].term, node)).collect()),
+        }
+    }
+
+    /// The same, and they must be ground.
+    pub fn ground_answers(&mut self, table: TableId, site: Site) -> Result<Vec<(TermId, NodeId)>> {
+        let answers = self.answers(table, site)?;
+        match answers.iter().find(|&&(term, _)| !self.solver.program.terms.is_ground(term)) {
+            Some(&(term, _)) => Err(self.solver.not_ground(term, site)),
+            None => Ok(answers),
+        }
+    }
+
+    /// Every instance of one clause's head.
+    pub fn derived(&mut self, head: HeadId) -> Result<Vec<(TermId, NodeId)>> {
+        let site = self.site(head);
+        self.table_by(head, site.goal).and_then(|table| self.answers(table, site))
+    }
+
+    /// Grounds the instances of a goal, and returns their atoms. A ground goal has one, even if it cannot hold.
+    pub fn instances(&mut self, goal: TermId, site: Site) -> Result<Vec<AtomId>> {
+        let table = self.table(goal, site)?;
+        let answers = self.ground_answers(table, site)?;
+        let mut atoms: Vec<AtomId> = answers.into_iter().map(|(_, node)| self.publish(node)).collect();
+        if atoms.is_empty() && self.solver.program.terms.is_ground(goal) {
+            atoms.push(self.solver.program.atom(goal));
+        }
+        Ok(atoms)
+    }
+
+    /// Writes a ground answer under its own name.
+    pub fn publish(&mut self, node: NodeId) -> AtomId {
+        let atom = self.atom(node);
+        let named = self.solver.program.atom(self.solver.tables.nodes[node].term);
+        if named != atom {
+            self.solver.program.rules.push(Rule::new([named], [atom.into()], None));
+        }
+        named
+    }
+
+    /// The atom of a node, whose rules will be written.
+    pub fn atom(&mut self, id: NodeId) -> AtomId {
+        let Solver { program, tables, database, .. } = &mut self.solver;
+        let node = &mut tables.nodes[id];
+        *node.atom.get_or_insert_with(|| {
+            self.pending.push(id);
+            match node.origin {
+                Origin::Answer(table) if tables.tables[table].is_logical() => {
+                    let predicate = tables.tables[table].call.predicate;
+                    if database.predicates[predicate].name.is_some() && program.terms.is_ground(node.term) {
+                        program.atom(node.term)
+                    } else {
+                        *self.unnamed.entry((predicate, node.term)).or_insert_with(|| program.auxiliary_atom())
+                    }
+                }
+                _ => program.auxiliary_atom(),
+            }
+        })
+    }
+
+    /// The bodies that derive a node, in the order in which they were found.
+    pub fn bodies(&mut self, node: NodeId) -> Vec<Body> {
+        self.rules(node).into_iter().map(|rule| rule.body.into_iter().collect()).collect()
+    }
+
+    /// The rules of a node, with their own head left out.
+    fn rules(&mut self, node: NodeId) -> SmallVec<[Rule; 2]> {
+        let derivations = self.solver.tables.derivations(node);
+        let derivations: SmallVec<[_; 2]> =
+            derivations.map(|(body, reason)| (SmallVec::<[Condition; 4]>::from_slice(body), reason)).collect();
+        let rules = derivations.into_iter().rev().map(|(body, reason)| {
+            let origin = reason.map(|reason| self.solver.database.clause_of(reason.head).span);
+            let mut rule = Rule::new([], body.iter().map(|one| Literal::new(self.atom(one.node), one.holds)), origin);
+            if let Some(others) = reason.and_then(|reason| reason.others) {
+                let program = &mut self.solver.program;
+                rule.head.extend(program.terms.arguments(others).to_vec().into_iter().map(|other| program.atom(other)));
+            }
+            rule
+        });
+        rules.collect()
+    }
+
+    pub fn constraints(&mut self) -> Result<()> {
+        for head in self.solver.database.constraints.clone() {
+            let origin = Some(self.site(head).clause);
+            for (_, node) in self.derived(head)? {
+                for body in self.bodies(node) {
+                    self.solver.program.rules.push(Rule::new([], body, origin));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the rules of every atom that has been handed out, and grounds the other heads of disjunctions.
+    pub fn flush(&mut self) -> Result<()> {
+        let mut asked = FxHashSet::default();
+        while let Some((atom, site)) = self.solver.disjuncts.pop() {
+            if asked.insert(atom) {
+                self.instances(atom, site)?;
+            }
+        }
+        let mut written = 0usize;
+        while let Some(node) = self.pending.pop() {
+            written += 1;
+            if written.is_multiple_of(4096) {
+                self.solver.budget.check()?;
+            }
+            let atom = self.atom(node);
+            for mut rule in self.rules(node) {
+                rule.head.push(atom);
+                self.solver.program.rules.push(rule);
+            }
+        }
+        Ok(())
+    }
+}

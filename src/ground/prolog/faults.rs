@@ -1,0 +1,143 @@
+//! The errors of grounding, each at its place in the user's text.
+
+use itertools::Itertools;
+
+use super::builtins;
+use super::database::{HIDDEN, Scope};
+use super::solver::{Position, Solver};
+use crate::base::error::{Error, ErrorKind, Result, nearest};
+use crate::base::source::Span;
+use crate::base::term::{TermId, Terms};
+use crate::syntax::prolog::Layout;
+
+/// A term of a clause or of an option.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub clause: Span,
+    pub goal: TermId,
+}
+
+/// A variable that nothing bound.
+pub struct Unbound {
+    pub site: Site,
+    pub variable: Option<TermId>,
+    pub need: Need,
+}
+
+/// What needed its value.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Negation,
+    Goal,
+    Choice,
+    Disjunction,
+    Library,
+}
+
+/// `name/arity`.
+pub fn signature(terms: &Terms, atom: TermId) -> String {
+    match terms.functor(atom) {
+        Some((functor, arguments)) => format!("{}/{}", terms.show(functor), arguments.len()),
+        None => terms.brief(atom),
+    }
+}
+
+impl Solver<'_> {
+    pub fn place(&mut self, site: Site) -> Span {
+        Layout::of(self.sources, site.clause, &mut self.program.terms).place(site.goal)
+    }
+
+    /// Gives an error the place of the step that raised it. A limit also names the predicate.
+    pub fn blame(&mut self, error: Error, position: Position) -> Error {
+        let site = self.site(position);
+        let error = error.at(self.place(site));
+        if error.kind() != ErrorKind::Limit {
+            return error;
+        }
+        let call = self.tables.tables[position.table].call;
+        let atom = if self.database.predicates[call.predicate].name.is_some() { call.goal } else { site.goal };
+        let (name, call) = (signature(&self.program.terms, atom), self.program.terms.brief(atom));
+        error.note(format!("this happened while grounding `{name}`, in the call `{call}`"))
+    }
+
+    /// Fails on a goal that nothing defines, unless the program lets such goals be false.
+    pub fn undefined(&mut self, goal: TermId) -> Result<()> {
+        let terms = &self.program.terms;
+        let Some((name, arguments)) = terms.parts(goal) else {
+            return Err(Error::new(format!("`{}` cannot be a goal", terms.brief(goal))));
+        };
+        if let Some(error) = builtins::unsupported(name, arguments.len()) {
+            return Err(error);
+        }
+        if self.database.undefined_is_false {
+            self.has_met_undefined = true;
+            return Ok(());
+        }
+        let error = Error::new(format!("no clause defines `{}`", signature(terms, goal)));
+        Err(error.help(self.suggestion(goal).unwrap_or_else(|| {
+            format!("if it is meant to be false, say so: `:- dynamic {}.`", signature(&self.program.terms, goal))
+        })))
+    }
+
+    fn suggestion(&mut self, goal: TermId) -> Option<String> {
+        let terms = &mut self.program.terms;
+        let (functor, arity) = terms.functor(goal).map(|(functor, arguments)| (functor, arguments.len()))?;
+        let has_domain = |arity| {
+            self.database
+                .find(functor, arity, Scope::User)
+                .is_some_and(|id| self.database.predicates[id].domain.is_some())
+        };
+        let name = terms.show(functor);
+        let mut instances = self.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        if has_domain(arity + 1)
+            && instances.any(|one| terms.functor(one.name).is_some_and(|(other, _)| other == functor))
+        {
+            let [now, next] = [0, 1].map(|time| format!("`{name}({}{time})`", if arity == 0 { "" } else { "...," }));
+            return Some(format!(
+                "the fluent `{name}` takes the time as its last argument: {now} now, and {next} next"
+            ));
+        }
+        if arity > 0 && has_domain(arity - 1) {
+            return Some(format!("`{name}` is declared with one argument less; an action takes no time argument"));
+        }
+        let known = self.database.names().map(|(name, arity)| (terms.show(name), arity));
+        let known = known.chain(builtins::names().map(|(name, arity)| (name.to_owned(), arity)));
+        let known: Vec<_> =
+            known.filter(|(name, _)| !name.trim_start_matches('\'').starts_with(HIDDEN)).sorted().dedup().collect();
+        let near =
+            nearest(&name, known.iter().map(|(name, _)| name).filter(|near| near.starts_with(char::is_alphabetic)))?;
+        let mut forms = known.iter().filter(|(name, _)| name == near).map(|(name, arity)| format!("`{name}/{arity}`"));
+        Some(format!("did you mean {}?", forms.join(" or ")))
+    }
+
+    /// The error for a variable that stayed unbound when `asked` was called.
+    pub fn unbound_error(&mut self, unbound: &Unbound, asked: Site) -> Error {
+        let layout = Layout::of(self.sources, unbound.site.clause, &mut self.program.terms);
+        let goal = layout.place(unbound.site.goal);
+        let variable = unbound.variable.filter(|_| unbound.need != Need::Library);
+        let variable = variable.and_then(|one| layout.within(goal, one).or(layout.within(unbound.site.clause, one)));
+        let name = variable.map_or("a variable".to_owned(), |span| format!("`{}`", self.sources.text(span)));
+        let (what, help) = match unbound.need {
+            Need::Negation => (
+                "this negation",
+                "bind it by a positive goal; a variable that occurs in one negation only means \"any\"",
+            ),
+            Need::Goal | Need::Library => ("this goal", "bind it by another goal of the clause, or in the call"),
+            Need::Choice => (
+                "this probabilistic clause",
+                "each ground instance is a choice of its own, so a goal must list the values",
+            ),
+            Need::Disjunction => ("this disjunction", "bind it by a goal in the body"),
+        };
+        let error =
+            Error::new(format!("{what} needs a value for {name}, and nothing gives it one")).at(goal).help(help);
+        if asked.clause == unbound.site.clause { error } else { error.label(self.place(asked), "asked here") }
+    }
+
+    /// The error for an answer that has variables where a ground atom is needed.
+    pub fn not_ground(&mut self, answer: TermId, site: Site) -> Error {
+        Error::new(format!("the answer `{}` is not ground", self.program.terms.brief(answer)))
+            .at(self.place(site))
+            .help("some clause leaves a variable of its head free: bind it by a goal in that clause's body")
+    }
+}

@@ -1,0 +1,200 @@
+//! What each kind of step does.
+
+use super::builtins::{self, Builtin, Test};
+use super::control::Collection;
+use super::database::{PredicateId, extended};
+use super::inspect::Found;
+use super::plan::{Action, Callee, StepId};
+use super::solver::{Caller, Frame, Next, Solutions, Solver, Task};
+use super::tables::{Call, Caveats, Condition, Conditions, Mode, TableId};
+use crate::base::error::{Error, Result};
+use crate::base::term::TermId;
+
+impl Solver<'_> {
+    pub fn execute(&mut self, frame: Box<Frame>, id: StepId) -> Result<Next> {
+        let (step, mode) = (self.plans.steps[id].clone(), self.tables.tables[frame.table].call.mode);
+        let caller = Caller { frame, step: id, goal: step.term };
+        let is_ground = |term| caller.frame.bindings.is_ground(&self.program.terms, term);
+        match step.action {
+            Action::Call(callee) => self.call(caller, callee, mode),
+            Action::Dynamic => self.call_dynamic(caller, mode),
+            // With one atom for a ground disjunction, `(a ; b), (c ; d), ...` does not multiply out.
+            Action::Or { whole: Some(whole), .. } if is_ground(step.term) => self.ask(caller, whole, mode),
+            Action::Or { branches, .. } => {
+                let branch =
+                    |&first: &StepId| Task::Resume(Box::new(Frame { next: Some(first), ..(*caller.frame).clone() }));
+                self.agenda.extend(branches.iter().rev().map(branch));
+                Ok(None)
+            }
+            Action::Not { callee: Callee::Builtin(Builtin::Test(test)), outer, waits } => {
+                self.refute(caller, test, outer, waits)
+            }
+            Action::Not { callee, outer, waits } => match (is_ground(outer), waits) {
+                (false, true) => self.wait(caller.frame, id, None),
+                (ground, _) => self.call_whole(caller, callee, Mode::Solutions, ground),
+            },
+            Action::First(callee) => {
+                let ground = is_ground(step.term);
+                self.call_whole(caller, callee, if ground { Mode::Solutions } else { Mode::Proofs }, ground)
+            }
+            Action::Possible(callee) => self.call_whole(caller, callee, Mode::Solutions, true),
+            Action::Collect { callee, outer, how, .. } => {
+                let (ground, mode) =
+                    (is_ground(outer), if how == Collection::Proofs { Mode::Proofs } else { Mode::Solutions });
+                self.call_whole(caller, callee, mode, ground)
+            }
+        }
+    }
+
+    /// Notes that a frame's result may change once its caller binds more.
+    fn taint(&mut self, frame: &Frame, impure: bool) {
+        self.tables.tables[frame.table].inherit(Caveats { impure, partial: false });
+    }
+
+    fn call(&mut self, caller: Caller, callee: Callee, mode: Mode) -> Result<Next> {
+        match callee {
+            Callee::Builtin(builtin) => self.builtin(caller, builtin),
+            Callee::Undefined => self.undefined(caller.goal).map(|()| None),
+            Callee::Predicate(predicate) if self.database.predicates[predicate].tabled => {
+                self.ask(caller, predicate, mode)
+            }
+            Callee::Predicate(predicate) => {
+                let goal = caller.frame.bindings.resolve(&mut self.program.terms, caller.goal)?;
+                let facts = self.database.candidates(&self.program.terms, predicate, goal);
+                Ok(self.each(caller.frame, caller.goal, Solutions::Facts(facts.into_iter())))
+            }
+        }
+    }
+
+    /// Calls a goal for a construct that looks at all its answers together.
+    fn call_whole(&mut self, caller: Caller, callee: Callee, mode: Mode, pure: bool) -> Result<Next> {
+        self.taint(&caller.frame, !pure);
+        let predicate = match callee {
+            Callee::Predicate(predicate) => predicate,
+            _ => self.undefined(caller.goal).map(|()| self.database.anonymous())?,
+        };
+        self.ask(caller, predicate, mode)
+    }
+
+    fn call_dynamic(&mut self, caller: Caller, mode: Mode) -> Result<Next> {
+        let terms = &mut self.program.terms;
+        let call = caller.frame.bindings.expand(terms, caller.goal)?;
+        let parts = if terms.as_variable(caller.goal).is_some() { vec![call] } else { terms.arguments(call).to_vec() };
+        if terms.as_variable(parts[0]).is_some() {
+            return self.wait(caller.frame, caller.step, None);
+        }
+        let goal = extended(terms, parts[0], &parts[1..]).unwrap_or(parts[0]);
+        let (callee, goal) = self.link(goal, self.site(caller.frame.position(Some(caller.step))).clause)?;
+        self.call(Caller { goal, ..caller }, callee, mode)
+    }
+
+    fn ask(&mut self, caller: Caller, predicate: PredicateId, mode: Mode) -> Result<Next> {
+        let call = Call { predicate, goal: caller.frame.bindings.resolve(&mut self.program.terms, caller.goal)?, mode };
+        let site = self.site(caller.frame.position(Some(caller.step)));
+        if let Some(table) = self.tables.find(&self.program.terms, call, site) {
+            return self.read(caller, table);
+        }
+        self.start(call, site, Some(caller));
+        Ok(None)
+    }
+
+    /// Goes on with what a table has, as the caller's step wants it.
+    pub fn read(&mut self, caller: Caller, id: TableId) -> Result<Next> {
+        let table = &self.tables.tables[id];
+        if table.stuck.is_some() {
+            return self.wait(caller.frame, caller.step, Some(id));
+        }
+        let (caveats, open, known) = (table.caveats, table.is_open(), table.answers.len());
+        let committing = table.call.mode == Mode::Proofs;
+        self.tables.tables[caller.frame.table].inherit(caveats);
+        let (term, listed) = match self.plans.steps[caller.step].action {
+            Action::Not { .. } => return Ok(self.negate(caller.frame, id)),
+            Action::Collect { template, list, how, .. } => (list, self.lists(&caller, id, template, list, how)?),
+            Action::First(_) if committing => (caller.goal, self.first_answers(id)?),
+            Action::Possible(_) => (caller.goal, self.possible_answers(id)?),
+            _ => {
+                if open {
+                    self.tables.subscribe(id, caller.clone());
+                }
+                return Ok(self.each(caller.frame, caller.goal, Solutions::Answers(id, 0..known)));
+            }
+        };
+        Ok(self.each(caller.frame, term, Solutions::Listed(listed.into_iter())))
+    }
+
+    fn negate(&mut self, mut frame: Box<Frame>, table: TableId) -> Next {
+        if let Some(node) = self.tables.some_answer(table) {
+            if self.tables.nodes[node].certain {
+                return None;
+            }
+            frame.conditions.push(Condition { node, holds: false });
+        }
+        Some(frame)
+    }
+
+    /// The negation of a test. It waits only if the test succeeds by binding a variable that others may bind.
+    fn refute(&mut self, Caller { frame, step, goal }: Caller, test: Test, outer: TermId, waits: bool) -> Result<Next> {
+        let (terms, mut trial) = (&mut self.program.terms, frame.bindings.clone());
+        let verdict = test.run(terms, &mut trial, goal)?;
+        let binds =
+            verdict.holds == Some(true) && trial.resolve(terms, outer)? != frame.bindings.resolve(terms, outer)?;
+        self.taint(&frame, verdict.impure || binds && !waits);
+        match verdict.holds {
+            Some(false) => Ok(Some(frame)),
+            Some(true) if !(binds && waits) => Ok(None),
+            _ => self.wait(frame, step, None),
+        }
+    }
+
+    fn builtin(&mut self, Caller { mut frame, step, goal }: Caller, builtin: Builtin) -> Result<Next> {
+        let terms = &mut self.program.terms;
+        let found = match builtin {
+            Builtin::Test(test) => {
+                let verdict = test.run(terms, &mut frame.bindings, goal)?;
+                self.taint(&frame, verdict.impure);
+                verdict.holds.map_or(Found::Wait, Found::Holds)
+            }
+            Builtin::Relation { solve, inspects } => {
+                let value = frame.bindings.resolve(terms, goal)?;
+                let arguments = terms.arguments(value).to_vec();
+                let impure = arguments.iter().take(inspects).any(|&argument| !terms.is_ground(argument));
+                let found = solve(terms, &arguments)?;
+                self.taint(&frame, impure);
+                found
+            }
+            Builtin::Output => {
+                if !std::mem::replace(&mut self.has_warned_of_output, true) {
+                    let place = self.place(self.site(frame.position(Some(step))));
+                    self.budget.warn(builtins::prints_nothing().at(place).within(self.sources));
+                }
+                Found::Holds(true)
+            }
+            Builtin::Raise => {
+                let value = frame.bindings.resolve(terms, goal)?;
+                let words: Vec<_> =
+                    terms.arguments(value).iter().map(|&word| super::text::plain(terms, word)).collect();
+                return Err(Error::new(format!("the program raises an error: {}", words.concat())));
+            }
+            Builtin::Monitored => {
+                let violation = frame.bindings.resolve(terms, terms.arguments(goal)[0])?;
+                frame.conditions.push(self.open_node(violation).into());
+                Found::Holds(true)
+            }
+        };
+        let terms = &mut self.program.terms;
+        Ok(match found {
+            Found::Wait => return self.wait(frame, step, None),
+            Found::Holds(holds) => holds.then_some(frame),
+            Found::Integers(range) => {
+                let counter = *terms.arguments(goal).last().expect("it has arguments");
+                self.each(frame, counter, Solutions::Integers(range))
+            }
+            Found::Instances(instances) => {
+                let (functor, _) = terms.functor(goal).expect("it is an atom");
+                let listed: Vec<_> =
+                    instances.iter().map(|one| (terms.apply(functor, one), Conditions::new())).collect();
+                self.each(frame, goal, Solutions::Listed(listed.into_iter()))
+            }
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! Built-in relations on integers and on the structure of terms.
+
+use std::ops::RangeInclusive;
+
+use smallvec::SmallVec;
+
+use super::arithmetic::{add, subtract};
+use super::bindings::{Bindings, within_depth};
+use super::database::pattern;
+use crate::base::error::{Error, Result};
+use crate::base::term::{Number, TermId, Terms};
+
+/// The most integers that one goal may count through, and the most arguments that it may give a term.
+pub const LONGEST_RANGE: i64 = 50_000_000;
+const MOST_ARGUMENTS: i64 = 1_000_000;
+
+/// Solves a goal, given the values of its arguments.
+pub type Relation = fn(&mut Terms, &[TermId]) -> Result<Found>;
+
+pub type Arguments = SmallVec<[TermId; 4]>;
+
+pub enum Found {
+    /// Too little is bound.
+    Wait,
+    Holds(bool),
+    /// The solutions, as arguments for the goal to unify with.
+    Instances(Vec<Arguments>),
+    /// The values of the last argument.
+    Integers(RangeInclusive<i64>),
+}
+
+impl Found {
+    pub fn one(arguments: &[TermId]) -> Result<Found> {
+        Ok(Found::Instances(vec![arguments.into()]))
+    }
+}
+
+pub fn expected(terms: &Terms, what: &str, found: TermId) -> Error {
+    Error::new(format!("expected {what}, found `{}`", terms.brief(found)))
+}
+
+/// The value of an argument that is an integer or free.
+pub fn integer(terms: &Terms, term: TermId) -> Result<Option<i64>> {
+    match terms.as_integer(term) {
+        None if terms.as_variable(term).is_none() => Err(expected(terms, "an integer", term)),
+        value => Ok(value),
+    }
+}
+
+fn number(terms: &Terms, term: TermId) -> Result<Option<Number>> {
+    match terms.value(term) {
+        None if terms.as_variable(term).is_none() => Err(expected(terms, "a number", term)),
+        value => Ok(value),
+    }
+}
+
+pub fn range(low: i64, high: i64) -> Result<RangeInclusive<i64>> {
+    if high.saturating_sub(low) >= LONGEST_RANGE {
+        return Err(Error::limit(format!("this goal counts through more than the limit of {LONGEST_RANGE} integers")));
+    }
+    Ok(low..=high)
+}
+
+pub fn between(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    let endless = matches!(terms.parts(arguments[1]), Some(("inf" | "infinite", [])));
+    let high = if endless { Some(i64::MAX) } else { integer(terms, arguments[1])? };
+    Ok(match (integer(terms, arguments[0])?, high, integer(terms, arguments[2])?) {
+        (Some(low), Some(high), Some(value)) => Found::Holds((low..=high).contains(&value)),
+        (Some(low), Some(high), None) if !endless => Found::Integers(range(low, high)?),
+        _ => Found::Wait,
+    })
+}
+
+pub fn succ(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    let one = terms.integer(1);
+    Ok(match plus(terms, &[arguments[0], one, arguments[1]])? {
+        Found::Instances(sums) => {
+            Found::Instances(sums.iter().map(|sum| Arguments::from_slice(&[sum[0], sum[2]])).collect())
+        }
+        other => other,
+    })
+}
+
+pub fn plus(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    let (position, value) =
+        match (number(terms, arguments[0])?, number(terms, arguments[1])?, number(terms, arguments[2])?) {
+            (Some(x), Some(y), _) => (2, add(&x, &y)?),
+            (Some(x), None, Some(sum)) => (1, subtract(&sum, &x)?),
+            (None, Some(y), Some(sum)) => (0, subtract(&sum, &y)?),
+            _ => return Ok(Found::Wait),
+        };
+    let mut solution = Arguments::from_slice(arguments);
+    solution[position] = terms.number(value);
+    Found::one(&solution)
+}
+
+pub fn functor(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    let (term, name) = (arguments[0], arguments[1]);
+    if terms.as_variable(term).is_none() {
+        let (name, arity) = terms.functor(term).map_or((term, 0), |(name, arguments)| (name, arguments.len()));
+        return Found::one(&[term, name, terms.integer(arity as i64)]);
+    }
+    match integer(terms, arguments[2])?.filter(|_| terms.as_variable(name).is_none()) {
+        None => Ok(Found::Wait),
+        Some(arity @ 0..=MOST_ARGUMENTS) => {
+            let name = if arity == 0 { name } else { constant(terms, name)? };
+            Found::one(&[pattern(terms, name, arity as usize, None), name, arguments[2]])
+        }
+        Some(_) => Err(expected(terms, &format!("an arity from 0 to {MOST_ARGUMENTS}"), arguments[2])),
+    }
+}
+
+fn constant(terms: &Terms, name: TermId) -> Result<TermId> {
+    if matches!(terms.parts(name), Some((_, []))) { Ok(name) } else { Err(expected(terms, "a name", name)) }
+}
+
+pub fn arg(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    let (position, term) = (integer(terms, arguments[0])?, arguments[1]);
+    if terms.as_variable(term).is_some() {
+        return Ok(Found::Wait);
+    }
+    let parts = terms.arguments(term).to_vec();
+    let wanted = (1..).zip(parts).filter(|&(index, _)| position.is_none_or(|position| position == index));
+    Ok(Found::Instances(
+        wanted.map(|(index, part)| Arguments::from_slice(&[terms.integer(index), term, part])).collect(),
+    ))
+}
+
+pub fn univ(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    let (term, list) = (arguments[0], arguments[1]);
+    if terms.as_variable(term).is_none() {
+        let parts = terms.functor(term).map_or(vec![term], |(name, arguments)| [&[name], arguments].concat());
+        return Found::one(&[term, terms.list(&parts, Terms::NIL)]);
+    }
+    let term = match super::lists::items(terms, list)?.as_deref() {
+        None => return Ok(Found::Wait),
+        Some(&[name, ..]) if terms.as_variable(name).is_some() => return Ok(Found::Wait),
+        Some([]) => return Err(expected(terms, "a list with a name", list)),
+        Some(&[only]) => only,
+        Some([name, rest @ ..]) => terms.apply(constant(terms, *name)?, rest),
+    };
+    within_depth(terms.depth(term)).and_then(|()| Found::one(&[term, list]))
+}
+
+pub fn ground(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    Ok(Found::Holds(terms.is_ground(arguments[0])))
+}
+
+/// A term with its variables numbered from `first`.
+fn renamed(terms: &mut Terms, term: TermId, first: u32) -> Result<TermId> {
+    Bindings::new(terms.variables(term)).resolve_from(terms, term, first)
+}
+
+pub fn copy_term(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    Found::one(&[arguments[0], renamed(terms, arguments[0], terms.variables(arguments[0]))?])
+}
+
+pub fn variant(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    Ok(Found::Holds(renamed(terms, arguments[0], 0)? == renamed(terms, arguments[1], 0)?))
+}
+
+pub fn subsumes(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
+    let (general, specific) = (arguments[0], arguments[1]);
+    let mut bindings = Bindings::new(terms.variables(general).max(terms.variables(specific)));
+    let unifies = bindings.unify(terms, general.into(), specific.into());
+    Ok(Found::Holds(unifies && bindings.resolve(terms, specific)? == renamed(terms, specific, 0)?))
+}

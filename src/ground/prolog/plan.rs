@@ -1,0 +1,334 @@
+//! A clause's body as linked steps, made when the clause is first used.
+//!
+//! A construct that needs a table of its own becomes a call of an auxiliary predicate:
+//! `p(X) :- \+ (q(X,Y), r(Y))` runs as `p(X) :- \+ aux(X)` and `aux(X) :- q(X,Y), r(Y)`.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::builtins::Builtin;
+use super::control::{Collection, Control, Negation};
+use super::database::{Clause, ClauseId, Kind, PredicateId, Scope};
+use super::load::Loader;
+use super::solver::Solver;
+use crate::base::error::Result;
+use crate::base::id::{Id, IdVec, id};
+use crate::base::source::{Source, Span};
+use crate::base::term::TermId;
+
+id!(pub StepId);
+
+#[derive(Clone)]
+pub struct Step {
+    pub action: Action,
+    /// What is called.
+    pub term: TermId,
+    /// The goal as it was written, for messages.
+    pub written: TermId,
+    pub next: Option<StepId>,
+}
+
+/// `outer` is a tuple of the variables that a construct shares with the rest of its clause.
+#[derive(Clone)]
+pub enum Action {
+    Call(Callee),
+    /// A call whose goal is known only when it runs.
+    Dynamic,
+    /// Each branch goes on to the steps after the disjunction. `whole` is the disjunction as a predicate.
+    Or {
+        branches: Rc<[StepId]>,
+        whole: Option<PredicateId>,
+    },
+    Not {
+        callee: Callee,
+        outer: TermId,
+        waits: bool,
+    },
+    First(Callee),
+    Possible(Callee),
+    Collect {
+        callee: Callee,
+        outer: TermId,
+        template: TermId,
+        list: TermId,
+        how: Collection,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Callee {
+    Predicate(PredicateId),
+    Builtin(Builtin),
+    Undefined,
+}
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub first: Option<StepId>,
+    /// A tuple of the variables that must be ground before a choice or a disjunction is made.
+    pub required: TermId,
+    /// A tuple of all variables, whose values tell the instances of a choice apart.
+    pub instance: TermId,
+}
+
+#[derive(Default)]
+pub struct Plans {
+    pub steps: IdVec<StepId, Step>,
+    of_clauses: Vec<Option<Plan>>,
+    auxiliary: FxHashMap<(TermId, TermId, Scope), PredicateId>,
+}
+
+impl Solver<'_> {
+    /// Forgets what calls were linked to and what they answered, after predicates have gained clauses.
+    pub fn forget(&mut self) {
+        self.plans.of_clauses.clear();
+        self.tables.forget();
+    }
+
+    pub fn plan(&mut self, id: ClauseId) -> Result<Plan> {
+        if let Some(&Some(plan)) = self.plans.of_clauses.get(id.index()) {
+            return Ok(plan);
+        }
+        let clause = self.database.clauses[id].clone();
+        let plan = Planner::new(self, clause.scope, clause.span, clause.variables).clause(&clause)?;
+        self.plans.of_clauses.resize(self.database.clauses.len(), None);
+        self.plans.of_clauses[id.index()] = Some(plan);
+        Ok(plan)
+    }
+
+    /// What an atom calls. The user's definition comes first, and the library is read only if nothing else has one.
+    pub fn callee(&mut self, atom: TermId, scope: Scope) -> Result<Callee> {
+        let terms = &self.program.terms;
+        let Some((name, arguments)) = terms.parts(atom) else { return Ok(Callee::Undefined) };
+        let own = self.database.predicate(terms, atom, scope);
+        self.database.predicates[own].read = true;
+        if self.database.predicates[own].is_defined() {
+            return Ok(Callee::Predicate(own));
+        }
+        if let Some(builtin) = Builtin::of(name, arguments.len()) {
+            return Ok(Callee::Builtin(builtin));
+        }
+        if !std::mem::replace(&mut self.has_library, true) {
+            let library = self.sources.push(Source::from_text("<library>", include_str!("library.pl")));
+            Loader::new(self.sources, &mut self.program.terms, &mut self.database, self.budget, Scope::Library)
+                .load(&[library])?;
+        }
+        Ok(self
+            .database
+            .defined(&self.program.terms, atom, Scope::Library)
+            .map_or(Callee::Undefined, Callee::Predicate))
+    }
+
+    /// The predicate with the one clause `head :- body`.
+    pub fn auxiliary(&mut self, head: TermId, body: TermId, scope: Scope, span: Span) -> PredicateId {
+        *self.plans.auxiliary.entry((head, body, scope)).or_insert_with(|| {
+            let (predicate, mut clause) = (self.database.anonymous(), Clause::new(Some(body), span));
+            clause.scope = scope;
+            self.database.add(&self.program.terms, clause, &[(predicate, head, None)]);
+            predicate
+        })
+    }
+
+    /// What to call for a goal that `call/N` has built. Its names are the user's.
+    pub fn link(&mut self, goal: TermId, span: Span) -> Result<(Callee, TermId)> {
+        let variables = self.program.terms.variables(goal);
+        Planner::new(self, Scope::User, span, variables).call(goal, |planner| planner.exposed(goal, true))
+    }
+}
+
+struct Planner<'s, 'a> {
+    solver: &'s mut Solver<'a>,
+    scope: Scope,
+    span: Span,
+    /// How often each variable occurs in the part of the clause that the goal in hand can see.
+    occurrences: Vec<i32>,
+}
+
+impl<'s, 'a> Planner<'s, 'a> {
+    fn new(solver: &'s mut Solver<'a>, scope: Scope, span: Span, variables: u32) -> Self {
+        Planner { solver, scope, span, occurrences: vec![0; variables as usize] }
+    }
+
+    fn clause(mut self, clause: &Clause) -> Result<Plan> {
+        let heads = clause.heads().map(|head| self.solver.database.heads[head]);
+        let heads: Vec<TermId> = heads.flat_map(|head| [Some(head.atom), head.label]).flatten().collect();
+        let mut required = self.variables(&heads);
+        required.iter().for_each(|&variable| self.occurrences[variable as usize] += 1);
+        let mut first = None;
+        if let Some(body) = clause.body {
+            self.count(body, 1);
+            first = Some(self.goal(body, None)?);
+            if matches!(clause.kind, Kind::Choice { .. }) {
+                required.extend(self.exposed(body, false));
+            }
+        }
+        Ok(Plan { first, required: self.tuple(required), instance: self.tuple((0..clause.variables).collect()) })
+    }
+
+    fn control(&mut self, goal: TermId) -> Control {
+        Control::of(&mut self.solver.program.terms, &self.solver.database, self.scope, goal)
+    }
+
+    fn goal(&mut self, goal: TermId, next: Option<StepId>) -> Result<StepId> {
+        let mut written = goal;
+        let (action, term) = match self.control(goal) {
+            Control::And(goals) => {
+                let first = goals.into_iter().try_rfold(next, |next, goal| self.goal(goal, next).map(Some))?;
+                return Ok(first.expect("a conjunction has goals"));
+            }
+            Control::Or(branches) => self.disjunction(goal, &branches, next)?,
+            Control::Atom => (Action::Call(self.solver.callee(goal, self.scope)?), goal),
+            Control::Call(_) => (Action::Dynamic, goal),
+            Control::Not(inner, negation) => {
+                written = inner;
+                let outer = self.outer(goal, inner);
+                let (callee, term) = self.call(inner, |_| outer.clone())?;
+                let called = self.called(inner);
+                let outer = self.tuple(outer.into_iter().filter(|variable| !called.contains(variable)).collect());
+                let callee = self.tabled_unless_test(callee, term);
+                (Action::Not { callee, outer, waits: negation != Negation::Otherwise }, term)
+            }
+            Control::First(inner) => {
+                written = inner;
+                let (callee, term) = self.visible_call(goal, inner, None)?;
+                match self.tabled_unless_test(callee, term) {
+                    test @ Callee::Builtin(_) => (Action::Call(test), term),
+                    callee => (Action::First(callee), term),
+                }
+            }
+            Control::Possible(inner) => {
+                let (callee, term) = self.visible_call(goal, inner, None)?;
+                (Action::Possible(self.tabled(callee, term)), term)
+            }
+            Control::Collect { template, goal: inner, list, how } => {
+                let (callee, term) = self.visible_call(goal, inner, Some(template))?;
+                let outer = self.outer(goal, inner);
+                (
+                    Action::Collect {
+                        callee: self.tabled(callee, term),
+                        outer: self.tuple(outer),
+                        template,
+                        list,
+                        how,
+                    },
+                    term,
+                )
+            }
+        };
+        Ok(self.solver.plans.steps.push(Step { action, term, written, next }))
+    }
+
+    fn disjunction(&mut self, goal: TermId, branches: &[TermId], next: Option<StepId>) -> Result<(Action, TermId)> {
+        // One branch does not see the variables of another.
+        self.count(goal, -1);
+        let branches = branches.iter().map(|&branch| {
+            self.count(branch, 1);
+            let first = self.goal(branch, next);
+            self.count(branch, -1);
+            first
+        });
+        let branches = branches.collect::<Result<_>>()?;
+        self.count(goal, 1);
+        let visible = [self.outer(goal, goal), self.exposed(goal, true)].concat();
+        let head = self.tuple(visible);
+        let whole = next.map(|_| self.solver.auxiliary(head, goal, self.scope, self.span));
+        Ok((Action::Or { branches, whole }, head))
+    }
+
+    /// An atom is called as it is. Anything else gets a predicate, whose arguments are the given variables.
+    fn call(&mut self, goal: TermId, arguments: impl FnOnce(&mut Self) -> Vec<u32>) -> Result<(Callee, TermId)> {
+        if let Control::Atom = self.control(goal) {
+            return Ok((self.solver.callee(goal, self.scope)?, goal));
+        }
+        let arguments = arguments(self);
+        let head = self.tuple(arguments);
+        Ok((Callee::Predicate(self.solver.auxiliary(head, goal, self.scope, self.span)), head))
+    }
+
+    /// A call of the goal inside a construct, which reports every variable that the goal can bind.
+    fn visible_call(&mut self, construct: TermId, inner: TermId, template: Option<TermId>) -> Result<(Callee, TermId)> {
+        self.call(inner, |planner| {
+            [planner.outer(construct, inner), planner.exposed(inner, true), planner.variables(template.as_slice())]
+                .concat()
+        })
+    }
+
+    fn tabled(&mut self, callee: Callee, goal: TermId) -> Callee {
+        match callee {
+            Callee::Builtin(_) => Callee::Predicate(self.solver.auxiliary(goal, goal, self.scope, self.span)),
+            _ => callee,
+        }
+    }
+
+    fn tabled_unless_test(&mut self, callee: Callee, goal: TermId) -> Callee {
+        if matches!(callee, Callee::Builtin(Builtin::Test(_))) { callee } else { self.tabled(callee, goal) }
+    }
+
+    /// Adds a goal's variables to the count, but for those that it quantifies.
+    fn count(&mut self, goal: TermId, times: i32) {
+        if self.solver.program.terms.is_ground(goal) {
+            return;
+        }
+        let counted = match self.control(goal) {
+            Control::And(goals) | Control::Or(goals) => {
+                return goals.into_iter().for_each(|goal| self.count(goal, times));
+            }
+            Control::Not(_, Negation::Quantified | Negation::Otherwise) => return,
+            Control::Not(inner, _) | Control::First(inner) | Control::Possible(inner) => {
+                return self.count(inner, times);
+            }
+            Control::Collect { list, .. } => list,
+            Control::Call(_) | Control::Atom => goal,
+        };
+        self.solver.program.terms.each_variable(counted, &mut |variable| self.occurrences[variable as usize] += times);
+    }
+
+    /// The variables of a part of a construct that occur outside the construct too.
+    fn outer(&mut self, construct: TermId, part: TermId) -> Vec<u32> {
+        self.count(construct, -1);
+        let mut variables = self.variables(&[part]);
+        variables.retain(|&variable| self.occurrences[variable as usize] > 0);
+        self.count(construct, 1);
+        variables
+    }
+
+    /// The variables that a goal binds: in some of its branches, or else outside any.
+    fn exposed(&mut self, goal: TermId, in_branches: bool) -> Vec<u32> {
+        match self.control(goal) {
+            Control::Or(_) if !in_branches => Vec::new(),
+            Control::And(goals) | Control::Or(goals) => {
+                goals.into_iter().flat_map(|goal| self.exposed(goal, in_branches)).collect()
+            }
+            Control::Not(..) => Vec::new(),
+            Control::First(inner) | Control::Possible(inner) => self.exposed(inner, in_branches),
+            Control::Collect { list, .. } => self.variables(&[list]),
+            Control::Call(_) | Control::Atom => self.variables(&[goal]),
+        }
+    }
+
+    /// The variables that stand for goals. A negation does not wait for the variables inside their values.
+    fn called(&mut self, goal: TermId) -> Vec<u32> {
+        match self.control(goal) {
+            Control::And(goals) | Control::Or(goals) => goals.into_iter().flat_map(|goal| self.called(goal)).collect(),
+            Control::Not(inner, _) | Control::First(inner) | Control::Possible(inner) => self.called(inner),
+            Control::Collect { goal, .. } => self.called(goal),
+            Control::Call(closure) => self.solver.program.terms.as_variable(closure).into_iter().collect(),
+            Control::Atom => Vec::new(),
+        }
+    }
+
+    fn variables(&self, terms: &[TermId]) -> Vec<u32> {
+        let mut variables = Vec::new();
+        terms.iter().for_each(|&term| self.solver.program.terms.each_variable(term, &mut |one| variables.push(one)));
+        variables
+    }
+
+    fn tuple(&mut self, mut variables: Vec<u32>) -> TermId {
+        variables.sort_unstable();
+        variables.dedup();
+        let terms = &mut self.solver.program.terms;
+        let variables: Vec<TermId> = variables.into_iter().map(|variable| terms.variable(variable)).collect();
+        terms.compound("", &variables)
+    }
+}

@@ -1,0 +1,287 @@
+//! The agenda that runs clauses.
+//!
+//! A [`Frame`] is a clause instance part of the way through its body. It decides nothing that is uncertain: it
+//! collects such conditions and goes on. The agenda is a stack, so clauses run in Prolog's order, and a caller
+//! lies under the work of its callee, so it mostly finds the table closed and its certain answers known.
+
+use std::ops::{Range, RangeInclusive};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::bindings::Bindings;
+use super::choices::Choices;
+use super::database::{Candidates, Database, HeadId, Scope};
+use super::faults::Site;
+use super::plan::{Plans, StepId};
+use super::tables::{Call, Conditions, NodeId, TableId, Tables};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::source::Sources;
+use crate::base::term::TermId;
+use crate::ground::program::GroundProgram;
+
+/// The most calls that may wait for each other.
+const DEEPEST_RECURSION: usize = 3_000_000;
+const MOST_ANSWERS: usize = 10_000_000;
+/// The most terms, and the most calls, answers and derivations together.
+const LARGEST: usize = 100_000_000;
+
+pub struct Solver<'a> {
+    pub sources: &'a mut Sources,
+    pub budget: &'a Budget,
+    pub program: GroundProgram,
+    pub database: Database,
+    pub has_library: bool,
+    pub plans: Plans,
+    pub tables: Tables,
+    pub choices: Choices,
+    pub agenda: Vec<Task>,
+    /// The node of each open atom.
+    pub open: FxHashMap<TermId, NodeId>,
+    /// The other heads of the disjunctive rules that were derived, which need their own rules too.
+    pub disjuncts: Vec<(TermId, Site)>,
+    pub has_warned_of_output: bool,
+    /// Whether a goal has failed because nothing defines it.
+    pub has_met_undefined: bool,
+    ticks: u32,
+}
+
+#[derive(Clone)]
+pub struct Frame {
+    pub table: TableId,
+    pub head: HeadId,
+    pub next: Option<StepId>,
+    pub bindings: Bindings,
+    pub conditions: Conditions,
+    pub waiting: Vec<Waiting>,
+}
+
+/// A goal that is tried again once it is more specific than `goal`.
+#[derive(Clone, Copy)]
+pub struct Waiting {
+    pub step: StepId,
+    pub goal: TermId,
+    /// The table that could not answer it.
+    pub cause: Option<TableId>,
+}
+
+/// A frame at a step that reads a table, with the term that the answers must match.
+#[derive(Clone)]
+pub struct Caller {
+    pub frame: Box<Frame>,
+    pub step: StepId,
+    pub goal: TermId,
+}
+
+/// The frame that goes on, if any does.
+pub type Next = Option<Box<Frame>>;
+
+pub enum Task {
+    /// Tries these heads for a table.
+    Clauses(TableId, smallvec::IntoIter<[HeadId; 4]>),
+    /// Goes back to the caller that opened a table.
+    Return(TableId, Option<Caller>),
+    /// Goes on once for each solution that matches a term.
+    Each(Box<Frame>, TermId, Solutions),
+    /// Hands a new answer to a caller of an open table.
+    Deliver(Rc<Caller>, NodeId),
+    Resume(Box<Frame>),
+}
+
+pub enum Solutions {
+    Facts(smallvec::IntoIter<[HeadId; 4]>),
+    Answers(TableId, Range<usize>),
+    Integers(RangeInclusive<i64>),
+    Listed(std::vec::IntoIter<(TermId, Conditions)>),
+}
+
+impl Solutions {
+    fn is_empty(&self) -> bool {
+        match self {
+            Solutions::Facts(heads) => heads.len() == 0,
+            Solutions::Answers(_, positions) => positions.is_empty(),
+            Solutions::Integers(range) => range.is_empty(),
+            Solutions::Listed(listed) => listed.len() == 0,
+        }
+    }
+}
+
+impl<'a> Solver<'a> {
+    pub fn new(sources: &'a mut Sources, budget: &'a Budget, program: GroundProgram, database: Database) -> Self {
+        let (plans, tables, choices, agenda, open, disjuncts) = Default::default();
+        let (has_library, has_warned_of_output, has_met_undefined, ticks) = Default::default();
+        Solver {
+            sources,
+            budget,
+            program,
+            database,
+            has_library,
+            plans,
+            tables,
+            choices,
+            agenda,
+            open,
+            disjuncts,
+            has_warned_of_output,
+            has_met_undefined,
+            ticks,
+        }
+    }
+
+    /// Answers a call from outside any clause.
+    pub fn solve(&mut self, call: Call, site: Site) -> Result<TableId> {
+        let table = self.tables.find(&self.program.terms, call, site).unwrap_or_else(|| self.start(call, site, None));
+        self.run().map(|()| table)
+    }
+
+    /// Answers a call by some of its clauses only.
+    pub fn solve_by(&mut self, call: Call, heads: Candidates, site: Site) -> Result<TableId> {
+        let table = self.tables.open(&self.program.terms, call, site);
+        self.agenda.extend([Task::Return(table, None), Task::Clauses(table, heads.into_iter())]);
+        self.run().map(|()| table)
+    }
+
+    /// Opens the table of a new call.
+    pub fn start(&mut self, call: Call, site: Site, caller: Option<Caller>) -> TableId {
+        let terms = &self.program.terms;
+        let table = self.tables.open(terms, call, site);
+        self.tables.share(terms, table);
+        let heads = self.database.candidates(terms, call.predicate, call.goal);
+        self.agenda.push(Task::Return(table, caller));
+        self.agenda.push(Task::Clauses(table, heads.into_iter()));
+        table
+    }
+
+    fn run(&mut self) -> Result<()> {
+        while let Some(task) = self.agenda.pop() {
+            let mut next = match task {
+                Task::Clauses(table, mut heads) => {
+                    let Some(head) = heads.next() else { continue };
+                    if heads.len() > 0 {
+                        self.agenda.push(Task::Clauses(table, heads));
+                    }
+                    self.enter(table, head)?
+                }
+                Task::Return(table, caller) => {
+                    self.tables.leave(table);
+                    let Some(caller) = caller else { continue };
+                    let position = caller.frame.position(Some(caller.step));
+                    self.read(caller, table).map_err(|error| self.blame(error, position))?
+                }
+                Task::Each(frame, term, solutions) => self.each(frame, term, solutions),
+                Task::Deliver(caller, answer) => self.accept(caller.frame.clone(), caller.goal, answer),
+                Task::Resume(frame) => Some(frame),
+            };
+            while let Some(frame) = next {
+                next = self.advance(frame)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, table: TableId, head: HeadId) -> Result<Next> {
+        let (entry, goal) = (self.database.heads[head], self.tables.tables[table].call.goal);
+        let clause = &self.database.clauses[entry.clause];
+        let mut bindings = Bindings::new(clause.variables);
+        if !bindings.matches(&self.program.terms, entry.atom, goal) {
+            return Ok(None);
+        }
+        let next = if clause.body.is_some() { self.plan(entry.clause)?.first } else { None };
+        Ok(Some(Box::new(Frame { table, head, next, bindings, conditions: Conditions::new(), waiting: Vec::new() })))
+    }
+
+    /// Takes one step: a goal that no longer needs to wait, or the next one, or the conclusion.
+    fn advance(&mut self, mut frame: Box<Frame>) -> Result<Next> {
+        let woken = self.wake(&mut frame).map_err(|error| self.blame(error, frame.position(None)))?;
+        let step = woken.or_else(|| frame.next.inspect(|&step| frame.next = self.plans.steps[step].next));
+        let position = frame.position(step);
+        self.check_limits(frame.table).map_err(|error| self.blame(error, position))?;
+        match step {
+            Some(step) => self.execute(frame, step).map_err(|error| self.blame(error, position)),
+            None => self.conclude(frame),
+        }
+    }
+
+    fn wake(&mut self, frame: &mut Frame) -> Result<Option<StepId>> {
+        for (place, waiting) in frame.waiting.iter().enumerate() {
+            if frame.bindings.resolve(&mut self.program.terms, self.plans.steps[waiting.step].term)? != waiting.goal {
+                return Ok(Some(frame.waiting.remove(place).step));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Puts a goal aside until later ones have bound more of it.
+    pub fn wait(&mut self, mut frame: Box<Frame>, step: StepId, cause: Option<TableId>) -> Result<Next> {
+        let goal = frame.bindings.resolve(&mut self.program.terms, self.plans.steps[step].term)?;
+        frame.waiting.push(Waiting { step, goal, cause });
+        Ok(Some(frame))
+    }
+
+    /// Goes on with the first solution, and leaves the others on the agenda.
+    pub fn each(&mut self, mut frame: Box<Frame>, term: TermId, mut solutions: Solutions) -> Next {
+        let mut conditions = Conditions::new();
+        let solution = match &mut solutions {
+            Solutions::Facts(heads) => self.database.heads[heads.next()?].atom,
+            Solutions::Integers(range) => self.program.terms.integer(range.next()?),
+            Solutions::Listed(listed) => listed.next().map(|(solution, own)| (solution, conditions = own))?.0,
+            Solutions::Answers(table, positions) => {
+                let answer = self.tables.tables[*table].answers[positions.next()?];
+                let node = &self.tables.nodes[answer];
+                conditions.extend((!node.certain).then_some(answer.into()));
+                node.term
+            }
+        };
+        if !solutions.is_empty() {
+            self.agenda.push(Task::Each(frame.clone(), term, solutions));
+        }
+        frame.conditions.extend_from_slice(&conditions);
+        frame.bindings.matches(&self.program.terms, term, solution).then_some(frame)
+    }
+
+    fn accept(&mut self, mut frame: Box<Frame>, goal: TermId, answer: NodeId) -> Next {
+        frame.conditions.push(answer.into());
+        frame.bindings.matches(&self.program.terms, goal, self.tables.nodes[answer].term).then_some(frame)
+    }
+
+    /// The place in the user's text of a goal of a clause. For a clause of the library, that is where it was called.
+    pub fn site(&self, Position { table, head, step }: Position) -> Site {
+        let clause = self.database.clause_of(head);
+        let goal = step.map_or(self.database.heads[head].atom, |step| self.plans.steps[step].written);
+        if clause.scope == Scope::Library { self.tables.tables[table].site } else { Site { clause: clause.span, goal } }
+    }
+
+    fn check_limits(&mut self, table: TableId) -> Result<()> {
+        self.ticks = self.ticks.wrapping_add(1);
+        if !self.ticks.is_multiple_of(1024) {
+            return Ok(());
+        }
+        self.budget.check()?;
+        self.budget.progress(|| format!("grounding: {} calls, answers and rules", self.tables.size()));
+        let limits = [
+            (self.tables.depth(), DEEPEST_RECURSION, "nested calls"),
+            (self.tables.tables[table].answers.len(), MOST_ANSWERS, "answers to one call"),
+            (self.tables.size(), LARGEST, "calls, answers and rules"),
+            (self.program.terms.count(), LARGEST, "terms"),
+        ];
+        match limits.into_iter().find(|&(count, limit, _)| count > limit) {
+            Some((_, limit, what)) => Err(Error::limit(format!("there are more than the limit of {limit} {what}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A step of a clause that runs for a table, or else its head.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub table: TableId,
+    pub head: HeadId,
+    pub step: Option<StepId>,
+}
+
+impl Frame {
+    pub fn position(&self, step: Option<StepId>) -> Position {
+        Position { table: self.table, head: self.head, step }
+    }
+}

@@ -1,0 +1,333 @@
+//! The answers of each call, and the derivations behind them.
+//!
+//! A table is *open* until nothing can add to it. Tables that read each other close together: they are the strongly
+//! connected components of the calls, which a path-based search finds as it goes.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::database::{HeadId, PredicateId};
+use super::faults::{Site, Unbound};
+use super::solver::Caller;
+use crate::base::id::{IdVec, id};
+use crate::base::term::{TermId, Terms};
+use crate::ground::program::{AtomId, ChoiceId};
+
+id!(pub TableId);
+id!(pub NodeId);
+id!(DerivationId);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// One answer for each distinct instance of the goal.
+    Solutions,
+    /// One answer for each proof, in Prolog's order. Where proofs go round a cycle, equal answers merge.
+    Proofs,
+}
+
+/// A call up to the names of its variables.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub predicate: PredicateId,
+    pub goal: TermId,
+    pub mode: Mode,
+}
+
+/// How the answers to a goal with variables may differ from what each of its instances would answer.
+#[derive(Clone, Copy, Default)]
+pub struct Caveats {
+    /// They rest on a test such as `var(X)` that saw a free variable.
+    pub impure: bool,
+    /// Some instance that holds may not be among them as a ground answer.
+    pub partial: bool,
+}
+
+pub struct Table {
+    pub call: Call,
+    /// The goal in the user's text that led here first.
+    pub site: Site,
+    pub answers: SmallVec<[NodeId; 2]>,
+    pub caveats: Caveats,
+    /// Why the answers are incomplete. Callers wait until they can ask something more specific.
+    pub stuck: Option<Rc<Unbound>>,
+    /// The node that holds when some answer does.
+    some: Option<NodeId>,
+    /// Its place among the open tables.
+    open: Option<u32>,
+    /// Whether the goal has no variable.
+    ground: bool,
+}
+
+impl Table {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    /// Whether an answer means what its term says, whichever call derived it.
+    pub fn is_logical(&self) -> bool {
+        self.call.mode == Mode::Solutions && !self.caveats.impure
+    }
+
+    fn has_one_answer(&self) -> bool {
+        self.ground && self.call.mode == Mode::Solutions
+    }
+
+    pub fn inherit(&mut self, caveats: Caveats) {
+        self.caveats.impure |= caveats.impure && !self.ground;
+        self.caveats.partial |= caveats.partial && !self.ground;
+    }
+}
+
+/// Something that is true or false in a stable model.
+pub struct Node {
+    pub term: TermId,
+    pub origin: Origin,
+    /// Whether it is known to hold. It then needs no derivation, and stands in no body.
+    pub certain: bool,
+    /// Its atom in the ground program, once it has one.
+    pub atom: Option<AtomId>,
+    last: Option<DerivationId>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Answer(TableId),
+    /// It stands for several answers, or for none.
+    Auxiliary,
+    Alternative(ChoiceId),
+    /// The step or a monitor decides it.
+    Open,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Condition {
+    pub node: NodeId,
+    pub holds: bool,
+}
+
+impl From<NodeId> for Condition {
+    fn from(node: NodeId) -> Condition {
+        Condition { node, holds: true }
+    }
+}
+
+pub type Conditions = SmallVec<[Condition; 4]>;
+
+/// The clause that made a derivation, and for a disjunctive one a tuple of its other heads.
+#[derive(Clone, Copy)]
+pub struct Reason {
+    pub head: HeadId,
+    pub others: Option<TermId>,
+}
+
+struct Derivation {
+    body: std::ops::Range<u32>,
+    reason: Option<Reason>,
+    previous: Option<DerivationId>,
+}
+
+struct Open {
+    table: TableId,
+    /// They get each later answer.
+    consumers: Vec<Rc<Caller>>,
+    /// Whether a caller has gone on as if the answers would be complete.
+    negated: bool,
+}
+
+#[derive(Default)]
+pub struct Tables {
+    pub tables: IdVec<TableId, Table>,
+    pub nodes: IdVec<NodeId, Node>,
+    derivations: IdVec<DerivationId, Derivation>,
+    bodies: Vec<Condition>,
+    by_call: FxHashMap<Call, TableId>,
+    by_answer: FxHashMap<(TableId, TermId), NodeId>,
+    open: Vec<Open>,
+    /// The places in `open` at which components start.
+    leaders: Vec<u32>,
+    /// For a predicate and maybe a last argument, the table that asked for every such atom.
+    general: FxHashMap<(PredicateId, Option<TermId>), TableId>,
+}
+
+impl Tables {
+    pub fn size(&self) -> usize {
+        self.tables.len() + self.nodes.len() + self.derivations.len()
+    }
+
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// The table of a call that was made before, or that a more general call has answered.
+    pub fn find(&mut self, terms: &Terms, call: Call, site: Site) -> Option<TableId> {
+        if let Some(&table) = self.by_call.get(&call) {
+            return Some(table);
+        }
+        if call.mode == Mode::Proofs || !terms.is_ground(call.goal) {
+            return None;
+        }
+        let last = terms.arguments(call.goal).last().copied();
+        let general =
+            [None, last].into_iter().filter_map(|last| self.general.get(&(call.predicate, last))).find(|&&id| {
+                let table = &self.tables[id];
+                !table.is_open() && table.stuck.is_none() && !table.caveats.impure && !table.caveats.partial
+            })?;
+        let answer = self.find_answer(*general, call.goal);
+        let table = self.create(terms, call, site);
+        self.tables[table].answers.extend(answer);
+        self.by_call.insert(call, table);
+        Some(table)
+    }
+
+    /// The answer of a table that has this term.
+    pub fn find_answer(&self, id: TableId, term: TermId) -> Option<NodeId> {
+        let table = &self.tables[id];
+        if table.has_one_answer() { table.answers.first() } else { self.by_answer.get(&(id, term)) }.copied()
+    }
+
+    /// Makes later calls start afresh.
+    pub fn forget(&mut self) {
+        self.by_call.clear();
+        self.general.clear();
+    }
+
+    fn create(&mut self, terms: &Terms, call: Call, site: Site) -> TableId {
+        let (answers, caveats, ground) = (SmallVec::new(), Caveats::default(), terms.is_ground(call.goal));
+        self.tables.push(Table { call, site, answers, caveats, stuck: None, some: None, open: None, ground })
+    }
+
+    /// Opens a table that no other call will find.
+    pub fn open(&mut self, terms: &Terms, call: Call, site: Site) -> TableId {
+        let (table, place) = (self.create(terms, call, site), self.open.len() as u32);
+        self.tables[table].open = Some(place);
+        self.leaders.push(place);
+        self.open.push(Open { table, consumers: Vec::new(), negated: false });
+        table
+    }
+
+    /// Lets later calls find a table.
+    pub fn share(&mut self, terms: &Terms, table: TableId) {
+        let call = self.tables[table].call;
+        self.by_call.insert(call, table);
+        if let ([free @ .., last], Mode::Solutions, false) =
+            (terms.arguments(call.goal), call.mode, terms.is_ground(call.goal))
+            && (0..).zip(free).all(|(index, &argument)| terms.as_variable(argument) == Some(index))
+            && (terms.is_ground(*last) || terms.as_variable(*last) == Some(free.len() as u32))
+        {
+            self.general.insert((call.predicate, terms.is_ground(*last).then_some(*last)), table);
+        }
+    }
+
+    /// Notes that the running clause reads an open table, which puts the two in one component.
+    fn depend(&mut self, table: TableId) -> Option<&mut Open> {
+        let place = self.tables[table].open?;
+        while self.leaders.pop_if(|leader| *leader > place).is_some() {}
+        Some(&mut self.open[place as usize])
+    }
+
+    pub fn subscribe(&mut self, table: TableId, caller: Caller) {
+        self.depend(table).expect("the table is open").consumers.push(Rc::new(caller));
+    }
+
+    pub fn consumers(&self, table: TableId) -> &[Rc<Caller>] {
+        self.tables[table].open.map_or(&[], |place| &self.open[place as usize].consumers)
+    }
+
+    /// Called once a table's clauses, and all that they started, have run. A leader closes its component.
+    pub fn leave(&mut self, table: TableId) {
+        let place = self.tables[table].open;
+        let Some(first) = self.leaders.pop_if(|leader| Some(*leader) == place) else { return };
+        let (mut caveats, mut stuck) = (Caveats::default(), None);
+        for open in &self.open[first as usize..] {
+            let table = &self.tables[open.table];
+            caveats.impure |= table.caveats.impure;
+            caveats.partial |= table.caveats.partial;
+            stuck = stuck.or_else(|| table.stuck.clone().filter(|_| open.negated));
+        }
+        for open in self.open.drain(first as usize..) {
+            let table = &mut self.tables[open.table];
+            table.open = None;
+            table.inherit(caveats);
+            table.stuck = table.stuck.take().or_else(|| stuck.clone());
+        }
+    }
+
+    pub fn node(&mut self, term: TermId, origin: Origin, atom: Option<AtomId>) -> NodeId {
+        self.nodes.push(Node { term, origin, certain: false, atom, last: None })
+    }
+
+    /// The node that holds when some answer does, unless there can be no answer.
+    pub fn some_answer(&mut self, id: TableId) -> Option<NodeId> {
+        if let Some(open) = self.depend(id) {
+            open.negated = true;
+        }
+        let table = &self.tables[id];
+        match (table.some, &table.answers[..]) {
+            (_, []) if !table.is_open() => None,
+            (_, &[only]) if !table.is_open() => Some(only),
+            (Some(some), _) => Some(some),
+            (None, answers) => {
+                let (answers, origin) =
+                    (answers.to_vec(), if table.has_one_answer() { Origin::Answer(id) } else { Origin::Auxiliary });
+                let some = self.node(table.call.goal, origin, None);
+                answers.into_iter().for_each(|answer| self.derive(some, &[answer.into()], None));
+                self.tables[id].some = Some(some);
+                Some(some)
+            }
+        }
+    }
+
+    /// Records a derivation of an answer, and returns the answer if it is new.
+    pub fn answer(&mut self, id: TableId, term: TermId, body: &[Condition], reason: Reason) -> Option<NodeId> {
+        let (table, fresh) = (&self.tables[id], NodeId(self.nodes.len() as u32));
+        let (node, is_new) = if table.has_one_answer() {
+            (table.some.unwrap_or(fresh), table.answers.is_empty())
+        } else if table.call.mode == Mode::Proofs && self.consumers(id).is_empty() {
+            self.by_answer.entry((id, term)).or_insert(fresh);
+            (fresh, true)
+        } else {
+            let node = *self.by_answer.entry((id, term)).or_insert(fresh);
+            (node, node == fresh)
+        };
+        if node == fresh {
+            self.node(term, Origin::Answer(id), None);
+        }
+        self.derive(node, body, Some(reason));
+        let table = &mut self.tables[id];
+        if is_new {
+            table.answers.push(node);
+            match table.some {
+                _ if table.has_one_answer() => table.some = Some(node),
+                Some(some) => self.derive(some, &[node.into()], None),
+                None => {}
+            }
+        }
+        is_new.then_some(node)
+    }
+
+    fn derive(&mut self, id: NodeId, body: &[Condition], reason: Option<Reason>) {
+        if self.nodes[id].certain {
+            return;
+        }
+        let start = self.bodies.len() as u32;
+        self.bodies.extend(body.iter().filter(|condition| !(condition.holds && self.nodes[condition.node].certain)));
+        let (body, node) = (start..self.bodies.len() as u32, &mut self.nodes[id]);
+        if body.is_empty() && reason.is_none_or(|reason| reason.others.is_none()) {
+            (node.certain, node.last) = (true, None);
+        } else {
+            node.last = Some(self.derivations.push(Derivation { body, reason, previous: node.last }));
+        }
+    }
+
+    /// The bodies that derive a node, the latest first. A certain node has just the empty one.
+    pub fn derivations(&self, node: NodeId) -> impl Iterator<Item = (&[Condition], Option<Reason>)> {
+        let node = &self.nodes[node];
+        let chain = std::iter::successors(node.last, |&id| self.derivations[id].previous).map(|id| {
+            let Derivation { body, reason, .. } = &self.derivations[id];
+            (&self.bodies[body.start as usize..body.end as usize], *reason)
+        });
+        chain.chain(node.certain.then_some((&[][..], None)))
+    }
+}
