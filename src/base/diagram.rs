@@ -36,18 +36,20 @@ pub struct Node {
     pub high: Bdd,
 }
 
+/// A connective, or the cube of a quantified conjunction. Cubes are nodes, so they lie below 2^31.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Operation {
-    And,
-    Or,
-    Xor,
-    AndNot,
-    Exists,
+struct Operation(u32);
+
+impl Operation {
+    const AND: Operation = Operation(u32::MAX);
+    const OR: Operation = Operation(u32::MAX - 1);
+    const XOR: Operation = Operation(u32::MAX - 2);
+    const AND_NOT: Operation = Operation(u32::MAX - 3);
 }
 
 /// One operation that is remembered until another takes its slot.
 type Remembered = (Operation, Bdd, Bdd, Bdd);
-const NOTHING: Remembered = (Operation::And, Bdd::FALSE, Bdd::FALSE, Bdd::FALSE);
+const NOTHING: Remembered = (Operation::AND, Bdd::FALSE, Bdd::FALSE, Bdd::FALSE);
 const LARGEST_CACHE: usize = 1 << 22;
 
 #[derive(Clone)]
@@ -80,10 +82,13 @@ impl Diagrams {
 
     /// Makes operations give up once the store holds this many nodes.
     pub fn limit(&mut self, nodes: usize) {
+        if self.is_full() {
+            self.cache.fill(NOTHING);
+        }
         self.ceiling = nodes.min(1 << 31);
     }
 
-    /// Whether the limit was reached. If so, every diagram made since is meaningless.
+    /// Whether the limit was reached. If so, every diagram made since is meaningless; older ones still hold.
     pub fn is_full(&self) -> bool {
         self.nodes.len() >= self.ceiling
     }
@@ -124,7 +129,7 @@ impl Diagrams {
         match (f.min(g), f.max(g)) {
             (Bdd::FALSE, _) => Bdd::FALSE,
             (first, second) if first == Bdd::TRUE || first == second => second,
-            (first, second) => self.apply(Operation::And, first, second, Self::and),
+            (first, second) => self.apply(Operation::AND, first, second, Self::and),
         }
     }
 
@@ -132,7 +137,7 @@ impl Diagrams {
         match (f.min(g), f.max(g)) {
             (first, second) if first == Bdd::FALSE || first == second => second,
             (Bdd::TRUE, _) => Bdd::TRUE,
-            (first, second) => self.apply(Operation::Or, first, second, Self::or),
+            (first, second) => self.apply(Operation::OR, first, second, Self::or),
         }
     }
 
@@ -140,7 +145,7 @@ impl Diagrams {
         match (f.min(g), f.max(g)) {
             (first, second) if first == second => Bdd::FALSE,
             (Bdd::FALSE, second) => second,
-            (first, second) => self.apply(Operation::Xor, first, second, Self::xor),
+            (first, second) => self.apply(Operation::XOR, first, second, Self::xor),
         }
     }
 
@@ -149,7 +154,7 @@ impl Diagrams {
         match (f, g) {
             _ if f == g || f == Bdd::FALSE || g == Bdd::TRUE => Bdd::FALSE,
             (_, Bdd::FALSE) => f,
-            _ => self.apply(Operation::AndNot, f, g, Self::and_not),
+            _ => self.apply(Operation::AND_NOT, f, g, Self::and_not),
         }
     }
 
@@ -171,20 +176,31 @@ impl Diagrams {
         levels.iter().rev().fold(Bdd::TRUE, |rest, &level| self.branch(level, Bdd::FALSE, rest))
     }
 
-    pub fn exists(&mut self, mut cube: Bdd, f: Bdd) -> Bdd {
-        if f.is_constant() {
+    pub fn exists(&mut self, cube: Bdd, f: Bdd) -> Bdd {
+        self.exists_and(cube, f, Bdd::TRUE)
+    }
+
+    /// Quantifies `f` and `g` without building their conjunction first.
+    pub fn exists_and(&mut self, mut cube: Bdd, f: Bdd, g: Bdd) -> Bdd {
+        let (f, g) = (f.min(g), f.max(g));
+        if f == Bdd::FALSE || g == Bdd::TRUE {
             return f;
         }
-        let top = self.nodes[f];
-        while self.nodes[cube].level < top.level {
+        let level = self.nodes[f].level.min(self.nodes[g].level);
+        while self.nodes[cube].level < level {
             cube = self.nodes[cube].high;
         }
         if cube == Bdd::TRUE {
-            return f;
+            return self.and(f, g);
         }
-        self.remember(Operation::Exists, cube, f, |this| {
-            let (low, high) = (this.exists(cube, top.low), this.exists(cube, top.high));
-            if this.nodes[cube].level == top.level { this.or(low, high) } else { this.branch(top.level, low, high) }
+        self.remember(Operation(cube.0), f, g, |this| {
+            let ((f_low, f_high), (g_low, g_high)) = (this.cofactors(f, level), this.cofactors(g, level));
+            let (quantified, low) = (this.nodes[cube].level == level, this.exists_and(cube, f_low, g_low));
+            if quantified && low == Bdd::TRUE {
+                return low;
+            }
+            let high = this.exists_and(cube, f_high, g_high);
+            if quantified { this.or(low, high) } else { this.branch(level, low, high) }
         })
     }
 

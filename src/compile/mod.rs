@@ -1,10 +1,75 @@
-//! SCAFFOLD
+//! The `compile` engine: it sums over choices outside a quantifier over stable models, at a cost that
+//! follows the program's width and not its number of choices.
+//!
+//! `logic` shrinks the rules, `network` turns them into factors, `eliminate` joins those into a tape,
+//! and `evaluate` puts numbers through it.
 
+mod circuit;
+mod consistency;
+mod eliminate;
+mod evaluate;
 pub mod forward;
+mod labels;
+mod logic;
+mod network;
+mod queries;
+mod reuse;
+mod tabulate;
+#[cfg(test)]
+mod tests;
 
-use crate::base::{budget::Budget, error::{Error, Result}};
-use crate::ground::{fragment::{Fragment, Tabulation}, program::GroundProgram, question::{Answer, Inconsistency, Question}};
+use consistency::Consistency;
+pub use eliminate::Effort;
+use labels::Labels;
+use logic::Logic;
+use queries::Queries;
+pub use reuse::{Changes, Compiled};
+pub use tabulate::tabulate;
 
-pub fn answer(_: &GroundProgram, _: &Question, _exact: bool, _: &Budget) -> Result<Answer> { Err(Error::limit("SCAFFOLD")) }
-pub fn inconsistency(_: &GroundProgram, _exact: bool, _: &Budget) -> Result<Option<Inconsistency>> { Err(Error::limit("SCAFFOLD")) }
-pub fn tabulate(_: Fragment, _: &Budget) -> Result<Tabulation> { Err(Error::limit("SCAFFOLD")) }
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::formula::Formula;
+use crate::ground::program::GroundProgram;
+use crate::ground::question::{Answer, Inconsistency, Question};
+
+pub fn answer(program: &GroundProgram, question: &Question, exact: bool, budget: &Budget) -> Result<Answer> {
+    answer_within(program, question, exact, Effort::UNLIMITED, budget)
+}
+
+pub fn inconsistency(program: &GroundProgram, exact: bool, budget: &Budget) -> Result<Option<Inconsistency>> {
+    inconsistency_within(program, exact, Effort::UNLIMITED, budget)
+}
+
+pub fn answer_within(
+    program: &GroundProgram,
+    question: &Question,
+    exact: bool,
+    effort: Effort,
+    budget: &Budget,
+) -> Result<Answer> {
+    let labels = Labels::new(program)?;
+    Queries::new(Logic::of_question(program, question, &labels), &labels, effort, budget)?
+        .answer(&labels, exact, budget)
+}
+
+pub fn inconsistency_within(
+    program: &GroundProgram,
+    exact: bool,
+    effort: Effort,
+    budget: &Budget,
+) -> Result<Option<Inconsistency>> {
+    let may_conflict = |rule: &crate::ground::program::Rule| {
+        rule.head.is_empty() || rule.body.iter().any(|literal| !literal.is_positive())
+    };
+    if !program.rules.iter().any(may_conflict) {
+        return Ok(None);
+    }
+    let labels = Labels::new(program)?;
+    let logic = Logic::of_question(program, &Question { queries: Vec::new(), evidence: Formula::TRUE }, &labels);
+    let consistency = Consistency::new(logic, effort, budget)?;
+    consistency.map_or(Ok(None), |consistency| consistency.check(program, &labels, exact, budget))
+}
+
+fn too_hard() -> Error {
+    Error::limit("the program is too wide to compile: too many of its atoms depend on each other at once")
+}

@@ -12,3 +12,4 @@ mod programs;
 mod prolog;
 mod support;
 mod temporal;
+mod report;

@@ -63,6 +63,9 @@ pub struct Run<O: Args> {
     /// The files of the program; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    /// mdp-problog's flag before the files
+    #[arg(short, long, hide = true)]
+    model: bool,
     #[command(flatten)]
     pub options: O,
     #[command(flatten)]

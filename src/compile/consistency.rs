@@ -1,0 +1,174 @@
+//! Whether every total choice has a stable model, decided without rounding.
+//!
+//! The mass of the total choices that have one is a polynomial in the probabilities, and it is the
+//! constant 1 exactly when all have. At a random point modulo a prime near 2^61, any other polynomial
+//! of degree n gives 1 with a chance of at most n / 2^61.
+
+use itertools::Itertools;
+use rand::{RngExt, SeedableRng};
+use rustc_hash::FxHashMap;
+
+use super::circuit::{Circuit, End, Side};
+use super::eliminate::Effort;
+use super::evaluate::search::{Least, Sum};
+use super::evaluate::tape::Tape;
+use super::evaluate::weight::{Real, Residue, Weight, Wide};
+use super::labels::{Labels, Polytope};
+use super::logic::{Logic, constant};
+use super::network::Draw;
+use super::queries::enclose;
+use super::too_hard;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::term::Rational;
+use crate::ground::program::{ChoiceId, GroundProgram};
+use crate::ground::question::{Bounds, Inconsistency};
+
+/// A smaller inconsistent mass would lose digits when it is found as 1 less the consistent one.
+const SMALL_MASS: f64 = 1e-4;
+
+/// Random weights for the outcomes of each choice of a tape, which sum to 1 over its possible outcomes.
+#[derive(Clone)]
+pub struct Point(FxHashMap<ChoiceId, Vec<Residue>>);
+
+impl Point {
+    pub fn new(tape: &Tape, labels: &Labels) -> Point {
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0);
+        let mut weights = |polytope: &Polytope| {
+            let (mut weights, possible) =
+                (vec![Residue::nothing(); polytope.exact[0].len()], polytope.support().collect_vec());
+            weights[possible[0]] = Residue::unit();
+            for &outcome in &possible[1..] {
+                weights[outcome] = Residue::new(random.random());
+                weights[possible[0]] = weights[possible[0]].minus(weights[outcome]);
+            }
+            weights
+        };
+        let choices = tape.draws.iter().flatten().map(|draw| draw.choice).unique();
+        Point(choices.map(|choice| (choice, weights(labels.of(choice)))).collect())
+    }
+
+    pub fn evaluate(&self, tape: &Tape, budget: &Budget) -> Result<Vec<Residue>> {
+        let mut cells = tape.inputs(|draw| self.0[&draw.choice][draw.outcome as usize]);
+        tape.forward(&mut cells, budget)?;
+        Ok(cells)
+    }
+
+    fn fix(&mut self, choice: ChoiceId, outcome: usize) {
+        for (other, weight) in self.0.get_mut(&choice).into_iter().flatten().enumerate() {
+            *weight = Residue::new((other == outcome).into());
+        }
+    }
+}
+
+pub struct Consistency {
+    logic: Logic,
+    circuit: Circuit,
+    effort: Effort,
+}
+
+impl Consistency {
+    /// Nothing if the form of the rules alone shows that there is always a stable model.
+    pub fn new(mut logic: Logic, effort: Effort, budget: &Budget) -> Result<Option<Consistency>> {
+        (logic.outputs, logic.evidence) = (vec![constant(true)], Vec::new());
+        logic.slice();
+        if logic.rules.is_empty() {
+            return Ok(None);
+        }
+        let logic = logic.prepare(budget)?;
+        let circuit = Circuit::without_search(&logic, effort, budget)?.ok_or_else(too_hard)?;
+        Ok(Some(Consistency { logic, circuit, effort }))
+    }
+
+    pub fn check(
+        &self,
+        program: &GroundProgram,
+        labels: &Labels,
+        exact: bool,
+        budget: &Budget,
+    ) -> Result<Option<Inconsistency>> {
+        let mut point = Point::new(&self.circuit.tape, labels);
+        if self.holds_at(&point, budget)? {
+            return Ok(None);
+        }
+        // Each choice takes its last possible outcome, which is "none of them" if it can be, unless the conflict needs another.
+        let mut drawn: FxHashMap<ChoiceId, usize> = FxHashMap::default();
+        let choices = point.0.keys().copied().sorted().collect_vec();
+        self.narrow(&choices, &mut point, &mut drawn, labels, budget)?;
+        let witness = program.choices.entries().filter_map(|(id, choice)| {
+            let outcome = drawn.get(&id).copied().or_else(|| labels.of(id).support().last())?;
+            Some(choice.alternatives.get(outcome)?.atom)
+        });
+        Ok(Some(Inconsistency { mass: self.mass(labels, exact, budget)?, witness: witness.collect() }))
+    }
+
+    fn holds_at(&self, point: &Point, budget: &Budget) -> Result<bool> {
+        let (cells, mut total) = (point.evaluate(&self.circuit.tape, budget)?, Residue::nothing());
+        self.circuit.consistent().iter().for_each(|&cell| total.add(&cells[cell as usize]));
+        Ok(total == Residue::unit())
+    }
+
+    /// Fixes these choices so that some total choice without a stable model remains.
+    fn narrow(
+        &self,
+        choices: &[ChoiceId],
+        point: &mut Point,
+        drawn: &mut FxHashMap<ChoiceId, usize>,
+        labels: &Labels,
+        budget: &Budget,
+    ) -> Result<()> {
+        let mut trial = point.clone();
+        choices.iter().for_each(|&choice| trial.fix(choice, labels.of(choice).support().last().unwrap_or(0)));
+        if !self.holds_at(&trial, budget)? {
+            *point = trial;
+        } else if let &[choice] = choices {
+            for outcome in labels.of(choice).support() {
+                point.fix(choice, outcome);
+                drawn.insert(choice, outcome);
+                if !self.holds_at(point, budget)? {
+                    break;
+                }
+            }
+        } else {
+            choices
+                .chunks(choices.len().div_ceil(2))
+                .try_for_each(|half| self.narrow(half, point, drawn, labels, budget))?;
+        }
+        Ok(())
+    }
+
+    fn mass(&self, labels: &Labels, exact: bool, budget: &Budget) -> Result<Bounds> {
+        let circuit = Circuit::new(&self.logic, labels, self.effort, budget)?.ok_or_else(too_hard)?;
+        if !exact {
+            let rounded = mass_in::<Wide>(&circuit, labels, budget)?;
+            if rounded.lower.value >= SMALL_MASS {
+                return Ok(rounded);
+            }
+        }
+        let mut mass = mass_in::<Rational>(&circuit, labels, budget)?;
+        [&mut mass.lower, &mut mass.upper].into_iter().for_each(|end| end.exact = end.exact.take().filter(|_| exact));
+        Ok(mass)
+    }
+}
+
+fn mass_in<R: Real>(circuit: &Circuit, labels: &Labels, budget: &Budget) -> Result<Bounds> {
+    let end = |side| -> Result<End> {
+        let mut sums =
+            [Sum { constant: R::unit(), cells: &[] }, Sum { constant: R::nothing(), cells: circuit.consistent() }];
+        if side == Side::Upper {
+            sums.reverse();
+        }
+        let weight = |draw: Draw| R::vertices(labels.of(draw.choice))[0][draw.outcome as usize].clone();
+        let least = circuit.search(0, &sums, labels, |choice| labels.is_interval(choice), weight, budget);
+        if let Some((limit, _)) = least.stopped {
+            return Err(
+                limit.note("some total choice has no stable model, and the run stopped while bounding their mass")
+            );
+        }
+        let kept = least.odds.map_or(R::nothing(), |odds| odds[usize::from(side == Side::Lower)].clone());
+        let mut lost = R::unit();
+        lost.add(&kept.negated());
+        Ok(End::new(Least { odds: Some([lost, kept]), stopped: None }, Side::Lower))
+    };
+    Ok(enclose(&end(Side::Lower)?, &end(Side::Upper)?))
+}

@@ -1,0 +1,159 @@
+//! The rows of a single factor.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use super::bits::{Key, PROBED, pack};
+use super::family::{Families, Family, Member};
+use super::plan::Layout;
+use super::run::Row;
+use crate::base::diagram::{Bdd, Diagrams};
+use crate::compile::network::{Draw, Factor, Network, QUERY, Sort, Test, Var};
+
+pub struct Leaves<'a> {
+    pub network: &'a Network,
+    pub layout: &'a Layout,
+    pub families: &'a mut Families,
+}
+
+/// Values for the columns of a factor.
+type Assignment = [(Var, u32)];
+
+impl Leaves<'_> {
+    /// Each row with the draws that it weighs. A row may be listed several times, and then its weights add.
+    pub fn rows<'f>(&mut self, factor: &'f Factor) -> Vec<(Row, &'f [Draw])> {
+        if let Factor::Table(table) = factor {
+            let key = |values: &[u32]| {
+                table.columns.iter().zip(values).map(|(&var, &value)| pack(self.layout.bits[var], value)).sum()
+            };
+            let rows =
+                table.values.chunks(table.columns.len()).map(|values| Row { key: key(values), family: Family::ANY });
+            return rows.zip(table.draws.iter()).collect();
+        }
+        let sorts = &self.network.sorts;
+        let mut columns: SmallVec<[(Var, u32); 6]> =
+            factor.scope().into_iter().filter(|&var| sorts[var].is_column()).map(|var| (var, 0)).collect();
+        let mut rows = Vec::new();
+        loop {
+            let key: Key = columns.iter().map(|&(var, value)| pack(self.layout.bits[var], value)).sum();
+            let probe = matches!(factor, Factor::Probe { .. });
+            if probe && self.network.probes > 1 {
+                rows.push((Row { key, family: Family::ANY }, &[][..]));
+            }
+            let key = if probe { key | PROBED } else { key };
+            rows.extend(self.family(factor, &columns).map(|family| (Row { key, family }, &[][..])));
+            let Some(next) = columns.iter().position(|&(var, value)| value + 1 < sorts[var].values()) else {
+                return rows;
+            };
+            columns[..next].iter_mut().for_each(|(_, value)| *value = 0);
+            columns[next].1 += 1;
+        }
+    }
+
+    fn family(&mut self, factor: &Factor, columns: &Assignment) -> Option<Family> {
+        match factor {
+            Factor::Table(_) => Some(Family::ANY),
+            Factor::Gate { output, any } => {
+                let holds = any.iter().fold(Bdd::FALSE, |some, conjunction| {
+                    let all = self.all(conjunction, columns);
+                    self.families.diagrams.or(some, all)
+                });
+                self.equal(*output, holds, columns)
+            }
+            Factor::Threshold { output, terms, bound, .. } => {
+                let terms = terms.iter().map(|&(test, weight)| (self.layout.level[test.var], test.positive, weight));
+                let holds = Sums::new(terms).at_least(&mut self.families.diagrams, 0, *bound).2;
+                self.equal(*output, holds, columns)
+            }
+            Factor::Clause { condition, body, head, .. } => {
+                let guesses = self.all(condition, columns);
+                let broken = body.iter().map(|&var| Test::of(var)).chain(head.iter().map(|&var| !Test::of(var)));
+                let broken = self.all(&broken.collect::<SmallVec<[Test; 4]>>(), columns);
+                let (closed, otherwise) = (self.families.diagrams.not(broken), self.families.diagrams.not(guesses));
+                self.families
+                    .of([Member { closed, guesses, ..Member::ANY }, Member { guesses: otherwise, ..Member::ANY }])
+            }
+            Factor::Export { atom, primed, .. } => self.export(*atom, *primed, columns),
+            Factor::Probe { atom, .. } if self.network.sorts[atom.var] == Sort::Primed => {
+                self.export(if atom.positive { Test::of(QUERY) } else { !Test::of(QUERY) }, atom.var, columns)
+            }
+            Factor::Probe { atom, .. } => {
+                let holds = self.test(*atom, columns);
+                self.equal(Test::of(QUERY), holds, columns)
+            }
+        }
+    }
+
+    fn test(&mut self, test: Test, columns: &Assignment) -> Bdd {
+        if self.network.sorts[test.var].is_column() {
+            let value = columns.iter().find(|(var, _)| *var == test.var).map_or(0, |&(_, value)| value);
+            return Bdd::constant(self.network.passes(test, value));
+        }
+        self.families.diagrams.literal(self.layout.level[test.var], test.positive)
+    }
+
+    fn all(&mut self, tests: &[Test], columns: &Assignment) -> Bdd {
+        tests.iter().fold(Bdd::TRUE, |all, &test| {
+            let one = self.test(test, columns);
+            self.families.diagrams.and(all, one)
+        })
+    }
+
+    fn equal(&mut self, output: Test, holds: Bdd, columns: &Assignment) -> Option<Family> {
+        let output = self.test(output, columns);
+        let guesses = self.families.diagrams.iff(output, holds);
+        self.families.of([Member { guesses, ..Member::ANY }])
+    }
+
+    /// A model of the reduct may not have an atom that the candidate lacks, and refutes it by lacking one that it has.
+    fn export(&mut self, atom: Test, primed: Var, columns: &Assignment) -> Option<Family> {
+        let [holds, fails, lacks] = [atom, !atom, !Test::of(primed)].map(|test| self.test(test, columns));
+        self.families.of([
+            Member { guesses: fails, closed: lacks, ..Member::ANY },
+            Member { guesses: holds, smaller: lacks, ..Member::ANY },
+        ])
+    }
+}
+
+/// Builds the diagram of a weighted sum in time proportional to its size, by remembering the whole
+/// range of bounds that each node stands for.
+struct Sums {
+    /// Each level, with what it adds when false and when true.
+    terms: Vec<(u32, [i64; 2])>,
+    /// For each suffix of `terms`: from the highest bound of a range, its lowest and its diagram.
+    known: Vec<BTreeMap<i64, (i64, Bdd)>>,
+}
+
+impl Sums {
+    fn new(terms: impl Iterator<Item = (u32, bool, i64)>) -> Sums {
+        let mut merged: BTreeMap<u32, [i64; 2]> = BTreeMap::new();
+        terms.for_each(|(level, positive, weight)| merged.entry(level).or_default()[usize::from(positive)] += weight);
+        let terms = merged.into_iter().collect_vec();
+        let (mut known, mut most) = (Vec::new(), 0);
+        for added in [0].into_iter().chain(terms.iter().rev().map(|(_, adds)| adds[0].max(adds[1]))) {
+            most += added;
+            known.push(BTreeMap::from([(0, (i64::MIN, Bdd::TRUE)), (i64::MAX, (most + 1, Bdd::FALSE))]));
+        }
+        known.reverse();
+        Sums { terms, known }
+    }
+
+    /// The range of bounds around `bound` that give one diagram for the terms from `first` on, and that diagram.
+    fn at_least(&mut self, diagrams: &mut Diagrams, first: usize, bound: i64) -> (i64, i64, Bdd) {
+        match self.known[first].range(bound..).next() {
+            Some((&highest, &(lowest, diagram))) if lowest <= bound => return (lowest, highest, diagram),
+            _ if diagrams.is_full() => return (bound, bound, Bdd::FALSE),
+            _ => {}
+        }
+        let (level, adds) = self.terms[first];
+        let [low, high] = adds.map(|added| {
+            let (lowest, highest, diagram) = self.at_least(diagrams, first + 1, bound - added);
+            (lowest.saturating_add(added), highest.saturating_add(added), diagram)
+        });
+        let (lowest, highest, diagram) = (low.0.max(high.0), low.1.min(high.1), diagrams.branch(level, low.2, high.2));
+        self.known[first].insert(highest, (lowest, diagram));
+        (lowest, highest, diagram)
+    }
+}

@@ -1,0 +1,114 @@
+//! The tree that the interval search needs. One chain of joins, the spine, takes in every searched
+//! choice as a right operand, and does so before anything that the choice decides. A bound that lets
+//! nature pick an end for each row of the spine then never lets it see how its coin lands.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::tree::{NodeId, Tree};
+use crate::base::graph::{Lists, reachable};
+use crate::base::id::{Id, IdVec};
+use crate::compile::network::Factor;
+use crate::ground::program::ChoiceId;
+
+/// Rebuilds a tree around a spine. Subtrees that no searched choice affects stay whole.
+pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'a> {
+    let factors = &tree.network.factors;
+    let causes = causes(tree);
+    let effects = causes.iter().zip(0..).flat_map(|(causes, effect)| causes.iter().map(move |&cause| (cause, effect)));
+    let draws_searched = |factor: &Factor| matches!(factor, Factor::Table(table) if table.draws.iter().flatten().any(|draw| searched.contains(&draw.choice)));
+    let sources = factors.iter().positions(draws_searched).map(|factor| factor as u32);
+    let affected = reachable(&Lists::group(causes.len(), effects), sources);
+
+    let mut position = vec![0; causes.len()];
+    let pieces = pieces(tree, &affected[..factors.len()]);
+    pieces
+        .iter()
+        .enumerate()
+        .filter(|(_, piece)| **piece < tree.unit())
+        .for_each(|(place, piece)| position[piece.index()] = place);
+
+    let mut straight = Tree::new(tree.network);
+    let (mut spine, mut started) = (straight.unit(), vec![false; causes.len()]);
+    for piece in pieces {
+        if piece > tree.unit() || !affected[piece.index()] {
+            let whole = copy(tree, piece, &mut straight);
+            spine = straight.join(spine, whole);
+            continue;
+        }
+        let mut pending = vec![(piece.index(), false)];
+        while let Some((factor, ready)) = pending.pop() {
+            if ready && factor < factors.len() {
+                spine = straight.join(spine, NodeId::new(factor));
+            } else if !std::mem::replace(&mut started[factor], true) {
+                pending.push((factor, true));
+                let waiting = causes[factor].iter().map(|&cause| cause as usize).filter(|&cause| affected[cause]);
+                pending.extend(waiting.sorted_by_key(|&cause| position[cause]).rev().map(|cause| (cause, false)));
+            }
+        }
+    }
+    straight
+}
+
+/// For each factor, those that settle the columns it reads. After the factors comes one entry for each
+/// positive loop, which its exports wait for and which waits for its clauses.
+fn causes(tree: &Tree) -> Lists<u32> {
+    let network = tree.network;
+    let mut definer = IdVec::filled(None, network.sorts.len());
+    for (factor, id) in network.factors.iter().zip(0..) {
+        factor
+            .defines()
+            .into_iter()
+            .filter(|&var| network.sorts[var].is_column())
+            .for_each(|var| definer[var] = Some(id));
+    }
+    let (mut loops, mut edges) = (FxHashMap::default(), Vec::new());
+    let mut entry = |within: u32| {
+        let fresh = (network.factors.len() + loops.len()) as u32;
+        *loops.entry(within).or_insert(fresh)
+    };
+    for (factor, id) in network.factors.iter().zip(0..) {
+        edges.extend(factor.scope().into_iter().filter_map(|var| definer[var]).map(|cause| (id, cause)));
+        match *factor {
+            Factor::Clause { within, .. } => edges.push((entry(within), id)),
+            Factor::Export { within, .. } => edges.push((id, entry(within))),
+            _ => {}
+        }
+    }
+    Lists::group(network.factors.len() + loops.len(), edges)
+}
+
+/// The affected factors and the largest subtrees without one, from left to right, larger branches first.
+fn pieces(tree: &Tree, affected: &[bool]) -> Vec<NodeId> {
+    let mut weight: IdVec<NodeId, usize> = IdVec::default();
+    for (id, node) in tree.nodes.entries() {
+        let own = usize::from(affected.get(id.index()) == Some(&true));
+        weight.push(node.operands.map_or(own, |[left, right]| weight[left] + weight[right]));
+    }
+    let (mut pieces, mut pending) = (Vec::new(), Vec::from_iter(tree.nodes.ids().next_back()));
+    while let Some(node) = pending.pop() {
+        match tree.nodes[node].operands.filter(|operands| weight[node] > 0 || operands.contains(&tree.unit())) {
+            Some([left, right]) => {
+                pending.extend(if weight[left] >= weight[right] { [right, left] } else { [left, right] })
+            }
+            None if node != tree.unit() => pieces.push(node),
+            None => {}
+        }
+    }
+    pieces
+}
+
+fn copy(from: &Tree, top: NodeId, to: &mut Tree) -> NodeId {
+    let (mut pending, mut done) = (vec![(top, false)], Vec::new());
+    while let Some((node, ready)) = pending.pop() {
+        match from.nodes[node].operands {
+            None => done.push(node),
+            Some([left, right]) if !ready => pending.extend([(node, true), (right, false), (left, false)]),
+            Some(_) => {
+                let (left, right) = done.drain(done.len() - 2..).collect_tuple().expect("two operands");
+                done.push(to.join(left, right));
+            }
+        }
+    }
+    done[0]
+}

@@ -1,0 +1,141 @@
+//! A binary tree of joins over the factors. A variable is eliminated at the first join that has all
+//! the factors that mention it.
+
+use itertools::{EitherOrBoth, Itertools};
+use smallvec::SmallVec;
+
+use super::order::Sets;
+use crate::base::graph::Lists;
+use crate::base::id::{Id, IdVec, id};
+use crate::compile::network::{Factor, Network, Sort, Var};
+
+id!(
+    /// The factors in their order, then the table with one empty row, then the joins.
+    pub NodeId
+);
+
+/// Tables with diagrams that together have more than 2^this rows are joined to a larger one singly.
+const SMALL: f64 = 2.5;
+
+pub struct Node {
+    pub operands: Option<[NodeId; 2]>,
+    /// Its variables in ascending order, each with the number of factors below that mention it.
+    pub scope: SmallVec<[(Var, u32); 4]>,
+    pub eliminated: SmallVec<[Var; 4]>,
+    /// An estimate of its rows, as a power of two.
+    size: f64,
+}
+
+pub struct Tree<'a> {
+    pub network: &'a Network,
+    pub nodes: IdVec<NodeId, Node>,
+    /// The factors that mention each variable.
+    mentions: Lists<NodeId>,
+    kept: IdVec<Var, bool>,
+    /// An estimate of the pairs of rows that all the joins go through.
+    pub cost: f64,
+}
+
+impl<'a> Tree<'a> {
+    /// Just the leaves.
+    pub fn new(network: &'a Network) -> Tree<'a> {
+        let leaf = |scope: &[Var], size| Node {
+            operands: None,
+            scope: scope.iter().map(|&var| (var, 1)).collect(),
+            eliminated: SmallVec::new(),
+            size,
+        };
+        let mut nodes = IdVec::default();
+        for factor in &network.factors {
+            let scope = factor.scope();
+            let columns: f64 = scope.iter().map(|&var| column_bits(network.sorts[var])).sum();
+            let functional =
+                matches!(factor, Factor::Gate { output, .. } if network.sorts[output.var] == Sort::BOOLEAN);
+            nodes.push(leaf(&scope, columns - f64::from(functional)));
+        }
+        nodes.push(leaf(&[], 0.0));
+        let mentions = nodes.entries().flat_map(|(id, node)| node.scope.iter().map(move |(var, _)| (var.0, id)));
+        let mut kept = IdVec::filled(false, network.sorts.len());
+        network.kept.iter().for_each(|&var| kept[var] = true);
+        Tree { network, mentions: Lists::group(network.sorts.len(), mentions), nodes, kept, cost: 0.0 }
+    }
+
+    /// Joins, for each variable in turn, the tables that mention it.
+    pub fn of_order(network: &'a Network, order: impl Iterator<Item = Var>) -> Tree<'a> {
+        let mut tree = Tree::new(network);
+        let (leaves, mut sets) = (tree.nodes.ids(), Sets::new(2 * tree.nodes.len()));
+        for var in order {
+            let bucket = tree.mentions[var.index()].iter().map(|leaf| NodeId(sets.find(leaf.0))).collect();
+            tree.join_all(bucket, &mut sets);
+        }
+        let parts = leaves.filter(|&leaf| leaf != tree.unit()).map(|leaf| NodeId(sets.find(leaf.0))).collect();
+        let all = tree.join_all(parts, &mut sets).unwrap_or(tree.unit());
+        tree.join(all, tree.unit());
+        tree
+    }
+
+    pub fn unit(&self) -> NodeId {
+        NodeId::new(self.network.factors.len())
+    }
+
+    fn join_all(&mut self, mut bucket: Vec<NodeId>, sets: &mut Sets) -> Option<NodeId> {
+        bucket.sort_unstable_by(|&a, &b| self.nodes[a].size.total_cmp(&self.nodes[b].size).then(a.cmp(&b)));
+        bucket.dedup();
+        let mut join = |tree: &mut Tree, a: NodeId, b: NodeId| {
+            let joined = if tree.nodes[a].size >= tree.nodes[b].size { tree.join(a, b) } else { tree.join(b, a) };
+            [a, b].iter().for_each(|operand| sets.attach(operand.0, joined.0));
+            joined
+        };
+        let (mut largest, mut small) = (bucket.pop()?, None);
+        for next in bucket {
+            small = Some(match small {
+                Some(small) if self.stays_small(small, next) => join(self, small, next),
+                Some(small) => {
+                    largest = join(self, largest, small);
+                    next
+                }
+                None => next,
+            });
+        }
+        Some(small.map_or(largest, |small| join(self, largest, small)))
+    }
+
+    /// Rows that differ in their columns only meet their match, but those that differ in diagrams all meet.
+    fn stays_small(&self, a: NodeId, b: NodeId) -> bool {
+        let nodes = [&self.nodes[a], &self.nodes[b]];
+        let plain = |node: &Node| node.scope.iter().all(|&(var, _)| self.network.sorts[var].is_column());
+        nodes.into_iter().filter(|node| !plain(node)).map(|node| node.size).sum::<f64>() <= SMALL
+    }
+
+    pub fn join(&mut self, left: NodeId, right: NodeId) -> NodeId {
+        let (a, b) = (&self.nodes[left], &self.nodes[right]);
+        let (mut scope, mut eliminated, mut shared) = (SmallVec::new(), SmallVec::new(), 0.0);
+        for entry in a.scope.iter().merge_join_by(&b.scope, |x, y| x.0.cmp(&y.0)) {
+            if let EitherOrBoth::Both(&(var, _), _) = entry {
+                shared += column_bits(self.network.sorts[var]);
+            }
+            let (var, count) = entry.map_any(|x| *x, |y| *y).reduce(|x, y| (x.0, x.1 + y.1));
+            if count as usize == self.mentions[var.index()].len() && !self.kept[var] {
+                eliminated.push(var);
+            } else {
+                scope.push((var, count));
+            }
+        }
+        let pairs = (a.size + b.size - shared).max(a.size).max(b.size);
+        let size = pairs.min(self.capacity(&scope));
+        self.cost += pairs.exp2();
+        self.nodes.push(Node { operands: Some([left, right]), scope, eliminated, size })
+    }
+
+    /// A rough count of the distinct rows over a scope, as a power of two.
+    fn capacity(&self, scope: &[(Var, u32)]) -> f64 {
+        let sorts = || scope.iter().map(|&(var, _)| self.network.sorts[var]);
+        let count = |sort| sorts().filter(|&other| other == sort).count() as f64;
+        let primed = count(Sort::Primed);
+        sorts().map(column_bits).sum::<f64>() + 1.5 * count(Sort::Guess) + primed * (primed + 1.0).log2()
+    }
+}
+
+fn column_bits(sort: Sort) -> f64 {
+    if sort.is_column() { f64::from(sort.values()).log2() } else { 0.0 }
+}

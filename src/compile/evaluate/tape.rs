@@ -1,0 +1,128 @@
+//! The multiply-adds of an elimination. Each row of each table has a cell, which holds its weight.
+
+use std::ops::Range;
+
+use num_bigint::BigInt;
+use num_integer::Integer;
+
+use super::weight::Weight;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::graph::Lists;
+use crate::base::term::Rational;
+use crate::compile::network::Draw;
+
+/// The products between two looks at the limits.
+const STRIDE: usize = 1 << 12;
+
+/// `output += left * right`.
+#[derive(Clone, Copy)]
+pub struct Product {
+    pub left: u32,
+    pub right: u32,
+    pub output: u32,
+}
+
+/// One join: the cells of its tables, and where its products end. They are ordered by their left cell.
+pub struct Step {
+    pub left: Range<u32>,
+    pub right: Range<u32>,
+    pub output: Range<u32>,
+    pub end: usize,
+}
+
+#[derive(Default)]
+pub struct Tape {
+    pub cells: u32,
+    /// The cell that each term adds to. A term is the product of its draws.
+    pub terms: Vec<u32>,
+    pub draws: Lists<Draw>,
+    /// Where the cells of each factor start, and where its terms end.
+    pub leaves: Vec<(u32, usize)>,
+    /// Each query with a cell in which its probe is active.
+    pub probes: Vec<(u32, u32)>,
+    pub products: Vec<Product>,
+    pub steps: Vec<Step>,
+}
+
+impl Tape {
+    pub fn add_term(&mut self, cell: u32, draws: &[Draw], probe: Option<u32>) {
+        self.terms.push(cell);
+        self.draws.push(draws.iter().copied());
+        self.probes.extend(probe.map(|query| (query, cell)));
+    }
+
+    pub fn end_leaf(&mut self, cells: u32) {
+        self.leaves.push((self.cells, self.terms.len()));
+        self.cells += cells;
+    }
+
+    pub fn terms_of(&self, leaf: usize) -> Range<usize> {
+        leaf.checked_sub(1).map_or(0, |before| self.leaves[before].1)..self.leaves[leaf].1
+    }
+
+    pub fn products_of(&self, step: usize) -> &[Product] {
+        &self.products[step.checked_sub(1).map_or(0, |before| self.steps[before].end)..self.steps[step].end]
+    }
+
+    /// The cells before any join, under these weights of the draws.
+    pub fn inputs<W: Weight>(&self, weight: impl Fn(Draw) -> W) -> Vec<W> {
+        let mut cells = vec![W::nothing(); self.cells as usize];
+        for (&cell, draws) in self.terms.iter().zip(self.draws.iter()) {
+            let term = draws.iter().map(|&draw| weight(draw)).reduce(|product, next| product.times(&next));
+            cells[cell as usize].add(&term.unwrap_or_else(W::unit));
+        }
+        cells
+    }
+
+    /// The same in whole numbers, which need no common divisors taken out, with the denominator of every final cell.
+    pub fn whole_inputs(&self, weight: impl Fn(Draw) -> Rational) -> (Vec<BigInt>, BigInt) {
+        let (mut cells, mut scale) = (vec![BigInt::nothing(); self.cells as usize], BigInt::unit());
+        for leaf in 0..self.leaves.len() {
+            let term = |term: usize| self.draws[term].iter().map(|&draw| weight(draw)).product();
+            let terms: Vec<Rational> = self.terms_of(leaf).map(term).collect();
+            let common = terms.iter().fold(BigInt::unit(), |common, term| common.lcm(term.denom()));
+            for (position, term) in self.terms_of(leaf).zip(terms) {
+                cells[self.terms[position] as usize] += term.numer() * (&common / term.denom());
+            }
+            scale *= common;
+        }
+        (cells, scale)
+    }
+
+    /// Fills in the cells of every join.
+    pub fn forward<W: Weight>(&self, cells: &mut [W], budget: &Budget) -> Result<()> {
+        for products in self.products.chunks(STRIDE) {
+            budget.check()?;
+            for &Product { left, right, output } in products {
+                let (operands, outputs) = cells.split_at_mut(output as usize);
+                outputs[0].add_product(&operands[left as usize], &operands[right as usize]);
+            }
+        }
+        Ok(())
+    }
+
+    /// For each query, the total weight of the final cells in `sum` when its probe is the active one.
+    /// That is the derivative of the total by the probe's weight, so one backward pass gives all of them.
+    pub fn by_query<W: Weight>(&self, cells: &[W], sum: &[u32], queries: usize, budget: &Budget) -> Result<Vec<W>> {
+        let mut totals = vec![W::nothing(); queries];
+        if queries == 1 {
+            sum.iter().for_each(|&cell| totals[0].add(&cells[cell as usize]));
+            return Ok(totals);
+        }
+        let mut slopes = vec![W::nothing(); cells.len()];
+        sum.iter().for_each(|&cell| slopes[cell as usize] = W::unit());
+        for products in self.products.chunks(STRIDE).rev() {
+            budget.check()?;
+            for &Product { left, right, output } in products.iter().rev() {
+                let (operands, outputs) = slopes.split_at_mut(output as usize);
+                operands[left as usize].add_product(&outputs[0], &cells[right as usize]);
+                operands[right as usize].add_product(&outputs[0], &cells[left as usize]);
+            }
+        }
+        for &(query, cell) in &self.probes {
+            totals[query as usize].add_product(&slopes[cell as usize], &cells[cell as usize]);
+        }
+        Ok(totals)
+    }
+}

@@ -1,0 +1,82 @@
+//! The normal form: one head for each rule, unless several lie on one positive loop, and no weight
+//! rule that a positive loop runs through.
+
+use std::mem::take;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::dependency::positive_loops;
+use super::{Logic, constant};
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::ground::program::{AtomId, Literal, Rule, Threshold};
+
+impl Logic {
+    /// Makes the body of each weight rule an atom of its own.
+    pub(super) fn name_sums(&mut self, budget: &Budget) -> Result<()> {
+        if self.rules.iter().all(|rule| rule.threshold.is_none()) {
+            return Ok(());
+        }
+        let loops = positive_loops(self);
+        for mut rule in take(&mut self.rules) {
+            if let Some(threshold) = rule.threshold.take() {
+                let on_loop = |atom| loops[atom].is_some() && rule.head.iter().any(|&head| loops[head] == loops[atom]);
+                let recursive = rule.body.iter().any(|literal| literal.is_positive() && on_loop(literal.atom()));
+                let body = take(&mut rule.body);
+                rule.body.push(if recursive {
+                    self.counter(&body, &threshold, budget)?
+                } else {
+                    let sum = self.fresh_atom();
+                    self.rules.push(Rule { threshold: Some(threshold), ..Rule::new([sum], body, None) });
+                    sum.into()
+                });
+            }
+            self.rules.push(rule);
+        }
+        Ok(())
+    }
+
+    /// `a ; b :- c.` becomes `a :- c, not b.  b :- c, not a.` Heads on one positive loop stay together.
+    pub(super) fn shift(&mut self) {
+        if self.rules.iter().all(|rule| rule.head.len() <= 1) {
+            return;
+        }
+        let loops = positive_loops(self);
+        for rule in self.rules.extract_if(.., |rule| rule.head.len() > 1).collect_vec() {
+            let together = |&head: &AtomId| loops[head].filter(|_| !rule.optional).ok_or(head);
+            let heads: Vec<AtomId> = rule.head.iter().copied().unique().sorted_by_key(together).collect();
+            for group in heads.chunk_by(|a, b| together(a) == together(b)) {
+                let rivals = if rule.optional { &[][..] } else { &heads };
+                let rivals =
+                    rivals.iter().filter(|head| !group.contains(head)).map(|&rival| Literal::new(rival, false));
+                let body = rule.body.iter().copied().chain(rivals);
+                self.rules.push(Rule { optional: rule.optional, ..Rule::new(group.iter().copied(), body, None) });
+            }
+        }
+    }
+
+    /// Spells a weight rule out, with an atom for each "the literals from here on sum to at least k".
+    fn counter(&mut self, body: &[Literal], threshold: &Threshold, budget: &Budget) -> Result<Literal> {
+        if threshold.bound <= 0 {
+            return Ok(constant(true));
+        }
+        let top = self.fresh_atom();
+        let (mut layer, mut rest) = (vec![(threshold.bound, top)], threshold.weights.iter().sum::<i64>());
+        for (&literal, &weight) in body.iter().zip(&threshold.weights) {
+            budget.check()?;
+            rest -= weight;
+            let mut next = FxHashMap::default();
+            for (needed, atom) in layer {
+                for (still, taken) in [(needed, constant(true)), (needed - weight, literal)] {
+                    if still <= rest {
+                        let later = (still > 0).then(|| *next.entry(still).or_insert_with(|| self.fresh_atom()));
+                        self.rules.push(Rule::new([atom], [taken, later.map_or(constant(true), Literal::from)], None));
+                    }
+                }
+            }
+            layer = next.into_iter().sorted().collect();
+        }
+        Ok(top.into())
+    }
+}

@@ -1,0 +1,186 @@
+//! Rewrites that keep the stable models, as far as the question can tell them apart.
+
+use std::mem::take;
+
+use super::dependency::{Dependencies, Kind};
+use super::{Logic, NEVER, Source, constant, is_normal, renamed};
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::graph::reachable;
+use crate::base::id::{Id, IdVec};
+use crate::ground::program::{AtomId, Literal, Rule};
+
+/// How often the rules of one cyclic stratum are revisited. Stopping early only simplifies less.
+const ROUNDS: usize = 8;
+
+impl Logic {
+    /// The relevant rules, in the normal form that the encoder reads.
+    pub fn prepare(mut self, budget: &Budget) -> Result<Logic> {
+        self.slice();
+        self.name_sums(budget)?;
+        self.shift();
+        self.simplify();
+        budget.check()?;
+        if self.expose_guesses() {
+            self.simplify();
+        }
+        Ok(self)
+    }
+
+    pub fn simplify(&mut self) {
+        let dependencies = Dependencies::new(self);
+        self.propagate_evidence(&dependencies);
+        self.substitute(&dependencies);
+        self.slice();
+        // A positive loop may have come apart.
+        self.shift();
+    }
+
+    /// Keeps what lies below the question or below something that can remove a stable model.
+    /// The rest extends every stable model of this part in at least one way.
+    pub fn slice(&mut self) {
+        let dependencies = Dependencies::new(self);
+        let asked = self.outputs.iter().chain(&self.evidence).map(|literal| literal.atom());
+        let roots = asked.chain(dependencies.constraining(self)).chain([NEVER]).map(|atom| atom.0);
+        let kept = reachable(&dependencies.graph, roots);
+        let mut numbers: IdVec<AtomId, AtomId> = IdVec::filled(NEVER, self.atoms);
+        self.atoms = 0;
+        for atom in numbers.ids().filter(|atom| kept[atom.index()]) {
+            numbers[atom] = self.fresh_atom();
+        }
+        let rules = take(&mut self.rules).into_iter().filter_map(|mut rule| {
+            let constraint = rule.head.is_empty() && !rule.optional;
+            rule.head.retain(|head| kept[head.index()]);
+            (constraint || !rule.head.is_empty()).then(|| renamed(rule, |atom| numbers[atom]))
+        });
+        self.rules = rules.collect();
+        self.roots.retain_mut(|root| {
+            root.atoms.retain(|(atom, _)| kept[atom.index()]);
+            root.atoms.iter_mut().for_each(|(atom, _)| *atom = numbers[*atom]);
+            !root.atoms.is_empty() || matches!(root.source, Source::Input(_))
+        });
+        self.watched().for_each(|literal| *literal = Literal::new(numbers[literal.atom()], literal.is_positive()));
+    }
+
+    /// Splits conjunctions that must hold, and assumes the evidence that no guess can change: a total
+    /// choice that misses such evidence misses it in all its stable models.
+    fn propagate_evidence(&mut self, dependencies: &Dependencies) {
+        let guessed = dependencies.guessed();
+        let units = self.rules.iter().filter(|rule| rule.head.is_empty() && rule.threshold.is_none());
+        let units = units.filter(|rule| rule.body.len() == 1).map(|rule| !rule.body[0]);
+        let mut pending: Vec<_> = take(&mut self.evidence).into_iter().map(|literal| (literal, false)).collect();
+        pending.extend(take(&mut self.assumed).into_iter().chain(units).map(|literal| (literal, true)));
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some((literal, required)) = pending.pop() {
+            let (atom, required) = (literal.atom(), required || !guessed[literal.atom()]);
+            if !seen.insert((literal, required)) {
+                continue;
+            }
+            if required { &mut self.assumed } else { &mut self.evidence }.push(literal);
+            if let (true, &[only]) = (literal.is_positive(), &dependencies.rules[atom.index()]) {
+                let rule = &self.rules[only as usize];
+                if is_normal(rule) && !dependencies.is_cyclic(atom) {
+                    pending.extend(rule.body.iter().map(|&part| (part, required)));
+                    if !required {
+                        self.evidence.pop();
+                    }
+                }
+            }
+        }
+    }
+
+    /// Replaces each atom that is constant, or equal to one literal, from the lowest stratum up.
+    fn substitute(&mut self, dependencies: &Dependencies) {
+        let mut values: IdVec<AtomId, Literal> = (0..self.atoms).map(|atom| AtomId::new(atom).into()).collect();
+        let mut open = IdVec::filled(false, self.atoms);
+        for root in &self.roots {
+            root.atoms.iter().for_each(|&(atom, _)| open[atom] = true);
+        }
+        let mut assumed: IdVec<AtomId, Option<bool>> = IdVec::filled(None, self.atoms);
+        self.assumed.iter().for_each(|literal| assumed[literal.atom()] = Some(literal.is_positive()));
+        assumed[NEVER] = None;
+        // What higher strata read: an assumed atom is constant there, while its own rules check it.
+        let mut seen = values.clone();
+        let mut alive = vec![true; self.rules.len()];
+        for members in dependencies.strata.members.iter() {
+            let members = || members.iter().map(|&atom| AtomId(atom));
+            for _ in 0..ROUNDS {
+                let mut changed = false;
+                for atom in members().filter(|&atom| !open[atom]) {
+                    if values[atom] != atom.into() {
+                        continue;
+                    }
+                    let own = &dependencies.rules[atom.index()];
+                    for &id in own {
+                        alive[id as usize] = alive[id as usize] && reduce(&mut self.rules[id as usize], &seen);
+                    }
+                    let rules = own.iter().filter(|&&id| alive[id as usize]).map(|&id| &self.rules[id as usize]);
+                    if let Some(value) = equivalent(rules, dependencies.is_cyclic(atom)) {
+                        (values[atom], seen[atom], changed) = (value, value, true);
+                    }
+                }
+                if !changed || members().len() == 1 {
+                    break;
+                }
+            }
+            for atom in members() {
+                for &id in &dependencies.rules[atom.index()] {
+                    let rule = &mut self.rules[id as usize];
+                    let settled = values[atom] != atom.into();
+                    let stale = dependencies.kind(atom) != Kind::Determined || members().len() > 1;
+                    alive[id as usize] &=
+                        if settled && rule.head.len() == 1 { false } else { !stale || reduce(rule, &seen) };
+                }
+            }
+            for atom in members() {
+                seen[atom] = assumed[atom].map_or(values[atom], constant);
+            }
+        }
+        let mut alive = alive.into_iter();
+        self.rules.retain_mut(|rule| alive.next() == Some(true) && (!rule.head.is_empty() || reduce(rule, &seen)));
+        self.outputs.iter_mut().chain(&mut self.evidence).for_each(|literal| *literal = value_of(*literal, &seen));
+        self.assumed.iter_mut().for_each(|literal| *literal = value_of(*literal, &values));
+        self.evidence.retain(|&literal| literal != constant(true));
+        self.assumed.retain(|&literal| literal != constant(true));
+    }
+}
+
+fn value_of(literal: Literal, values: &IdVec<AtomId, Literal>) -> Literal {
+    if literal.is_positive() { values[literal.atom()] } else { !values[literal.atom()] }
+}
+
+/// The literal that an atom with these rules equals. Inside a cycle only a constant can replace it.
+fn equivalent<'a>(mut rules: impl Iterator<Item = &'a Rule> + Clone, cyclic: bool) -> Option<Literal> {
+    if rules.clone().any(|rule| is_normal(rule) && rule.body.is_empty()) {
+        return Some(constant(true));
+    }
+    match (rules.next(), rules.next()) {
+        (None, _) => Some(constant(false)),
+        (Some(rule), None) if is_normal(rule) && rule.body.len() == 1 && !cyclic => Some(rule.body[0]),
+        _ => None,
+    }
+}
+
+/// Puts values into a rule's body. Returns whether the rule can still have an effect.
+fn reduce(rule: &mut Rule, values: &IdVec<AtomId, Literal>) -> bool {
+    rule.body.iter_mut().for_each(|literal| *literal = value_of(*literal, values));
+    if let Some(threshold) = &mut rule.threshold {
+        let terms = || rule.body.iter().copied().zip(threshold.weights.iter().copied());
+        let met: i64 = terms().filter(|&(literal, _)| literal == constant(true)).map(|(_, weight)| weight).sum();
+        (rule.body, threshold.weights) = terms().filter(|(literal, _)| literal.atom() != NEVER).unzip();
+        threshold.bound -= met;
+        let slack = threshold.weights.iter().sum::<i64>() - threshold.bound;
+        if threshold.bound <= 0 {
+            rule.body.clear();
+        } else if slack < 0 || threshold.weights.iter().any(|&weight| weight <= slack) {
+            return slack >= 0;
+        }
+        rule.threshold = None;
+    }
+    rule.body.retain(|literal| *literal != constant(true));
+    rule.body.sort_unstable();
+    rule.body.dedup();
+    let contradictory = rule.body.contains(&constant(false)) || rule.body.windows(2).any(|pair| pair[0] == !pair[1]);
+    let satisfied = |&head: &AtomId| values[head] == constant(true) || rule.body.binary_search(&head.into()).is_ok();
+    !contradictory && (rule.optional || !rule.head.iter().any(satisfied))
+}

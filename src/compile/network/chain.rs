@@ -1,0 +1,109 @@
+//! Cuts wide gates and clauses into chains of narrow ones, along an order of the variables.
+
+use std::mem::take;
+
+use smallvec::smallvec;
+
+use super::{Conjunction, Factor, Network, Sort, Test, Var};
+use crate::base::graph::Lists;
+use crate::base::id::Id;
+
+/// The most variables in a factor that stays whole.
+const NARROW: usize = 4;
+/// The most tests in a conjunction that stays whole.
+const SHORT: usize = 3;
+
+fn is_wide(factor: &Factor) -> bool {
+    match factor {
+        Factor::Gate { .. } | Factor::Clause { .. } => factor.scope().len() > NARROW,
+        _ => false,
+    }
+}
+
+impl Network {
+    pub fn has_wide_factors(&self) -> bool {
+        self.factors.iter().any(is_wide)
+    }
+
+    /// The cliques of the graph to order, and its number of vertices. A wide factor is a star,
+    /// whose hub may be a vertex that is no variable.
+    pub fn cliques(&self) -> (Lists<u32>, usize) {
+        let (mut cliques, mut vertices) = (Lists::default(), self.sorts.len() as u32);
+        let mut hub = || {
+            vertices += 1;
+            vertices - 1
+        };
+        for factor in &self.factors {
+            let scope = factor.scope();
+            match factor {
+                Factor::Gate { output, any } if is_wide(factor) => {
+                    let centre = if scope.contains(&output.var) { output.var.0 } else { hub() };
+                    for conjunction in any {
+                        let vars = conjunction.iter().map(|test| test.var.0).filter(|&var| var != centre);
+                        if conjunction.len() <= SHORT {
+                            cliques.push(vars.chain([centre]));
+                        } else {
+                            let inner = hub();
+                            vars.chain([centre]).for_each(|var| cliques.push([inner, var]));
+                        }
+                    }
+                }
+                Factor::Threshold { hub: centre, .. } if scope.len() > NARROW => {
+                    scope.iter().for_each(|var| cliques.push([centre.0, var.0]));
+                }
+                _ if is_wide(factor) => {
+                    let centre = hub();
+                    scope.iter().for_each(|var| cliques.push([centre, var.0]));
+                }
+                _ => cliques.push(scope.iter().map(|var| var.0)),
+            }
+        }
+        (cliques, vertices as usize)
+    }
+
+    /// `position` gives each variable's place in the order.
+    pub fn chain(&mut self, position: &[u32]) {
+        let place = |var: Var| position.get(var.index()).copied().unwrap_or(u32::MAX);
+        for factor in take(&mut self.factors) {
+            let narrow = match factor {
+                _ if !is_wide(&factor) => factor,
+                Factor::Gate { output, mut any } => {
+                    any.sort_by_cached_key(|conjunction| conjunction.iter().map(|test| place(test.var)).min());
+                    let mut link: Vec<Conjunction> = Vec::new();
+                    for conjunction in any {
+                        if link.len() == 2 {
+                            link = vec![smallvec![self.gate(link)]];
+                        }
+                        link.push(self.shortened(conjunction, SHORT, place));
+                    }
+                    Factor::Gate { output, any: link }
+                }
+                Factor::Clause { within, condition, mut body, head } => {
+                    body.sort_by_key(|&var| std::cmp::Reverse(place(var)));
+                    while body.len() > 2 {
+                        let (pair, both) = (body.drain(body.len() - 2..).collect(), self.sorts.push(Sort::Primed));
+                        self.factors.push(Factor::Clause {
+                            within,
+                            condition: smallvec![],
+                            body: pair,
+                            head: smallvec![both],
+                        });
+                        body.push(both);
+                    }
+                    Factor::Clause { within, condition: self.shortened(condition, 1, place), body, head }
+                }
+                other => other,
+            };
+            self.factors.push(narrow);
+        }
+    }
+
+    fn shortened(&mut self, mut tests: Conjunction, most: usize, place: impl Fn(Var) -> u32) -> Conjunction {
+        tests.sort_by_key(|test: &Test| std::cmp::Reverse(place(test.var)));
+        while tests.len() > most {
+            let first = tests.drain(tests.len() - 2..).collect();
+            tests.push(self.gate(vec![first]));
+        }
+        tests
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds the multi-valued variables that a program spells out as atoms: the heads of annotated
+//! disjunctions, and atoms that are functions of the same variables.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::base::graph::{Components, Lists};
+use crate::base::id::{Id, IdVec};
+use crate::compile::logic::dependency::Dependencies;
+use crate::compile::logic::{Logic, Source, is_normal};
+use crate::ground::program::AtomId;
+
+pub enum Cluster {
+    /// Atoms that do not read each other and may become one column, with the roots that only they read.
+    Node {
+        atoms: SmallVec<[AtomId; 4]>,
+        private: Vec<usize>,
+    },
+    Stratum(usize),
+}
+
+/// The atoms that head rules, in an order that puts each after those it reads.
+pub fn clusters(logic: &Logic, dependencies: &Dependencies) -> Vec<Cluster> {
+    let guessed = dependencies.guessed();
+    let simple =
+        |atom| !guessed[atom] && !dependencies.is_cyclic(atom) && dependencies.rules_of(logic, atom).all(is_normal);
+    let simple: IdVec<AtomId, bool> = guessed.ids().map(simple).collect();
+    let readers = private_readers(logic, &simple);
+
+    // Tying the readers of a private root together makes them one component.
+    let ties = readers.iter().flat_map(|heads| heads.iter().copied().circular_tuple_windows());
+    let edges =
+        dependencies.graph.iter().zip(0..).flat_map(|(below, atom)| below.iter().map(move |&other| (atom, other)));
+    let tied = Components::new(&Lists::group(logic.atoms, edges.chain(ties)));
+    let owners = readers.iter().enumerate().filter_map(|(root, heads)| Some((tied.of[*heads.first()? as usize], root)));
+    let owned = Lists::group(tied.members.len(), owners);
+
+    // Atoms with the same number stand in one variable.
+    let mut variable: Vec<usize> = (0..logic.atoms).collect();
+    for root in &logic.roots {
+        root.atoms.iter().for_each(|(atom, _)| variable[atom.index()] = root.atoms[0].0.index());
+    }
+    let (mut clusters, mut by_parents) = (Vec::new(), FxHashMap::default());
+    for (component, members) in tied.members.iter().enumerate() {
+        let below = || members.iter().flat_map(|&atom| &dependencies.graph[atom as usize]).map(|&atom| atom as usize);
+        let atoms = members.iter().map(|&atom| AtomId(atom));
+        if dependencies.rules[members[0] as usize].is_empty() {
+            continue;
+        }
+        if !simple[AtomId(members[0])] || below().any(|atom| tied.of[atom] as usize == component) {
+            clusters.extend(atoms.map(|atom| dependencies.stratum(atom)).sorted().dedup().map(Cluster::Stratum));
+            continue;
+        }
+        let mut position = clusters.len();
+        if owned[component].is_empty() {
+            let parents: SmallVec<[usize; 4]> = below().map(|atom| variable[atom]).sorted().dedup().collect();
+            position = *by_parents.entry(parents).or_insert(position);
+        }
+        match clusters.get_mut(position) {
+            Some(Cluster::Node { atoms: known, .. }) => known.extend(atoms),
+            _ => clusters.push(Cluster::Node { atoms: atoms.collect(), private: owned[component].to_vec() }),
+        }
+        members.iter().for_each(|&atom| variable[atom as usize] = logic.atoms + position);
+    }
+    clusters
+}
+
+/// For each root, the heads that read it, if it is a choice and each of its atoms has one simple reader.
+fn private_readers(logic: &Logic, simple: &IdVec<AtomId, bool>) -> Lists<u32> {
+    let mut reader: IdVec<AtomId, Option<AtomId>> = IdVec::filled(None, logic.atoms);
+    let mut shared = IdVec::filled(false, logic.atoms);
+    for rule in &logic.rules {
+        let head = rule.head.first().copied().filter(|&head| simple[head]);
+        for atom in rule.body.iter().map(|literal| literal.atom()) {
+            shared[atom] |= head.is_none_or(|head| *reader[atom].get_or_insert(head) != head);
+        }
+    }
+    logic.outputs.iter().chain(&logic.evidence).chain(&logic.assumed).for_each(|literal| shared[literal.atom()] = true);
+    let mut readers = Lists::default();
+    for root in &logic.roots {
+        let private = matches!(root.source, Source::Choice(_)) && root.atoms.iter().all(|&(atom, _)| !shared[atom]);
+        readers.push(root.atoms.iter().filter(|_| private).filter_map(|&(atom, _)| Some(reader[atom]?.0)));
+    }
+    readers
+}

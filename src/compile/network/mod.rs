@@ -1,0 +1,211 @@
+//! A program as a product of small factors over finite variables.
+//!
+//! For each total choice, a *column* has one value, which the factors check, so it is summed out.
+//! A *guess* can differ between stable models, so it is quantified. A *primed* variable ranges over
+//! the models of a positive loop's reduct.
+
+mod chain;
+mod clusters;
+pub mod encode;
+mod node;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::base::graph::Lists;
+use crate::base::id::{IdVec, id};
+use crate::ground::program::ChoiceId;
+
+id!(pub Var);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort {
+    Column { values: u32 },
+    Guess,
+    Primed,
+}
+
+impl Sort {
+    pub const BOOLEAN: Sort = Sort::Column { values: 2 };
+
+    pub fn is_column(self) -> bool {
+        matches!(self, Sort::Column { .. })
+    }
+
+    pub fn values(self) -> u32 {
+        if let Sort::Column { values } = self { values } else { 2 }
+    }
+}
+
+/// Whether a variable's value is, or is not, in a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Test {
+    pub var: Var,
+    /// An index of [`Network::sets`].
+    set: u32,
+    pub positive: bool,
+}
+
+/// The column whose only value is 0. Tests on it are the constants.
+const UNIT: Var = Var(0);
+/// The guess that equals the query being probed.
+pub const QUERY: Var = Var(1);
+/// The guess that equals the evidence.
+pub const EVIDENCE: Var = Var(2);
+
+impl Test {
+    /// That a Boolean variable is true.
+    pub const fn of(var: Var) -> Test {
+        Test { var, set: 0, positive: true }
+    }
+
+    pub const fn constant(value: bool) -> Test {
+        Test { var: UNIT, set: 0, positive: !value }
+    }
+
+    pub fn as_constant(self) -> Option<bool> {
+        (self.var == UNIT).then_some(!self.positive)
+    }
+}
+
+impl std::ops::Not for Test {
+    type Output = Test;
+
+    fn not(self) -> Test {
+        Test { positive: !self.positive, ..self }
+    }
+}
+
+pub type Conjunction = SmallVec<[Test; 3]>;
+
+/// An outcome of a choice.
+#[derive(Clone, Copy, Debug)]
+pub struct Draw {
+    pub choice: ChoiceId,
+    pub outcome: u32,
+}
+
+/// A conditional distribution: each entry gives values to the columns, and weighs the product of its draws.
+#[derive(Debug, Default)]
+pub struct Table {
+    /// The last one is the variable that the table defines.
+    pub columns: Vec<Var>,
+    /// The values of each entry in turn.
+    pub values: Vec<u32>,
+    pub draws: Lists<Draw>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Factor {
+    Table(Arc<Table>),
+    /// `output` holds exactly when one of the conjunctions does.
+    Gate {
+        output: Test,
+        any: Vec<Conjunction>,
+    },
+    /// `output` holds exactly when the weights of the true tests, all on guesses, reach `bound`.
+    /// In the graph that is ordered, it is a star around `hub`.
+    Threshold {
+        output: Test,
+        hub: Var,
+        terms: Vec<(Test, i64)>,
+        bound: i64,
+    },
+    /// A rule of the positive loop `within`, which is in the reduct when `condition` holds.
+    Clause {
+        within: u32,
+        condition: Conjunction,
+        body: SmallVec<[Var; 2]>,
+        head: SmallVec<[Var; 2]>,
+    },
+    /// `atom` holds exactly when `primed` does in every model of the reduct.
+    Export {
+        within: u32,
+        atom: Test,
+        primed: Var,
+    },
+    /// Ties [`QUERY`] to one query. At most one probe is active in a row.
+    Probe {
+        query: u32,
+        atom: Test,
+    },
+}
+
+impl Factor {
+    /// Its variables, in ascending order.
+    pub fn scope(&self) -> SmallVec<[Var; 6]> {
+        let mut scope: SmallVec<[Var; 6]> = match self {
+            Factor::Table(table) => table.columns[..].into(),
+            Factor::Gate { output, any } => any.iter().flatten().chain([output]).map(|test| test.var).collect(),
+            Factor::Threshold { hub, terms, .. } => terms.iter().map(|(test, _)| test.var).chain([*hub]).collect(),
+            Factor::Clause { condition, body, head, .. } => {
+                condition.iter().map(|test| test.var).chain(body.iter().chain(head).copied()).collect()
+            }
+            Factor::Export { atom, primed, .. } => [atom.var, *primed][..].into(),
+            Factor::Probe { atom, .. } => [atom.var][..].into(),
+        };
+        scope.retain(|var| *var > EVIDENCE);
+        scope.sort_unstable();
+        scope.dedup();
+        scope
+    }
+
+    /// The variable whose value this factor settles, if there is one.
+    pub fn defines(&self) -> Option<Var> {
+        match self {
+            Factor::Table(table) => table.columns.last().copied(),
+            Factor::Gate { output: test, .. } | Factor::Export { atom: test, .. } => Some(test.var),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Network {
+    pub sorts: IdVec<Var, Sort>,
+    pub factors: Vec<Factor>,
+    /// Sets of values, each in ascending order. The first is `{1}`.
+    sets: Lists<u32>,
+    /// The variables that are not eliminated, besides [`QUERY`] and [`EVIDENCE`].
+    pub kept: Vec<Var>,
+    /// The variables that are best eliminated last.
+    pub pinned: Vec<Var>,
+    pub probes: usize,
+}
+
+impl Default for Network {
+    fn default() -> Network {
+        let sorts = vec![Sort::Column { values: 1 }, Sort::Guess, Sort::Guess].into();
+        Network {
+            sorts,
+            factors: Vec::new(),
+            sets: Lists::group(1, [(0, 1)]),
+            kept: Vec::new(),
+            pinned: Vec::new(),
+            probes: 0,
+        }
+    }
+}
+
+impl Network {
+    pub fn passes(&self, test: Test, value: u32) -> bool {
+        self.sets[test.set as usize].binary_search(&value).is_ok() == test.positive
+    }
+
+    fn test(&mut self, var: Var, values: &[u32]) -> Test {
+        if values.is_empty() || values.len() == self.sorts[var].values() as usize {
+            return Test::constant(!values.is_empty());
+        }
+        self.sets.push(values.iter().copied());
+        Test { var, set: self.sets.len() as u32 - 1, positive: true }
+    }
+
+    /// A new variable that holds when one of the conjunctions does.
+    fn gate(&mut self, any: Vec<Conjunction>) -> Test {
+        let determined = any.iter().flatten().all(|test| self.sorts[test.var].is_column());
+        let output = Test::of(self.sorts.push(if determined { Sort::BOOLEAN } else { Sort::Guess }));
+        self.factors.push(Factor::Gate { output, any });
+        output
+    }
+}

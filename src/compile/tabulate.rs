@@ -1,0 +1,104 @@
+//! The conditional distribution of a fragment, by eliminating all but its inputs and outputs.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use num_traits::ToPrimitive;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::consistency::Point;
+use super::eliminate::{Effort, Eliminated, eliminate};
+use super::evaluate::weight::{Residue, Weight};
+use super::labels::Labels;
+use super::logic::Logic;
+use super::network::{EVIDENCE, Network, Var, encode};
+use super::too_hard;
+use crate::base::budget::Budget;
+use crate::base::diagram::Bdd;
+use crate::base::error::Result;
+use crate::base::graph::Lists;
+use crate::base::term::Rational;
+use crate::ground::fragment::{Fragment, Tabulation};
+
+pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
+    let mut labels = Labels::default();
+    let logic = Logic::of_fragment(fragment, &mut labels)?.prepare(budget)?;
+    let (network, inputs, outputs) = encode::for_fragment(&logic, budget)?;
+    let done = eliminate(&network, &FxHashSet::default(), Effort::UNLIMITED, budget)?.ok_or_else(too_hard)?;
+    let mut masses = done.tape.inputs(|draw| labels.of(draw.choice).rounded[0][draw.outcome as usize]);
+    done.tape.forward(&mut masses, budget)?;
+    let residues = Point::new(&done.tape, &labels).evaluate(&done.tape, budget)?;
+
+    let guesses = kept_guesses(&network, &done);
+    let mut valuations: IndexSet<_, FxBuildHasher> = IndexSet::default();
+    let mut sets: IndexSet<Vec<u32>, FxBuildHasher> = IndexSet::default();
+    let mut entries = Vec::new();
+    for &(cell, key, models) in &done.rows {
+        let mut set = Vec::new();
+        each_model(&done, &guesses, models, &mut Vec::new(), &mut |chosen| {
+            let value = |var| {
+                guesses.iter().position(|&guess| guess == var).map_or_else(|| done.value(key, var), |at| chosen[at])
+            };
+            let holding =
+                fragment.outputs.iter().zip(&outputs).filter(|(_, test)| network.passes(**test, value(test.var)));
+            set.push(valuations.insert_full(holding.map(|(&atom, _)| atom).sorted().dedup().collect_vec()).0 as u32);
+            budget.check()
+        })?;
+        let digits = inputs.iter().zip(fragment.inputs);
+        let context = digits.fold(0, |context, (&var, input)| context * input.len() as u32 + done.value(key, var));
+        entries.push((context, (sets.insert_full(set.into_iter().sorted().dedup().collect()).0 as u32, cell as usize)));
+    }
+
+    let (mut table, mut exact) = (Tabulation::default(), None);
+    for entries in Lists::group(fragment.inputs.iter().map(|input| input.len()).product(), entries).iter() {
+        let by_set = entries.iter().map(|&(set, cell)| (set, masses[cell].to_f64())).sorted_by_key(|&(set, _)| set);
+        let mut row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect_vec();
+        let mut total = Residue::nothing();
+        entries.iter().for_each(|&(_, cell)| total.add(&residues[cell]));
+        if total != Residue::unit() {
+            if exact.is_none() && !entries.is_empty() {
+                let (mut cells, scale) =
+                    done.tape.whole_inputs(|draw| labels.of(draw.choice).exact[0][draw.outcome as usize].clone());
+                done.tape.forward(&mut cells, budget)?;
+                exact = Some((cells, scale));
+            }
+            let lost = exact.as_ref().and_then(|(cells, scale)| {
+                Rational::new_raw(
+                    entries.iter().fold(scale.clone(), |rest, &(_, cell)| rest - &cells[cell]),
+                    scale.clone(),
+                )
+                .to_f64()
+            });
+            row.push((sets.insert_full(Vec::new()).0 as u32, lost.unwrap_or(1.0)));
+        }
+        table.rows.push(row);
+    }
+    valuations.into_iter().for_each(|valuation| table.valuations.push(valuation));
+    sets.into_iter().for_each(|set| table.sets.push(set));
+    Ok(table)
+}
+
+/// The kept guesses, from the root of a diagram down.
+fn kept_guesses(network: &Network, done: &Eliminated) -> Vec<Var> {
+    let guesses = network.kept.iter().copied().filter(|&var| var > EVIDENCE && !network.sorts[var].is_column());
+    guesses.sorted_by_key(|&var| done.layout.level[var]).collect()
+}
+
+fn each_model(
+    done: &Eliminated,
+    guesses: &[Var],
+    models: Bdd,
+    chosen: &mut Vec<u32>,
+    visit: &mut impl FnMut(&[u32]) -> Result<()>,
+) -> Result<()> {
+    if models == Bdd::FALSE {
+        return Ok(());
+    }
+    let Some(&guess) = guesses.get(chosen.len()) else { return visit(chosen) };
+    let (low, high) = done.diagrams.cofactors(models, done.layout.level[guess]);
+    for (value, rest) in [(0, low), (1, high)] {
+        chosen.push(value);
+        each_model(done, guesses, rest, chosen, visit)?;
+        chosen.pop();
+    }
+    Ok(())
+}

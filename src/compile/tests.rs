@@ -1,0 +1,140 @@
+//! `compile` against `enumerate`. Under test, the thresholds of the race, of compaction and of splitting
+//! queries are low enough for these small programs to reach every path.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rand::RngExt;
+
+use super::*;
+use crate::base::graph::Lists;
+use crate::base::term::Rational;
+use crate::enumerate;
+use crate::ground::fragment::{Fragment, Tabulation};
+use crate::ground::program::{AtomId, Label, Literal};
+use crate::ground::question::Bounds;
+use crate::testing::{self, Knobs, Random, cases, oracle};
+
+fn knobs(random: &mut Random) -> Knobs {
+    let knobs = Knobs::random(random);
+    match random.random_range(0..4) {
+        0 => Knobs { atoms: 14, rules: 24, choices: 6, ..knobs },
+        1 => Knobs { atoms: 4, rules: 16, choices: 6, ..knobs },
+        _ => knobs,
+    }
+}
+
+fn exact(bounds: &Bounds) -> [Rational; 2] {
+    [&bounds.lower, &bounds.upper].map(|end| end.exact.clone().unwrap())
+}
+
+fn all_exact(answer: &Answer) -> Option<Vec<[Rational; 2]>> {
+    answer.bounds.as_ref().map(|bounds| bounds.iter().map(exact).collect())
+}
+
+fn is_close(got: &Bounds, want: &Bounds) -> bool {
+    (got.lower.value - want.lower.value).abs() < 1e-10 && (got.upper.value - want.upper.value).abs() < 1e-10
+}
+
+#[test]
+fn answers_are_those_of_enumerate() {
+    let budget = Budget::unlimited();
+    for (seed, mut random) in cases(800) {
+        let program = testing::program(knobs(&mut random), &mut random);
+        let question = testing::question(&program, &mut random);
+        let context = || format!("seed {seed}\n{}", testing::show(&program, &question));
+        let want = enumerate::answer(&program, &question, true, &budget).unwrap();
+        let [rounded, got] = [false, true].map(|exact| answer(&program, &question, exact, &budget).unwrap());
+        assert_eq!(all_exact(&got), all_exact(&want), "{}", context());
+        assert_eq!(rounded.bounds.is_some(), want.bounds.is_some(), "{}", context());
+        for (got, want) in rounded.bounds.iter().flatten().zip(want.bounds.iter().flatten()) {
+            assert!(is_close(got, want), "{got:?} {want:?} {}", context());
+        }
+    }
+}
+
+#[test]
+fn inconsistency_has_the_mass_of_the_definition_and_a_true_witness() {
+    let budget = Budget::unlimited();
+    for (seed, mut random) in cases(400) {
+        let program = testing::program(Knobs::random(&mut random), &mut random);
+        let context = format!("seed {seed}\n{}", testing::show_program(&program));
+        let [rounded, got] = [false, true].map(|exact| inconsistency(&program, exact, &budget).unwrap());
+        assert_eq!(got.as_ref().map(|found| exact(&found.mass)), oracle::inconsistent_mass(&program), "{context}");
+        for (rounded, got) in rounded.iter().zip_eq(&got) {
+            assert!(is_close(&rounded.mass, &got.mass) && oracle::is_witness(&program, &got.witness), "{context}");
+        }
+    }
+}
+
+#[test]
+fn tabulations_are_those_of_enumerate() {
+    let by_set = |table: Tabulation| {
+        let set = |set: u32| table.sets[set as usize].iter().map(|&one| table.valuations[one as usize].to_vec());
+        let row = |row: &[(u32, f64)]| row.iter().map(|&(id, mass)| (set(id).sorted().collect(), mass)).collect();
+        table.rows.iter().map(row).collect::<Vec<BTreeMap<Vec<Vec<AtomId>>, f64>>>()
+    };
+    for (seed, mut random) in cases(400) {
+        let program = testing::program(Knobs { intervals: false, ..knobs(&mut random) }, &mut random);
+        let input = |choice: &crate::ground::program::Choice| {
+            let mut values = Lists::default();
+            choice.alternatives.iter().for_each(|alternative| values.push([alternative.atom]));
+            values.push([]);
+            values
+        };
+        let inputs = program.choices.iter().take(random.random_range(0..3)).map(input).collect_vec();
+        let outputs = program.names.ids().filter(|_| random.random_bool(0.4)).collect_vec();
+        let (rules, inputs) = (program.rules.ids().collect_vec(), inputs.iter().collect_vec());
+        let fragment = Fragment { program: &program, rules: &rules, inputs: &inputs, outputs: &outputs };
+        let [got, want] =
+            [tabulate, enumerate::tabulate].map(|engine| by_set(engine(fragment, &Budget::unlimited()).unwrap()));
+        let context = format!("seed {seed}, outputs {outputs:?}\n{}", testing::show_program(&program));
+        for (got, want) in got.iter().zip_eq(&want) {
+            assert!(got.keys().eq(want.keys()), "{got:?} {want:?} {context}");
+            assert!(got.values().zip(want.values()).all(|(a, b)| (a - b).abs() < 1e-12), "{context}");
+        }
+    }
+}
+
+#[test]
+fn a_compiled_program_answers_as_the_changed_program_does() {
+    let budget = Budget::unlimited();
+    for (seed, mut random) in cases(150) {
+        let program = testing::program(Knobs::random(&mut random), &mut random);
+        let question = testing::question(&program, &mut random);
+        let observable = program.names.ids().filter(|_| random.random_bool(0.3)).collect_vec();
+        let compiled = Compiled::new(&program, &question, &observable, &budget).unwrap();
+        for _ in 0..3 {
+            let (mut changed, mut changes) = (program.clone(), Changes::default());
+            for id in program.choices.ids() {
+                let outcomes = program.choices[id].alternatives.len() + usize::from(!program.choices[id].exhaustive);
+                let parts: Vec<i32> = (0..outcomes).map(|_| random.random_range(0..3)).collect();
+                let whole: i32 = parts.iter().sum();
+                if whole > 0 && random.random() {
+                    for (alternative, &part) in changed.choices[id].alternatives.iter_mut().zip(&parts) {
+                        let value = Rational::new(part.into(), whole.into());
+                        alternative.label = changed.labels.push(Label { low: value.clone(), high: value });
+                    }
+                    changes.distributions.push((id, changed.vertices(id).unwrap().remove(0)));
+                }
+            }
+            let mut evidence = vec![question.evidence.clone()];
+            for &atom in &observable {
+                if let Some(&seen) = [true, false].get(random.random_range(0..4)) {
+                    changes.evidence.push(Literal::new(atom, seen));
+                    evidence.push(if seen { Formula::Atom(atom) } else { !Formula::Atom(atom) });
+                }
+            }
+            let asked = Question { queries: question.queries.clone(), evidence: Formula::And(evidence) };
+            let context = format!("seed {seed}\n{}", testing::show(&changed, &asked));
+            let got = compiled.answer(&changes, true, &budget).unwrap();
+            assert_eq!(
+                all_exact(&got),
+                all_exact(&enumerate::answer(&changed, &asked, true, &budget).unwrap()),
+                "{context}"
+            );
+            let lost = compiled.inconsistency(&program, &changes, true, &budget).unwrap();
+            assert_eq!(lost.map(|found| exact(&found.mass)), oracle::inconsistent_mass(&changed), "{context}");
+        }
+    }
+}
