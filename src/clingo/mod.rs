@@ -14,6 +14,9 @@ use clingo_sys as sys;
 pub use self::solver::{Atom, Backend, Literal, Next, Solver};
 use crate::base::error::{Error, Result};
 
+/// A grounding can log one message for each instance of a rule.
+const MOST_MESSAGES: c_uint = 1000;
+
 /// Something that clingo logged: a warning, or the details of an error.
 pub struct Message {
     pub code: sys::clingo_warning_e,
@@ -37,7 +40,7 @@ impl Control {
         let data = Rc::as_ptr(&log).cast_mut().cast();
         // SAFETY: the options outlive the call, and the log outlives the control.
         check(unsafe {
-            sys::clingo_control_new(options.as_ptr(), options.len(), Some(record), data, c_uint::MAX, &mut raw)
+            sys::clingo_control_new(options.as_ptr(), options.len(), Some(record), data, MOST_MESSAGES, &mut raw)
         })?;
         Ok(Control { raw, log })
     }

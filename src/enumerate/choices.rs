@@ -48,8 +48,12 @@ impl TotalChoices {
     pub fn read_by(program: &GroundProgram, atoms: impl Iterator<Item = AtomId>, times: f64) -> Result<TotalChoices> {
         let atoms: FxHashSet<AtomId> = atoms.collect();
         let is_read = |&id: &ChoiceId| program.choices[id].alternatives.iter().any(|one| atoms.contains(&one.atom));
-        let (ids, mut choices, mut count) = (program.choices.ids().filter(is_read).collect_vec(), Vec::new(), times);
-        for &id in &ids {
+        TotalChoices::of(program, program.choices.ids().filter(is_read), times)
+    }
+
+    pub fn of(program: &GroundProgram, ids: impl Iterator<Item = ChoiceId>, times: f64) -> Result<TotalChoices> {
+        let (mut choices, mut count) = (Vec::new(), times);
+        for id in ids {
             let choice = Listed::new(program, id)?;
             count *= choice.outcomes.len().max(choice.vertices.len()) as f64;
             choices.push(choice);
@@ -59,7 +63,7 @@ impl TotalChoices {
         }
         if count > MOST {
             let message = format!("too many total choices to list: the limit of `enumerate` is {MOST}");
-            return Err(Error::limit(message).note(format!("{} ground probabilistic clauses bear on this", ids.len())));
+            return Err(Error::limit(message).help("`--engine compile` does not list them"));
         }
         // Precise choices go last, where sums are taken most often and are not yet split by vertex.
         choices.sort_by_key(|choice| choice.vertices.len() == 1);
@@ -70,6 +74,10 @@ impl TotalChoices {
     pub fn without(mut self, given: &IndexSet<AtomId>) -> TotalChoices {
         self.0.retain(|choice| !choice.atoms.iter().any(|atom| given.contains(atom)));
         self
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|choice| choice.outcomes.len()).product()
     }
 
     pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
@@ -106,7 +114,7 @@ impl TotalChoices {
         budget: &Budget,
         mut events: impl FnMut(&[Literal]) -> Result<Vec<bool>>,
     ) -> Result<Vec<Vec<BigInt>>> {
-        let (count, mut done) = (self.0.iter().map(|choice| choice.outcomes.len()).product::<usize>(), 0);
+        let (count, mut done) = (self.count(), 0);
         budget.statistic("total choices listed", count);
         // A choice with one outcome takes no level of the recursion, since there may be any number of them.
         let (sure, open): (Vec<_>, Vec<_>) = self.0.iter().partition(|choice| choice.outcomes.len() == 1);

@@ -27,6 +27,16 @@ impl Verdict {
     }
 }
 
+/// All that is learnt from one total choice.
+pub struct Ruling {
+    /// Whether it has a stable model.
+    pub consistent: bool,
+    /// Whether one of them holds the evidence.
+    pub possible: bool,
+    /// One for each query.
+    pub verdicts: Vec<Verdict>,
+}
+
 pub struct Judge<'a> {
     models: StableModels<'a>,
     /// Atoms for e and not e, then for (q, e) and (not q, e) of each query.
@@ -50,16 +60,11 @@ impl<'a> Judge<'a> {
         Ok(Judge { models: StableModels::new(program.rules.iter().chain(&added.rules), open, budget)?, watched })
     }
 
-    /// Whether the evidence is possible under a total choice, and its verdict on each query.
-    pub fn verdicts(&mut self, drawn: &[Literal]) -> Result<(bool, Vec<Verdict>)> {
+    pub fn rule_on(&mut self, drawn: &[Literal]) -> Result<Ruling> {
         let brave = self.models.brave(drawn, &self.watched)?;
-        let verdict = |sides: &[bool]| Verdict { confirms: sides[0], refutes: sides[1], escapes: brave[1] };
-        Ok((brave[0], brave[2..].chunks(2).map(verdict).collect()))
-    }
-
-    /// Whether a total choice has a stable model.
-    pub fn is_consistent(&mut self, drawn: &[Literal]) -> Result<bool> {
-        self.models.exist(drawn)
+        let (possible, escapes) = (brave[0], brave[1]);
+        let verdicts = brave[2..].chunks(2).map(|sides| Verdict { confirms: sides[0], refutes: sides[1], escapes });
+        Ok(Ruling { consistent: possible || escapes, possible, verdicts: verdicts.collect() })
     }
 }
 

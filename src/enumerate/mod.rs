@@ -32,8 +32,8 @@ pub fn answer(program: &GroundProgram, question: &Question, exact: bool, budget:
     let choices = TotalChoices::read_by(program, read(program.rules.iter()).chain(asked), 1.0)?;
     let mut judge = Judge::new(program, question, choices.atoms(), budget)?;
     let masses = choices.weigh(budget, |drawn| {
-        let (possible, verdicts) = judge.verdicts(drawn)?;
-        Ok([possible].into_iter().chain(verdicts.iter().flat_map(Verdict::events)).collect())
+        let ruling = judge.rule_on(drawn)?;
+        Ok([ruling.possible].into_iter().chain(ruling.verdicts.iter().flat_map(Verdict::events)).collect())
     })?;
     let possible: Vec<&Vec<BigInt>> = masses.iter().filter(|masses| !masses[0].is_zero()).collect();
     let bounds = |query: usize| {
@@ -103,6 +103,11 @@ pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
     valuations.into_iter().for_each(|valuation| table.valuations.push(valuation));
     sets.into_iter().for_each(|set| table.sets.push(set));
     Ok(table)
+}
+
+/// The number of a program's total choices, unless they are too many to list.
+pub fn total_choices(program: &GroundProgram) -> Option<usize> {
+    TotalChoices::of(program, program.choices.ids(), 1.0).ok().map(|choices| choices.count())
 }
 
 fn read<'a>(rules: impl Iterator<Item = &'a Rule>) -> impl Iterator<Item = AtomId> {

@@ -1,8 +1,10 @@
 //! Choosing between `compile` and `enumerate`.
 
+use super::Class;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::{ErrorKind, Result};
+use crate::compile::Effort;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::GroundProgram;
 use crate::ground::question::{Answer, Inconsistency, Question};
@@ -15,7 +17,7 @@ pub fn answer(
     engine: Engine,
     budget: &Budget,
 ) -> Result<Answer> {
-    let compiled = || compile::answer(program, asked, exact, budget);
+    let compiled = || compile::answer_within(program, asked, exact, effort(program, engine), budget);
     choose(engine, budget, compiled, || enumerate::answer(program, asked, exact, budget))
 }
 
@@ -25,12 +27,26 @@ pub fn inconsistency(
     engine: Engine,
     budget: &Budget,
 ) -> Result<Option<Inconsistency>> {
-    let compiled = || compile::inconsistency(program, exact, budget);
-    choose(engine, budget, compiled, || enumerate::inconsistency(program, exact, budget))
+    let compiled = || compile::inconsistency_within(program, exact, effort(program, engine), budget);
+    choose(engine, budget, compiled, || {
+        if Class::of(program).is_surely_consistent() {
+            Ok(None)
+        } else {
+            enumerate::inconsistency(program, exact, budget)
+        }
+    })
 }
 
 pub fn tabulate(fragment: Fragment, engine: Engine, budget: &Budget) -> Result<Tabulation> {
     choose(engine, budget, || compile::tabulate(fragment, budget), || enumerate::tabulate(fragment, budget))
+}
+
+/// The work after which listing the total choices would have been quicker. Work is counted, not timed, so
+/// that every run takes the same path. A call of clingo costs about 500 units, and two more for each rule.
+fn effort(program: &GroundProgram, engine: Engine) -> Effort {
+    const LEAST: usize = 2_000_000;
+    let count = (engine == Engine::Auto).then(|| enumerate::total_choices(program)).flatten();
+    count.map_or(Effort::UNLIMITED, |count| Effort((LEAST + count * (500 + 2 * program.rules.len())) as u64))
 }
 
 fn choose<T>(

@@ -1,5 +1,18 @@
-//! Bounds on queries, from whichever engine suits.
+//! Bounds on queries, from whichever engine suits or from samples, and the reasons when there are none.
 
+mod binomial;
+mod class;
+mod conflict;
+mod corners;
 mod engine;
+mod evidence;
+mod sample;
+mod shrink;
+#[cfg(test)]
+mod tests;
 
-pub use self::engine::tabulate;
+pub use self::class::Class;
+pub use self::conflict::{explain, inconsistent, mass};
+pub use self::engine::{answer, inconsistency, tabulate};
+pub use self::evidence::impossible_evidence;
+pub use self::sample::{CONFIDENCE, Estimate, Sampled, sample};

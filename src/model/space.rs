@@ -48,7 +48,7 @@ impl Space {
     }
 
     /// The states of a program. Their variables come first in a step.
-    pub(super) fn of_states(program: &GroundProgram) -> Space {
+    pub fn of_states(program: &GroundProgram) -> Space {
         let axis = |fluent: &Fluent| {
             let named = |value| fluent.instance(value).map(|one| (one.now, program.terms.show(one.name)));
             (0..fluent.domain()).map(named).collect()
@@ -188,7 +188,7 @@ pub struct Actions {
 
 impl Actions {
     /// The joint actions of a program. In a step, their variables follow those of the state.
-    pub(super) fn of(program: &GroundProgram) -> Actions {
+    pub fn of(program: &GroundProgram) -> Actions {
         let process = &program.process;
         let named = |&atom: &AtomId| Some((atom, program.show(atom)));
         let one = if process.actions.is_empty() { vec![None] } else { process.actions.iter().map(named).collect() };

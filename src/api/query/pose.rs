@@ -1,0 +1,194 @@
+//! From the options of `query` to a ground program and the questions about it.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::QueryOptions;
+use crate::api::Program;
+use crate::api::grounding::Asked;
+use crate::api::process::assignment;
+use crate::base::budget::Budget;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::formula::Formula;
+use crate::base::source::{Sources, Span};
+use crate::ground::program::{AtomId, GroundProgram, Literal, Query, Rule};
+use crate::ground::question::Question;
+use crate::ground::request::{Grounding, Request};
+use crate::model::{Actions, Space};
+use crate::syntax::formula;
+
+pub(super) struct Posed {
+    /// Its queries are those to answer, and the state and the action are among its facts.
+    pub program: GroundProgram,
+    pub groups: Vec<Group>,
+    /// The state and the action in words, where the queries are about one step.
+    pub step: Option<String>,
+}
+
+/// The queries that share their condition, which an engine answers together.
+pub(super) struct Group {
+    pub question: Question,
+    /// Where each of them stands among the program's queries.
+    pub positions: Vec<usize>,
+    /// Where the condition is written.
+    pub given: Option<Span>,
+}
+
+impl Posed {
+    /// Says which step a fault of the program belongs to.
+    pub fn situate(&self, error: Error) -> Error {
+        match &self.step {
+            Some(step) if error.kind() == ErrorKind::Program => error.note(format!("this is the step {step}")),
+            _ => error,
+        }
+    }
+}
+
+/// The formula of an option, and its whole text.
+type Typed = (Formula<Asked>, Span);
+
+impl Program {
+    pub(super) fn pose(&self, options: &QueryOptions, sources: &mut Sources, budget: &Budget) -> Result<Posed> {
+        let step = options.state.is_some() || options.action.is_some();
+        let mut request = Request { queries: options.query.is_empty(), step, ..Request::default() };
+        let mut read = |flag, text: &str| {
+            let whole = formula::option(sources, flag, text);
+            let is_query = flag == "--query";
+            let parsed = if is_query { formula::query } else { formula::propositional }(sources, whole)?;
+            if !(is_query && as_literal(&parsed).is_some()) {
+                parsed.atoms().into_iter().try_for_each(|&atom| refuse_variables(sources, atom))?;
+            }
+            Ok((request.ask_formula(&parsed, false), whole))
+        };
+        let asked: Vec<Typed> = options.query.iter().map(|text| read("--query", text)).collect::<Result<_>>()?;
+        let given: Option<Typed> = options.given.as_ref().map(|text| read("--given", text)).transpose()?;
+
+        let mut grounding = self.ground(sources, &request, budget)?;
+        if !asked.is_empty() {
+            grounding.program.queries = asked.iter().flat_map(|typed| queries(&grounding, sources, typed)).collect();
+        }
+        let given = given.map(|(asked, whole)| (grounding.formula(&asked), whole));
+        let mut program = grounding.program;
+        if let Some((formula, whole)) = &given {
+            program.queries.iter_mut().for_each(|query| add_condition(query, sources.text(*whole).trim(), formula));
+        }
+        if program.queries.is_empty() {
+            let help =
+                "write `query(atom).` or pass --query; a query with variables has only the instances that can hold";
+            budget.warn(Error::warning("there is nothing to answer").help(help));
+        }
+        let step = fix_step(&mut program, options, sources)?;
+        Ok(Posed { groups: groups(&program, given.map(|(_, whole)| whole)), program, step })
+    }
+}
+
+fn as_literal<A: Copy>(formula: &Formula<A>) -> Option<(A, bool)> {
+    match formula {
+        Formula::Atom(atom) => Some((*atom, true)),
+        Formula::Not(inner) => as_literal(inner).map(|(atom, positive)| (atom, !positive)),
+        _ => None,
+    }
+}
+
+/// The atoms of a formula are grounded one by one, so a variable could not tie two of them together.
+fn refuse_variables(sources: &Sources, atom: Span) -> Result<()> {
+    let unquoted = sources.text(atom).split(['\'', '"']).step_by(2);
+    let mut words = unquoted.flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+    match words.find(|word| word.starts_with(|first: char| first.is_uppercase() || first == '_') && *word != "_") {
+        None => Ok(()),
+        Some(variable) => Err(Error::new(format!("the variable `{variable}` stands in a formula or a condition"))
+            .at(atom)
+            .note("only a query that is one atom is answered for each of its instances")
+            .help("write `_` for \"some instance\", or define the formula by a rule and ask for its head")),
+    }
+}
+
+/// One query for each instance of an atom or its negation, and one for any other formula.
+fn queries(grounding: &Grounding, sources: &Sources, &(ref asked, origin): &Typed) -> Vec<Query> {
+    let query = |text, formula| Query { text, formula, given: None, origin };
+    let typed = sources.text(origin).trim();
+    let Some((atom, positive)) = as_literal(asked) else {
+        return vec![query(typed.to_owned(), grounding.formula(asked))];
+    };
+    let instance = |&instance: &AtomId| {
+        let text = if positive {
+            grounding.program.show(instance)
+        } else {
+            typed.replacen(sources.text(atom.span), &grounding.program.show(instance), 1)
+        };
+        query(text, literal(Literal::new(instance, positive)))
+    };
+    grounding.instances(atom).iter().map(instance).collect()
+}
+
+fn literal(literal: Literal) -> Formula<AtomId> {
+    let atom = Formula::Atom(literal.atom());
+    if literal.is_positive() { atom } else { !atom }
+}
+
+fn add_condition(query: &mut Query, text: &str, formula: &Formula<AtomId>) {
+    let bracketed = |text: &str| if text.contains(['|', '>']) { format!("({text})") } else { text.to_owned() };
+    query.given = Some(match query.given.take() {
+        None => (text.to_owned(), formula.clone()),
+        Some((own_text, own)) => {
+            (format!("{}, {}", bracketed(&own_text), bracketed(text)), Formula::And(vec![own, formula.clone()]))
+        }
+    });
+}
+
+/// Groups the queries by their condition. `option` is the text of `--given`.
+fn groups(program: &GroundProgram, option: Option<Span>) -> Vec<Group> {
+    let mut groups = IndexMap::new();
+    for (position, query) in program.queries.iter().enumerate() {
+        let condition = query.given.as_ref().map(|(_, formula)| formula);
+        let group = groups.entry(condition).or_insert_with(|| {
+            let evidence = program.evidence.iter().map(|&(stated, _)| literal(stated)).chain(condition.cloned());
+            let question = Question { queries: Vec::new(), evidence: Formula::And(evidence.collect()) };
+            Group { question, positions: Vec::new(), given: option.or(condition.map(|_| query.origin)) }
+        });
+        group.question.queries.push(query.formula.clone());
+        group.positions.push(position);
+    }
+    groups.into_values().collect()
+}
+
+/// Makes facts of the state and the action, and names them. Where an option is left out and the queries
+/// read what it would give, it is the state or the action in which nothing holds.
+fn fix_step(program: &mut GroundProgram, options: &QueryOptions, sources: &mut Sources) -> Result<Option<String>> {
+    let (states, actions) = (Space::of_states(program), Actions::of(program).space);
+    let process = std::mem::take(&mut program.process);
+    let now = process.fluents.iter().flat_map(|fluent| &fluent.instances).map(|instance| instance.now).collect();
+    let doable = process.actions.iter().chain(&process.action_fluents).copied().collect();
+    let (reads_state, reads_action) = (reads_any(program, &now), reads_any(program, &doable));
+    if let (None, true, Some(initially)) = (&options.state, reads_state, process.initially) {
+        return Err(Error::new("the queries depend on the state, and `query` does not read `initially`")
+            .at(initially)
+            .help("give the state with --state, or ask `credal predict`, which starts from `initially`"));
+    }
+    let mut words = Vec::new();
+    for (space, flag, option, is_read, noun) in [
+        (states, "--state", &options.state, reads_state, "from the state"),
+        (actions, "--action", &options.action, reads_action, "under the action"),
+    ] {
+        let values = match option {
+            Some(text) => assignment(&space, sources, flag, text)?,
+            None if is_read => space.parse(&[""; 0]).map_err(|error| error.help(format!("give it with {flag}")))?,
+            None => continue,
+        };
+        for atom in space.atoms(&values) {
+            program.rules.push(Rule::new([atom], [], None));
+        }
+        words.push(format!("{noun} {}", space.show(&values)));
+    }
+    Ok((!words.is_empty()).then(|| words.iter().join(" ")))
+}
+
+fn reads_any(program: &GroundProgram, atoms: &FxHashSet<AtomId>) -> bool {
+    let formulas =
+        program.queries.iter().flat_map(|query| query.given.iter().map(|(_, given)| given).chain([&query.formula]));
+    let literals =
+        program.rules.iter().flat_map(|rule| &rule.body).chain(program.evidence.iter().map(|(stated, _)| stated));
+    let mut read = literals.map(|literal| literal.atom()).chain(formulas.flat_map(Formula::atoms).copied());
+    !atoms.is_empty() && read.any(|atom| atoms.contains(&atom))
+}

@@ -1,0 +1,53 @@
+//! Finding the evidence that makes a question impossible.
+
+use super::shrink::{minimal_core, possible_outcomes};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::enumerate::StableModels;
+use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, Threshold};
+
+/// The most places that the message marks.
+const MOST_SHOWN: usize = 8;
+
+/// The error for a question that has no answer. `given` is its own condition, beside the program's evidence.
+pub fn impossible_evidence(program: &GroundProgram, given: Option<Span>, budget: &Budget) -> Result<Error> {
+    let rules = free_choices(program);
+    let mut models = StableModels::new(program.rules.iter().chain(&rules), [], budget)?;
+    let evidence: Vec<Literal> = program.evidence.iter().map(|&(literal, _)| literal).collect();
+    let cause = "it holds in no stable model of any total choice that has positive probability";
+    let Some(core) = minimal_core(program, &mut models, &[], &evidence)? else {
+        let beside = if evidence.is_empty() { "" } else { " beside the program's evidence" };
+        let error = Error::new(format!("the evidence is impossible: this condition cannot hold{beside}"));
+        return Ok(given.into_iter().fold(error, Error::at).note(cause));
+    };
+    let mut error = match core.len() {
+        0 => return Ok(Error::new("no total choice has a stable model, so there is nothing to condition on")),
+        1 => Error::new("the evidence is impossible"),
+        count => Error::new(format!("the evidence is impossible: these {count} observations cannot hold together")),
+    };
+    let marked = core.iter().filter_map(|literal| program.evidence.iter().find(|(stated, _)| stated == literal));
+    for &(literal, span) in marked.take(MOST_SHOWN) {
+        error = error.label(span, format!("{} is {}", program.show(literal.atom()), literal.is_positive()));
+    }
+    Ok(error.note(cause))
+}
+
+/// Rules whose stable models are the total choices that can have positive probability.
+fn free_choices(program: &GroundProgram) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    for (id, choice) in program.choices.entries() {
+        let possible = possible_outcomes(program, id);
+        let drawable = choice.alternatives.iter().zip(&possible).filter(|&(_, &possible)| possible);
+        let atoms: Vec<AtomId> = drawable.map(|(alternative, _)| alternative.atom).collect();
+        rules.push(Rule { optional: true, ..Rule::new(atoms.iter().copied(), [], None) });
+        if atoms.len() > 1 {
+            let threshold = Some(Box::new(Threshold { bound: 2, weights: vec![1; atoms.len()] }));
+            rules.push(Rule { threshold, ..Rule::new([], atoms.iter().map(|&atom| atom.into()), None) });
+        }
+        if possible.last() == Some(&false) {
+            rules.push(Rule::new([], atoms.iter().map(|&atom| Literal::new(atom, false)), None));
+        }
+    }
+    rules
+}

@@ -1,0 +1,77 @@
+use itertools::Itertools;
+use num_traits::ToPrimitive;
+
+use super::conflict::Conflict;
+use super::shrink::possible_outcomes;
+use super::*;
+use crate::base::budget::Budget;
+use crate::enumerate;
+use crate::ground::program::{AtomId, GroundProgram, RuleId};
+use crate::testing::{self, Knobs, cases, oracle};
+
+#[test]
+fn the_class_bounds_the_number_of_stable_models() {
+    for (seed, mut random) in cases(300) {
+        let program = testing::program(Knobs::random(&mut random), &mut random);
+        let class = Class::of(&program);
+        for (drawn, _) in oracle::total_choices(&program) {
+            let count = oracle::stable_models(&program, &drawn).len();
+            assert!(count <= 1 || !class.is_stratified(), "seed {seed}");
+            assert!(count >= 1 || !class.is_surely_consistent(), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn possible_outcomes_are_those_that_some_vertex_weighs() {
+    for (seed, mut random) in cases(200) {
+        let program = testing::program(Knobs::ALL, &mut random);
+        let count = |choice| possible_outcomes(&program, choice).into_iter().filter(|&possible| possible).count();
+        let total: usize = program.choices.ids().map(count).product();
+        assert_eq!(total, oracle::total_choices(&program).len(), "seed {seed}");
+    }
+}
+
+fn relaxed(program: &GroundProgram, strict: &[RuleId]) -> GroundProgram {
+    let mut relaxed = program.clone();
+    program.rules.ids().filter(|rule| !strict.contains(rule)).for_each(|rule| relaxed.rules[rule].optional = true);
+    relaxed
+}
+
+#[test]
+fn a_conflict_is_real_and_minimal() {
+    let budget = Budget::unlimited();
+    for (seed, mut random) in cases(300) {
+        let program = testing::program(Knobs::ALL, &mut random);
+        let Some(found) = enumerate::inconsistency(&program, false, &budget).unwrap() else { continue };
+        let Conflict { draws, rules } = Conflict::find(&program, &found.witness, &budget).unwrap();
+        let agrees = |drawn: &Vec<AtomId>| draws.iter().all(|one| drawn.contains(&one.atom()) == one.is_positive());
+        let totals = oracle::total_choices(&program).into_iter().map(|(drawn, _)| drawn).filter(agrees).collect_vec();
+        assert!(totals.iter().all(|drawn| oracle::stable_models(&program, drawn).is_empty()), "seed {seed}");
+        let fails = |strict: &[RuleId], drawn| oracle::stable_models(&relaxed(&program, strict), drawn).is_empty();
+        let fewer = rules.iter().copied().combinations(rules.len() - 1).collect_vec();
+        let is_minimal = |drawn| fails(&rules, drawn) && !fewer.iter().any(|rest| fails(rest, drawn));
+        assert!(totals.iter().map(Vec::as_slice).any(is_minimal), "seed {seed}\n{}", testing::show_program(&program));
+    }
+}
+
+#[test]
+fn confidence_intervals_hold_the_bounds_as_often_as_they_claim() {
+    let (mut held, mut missed, mut widths) = (0.0, 0.0, 0.0);
+    for (seed, mut random) in cases(120) {
+        let knobs = if seed % 3 == 0 { Knobs::random(&mut random) } else { Knobs::STRATIFIED };
+        let program = testing::program(Knobs { choices: 2 + seed as usize % 2, ..knobs }, &mut random);
+        let question = testing::question(&program, &mut random);
+        let Ok(sampled) = sample(&program, &question, 600, seed, &Budget::unlimited()) else { continue };
+        assert!(sampled.witness.is_none_or(|witness| oracle::is_witness(&program, &witness)), "seed {seed}");
+        let Some(estimates) = sampled.bounds else { continue };
+        let bounds = oracle::answer(&program, &question).expect("a sample allowed the evidence");
+        for (Estimate { interval: [low, high], .. }, bound) in estimates.iter().flatten().zip(bounds.iter().flatten()) {
+            let bound = bound.to_f64().unwrap();
+            assert!(low - (high - low) <= bound && bound <= high + (high - low), "seed {seed}");
+            *(if (low..=high).contains(&&bound) { &mut held } else { &mut missed }) += 1.0;
+            widths += high - low;
+        }
+    }
+    assert!(held > 200.0 && missed < (1.0 - CONFIDENCE) * held && widths < 0.2 * held, "{held} {missed} {widths}");
+}
