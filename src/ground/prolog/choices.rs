@@ -94,7 +94,7 @@ impl Solver<'_> {
         for alternative in &self.program.choices[choice].alternatives {
             let Label { low, high } = &self.program.labels[alternative.label];
             let node = if high.is_zero() || low.is_one() {
-                self.tables.node(alternative.head, Origin::Auxiliary, None)
+                self.tables.node(alternative.head, Origin::Other, None)
             } else {
                 self.tables.node(alternative.head, Origin::Alternative(choice), Some(alternative.atom))
             };

@@ -141,7 +141,7 @@ impl Solver<'_> {
         for _ in 0..LONGEST_CHAIN {
             let mut derivations = self.tables.derivations(basis.node);
             match (derivations.next(), derivations.next()) {
-                (Some((&[only], reason)), None) if reason.is_none_or(|reason| reason.others.is_none()) => {
+                (Some((&[only], _)), None) => {
                     basis = Condition { node: only.node, holds: only.holds == basis.holds };
                 }
                 _ => break,

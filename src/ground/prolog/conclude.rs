@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
-use super::database::{Head, Kind, Scope};
+use itertools::Itertools;
+
+use super::database::{Head, Kind, PredicateId, Scope};
 use super::faults::{Need, Unbound};
-use super::plan::Action;
-use super::solver::{Frame, Next, Solutions, Solver, Task};
-use super::tables::{Caveats, NodeId, Origin, Reason};
+use super::plan::{Action, Callee, Step};
+use super::solver::{Disjunction, Frame, Next, Solutions, Solver, Task};
+use super::tables::{Caveats, Conditions, NodeId, Origin};
 use crate::base::error::Result;
 use crate::base::term::TermId;
 use crate::ground::declare::derives_open_atom;
@@ -24,10 +26,16 @@ impl Solver<'_> {
                 return Ok(self.each(frame, head.atom, instances));
             }
         }
+        if let Some((needed, instances)) =
+            self.negated_instances(&frame).map_err(|error| self.blame(error, position))?
+        {
+            self.tables.tables[frame.table].inherit(Caveats { impure: false, partial: true });
+            return Ok(self.each(frame, needed, instances));
+        }
         if let Some(unbound) = self.unbound(&frame, head)? {
             return self.give_up(&frame, unbound).map(|()| None).map_err(|error| self.blame(error, position));
         }
-        let mut reason = Reason { head: frame.head, others: None };
+
         let clause = &self.database.clauses[head.clause];
         match clause.kind {
             Kind::Open => frame.conditions.push(self.open[&answer].into()),
@@ -40,11 +48,9 @@ impl Solver<'_> {
                 let drawn = self.draw(&frame)?;
                 frame.conditions.extend(drawn);
             }
-            Kind::Disjunctive => {
-                reason.others = self.other_heads(&frame, answer).map_err(|error| self.blame(error, position))?
-            }
+            Kind::Disjunctive => self.disjoin(&mut frame, answer).map_err(|error| self.blame(error, position))?,
         }
-        if let Some(node) = self.tables.answer(frame.table, answer, &frame.conditions, reason) {
+        if let Some(node) = self.tables.answer(frame.table, answer, &frame.conditions, frame.head) {
             self.agenda
                 .extend(self.tables.consumers(frame.table).iter().map(|caller| Task::Deliver(caller.clone(), node)));
         }
@@ -56,6 +62,33 @@ impl Solver<'_> {
         let domain = self.database.predicates[head.predicate].domain?;
         let instances = self.database.candidates(&self.program.terms, domain, answer);
         (!instances.is_empty()).then(|| Solutions::Facts(instances.into_iter()))
+    }
+
+    fn domain(&self, callee: Callee) -> Option<PredicateId> {
+        if let Callee::Predicate(predicate) = callee { self.database.predicates[predicate].domain } else { None }
+    }
+
+    /// The values that the declared instances give to the variables that a negated fluent waits for.
+    fn negated_instances(&mut self, frame: &Frame) -> Result<Option<(TermId, Solutions)>> {
+        let Some(waiting) = frame.waiting.first() else { return Ok(None) };
+        let Step { action: Action::Not { callee, needed, .. }, term, .. } = self.plans.steps[waiting.step] else {
+            return Ok(None);
+        };
+        let is_chosen = self.enumerating.contains(&self.site(frame.position(Some(waiting.step))));
+        let Some(domain) =
+            self.domain(callee).filter(|_| is_chosen && !frame.bindings.is_ground(&self.program.terms, needed))
+        else {
+            return Ok(None);
+        };
+        let (terms, mut values) = (&mut self.program.terms, Vec::new());
+        for instance in self.database.candidates(terms, domain, waiting.goal) {
+            let mut bindings = frame.bindings.clone();
+            if bindings.matches(terms, term, self.database.heads[instance].atom) {
+                values.push(bindings.resolve(terms, needed)?);
+            }
+        }
+        let listed: Vec<_> = values.into_iter().unique().map(|value| (value, Conditions::new())).collect();
+        Ok(Some((needed, Solutions::Listed(listed.into_iter()))))
     }
 
     /// What keeps a clause from its conclusion, as near to the cause as the user's text goes.
@@ -72,7 +105,9 @@ impl Solver<'_> {
                 }
                 let step = &self.plans.steps[waiting.step];
                 match step.action {
-                    Action::Not { outer, .. } => (Some(waiting.step), outer, Need::Negation),
+                    Action::Not { callee, needed, .. } => {
+                        (Some(waiting.step), needed, Need::Negation { of_fluent: self.domain(callee).is_some() })
+                    }
                     _ => (Some(waiting.step), step.term, Need::Goal),
                 }
             }
@@ -105,19 +140,21 @@ impl Solver<'_> {
         Ok(())
     }
 
-    /// A tuple of the heads of a disjunctive rule other than `answer`, if it has any.
-    fn other_heads(&mut self, frame: &Frame, answer: TermId) -> Result<Option<TermId>> {
-        let (site, mut others) = (self.site(frame.position(None)), Vec::new());
-        for head in self.database.clause_of(frame.head).heads() {
-            others.push(frame.bindings.resolve(&mut self.program.terms, self.database.heads[head].atom)?);
-        }
-        others.retain(|&other| other != answer);
-        self.disjuncts.extend(others.iter().map(|&other| (other, site)));
-        Ok((!others.is_empty()).then(|| self.program.terms.compound("", &others)))
+    /// Records a disjunctive rule over the named atoms of its heads. The answer holds where its named atom does.
+    fn disjoin(&mut self, frame: &mut Frame, answer: TermId) -> Result<()> {
+        let heads = self.database.clause_of(frame.head).heads().map(|head| self.database.heads[head].atom);
+        let heads = heads.map(|atom| frame.bindings.resolve(&mut self.program.terms, atom)).collect::<Result<_>>()?;
+        self.disjunctions.push(Disjunction {
+            heads,
+            body: frame.conditions.clone(),
+            site: self.site(frame.position(None)),
+        });
+        frame.conditions.push(self.tables.node(answer, Origin::Other, Some(self.program.atom(answer))).into());
+        Ok(())
     }
 
     /// The node of an atom that something other than the program's rules can make true.
     pub fn open_node(&mut self, name: TermId) -> NodeId {
-        *self.open.entry(name).or_insert_with(|| self.tables.node(name, Origin::Open, Some(self.program.atom(name))))
+        *self.open.entry(name).or_insert_with(|| self.tables.node(name, Origin::Other, Some(self.program.atom(name))))
     }
 }

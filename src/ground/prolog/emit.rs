@@ -7,9 +7,10 @@ use super::control::Control;
 use super::database::{HeadId, PredicateId, Scope};
 use super::faults::Site;
 use super::plan::Callee;
-use super::solver::Solver;
-use super::tables::{Call, Condition, Mode, NodeId, Origin, TableId};
+use super::solver::{Disjunction, Solver};
+use super::tables::{Call, Condition, Conditions, Mode, NodeId, Origin, TableId};
 use crate::base::error::Result;
+use crate::base::source::Span;
 use crate::base::term::TermId;
 use crate::ground::program::{AtomId, Literal, Rule};
 
@@ -42,7 +43,7 @@ impl<'a> Grounder<'a> {
             }
             _ => solver.auxiliary(goal, goal, Scope::User, site.clause),
         };
-        solver.solve(Call { predicate, goal, mode: Mode::Solutions }, site)
+        solver.solve(Call { predicate, goal, mode: Mode::Solutions }, None, site)
     }
 
     pub fn site(&self, head: HeadId) -> Site {
@@ -52,7 +53,7 @@ impl<'a> Grounder<'a> {
     /// The table of what one clause derives for a goal. It may be stuck.
     pub fn table_by(&mut self, head: HeadId, goal: TermId) -> Result<TableId> {
         let call = Call { predicate: self.solver.database.heads[head].predicate, goal, mode: Mode::Solutions };
-        self.solver.solve_by(call, [head].into_iter().collect(), self.site(head))
+        self.solver.solve(call, Some(head), self.site(head))
     }
 
     /// The answers of a table, which must be complete.
@@ -120,33 +121,25 @@ impl<'a> Grounder<'a> {
         })
     }
 
-    /// The bodies that derive a node, in the order in which they were found.
-    pub fn bodies(&mut self, node: NodeId) -> Vec<Body> {
-        self.rules(node).into_iter().map(|rule| rule.body.into_iter().collect()).collect()
+    fn literals_of(&mut self, body: &[Condition]) -> Body {
+        body.iter().map(|condition| Literal::new(self.atom(condition.node), condition.holds)).collect()
     }
 
-    /// The rules of a node, with their own head left out.
-    fn rules(&mut self, node: NodeId) -> SmallVec<[Rule; 2]> {
-        let derivations = self.solver.tables.derivations(node);
-        let derivations: SmallVec<[_; 2]> =
-            derivations.map(|(body, reason)| (SmallVec::<[Condition; 4]>::from_slice(body), reason)).collect();
-        let rules = derivations.into_iter().rev().map(|(body, reason)| {
-            let origin = reason.map(|reason| self.solver.database.clause_of(reason.head).span);
-            let mut rule = Rule::new([], body.iter().map(|one| Literal::new(self.atom(one.node), one.holds)), origin);
-            if let Some(others) = reason.and_then(|reason| reason.others) {
-                let program = &mut self.solver.program;
-                rule.head.extend(program.terms.arguments(others).to_vec().into_iter().map(|other| program.atom(other)));
-            }
-            rule
-        });
-        rules.collect()
+    /// The bodies that derive a node, in the order in which they were found, each with its clause.
+    pub fn bodies(&mut self, node: NodeId) -> SmallVec<[(Body, Option<Span>); 2]> {
+        let Solver { tables, database, .. } = &self.solver;
+        let own = |(body, head): (_, Option<_>)| {
+            (Conditions::from_slice(body), head.map(|head| database.clause_of(head).span))
+        };
+        let derivations: SmallVec<[_; 2]> = tables.derivations(node).map(own).collect();
+        derivations.iter().rev().map(|(body, origin)| (self.literals_of(body), *origin)).collect()
     }
 
     pub fn constraints(&mut self) -> Result<()> {
         for head in self.solver.database.constraints.clone() {
             let origin = Some(self.site(head).clause);
             for (_, node) in self.derived(head)? {
-                for body in self.bodies(node) {
+                for (body, _) in self.bodies(node) {
                     self.solver.program.rules.push(Rule::new([], body, origin));
                 }
             }
@@ -157,10 +150,13 @@ impl<'a> Grounder<'a> {
     /// Writes the rules of every atom that has been handed out, and grounds the other heads of disjunctions.
     pub fn flush(&mut self) -> Result<()> {
         let mut asked = FxHashSet::default();
-        while let Some((atom, site)) = self.solver.disjuncts.pop() {
-            if asked.insert(atom) {
-                self.instances(atom, site)?;
+        while let Some(Disjunction { heads, body, site }) = self.solver.disjunctions.pop() {
+            for &head in heads.iter().filter(|&&head| asked.insert(head)) {
+                self.instances(head, site)?;
             }
+            let (body, program) = (self.literals_of(&body), &mut self.solver.program);
+            let rule = Rule::new(heads.iter().map(|&head| program.atom(head)), body, Some(site.clause));
+            program.rules.push(rule);
         }
         let mut written = 0usize;
         while let Some(node) = self.pending.pop() {
@@ -169,9 +165,8 @@ impl<'a> Grounder<'a> {
                 self.solver.budget.check()?;
             }
             let atom = self.atom(node);
-            for mut rule in self.rules(node) {
-                rule.head.push(atom);
-                self.solver.program.rules.push(rule);
+            for (body, origin) in self.bodies(node) {
+                self.solver.program.rules.push(Rule::new([atom], body, origin));
             }
         }
         Ok(())

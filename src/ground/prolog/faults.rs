@@ -11,7 +11,7 @@ use crate::base::term::{TermId, Terms};
 use crate::syntax::prolog::Layout;
 
 /// A term of a clause or of an option.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Site {
     pub clause: Span,
     pub goal: TermId,
@@ -27,7 +27,7 @@ pub struct Unbound {
 /// What needed its value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
-    Negation,
+    Negation { of_fluent: bool },
     Goal,
     Choice,
     Disjunction,
@@ -118,7 +118,7 @@ impl Solver<'_> {
         let variable = variable.and_then(|one| layout.within(goal, one).or(layout.within(unbound.site.clause, one)));
         let name = variable.map_or("a variable".to_owned(), |span| format!("`{}`", self.sources.text(span)));
         let (what, help) = match unbound.need {
-            Need::Negation => (
+            Need::Negation { .. } => (
                 "this negation",
                 "bind it by a positive goal; a variable that occurs in one negation only means \"any\"",
             ),

@@ -26,16 +26,17 @@ impl Solver<'_> {
                 self.agenda.extend(branches.iter().rev().map(branch));
                 Ok(None)
             }
-            Action::Not { callee: Callee::Builtin(Builtin::Test(test)), outer, waits } => {
-                self.refute(caller, test, outer, waits)
+            Action::Not { callee: Callee::Builtin(Builtin::Test(test)), outer, needed } => {
+                self.refute(caller, test, outer, needed)
             }
-            Action::Not { callee, outer, waits } => match (is_ground(outer), waits) {
-                (false, true) => self.wait(caller.frame, id, None),
-                (ground, _) => self.call_whole(caller, callee, Mode::Solutions, ground),
-            },
+            Action::Not { needed, .. } if !is_ground(needed) => self.wait(caller.frame, id, None),
+            Action::Not { callee, outer, .. } => {
+                let ground = is_ground(outer);
+                self.call_whole(caller, callee, Mode::Solutions, ground)
+            }
             Action::First(callee) => {
                 let ground = is_ground(step.term);
-                self.call_whole(caller, callee, if ground { Mode::Solutions } else { Mode::Proofs }, ground)
+                self.call_whole(caller, callee, if ground { Mode::Solutions } else { Mode::Order }, ground)
             }
             Action::Possible(callee) => self.call_whole(caller, callee, Mode::Solutions, true),
             Action::Collect { callee, outer, how, .. } => {
@@ -84,8 +85,10 @@ impl Solver<'_> {
             return self.wait(caller.frame, caller.step, None);
         }
         let goal = extended(terms, parts[0], &parts[1..]).unwrap_or(parts[0]);
-        let (callee, goal) = self.link(goal, self.site(caller.frame.position(Some(caller.step))).clause)?;
-        self.call(Caller { goal, ..caller }, callee, mode)
+        let (callee, linked) = self.link(goal, self.site(caller.frame.position(Some(caller.step))).clause)?;
+        // A negation in a goal that was built takes its free variables to be its own.
+        self.taint(&caller.frame, linked != goal && !self.program.terms.is_ground(goal));
+        self.call(Caller { goal: linked, ..caller }, callee, mode)
     }
 
     fn ask(&mut self, caller: Caller, predicate: PredicateId, mode: Mode) -> Result<Next> {
@@ -105,7 +108,7 @@ impl Solver<'_> {
             return self.wait(caller.frame, caller.step, Some(id));
         }
         let (caveats, open, known) = (table.caveats, table.is_open(), table.answers.len());
-        let committing = table.call.mode == Mode::Proofs;
+        let committing = table.call.mode == Mode::Order;
         self.tables.tables[caller.frame.table].inherit(caveats);
         let (term, listed) = match self.plans.steps[caller.step].action {
             Action::Not { .. } => return Ok(self.negate(caller.frame, id)),
@@ -133,17 +136,25 @@ impl Solver<'_> {
     }
 
     /// The negation of a test. It waits only if the test succeeds by binding a variable that others may bind.
-    fn refute(&mut self, Caller { frame, step, goal }: Caller, test: Test, outer: TermId, waits: bool) -> Result<Next> {
+    fn refute(
+        &mut self,
+        Caller { frame, step, goal }: Caller,
+        test: Test,
+        outer: TermId,
+        needed: TermId,
+    ) -> Result<Next> {
         let (terms, mut trial) = (&mut self.program.terms, frame.bindings.clone());
         let verdict = test.run(terms, &mut trial, goal)?;
-        let binds =
-            verdict.holds == Some(true) && trial.resolve(terms, outer)? != frame.bindings.resolve(terms, outer)?;
-        self.taint(&frame, verdict.impure || binds && !waits);
-        match verdict.holds {
-            Some(false) => Ok(Some(frame)),
-            Some(true) if !(binds && waits) => Ok(None),
-            _ => self.wait(frame, step, None),
+        let mut binds = |variables| -> Result<bool> {
+            Ok(verdict.holds == Some(true)
+                && trial.resolve(terms, variables)? != frame.bindings.resolve(terms, variables)?)
+        };
+        if verdict.holds.is_none() || binds(needed)? {
+            return self.wait(frame, step, None);
         }
+        let impure = verdict.impure || binds(outer)?;
+        self.taint(&frame, impure);
+        Ok((verdict.holds == Some(false)).then_some(frame))
     }
 
     fn builtin(&mut self, Caller { mut frame, step, goal }: Caller, builtin: Builtin) -> Result<Next> {

@@ -32,7 +32,8 @@ nextto(X, Y, [X,Y|_]).
 nextto(X, Y, [_|List]) :- nextto(X, Y, List).
 
 delete([], _, []).
-delete([X|List], Unwanted, Kept) :- ( \+ X = Unwanted -> Kept = [X|Rest] ; Kept = Rest ), delete(List, Unwanted, Rest).
+delete([X|List], Unwanted, Kept) :-
+    ( ( X = Unwanted -> fail ; true ) -> Kept = [X|Rest] ; Kept = Rest ), delete(List, Unwanted, Rest).
 
 nth0(Index, List, X, Rest) :- '$nth'(List, 0, Index, X, Rest).
 nth1(Index, List, X, Rest) :- '$nth'(List, 1, Index, X, Rest).
@@ -45,7 +46,7 @@ last(List, X) :- reverse(List, [X|_]).
 proper_length(List, Length) :- is_list(List), length(List, Length).
 same_length(Xs, Ys) :- length(Xs, Length), length(Ys, Length).
 
-permutation(Xs, Ys) :- same_length(Xs, Ys), ( ground(Ys), \+ ground(Xs) -> '$permute'(Ys, Xs) ; '$permute'(Xs, Ys) ).
+permutation(Xs, Ys) :- same_length(Xs, Ys), ( ground(Xs) -> '$permute'(Xs, Ys) ; '$permute'(Ys, Xs) ).
 '$permute'([], []).
 '$permute'(Xs, [Y|Ys]) :- select(Y, Xs, Rest), '$permute'(Rest, Ys).
 
@@ -96,10 +97,11 @@ enum_groups(Pairs, Key, Group) :- unzip(Pairs, Keys, Values), enum_groups(Keys, 
 make_list(0, _, []).
 make_list(Length, X, [X|Xs]) :- Length > 0, Shorter is Length - 1, make_list(Shorter, X, Xs).
 
-% Each element in turn is taken with its share of the weight that is left. Two draws with one Id, from lists that
-% end alike, use the same coins there, as they do in ProbLog.
+% Each element in turn is taken with its share of the weight that is left. Two draws with one Id use the same coins
+% where their lists end alike, as they do in ProbLog.
 select_uniform(Id, Values, Value, Rest) :-
-    length(Values, Length), make_list(Length, 1, Weights), select_weighted(Id, Weights, Values, Value, Rest).
+    length(Values, Length), Length > 0, Weight is 1 / Length, make_list(Length, Weight, Weights),
+    '$draw'(Id, Weights, Values, Value, Rest).
 select_weighted(Id, Pairs, Value, Rest) :- unzip(Pairs, Weights, Values), select_weighted(Id, Weights, Values, Value, Rest).
 select_weighted(Id, Weights, Values, Value, Rest) :-
     length(Values, Length), length(Weights, Count),
@@ -107,10 +109,10 @@ select_weighted(Id, Weights, Values, Value, Rest) :-
     '$draw'(Id, Weights, Values, Value, Rest).
 '$draw'(Id, [Weight|Weights], [X|Xs], Value, Rest) :-
     sum_list([Weight|Weights], Total), Total > 0, P is Weight / Total,
-    (   Value = X, Rest = Xs, '$drawn'(Id, P, X, Xs)
-    ;   Rest = [X|Others], \+ '$drawn'(Id, P, X, Xs), '$draw'(Id, Weights, Xs, Value, Others)
+    (   Value = X, Rest = Xs, '$drawn'(Id, P, Weights, X, Xs)
+    ;   Rest = [X|Others], \+ '$drawn'(Id, P, Weights, X, Xs), '$draw'(Id, Weights, Xs, Value, Others)
     ).
-P::'$drawn'(_, P, _, _).
+P::'$drawn'(_, P, _, _, _).
 
 % library(apply).
 

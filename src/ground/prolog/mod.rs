@@ -48,6 +48,7 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     Loader::new(sources, &mut program.terms, &mut database, budget, Scope::User).load(files)?;
     let mut grounder = Grounder::new(Solver::new(sources, budget, program, database));
     grounder.solver.check_labels()?;
+    grounder.check_questions();
 
     let looping = grounder.find_odd_loops()?;
     let declarations = Declarer::declare(&mut grounder, request.step)?;
@@ -59,6 +60,9 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     grounder.constraints()?;
     grounder.odd_loops(looping)?;
     grounder.flush()?;
+    if request.step {
+        grounder.check_timeless_heads()?;
+    }
 
     let Solver { mut program, open, tables, .. } = grounder.solver;
     simplify::simplify(&mut program, open.values().filter_map(|&node| tables.nodes[node].atom));

@@ -40,10 +40,11 @@ pub enum Action {
         branches: Rc<[StepId]>,
         whole: Option<PredicateId>,
     },
+    /// It waits until the variables in `needed` are ground.
     Not {
         callee: Callee,
         outer: TermId,
-        waits: bool,
+        needed: TermId,
     },
     First(Callee),
     Possible(Callee),
@@ -184,10 +185,13 @@ impl<'s, 'a> Planner<'s, 'a> {
                 written = inner;
                 let outer = self.outer(goal, inner);
                 let (callee, term) = self.call(inner, |_| outer.clone())?;
+                let mut needed = outer.clone();
                 let called = self.called(inner);
-                let outer = self.tuple(outer.into_iter().filter(|variable| !called.contains(variable)).collect());
+                let waits = negation != Negation::Otherwise
+                    && !matches!(callee, Callee::Builtin(Builtin::Relation { inspects, .. }) if inspects == self.solver.program.terms.arguments(term).len());
+                needed.retain(|variable| waits && !called.contains(variable));
                 let callee = self.tabled_unless_test(callee, term);
-                (Action::Not { callee, outer, waits: negation != Negation::Otherwise }, term)
+                (Action::Not { callee, outer: self.tuple(outer), needed: self.tuple(needed) }, term)
             }
             Control::First(inner) => {
                 written = inner;

@@ -1,6 +1,7 @@
 //! The reserved predicates of a decision process, and the atoms that a step needs.
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::builtins::MONITORED;
 use super::control::conjunction;
@@ -13,6 +14,30 @@ use crate::base::source::Span;
 use crate::base::term::TermId;
 use crate::ground::declare::{Declaration, Declarations, Reserved};
 use crate::ground::process::FluentKind;
+
+impl Grounder<'_> {
+    /// Refuses clauses that derive a fluent without its time argument, unless something reads them.
+    pub fn check_timeless_heads(&mut self) -> Result<()> {
+        let solver = &mut self.solver;
+        let instances = solver.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let defined = instances
+            .filter_map(|one| Some((solver.database.defined(&solver.program.terms, one.name, Scope::User)?, *one)));
+        for (predicate, instance) in defined.unique_by(|&(predicate, _)| predicate).collect_vec() {
+            let entry = &solver.database.predicates[predicate];
+            if let (Some(&head), false, None) = (entry.heads.first(), entry.read, entry.domain)
+                && !solver.is_called(predicate)
+            {
+                let (next, initially) = (solver.program.show(instance.next), solver.program.show(instance.initially));
+                return Err(Error::new(
+                    "this clause derives a fluent without its time argument, and nothing reads that",
+                )
+                .at(solver.database.clause_of(head).span)
+                .help(format!("derive `{next}` for the next state, or `{initially}` for the start")));
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Declares what a grounder finds for the reserved predicates.
 pub struct Declarer<'g, 'a> {
@@ -58,7 +83,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
 
     fn add_answers(&mut self, answers: &[(TermId, NodeId)], origin: Span) -> Result<()> {
         answers.iter().try_for_each(|&(term, node)| {
-            self.grounder.bodies(node).into_iter().try_for_each(|body| self.add(term, body, origin))
+            self.grounder.bodies(node).into_iter().try_for_each(|(body, _)| self.add(term, body, origin))
         })
     }
 

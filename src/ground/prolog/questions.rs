@@ -33,6 +33,25 @@ impl Grounder<'_> {
         Ok(())
     }
 
+    /// Warns of clauses such as `query(a, b).`, which look like questions and are none.
+    pub fn check_questions(&mut self) {
+        let solver = &mut self.solver;
+        for (name, arity, usage) in [
+            ("query", 2, "write `query(Atom).` for each atom, and `evidence(Atom).` for what is given"),
+            ("query", 3, "write `query(Atom).` for each atom"),
+            ("evidence", 3, "write `evidence(Atom, true).` or `evidence(Atom, false).` for each atom"),
+        ] {
+            let Some(&head) = solver.database.heads_of(&mut solver.program.terms, name, arity).first() else {
+                continue;
+            };
+            if !solver.is_called(solver.database.heads[head].predicate) {
+                let warning =
+                    Error::warning(format!("`{name}/{arity}` is an ordinary predicate, and nothing reads it"));
+                solver.budget.warn(warning.at(solver.database.clause_of(head).span).help(usage).within(solver.sources));
+            }
+        }
+    }
+
     pub fn evidence(&mut self) -> Result<()> {
         let mut heads = [1, 2]
             .map(|arity| self.solver.database.heads_of(&mut self.solver.program.terms, "evidence", arity))

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::bindings::Bindings;
 use super::choices::Choices;
 use super::database::{Candidates, Database, HeadId, Scope};
-use super::faults::Site;
+use super::faults::{Need, Site, Unbound};
 use super::plan::{Plans, StepId};
 use super::tables::{Call, Conditions, NodeId, TableId, Tables};
 use crate::base::budget::Budget;
@@ -39,12 +39,20 @@ pub struct Solver<'a> {
     pub agenda: Vec<Task>,
     /// The node of each open atom.
     pub open: FxHashMap<TermId, NodeId>,
-    /// The other heads of the disjunctive rules that were derived, which need their own rules too.
-    pub disjuncts: Vec<(TermId, Site)>,
+    pub disjunctions: Vec<Disjunction>,
+    /// The negations of fluents that nothing binds, and that run once for each declared instance instead.
+    pub enumerating: Vec<Site>,
     pub has_warned_of_output: bool,
     /// Whether a goal has failed because nothing defines it.
     pub has_met_undefined: bool,
     ticks: u32,
+}
+
+/// A ground disjunctive rule. Each of its heads needs its other rules too.
+pub struct Disjunction {
+    pub heads: Vec<TermId>,
+    pub body: Conditions,
+    pub site: Site,
 }
 
 #[derive(Clone)]
@@ -109,7 +117,7 @@ impl Solutions {
 
 impl<'a> Solver<'a> {
     pub fn new(sources: &'a mut Sources, budget: &'a Budget, program: GroundProgram, database: Database) -> Self {
-        let (plans, tables, choices, agenda, open, disjuncts) = Default::default();
+        let (plans, tables, choices, agenda, open, disjunctions, enumerating) = Default::default();
         let (has_library, has_warned_of_output, has_met_undefined, ticks) = Default::default();
         Solver {
             sources,
@@ -122,24 +130,42 @@ impl<'a> Solver<'a> {
             choices,
             agenda,
             open,
-            disjuncts,
+            disjunctions,
+            enumerating,
             has_warned_of_output,
             has_met_undefined,
             ticks,
         }
     }
 
-    /// Answers a call from outside any clause.
-    pub fn solve(&mut self, call: Call, site: Site) -> Result<TableId> {
-        let table = self.tables.find(&self.program.terms, call, site).unwrap_or_else(|| self.start(call, site, None));
-        self.run().map(|()| table)
-    }
-
-    /// Answers a call by some of its clauses only.
-    pub fn solve_by(&mut self, call: Call, heads: Candidates, site: Site) -> Result<TableId> {
-        let table = self.tables.open(&self.program.terms, call, site);
-        self.agenda.extend([Task::Return(table, None), Task::Clauses(table, heads.into_iter())]);
-        self.run().map(|()| table)
+    /// Answers a call from outside any clause, by one clause or else by all.
+    pub fn solve(&mut self, call: Call, by: Option<HeadId>, site: Site) -> Result<TableId> {
+        loop {
+            let table = match by {
+                None => {
+                    self.tables.find(&self.program.terms, call, site).unwrap_or_else(|| self.start(call, site, None))
+                }
+                Some(head) => {
+                    let table = self.tables.open(&self.program.terms, call, site);
+                    self.agenda.extend([
+                        Task::Return(table, None),
+                        Task::Clauses(table, Candidates::from_elem(head, 1).into_iter()),
+                    ]);
+                    table
+                }
+            };
+            self.run()?;
+            // Only here is it sure that no caller will bind the variables of a negated fluent.
+            match self.tables.tables[table].stuck.as_deref() {
+                Some(&Unbound { site, need: Need::Negation { of_fluent: true }, .. })
+                    if !self.enumerating.contains(&site) =>
+                {
+                    self.enumerating.push(site);
+                    self.tables.forget();
+                }
+                _ => return Ok(table),
+            }
+        }
     }
 
     /// Opens the table of a new call.

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::database::{HeadId, PredicateId};
 use super::faults::{Site, Unbound};
 use super::solver::Caller;
-use crate::base::id::{IdVec, id};
+use crate::base::id::{Id, IdVec, id};
 use crate::base::term::{TermId, Terms};
 use crate::ground::program::{AtomId, ChoiceId};
 
@@ -25,6 +25,8 @@ pub enum Mode {
     Solutions,
     /// One answer for each proof, in Prolog's order. Where proofs go round a cycle, equal answers merge.
     Proofs,
+    /// The same, without the proofs that come after a certain one of the same answer. They are never the first.
+    Order,
 }
 
 /// A call up to the names of its variables.
@@ -94,11 +96,9 @@ pub struct Node {
 #[derive(Clone, Copy)]
 pub enum Origin {
     Answer(TableId),
-    /// It stands for several answers, or for none.
-    Auxiliary,
     Alternative(ChoiceId),
-    /// The step or a monitor decides it.
-    Open,
+    /// It stands for several answers or for none, or its atom gets its value elsewhere.
+    Other,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -115,16 +115,10 @@ impl From<NodeId> for Condition {
 
 pub type Conditions = SmallVec<[Condition; 4]>;
 
-/// The clause that made a derivation, and for a disjunctive one a tuple of its other heads.
-#[derive(Clone, Copy)]
-pub struct Reason {
-    pub head: HeadId,
-    pub others: Option<TermId>,
-}
-
 struct Derivation {
     body: std::ops::Range<u32>,
-    reason: Option<Reason>,
+    /// The head of the clause that made it.
+    head: Option<HeadId>,
     previous: Option<DerivationId>,
 }
 
@@ -165,7 +159,7 @@ impl Tables {
         if let Some(&table) = self.by_call.get(&call) {
             return Some(table);
         }
-        if call.mode == Mode::Proofs || !terms.is_ground(call.goal) {
+        if call.mode != Mode::Solutions || !terms.is_ground(call.goal) {
             return None;
         }
         let last = terms.arguments(call.goal).last().copied();
@@ -270,7 +264,7 @@ impl Tables {
             (Some(some), _) => Some(some),
             (None, answers) => {
                 let (answers, origin) =
-                    (answers.to_vec(), if table.has_one_answer() { Origin::Answer(id) } else { Origin::Auxiliary });
+                    (answers.to_vec(), if table.has_one_answer() { Origin::Answer(id) } else { Origin::Other });
                 let some = self.node(table.call.goal, origin, None);
                 answers.into_iter().for_each(|answer| self.derive(some, &[answer.into()], None));
                 self.tables[id].some = Some(some);
@@ -280,21 +274,27 @@ impl Tables {
     }
 
     /// Records a derivation of an answer, and returns the answer if it is new.
-    pub fn answer(&mut self, id: TableId, term: TermId, body: &[Condition], reason: Reason) -> Option<NodeId> {
+    pub fn answer(&mut self, id: TableId, term: TermId, body: &[Condition], head: HeadId) -> Option<NodeId> {
         let (table, fresh) = (&self.tables[id], NodeId(self.nodes.len() as u32));
         let (node, is_new) = if table.has_one_answer() {
             (table.some.unwrap_or(fresh), table.answers.is_empty())
-        } else if table.call.mode == Mode::Proofs && self.consumers(id).is_empty() {
-            self.by_answer.entry((id, term)).or_insert(fresh);
-            (fresh, true)
         } else {
-            let node = *self.by_answer.entry((id, term)).or_insert(fresh);
-            (node, node == fresh)
+            let on_cycle = !self.consumers(id).is_empty();
+            let latest = self.by_answer.entry((id, term)).or_insert(fresh);
+            let stays_apart = match table.call.mode {
+                Mode::Solutions => false,
+                Mode::Proofs => true,
+                Mode::Order => self.nodes.get(latest.index()).is_some_and(|node| !node.certain),
+            };
+            if stays_apart && !on_cycle {
+                *latest = fresh;
+            }
+            (*latest, *latest == fresh)
         };
         if node == fresh {
             self.node(term, Origin::Answer(id), None);
         }
-        self.derive(node, body, Some(reason));
+        self.derive(node, body, Some(head));
         let table = &mut self.tables[id];
         if is_new {
             table.answers.push(node);
@@ -307,26 +307,26 @@ impl Tables {
         is_new.then_some(node)
     }
 
-    fn derive(&mut self, id: NodeId, body: &[Condition], reason: Option<Reason>) {
+    fn derive(&mut self, id: NodeId, body: &[Condition], head: Option<HeadId>) {
         if self.nodes[id].certain {
             return;
         }
         let start = self.bodies.len() as u32;
         self.bodies.extend(body.iter().filter(|condition| !(condition.holds && self.nodes[condition.node].certain)));
         let (body, node) = (start..self.bodies.len() as u32, &mut self.nodes[id]);
-        if body.is_empty() && reason.is_none_or(|reason| reason.others.is_none()) {
+        if body.is_empty() {
             (node.certain, node.last) = (true, None);
         } else {
-            node.last = Some(self.derivations.push(Derivation { body, reason, previous: node.last }));
+            node.last = Some(self.derivations.push(Derivation { body, head, previous: node.last }));
         }
     }
 
     /// The bodies that derive a node, the latest first. A certain node has just the empty one.
-    pub fn derivations(&self, node: NodeId) -> impl Iterator<Item = (&[Condition], Option<Reason>)> {
+    pub fn derivations(&self, node: NodeId) -> impl Iterator<Item = (&[Condition], Option<HeadId>)> {
         let node = &self.nodes[node];
         let chain = std::iter::successors(node.last, |&id| self.derivations[id].previous).map(|id| {
-            let Derivation { body, reason, .. } = &self.derivations[id];
-            (&self.bodies[body.start as usize..body.end as usize], *reason)
+            let Derivation { body, head, .. } = &self.derivations[id];
+            (&self.bodies[body.start as usize..body.end as usize], *head)
         });
         chain.chain(node.certain.then_some((&[][..], None)))
     }

@@ -8,7 +8,7 @@ mod parser;
 use parser::Parser;
 
 use crate::base::error::Result;
-use crate::base::source::{Sources, Span};
+use crate::base::source::{SourceId, Sources, Span};
 use crate::base::term::{TermId, Terms};
 
 /// The functor that `avg<X>` is read as, with the arguments `avg` and `X`.
@@ -27,6 +27,18 @@ impl<'a> Reader<'a> {
     pub fn clause(&mut self, terms: &mut Terms) -> Result<Option<(TermId, Span)>> {
         self.0.clause(terms)
     }
+}
+
+/// Whether the files are free of syntax errors in Prolog style.
+pub fn parses(sources: &Sources, files: &[SourceId]) -> bool {
+    let mut terms = Terms::default();
+    let mut read = |&file: &SourceId| -> Result<()> {
+        let text = &sources[file].text;
+        let mut reader = Reader::new(text, Span::new(file, 0..text.len()))?;
+        while reader.clause(&mut terms)?.is_some() {}
+        Ok(())
+    };
+    files.iter().all(|file| read(file).is_ok())
 }
 
 /// Reads one term that fills a span, such as an atom of an option.
@@ -60,7 +72,7 @@ impl Layout {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::source::{Source, SourceId};
+    use crate::base::source::Source;
 
     fn read(text: &str, terms: &mut Terms) -> Result<TermId> {
         let sources: Sources = vec![Source::from_text("", text)].into();
