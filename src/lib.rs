@@ -27,3 +27,4 @@ pub use api::*;
 pub use base::budget::Watcher;
 pub use base::engine::{Engine, OnInconsistent};
 pub use base::error::{Error, ErrorKind, Result};
+pub use base::output::write_file;

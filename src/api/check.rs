@@ -19,7 +19,7 @@ use crate::model::{Actions, Detail, Rows, Space, Survey};
 /// `check` has no options of its own.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[command(after_help = "Example:\n  credal check programs/insomnia.pl")]
+#[command(after_help = "Example:\n  credal check programs/commute.pl")]
 pub struct CheckOptions {}
 
 /// What is known of a program once it is ground.

@@ -36,7 +36,8 @@ struct Diagnostic {
 }
 
 impl Error {
-    fn of(kind: ErrorKind, message: String) -> Error {
+    /// An error that points at no place, for callers that report their own faults in the same form.
+    pub fn of(kind: ErrorKind, message: String) -> Error {
         Error(Box::new(Diagnostic { kind, message, labels: Vec::new(), footers: Vec::new(), sources: None }))
     }
 

@@ -8,7 +8,6 @@ mod model;
 mod norms;
 mod plan;
 mod pomdp;
-mod programs;
 mod prolog;
 mod support;
 mod temporal;

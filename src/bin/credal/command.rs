@@ -148,7 +148,7 @@ impl Cli {
                 Ok(runner.print(runner.load(&words, reading)?.holds(&formula, &options)?))
             }
             Command::Automaton(options) => Ok(runner.print(automaton(&options, runner.watcher.clone())?)),
-            Command::Test(options) => snapshot::test(&options, runner.json, runner.watcher),
+            Command::Test(options) => Ok(runner.print(snapshot::test(&options, &*runner.watcher)?)),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "credal", &mut script);

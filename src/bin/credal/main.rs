@@ -1,6 +1,7 @@
 //! The command line: it turns flags into calls of the library, and prints what they return.
 
 mod command;
+mod memory;
 mod snapshot;
 mod terminal;
 
@@ -14,7 +15,7 @@ use crate::command::Cli;
 use crate::terminal::Terminal;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: memory::Allocator = memory::Allocator;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();

@@ -15,11 +15,12 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(statistics: bool) -> Terminal {
-        // The first Ctrl-C lets the run report how far it came; a second one does not wait for that.
+        // Ctrl-C gives the run a moment to report how far it came. One that waits for input never notices.
         let _ = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Relaxed) {
-                std::process::exit(ErrorKind::Limit as i32);
-            }
+            INTERRUPTED.store(true, Relaxed);
+            std::thread::sleep(std::time::Duration::from_secs(1));
+            let _ = writeln!(io::stderr(), "error: interrupted");
+            std::process::exit(ErrorKind::Limit as i32);
         });
         Terminal { statistics, interactive: io::stderr().is_terminal(), showing_progress: false.into() }
     }

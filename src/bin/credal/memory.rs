@@ -1,0 +1,45 @@
+//! The allocator. When the system has no more to give, as under `ulimit -v`, Rust would abort with a signal.
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::io::{self, Write};
+
+use credal::ErrorKind;
+use mimalloc::MiMalloc;
+
+/// mimalloc, but a failed allocation ends the process as any other limit does.
+pub struct Allocator;
+
+// SAFETY: every call goes to mimalloc as it came, and what that returns is passed back.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { MiMalloc.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { MiMalloc.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        granted(unsafe { MiMalloc.realloc(block, layout, size) })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { MiMalloc.dealloc(block, layout) }
+    }
+}
+
+#[inline]
+fn granted(block: *mut u8) -> *mut u8 {
+    if block.is_null() { exhausted() } else { block }
+}
+
+#[cold]
+fn exhausted() -> ! {
+    let _ = io::stderr().write_all(b"error: stopped at the memory limit that the system sets\n");
+    // SAFETY: it ends the process. Exit handlers are skipped, since other threads still use what they would free.
+    unsafe { libc::_exit(ErrorKind::Limit as i32) }
+}

@@ -1,0 +1,94 @@
+//! The differences between a stored run and a new one.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::run::{Record, Run};
+
+/// The most differences that are listed for one run.
+const MOST: usize = 20;
+/// The fields that name an element of a list, so that it is compared with its namesake wherever that stands.
+const KEYS: [&str; 5] = ["query", "given", "state", "memory", "name"];
+/// Fields that tell how tightly a solver enclosed its answer, which is not part of the answer.
+const IGNORED: [&str; 1] = ["error"];
+
+pub fn differences(run: &Run, stored: &Record, new: &Record) -> Vec<String> {
+    if (stored.status, &stored.error) != (new.status, &new.error) {
+        let outcome = |record: &Record| match &record.error {
+            Some(error) => format!("exit status {}: {error}", record.status),
+            None => "an answer".to_owned(),
+        };
+        return vec![format!("was {}", outcome(stored)), format!("now {}", outcome(new))];
+    }
+    let mut comparison = Comparison { run, found: Vec::new() };
+    comparison.values("", &stored.result, &new.result);
+    if comparison.found.len() > MOST {
+        comparison.found[MOST] = "and more".to_owned();
+    }
+    comparison.found
+}
+
+struct Comparison<'a> {
+    run: &'a Run,
+    found: Vec<String>,
+}
+
+impl Comparison<'_> {
+    fn values(&mut self, path: &str, stored: &Value, new: &Value) {
+        match (stored, new) {
+            _ if self.found.len() > MOST || stored == new => {}
+            (Value::Object(before), Value::Object(after)) => {
+                for field in
+                    before.keys().chain(after.keys()).unique().filter(|field| !IGNORED.contains(&field.as_str()))
+                {
+                    if !(field == "action" && path.starts_with(".policy[") && self.is_tie(stored, new)) {
+                        self.values(&format!("{path}.{field}"), &stored[field], &new[field]);
+                    }
+                }
+            }
+            (Value::Array(before), Value::Array(after)) if !before.iter().chain(after).all(Value::is_string) => {
+                let (before, after) = (named(before), named(after));
+                for name in before.keys().chain(after.keys()).unique() {
+                    let [stored, new] = [&before, &after].map(|list| list.get(name).copied().unwrap_or(&Value::Null));
+                    self.values(&format!("{path}[{name}]"), stored, new);
+                }
+            }
+            _ if stored.as_f64().zip(new.as_f64()).is_some_and(|(one, other)| self.run.agree(one, other)) => {}
+            _ => {
+                self.found.push(format!("{}: was {}, now {}", path.trim_start_matches('.'), brief(stored), brief(new)))
+            }
+        }
+    }
+
+    /// Equal values do not show a tie: the stored action may have lost what another has gained.
+    fn is_tie(&self, stored: &Value, new: &Value) -> bool {
+        let atoms = ["state", "memory"].into_iter().filter_map(|field| new[field].as_array()).flatten();
+        stored["action"] != new["action"]
+            && self.run.is_tied(&atoms.filter_map(Value::as_str).join(","), &stored["action"])
+    }
+}
+
+/// The elements of a list by their names, or by their positions if the names do not tell them apart.
+fn named(list: &[Value]) -> IndexMap<String, &Value> {
+    let name =
+        |element: &Value| KEYS.iter().map(|key| &element[key]).filter(|key| !key.is_null()).map(brief).join(" | ");
+    let by_name: IndexMap<_, _> = list.iter().map(|element| (name(element), element)).collect();
+    if by_name.len() == list.len() && !by_name.contains_key("") {
+        return by_name;
+    }
+    list.iter().enumerate().map(|(position, element)| (position.to_string(), element)).collect()
+}
+
+fn brief(value: &Value) -> String {
+    match value {
+        Value::Null => "absent".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Array(atoms) if atoms.iter().all(Value::is_string) => {
+            format!("{{{}}}", atoms.iter().map(brief).join(", "))
+        }
+        Value::Array(items) => format!("a list of {}", items.len()),
+        Value::Object(_) => "present".to_owned(),
+        _ => value.to_string(),
+    }
+}
