@@ -18,3 +18,9 @@ at(bank, 1) :- swept.
 
 utility(ferry, -3).
 utility(swim, -1).
+
+% If the current sweeps the swimmer back, the island is worth I = -1 + 0.2 B, and the bank B = -1 + 0.8 I + 0.2 B.
+% So B = -1.8/0.64, which beats the ferry. If it only holds the swimmer, each leg costs 1/0.8.
+% run: solve --discount 1 --best-case
+% expect: /value = -2.8125
+% expect: /best_case = -2.5

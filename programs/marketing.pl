@@ -23,4 +23,13 @@ spouse_buys(P) :- married(P, Spouse), buys(Spouse).
 buys(P) :- wants(P), not spouse_buys(P).
 
 utility(buys(P), 5) :- person(P).
-utility(market(P), -0.75) :- person(P).
+utility(market(P), -1.5) :- person(P).
+
+% The worst nature takes the low rates, and lets bob buy, whom nobody trusts. With a, b and e at 0.2 for
+% those who are marketed next and else 0, a step then sells 2 - (1 - a)(1 - b) - (1 - e)(1 - 0.3 a (1 - b)).
+% The values solve the Bellman equation of that reward over the eight states.
+% run: solve --best-case
+% expect: /value = 4.336659132
+% expect: /best_case = 15.724477599
+% expect: /policy/0/action = ["market(ann)", "market(eve)"]
+% expect: /process = "set-valued and interval"

@@ -61,10 +61,10 @@ pub struct SolveOptions {
     #[arg(long, value_name = "STATE")]
     pub explain: Option<String>,
     /// Write the policy to this file, as CSV if its name ends in .csv and otherwise as JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "OUT")]
     pub policy_out: Option<PathBuf>,
     /// Write a page that shows the process and its policy
-    #[arg(long, value_name = "FILE.html")]
+    #[arg(long, value_name = "OUT.html")]
     pub report: Option<PathBuf>,
 }
 
