@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::backup::{ActionSets, Backup, Gain, Menu, Nature, UNRANKED, marks};
-use super::problem::{Failure, Menus, Problem};
+use super::problem::{Failure, Keep, Menus, Problem};
 use crate::base::error::Result;
 use crate::ground::process::Norm;
 
@@ -33,7 +33,7 @@ impl Problem<'_> {
             }
             let mut risks = Risks::new(*self, level)?;
             allowed = match self.horizon {
-                None => vec![risks.for_ever(menus.at(1))?],
+                None => vec![risks.for_ever(menus)?],
                 Some(horizon) => risks.by_stage(menus, horizon)?,
             };
         }
@@ -44,6 +44,7 @@ impl Problem<'_> {
 /// What one level of norms risks in each state, over some number of steps.
 struct Risks<'a> {
     problem: Problem<'a>,
+    gain: Gain,
     possible: Box<dyn Backup + 'a>,
     expected: Box<dyn Backup + 'a>,
     /// -1 in the doomed states, and 0 in the others.
@@ -54,15 +55,22 @@ struct Risks<'a> {
 
 impl<'a> Risks<'a> {
     fn new(problem: Problem<'a>, norms: &[usize]) -> Result<Risks<'a>> {
-        let possible = problem.backup(Gain::compliance(norms), Nature::Possible, 1.0)?;
-        let expected = problem.backup(Gain::compliance(norms), Nature::Worst, problem.discount)?;
-        Ok(Risks { problem, possible, expected, doomed: problem.zeros(), counts: problem.zeros() })
+        let gain = Gain::compliance(norms);
+        let possible = problem.backup(gain.clone(), Nature::Possible, 1.0)?;
+        let expected = problem.backup(gain.clone(), Nature::Worst, problem.discount)?;
+        Ok(Risks { problem, gain, possible, expected, doomed: problem.zeros(), counts: problem.zeros() })
     }
 
-    fn for_ever(&mut self, menu: Menu) -> Result<ActionSets> {
-        let mut ranks = vec![UNRANKED; self.doomed.len()];
+    fn for_ever(&mut self, menus: Menus) -> Result<ActionSets, Failure> {
+        let (menu, mut ranks) = (menus.at(1), vec![UNRANKED; self.doomed.len()]);
         self.possible.spread(&mut ranks, -1.0, menu)?;
         self.doomed = marks(&ranks, -1.0);
+        if !self.problem.is_episodic() && self.doomed.contains(&-1.0) {
+            // The usual solver is quick, but blind to counts below its error. Sweeps from its bound find those.
+            let fine = Problem { epsilon: SETTLED, ..self.problem };
+            let plan = fine.optimise(self.gain.clone(), Nature::Worst, menus, Keep::Nothing)?;
+            self.counts = plan.values.iter().map(|count| (count + plan.error).min(0.0)).collect();
+        }
         let mut counts = self.problem.zeros();
         for sweep in 1.. {
             self.problem.budget.check()?;
@@ -77,7 +85,7 @@ impl<'a> Risks<'a> {
         }
         let doomed = self.doomed.clone();
         self.count(menu, &mut counts)?;
-        self.least_risky(menu, &doomed, &counts)
+        Ok(self.least_risky(menu, &doomed, &counts)?)
     }
 
     fn by_stage(&mut self, menus: Menus, horizon: usize) -> Result<Vec<ActionSets>> {
