@@ -10,7 +10,7 @@
 use super::idle::FreeMoves;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::model::Extreme;
+use crate::model::{Extreme, Step};
 
 /// What a policy does in a terminal state.
 pub const NO_ACTION: u32 = u32::MAX;
@@ -31,6 +31,17 @@ impl Gain {
 
     pub fn constant(amount: f64) -> Gain {
         Gain { reward: false, violations: Vec::new(), constant: amount }
+    }
+
+    /// The most that gains and losses can cancel within one step.
+    pub fn cancelled(&self, step: &Step) -> f64 {
+        let rewards = step.rewards.iter().filter(|_| self.reward).map(|reading| &reading.values[..]);
+        let others = self.violations.iter().map(|(_, amount)| std::slice::from_ref(amount));
+        let most = |sign: f64| {
+            let part = |amounts: &[f64]| amounts.iter().fold(0.0, |most: f64, amount| most.max(sign * amount));
+            rewards.clone().chain(others.clone()).map(part).sum::<f64>()
+        };
+        most(1.0).min(most(-1.0))
     }
 
     /// Minus the number of violations of these norms.

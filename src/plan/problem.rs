@@ -146,7 +146,7 @@ impl<'a> Problem<'a> {
 }
 
 /// The budget of the one pass that turns the values reached at a limit into a policy.
-pub(super) fn overtime() -> Budget {
+pub fn overtime() -> Budget {
     Budget::new(None, u64::MAX, std::sync::Arc::new(()))
 }
 

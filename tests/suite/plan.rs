@@ -28,7 +28,8 @@ fn coins(count: usize) -> String {
 fn the_least_risk_of_a_violation_counts() {
     let risks = "action(bold). action(mild). utility(bold, 100). utility(mild, 1).
         2.0e-300::violation(harm) :- bold. 1.0e-300::violation(harm) :- mild.";
-    for flags in METHODS.iter().flat_map(|method| [format!("{method} --json"), format!("{method} --json --horizon 3")]) {
+    for flags in METHODS.iter().flat_map(|method| [format!("{method} --json"), format!("{method} --json --horizon 3")])
+    {
         let forced = solve(risks, &flags).json();
         assert_eq!((actions(&forced), &forced["norms"][0]["kept"]), (vec!["mild"], &false.into()), "{flags}");
         let free = solve(&format!("{risks} action(rest)."), &flags).json();
@@ -110,7 +111,13 @@ fn a_long_policy_is_summarised() {
 
 #[test]
 fn options_that_make_no_sense_are_refused() {
-    for (flags, word) in [("-g 1.5", "--discount"), ("-g nan", "--discount"), ("-e 0", "--epsilon"), ("--horizon 0", "--horizon"), ("--enforce cut", "--enforce")] {
+    for (flags, word) in [
+        ("-g 1.5", "--discount"),
+        ("-g nan", "--discount"),
+        ("-e 0", "--epsilon"),
+        ("--horizon 0", "--horizon"),
+        ("--enforce cut", "--enforce"),
+    ] {
         solve(MACHINE, flags).assert_refused(2, &[word]);
     }
     solve(MACHINE, "--explain 'is(god)'").assert_refused(1, &["is(good)"]);
@@ -152,7 +159,9 @@ fn a_policy_has_one_value_in_every_form() {
     assert_close(number(&rules["lower"]), 8.65 / 0.127, 1e-6);
     assert_close(number(&rules["upper"]), 9.55 / 0.109, 1e-6);
     // The policy never reaches the state that this table leaves out.
-    let sheet = evaluate("a.csv", "\u{feff}Action, State\r\nrun,is( good )\r\n\r\n{service},{is(worn)}\r\n,\r\n", "--json").json();
+    let sheet =
+        evaluate("a.csv", "\u{feff}Action, State\r\nrun,is( good )\r\n\r\n{service},{is(worn)}\r\n,\r\n", "--json")
+            .json();
     assert_close(number(&sheet["lower"]), number(&rules["lower"]), 1e-6);
     assert_eq!(sheet["states"], 2);
 }
@@ -164,7 +173,8 @@ fn a_faulty_policy_is_refused() {
     evaluate("a.pl", "do(run). do(service).", "").assert_refused(1, &["{run, service}"]);
     evaluate("a.pl", "0.5::do(run).", "").assert_refused(1, &["state alone", "a.pl"]);
     evaluate("a.pl", "do(ran).", "").assert_refused(1, &["did you mean `run`"]);
-    evaluate("a.csv", "state,action\nis(good),run\nis(good),service\n", "").assert_refused(1, &["two actions", "a.csv:3"]);
+    evaluate("a.csv", "state,action\nis(good),run\nis(good),service\n", "")
+        .assert_refused(1, &["two actions", "a.csv:3"]);
     evaluate("a.csv", "state;action\nis(good);run\n", "").assert_refused(1, &["commas"]);
 }
 
@@ -180,7 +190,10 @@ fn a_policy_that_is_blind_to_a_norm_can_be_judged_by_it() {
 
 #[test]
 fn simulation_repeats_on_any_number_of_threads() {
-    let run = |flags: &str| credal(&[("p.pl", MACHINE)], &format!("simulate -m p.pl -t 300 -z 20 -g 0.9 -e 0.1 --traces 2 --json {flags}")).json();
+    let run = |flags: &str| {
+        credal(&[("p.pl", MACHINE)], &format!("simulate -m p.pl -t 300 -z 20 -g 0.9 -e 0.1 --traces 2 --json {flags}"))
+            .json()
+    };
     assert_eq!(run("--threads 1"), run("--threads 3"));
     assert_ne!(run("--seed 1")["mean"], run("--seed 2")["mean"]);
 }

@@ -47,7 +47,7 @@ impl Dynamics for Sparse<'_> {
         let kernels = Kernels::new(&self.rows, self.step, objective);
         let longest = self.rows.shapes.iter().map(|shape| shape.rewards.len() + shape.polytopes.len()).max();
         let roundings = longest.unwrap_or(0) + 2 * self.step.nodes.len() + self.step.rewards.len() + 8;
-        let (precision, cancelled) = (roundings as f64 * f64::EPSILON / 2.0, self.cancelled(&objective.gain));
+        let (precision, cancelled) = (roundings as f64 * f64::EPSILON / 2.0, objective.gain.cancelled(self.step));
         Ok(Box::new(SparseBackup { rows: &self.rows, kernels, precision, cancelled, budget }))
     }
 
@@ -71,19 +71,6 @@ impl Dynamics for Sparse<'_> {
             }
         }
         free
-    }
-}
-
-impl Sparse<'_> {
-    /// The most that gains and losses can cancel within one step.
-    fn cancelled(&self, gain: &Gain) -> f64 {
-        let rewards = self.step.rewards.iter().filter(|_| gain.reward).map(|reading| &reading.values[..]);
-        let others = gain.violations.iter().map(|(_, amount)| std::slice::from_ref(amount));
-        let most = |sign: f64| {
-            let part = |amounts: &[f64]| amounts.iter().fold(0.0, |most: f64, amount| most.max(sign * amount));
-            rewards.clone().chain(others.clone()).map(part).sum::<f64>()
-        };
-        most(1.0).min(most(-1.0))
     }
 }
 
