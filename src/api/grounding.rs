@@ -2,31 +2,47 @@
 
 use super::{Program, Syntax};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::formula::Formula;
 use crate::base::source::{SourceId, Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::{Goal, Grounding, Request};
 use crate::ground::{asp, prolog};
-use crate::norms;
+use crate::{norms, syntax};
 
 impl Program {
     /// Grounds what a command asks for. `sources` holds the program's files, and after them the texts of options.
     pub(super) fn ground(&self, sources: &mut Sources, request: &Request, budget: &Budget) -> Result<Grounding> {
-        let files: Vec<SourceId> = self.sources.ids().collect();
-        let request = &Request { constants: self.constants.clone(), ..request.clone() };
-        let mut grounding = match self.syntax {
-            Syntax::Prolog if !request.constants.is_empty() => {
-                return Err(Error::usage("--const sets a `#const`, which only clingo-style programs have"));
-            }
-            Syntax::Prolog => prolog::ground(sources, &files, request, budget)?,
-            Syntax::Clingo => asp::ground(sources, &files, request, budget)?,
-        };
+        let mut grounding = self.ground_without_monitors(sources, request, budget)?;
         norms::add_monitors(&mut grounding.program, budget)?;
         budget.statistic("ground atoms", grounding.program.names.len());
         budget.statistic("ground rules", grounding.program.rules.len());
         budget.statistic("ground choices", grounding.program.choices.len());
         Ok(grounding)
+    }
+
+    /// Leaves `forbidden` and `obliged` as the rules that they were written as.
+    pub(super) fn ground_without_monitors(
+        &self,
+        sources: &mut Sources,
+        request: &Request,
+        budget: &Budget,
+    ) -> Result<Grounding> {
+        let files: Vec<SourceId> = self.sources.ids().collect();
+        let request = &Request { constants: self.constants.clone(), ..request.clone() };
+        match self.syntax {
+            Syntax::Prolog if !request.constants.is_empty() => {
+                Err(Error::usage("--const sets a `#const`, which only clingo-style programs have"))
+            }
+            Syntax::Prolog => prolog::ground(sources, &files, request, budget).map_err(|error| {
+                let is_syntax_error = error.kind() == ErrorKind::Program && !syntax::prolog::parses(sources, &files);
+                if is_syntax_error && asp::parses(sources, &files, budget) {
+                    return error.help("the text is valid in clingo style; to read it so, add `--syntax clingo`");
+                }
+                error
+            }),
+            Syntax::Clingo => asp::ground(sources, &files, request, budget),
+        }
     }
 }
 

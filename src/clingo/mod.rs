@@ -1,7 +1,7 @@
 //! The one safe wrapper over clingo's C interface.
 #![allow(unsafe_code)]
 
-mod ground;
+pub mod ground;
 mod solver;
 
 use std::cell::RefCell;

@@ -1,10 +1,162 @@
-//! SCAFFOLD
+//! Meyer's dynamic deontic logic: norms over complex actions, and formulas about them.
+//!
+//! A norm's [`action`]s are read one step at a time. The instances that are still open make the state of a
+//! [`monitor`], which is minimised and then written as [`rules`] and one fluent.
 
+pub mod action;
+mod diagram;
+pub mod logic;
+mod monitor;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::action::{Act, ActId, Acts, Node, Notation, Written};
+use self::monitor::Monitor;
 use crate::base::budget::Budget;
-use crate::base::error::Result;
-use crate::ground::program::GroundProgram;
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
+use crate::base::term::TermId;
+use crate::ground::declare::no_action;
+use crate::ground::program::{AtomId, GroundProgram, Literal, RuleId};
+
+/// One ground `forbidden(Name, Action)` or `obliged(Name, Action)`.
+struct Clause {
+    action: TermId,
+    obliged: bool,
+    /// The atom that holds in the steps that start an instance, and its rules.
+    starts: AtomId,
+    rules: Vec<RuleId>,
+    origin: Span,
+}
+
+/// The atoms that the state and the action fix.
+pub struct Vocabulary {
+    /// The current value of each fluent, by its name.
+    fluents: FxHashMap<TermId, AtomId>,
+    current: FxHashSet<AtomId>,
+    /// Those of which exactly one holds.
+    exclusive: FxHashSet<AtomId>,
+    concurrent: FxHashSet<AtomId>,
+}
+
+impl Vocabulary {
+    pub fn of(program: &GroundProgram) -> Vocabulary {
+        let instances = || program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        Vocabulary {
+            fluents: instances().map(|instance| (instance.name, instance.now)).collect(),
+            current: instances().map(|instance| instance.now).collect(),
+            exclusive: program.process.actions.iter().copied().collect(),
+            concurrent: program.process.action_fluents.iter().copied().collect(),
+        }
+    }
+
+    pub fn is_action(&self, atom: AtomId) -> bool {
+        self.exclusive.contains(&atom) || self.concurrent.contains(&atom)
+    }
+
+    pub fn is_open(&self, atom: AtomId) -> bool {
+        self.is_action(atom) || self.current.contains(&atom)
+    }
+}
 
 /// Adds the rules and the memory fluent of each norm that `forbidden` or `obliged` declares.
-pub fn add_monitors(_: &mut GroundProgram, _: &Budget) -> Result<()> {
+pub fn add_monitors(program: &mut GroundProgram, budget: &Budget) -> Result<()> {
+    if program.process.norms.is_empty() {
+        return Ok(());
+    }
+    let (mut clauses, vocabulary) = (clauses(program), Vocabulary::of(program));
+    for norm in program.process.norms.clone() {
+        let Some(clauses) = clauses.remove(&norm.name) else { continue };
+        let (mut acts, origin) = (Acts::default(), clauses[0].origin);
+        let start = |clause| start(clause, program, &vocabulary, &mut acts).map_err(|error| error.at(clause.origin));
+        let starts = clauses.iter().map(start).collect::<Result<Vec<_>>>()?;
+        let name = program.terms.brief(norm.name);
+        let monitor =
+            Monitor::new(acts, &starts, &vocabulary.exclusive, &name, budget).map_err(|error| error.at(origin))?;
+        budget.statistic(&format!("states in the monitor of {name}"), monitor.steps.len());
+        let conditions = clauses.iter().map(|clause| clause.starts).collect();
+        rules::write(program, &monitor, &norm, &conditions, origin);
+    }
     Ok(())
+}
+
+/// The clauses of each norm, by its name.
+fn clauses(program: &GroundProgram) -> FxHashMap<TermId, Vec<Clause>> {
+    let mut found: IndexMap<AtomId, (TermId, Clause)> = IndexMap::new();
+    for (id, rule) in program.rules.entries() {
+        let (&[starts], Some(origin)) = (&rule.head[..], rule.origin) else { continue };
+        let parts = program.names[starts].and_then(|name| program.terms.parts(name));
+        if let Some((kind @ ("forbidden" | "obliged"), &[name, action])) = parts {
+            let clause = Clause { action, obliged: kind == "obliged", starts, rules: Vec::new(), origin };
+            found.entry(starts).or_insert((name, clause)).1.rules.push(id);
+        }
+    }
+    let mut by_name: FxHashMap<TermId, Vec<Clause>> = FxHashMap::default();
+    found.into_values().for_each(|(name, clause)| by_name.entry(name).or_default().push(clause));
+    by_name
+}
+
+/// The instance that a clause starts in every step: it fails at once unless the clause's condition holds.
+fn start(clause: &Clause, program: &GroundProgram, vocabulary: &Vocabulary, acts: &mut Acts) -> Result<ActId> {
+    let notation = InTerms { program, vocabulary };
+    let mut act = acts.add(&Written::read(clause.action, &notation)?, &mut |node| notation.resolve(node))?;
+    if clause.obliged {
+        act = acts.neg(act);
+    }
+    // A condition on the state and the action is read directly, so that the monitor knows what it excludes.
+    let rules = || clause.rules.iter().map(|&rule| &program.rules[rule]);
+    let direct = rules().min_by_key(|rule| rule.body.len()).filter(|shortest| {
+        let is_all = shortest.body.is_empty() || rules().all(|rule| rule.body == shortest.body);
+        let is_plain = shortest.threshold.is_none() && !shortest.optional;
+        is_all && is_plain && shortest.body.iter().all(|literal| vocabulary.is_open(literal.atom()))
+    });
+    let condition: Vec<Literal> = direct.map_or(vec![clause.starts.into()], |rule| rule.body.to_vec());
+    Ok(condition.iter().fold(act, |act, literal| {
+        let (then, otherwise) = if literal.is_positive() { (act, Acts::FAIL) } else { (Acts::FAIL, act) };
+        acts.intern(Act::If(literal.atom(), then, otherwise))
+    }))
+}
+
+/// Actions as the terms of a program write them.
+struct InTerms<'a> {
+    program: &'a GroundProgram,
+    vocabulary: &'a Vocabulary,
+}
+
+impl InTerms<'_> {
+    fn action(&self, term: TermId) -> Option<AtomId> {
+        self.program.find_atom(term).filter(|&atom| self.vocabulary.is_action(atom))
+    }
+
+    fn resolve(&self, node: Node<TermId>) -> Result<AtomId> {
+        match node {
+            Node::Action(term) => {
+                self.action(term).ok_or_else(|| no_action(self.program, &self.text(term)).note(action::GRAMMAR))
+            }
+            Node::Test(term) => {
+                let atom = self.vocabulary.fluents.get(&term).copied().or_else(|| self.program.find_atom(term));
+                atom.ok_or_else(|| Error::new(format!("`if` tests a fluent or an atom, not `{}`", self.text(term))))
+            }
+        }
+    }
+}
+
+impl Notation for InTerms<'_> {
+    type Node = TermId;
+
+    fn parts(&self, term: TermId) -> Option<(&str, Vec<TermId>)> {
+        self.program.terms.parts(term).map(|(name, arguments)| (name, arguments.to_vec()))
+    }
+
+    fn text(&self, term: TermId) -> String {
+        self.program.terms.brief(term)
+    }
+
+    fn is_action(&self, term: TermId) -> bool {
+        self.action(term).is_some()
+    }
 }

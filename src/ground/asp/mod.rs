@@ -1,11 +1,91 @@
-//! SCAFFOLD
+//! Grounding in clingo style. We cut the text into statements and [`rewrite`] our own, clingo's grounder does the
+//! work, and we [`lift`] its rules into a ground program.
 
+mod atom;
+mod doubts;
+mod lift;
+mod rewrite;
+mod statement;
+mod survey;
+mod text;
+mod token;
+
+use self::doubts::Doubts;
+use self::statement::Statements;
+use self::survey::{Declared, Survey};
+use super::declare::Reserved;
 use super::request::{Grounding, Request};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
-use crate::base::source::{SourceId, Sources};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::source::{SourceId, Sources, Span};
+use crate::clingo::ground::{self as clingo, Instantiation, Value};
+use crate::syntax::formula::option;
+use crate::syntax::prolog;
+
+/// The most rules and facts that clingo may make.
+const MOST_RULES: usize = 5_000_000;
 
 /// Grounds the files as one clingo-style program.
-pub fn ground(_: &mut Sources, _: &[SourceId], _: &Request, _: &Budget) -> Result<Grounding> {
-    Err(Error::new("clingo style is not read yet"))
+pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budget: &Budget) -> Result<Grounding> {
+    let constant = |(name, value): &(String, String)| option(sources, "--const", &format!("{name}={value}"));
+    let constants: Vec<Span> = request.constants.iter().map(constant).collect();
+    let statements = Statements::read(sources, files, budget).map_err(|error| or_prolog(error, sources, files))?;
+    let mut survey = Survey::new(sources, &statements);
+    loop {
+        let (mut text, key) = rewrite::rewrite(sources, &statements, &survey, (request, &constants), budget)?;
+        let mut doubts = Doubts::new(sources, &survey, budget);
+        let blame = |error, atom, size| doubts.blame(error, atom, Some(size));
+        let found = clingo::ground(std::mem::take(&mut text.line), MOST_RULES, budget, blame)?;
+        if found.rejected {
+            return Err(or_prolog(doubts.rejection(&found.messages, &text), sources, files));
+        }
+        // `state_fluent(F) :- ...` shows only now which predicates it declares, and their atoms must be left open.
+        let revealed: Vec<Declared> = declared(&found).filter(|one| !survey.declared.contains(one)).collect();
+        if revealed.is_empty() {
+            warn_of_unused(&constants, &statements, &mut doubts);
+            doubts.hear(&found.messages, &text)?;
+            return lift::lift(&found, key, request.goals.len(), &mut doubts, budget);
+        }
+        survey.declared.extend(revealed);
+    }
+}
+
+/// Whether the files are free of syntax errors in clingo style.
+pub fn parses(sources: &Sources, files: &[SourceId], budget: &Budget) -> bool {
+    let mut sources = sources.clone();
+    let Ok(statements) = Statements::read(&mut sources, files, budget) else { return false };
+    let (survey, request) = (Survey::new(&sources, &statements), Request { queries: true, ..Request::default() });
+    rewrite::rewrite(&sources, &statements, &survey, (&request, &[]), budget)
+        .is_ok_and(|(text, _)| clingo::parses(&text.line))
+}
+
+/// Adds to a syntax error that Prolog style would read the files, if it would.
+fn or_prolog(error: Error, sources: &Sources, files: &[SourceId]) -> Error {
+    if error.kind() == ErrorKind::Program && prolog::parses(sources, files) {
+        return error.help("the text is valid in Prolog style; to read it so, add `--syntax prolog`");
+    }
+    error
+}
+
+/// The predicates of the fluents and actions that a grounding declares.
+fn declared(found: &Instantiation) -> impl Iterator<Item = Declared> {
+    found.names.iter().filter(|&&(_, symbol)| lift::our_name(symbol) == Some("declare")).filter_map(|(_, symbol)| {
+        let Value::Function { name, arguments, .. } = symbol.arguments().get(1)?.value() else { return None };
+        let &(.., reserved) = Reserved::SIGNATURE.iter().find(|entry| entry.0 == name)?;
+        let Value::Function { name, negated, arguments } = arguments.first()?.value() else { return None };
+        let signed = [if negated { "-" } else { "" }, &text::unescape(name)].concat();
+        let is_fluent = reserved == Reserved::StateFluent;
+        (!name.is_empty()).then_some(Declared { is_fluent, name: signed, arity: arguments.len() })
+    })
+}
+
+fn warn_of_unused(constants: &[Span], statements: &Statements, doubts: &mut Doubts) {
+    let sources = doubts.sources;
+    for &constant in constants {
+        let name = sources.text(constant).split('=').next().unwrap_or_default().trim();
+        if !statements.iter().flat_map(|statement| statement.tokens).any(|token| sources.text(token.span) == name) {
+            let warning = || Error::warning(format!("the program has no constant `{name}`")).at(constant);
+            doubts.warn(name.to_owned(), warning);
+        }
+    }
 }

@@ -12,7 +12,10 @@ pub fn read(program: &GroundProgram, signature: &Signature, declaration: &Declar
     let origin = declaration.origin;
     let Some((_, &[action, known])) = program.terms.parts(declaration.term) else { unreachable!("it is after/2") };
     let is_action = |&atom: &AtomId| matches!(signature.role(atom), Some((Role::Action | Role::ActionFluent, _)));
-    let action = program.find_atom(action).filter(is_action).ok_or_else(|| no_action(program, action).at(origin))?;
+    let action = program
+        .find_atom(action)
+        .filter(is_action)
+        .ok_or_else(|| no_action(program, &program.terms.brief(action)).at(origin))?;
     let formula = formula(program, signature, known).map_err(|error| {
         error.at(origin).note("the formula of `after` joins fluents by `and`, `or`, `neg`, `implies` and `iff`")
     })?;

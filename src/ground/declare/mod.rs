@@ -21,13 +21,8 @@ use smallvec::SmallVec;
 use super::program::{GroundProgram, Literal, Rule};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::source::Span;
+use crate::base::source::{Sources, Span};
 use crate::base::term::TermId;
-
-/// Monitors derive `violation/1` only after grounding, yet rules may read it. So a grounder takes this atom to be
-/// uncertain, and adds `violation(N) :- forbidden(N,_), MONITORED.` and the same for `obliged`. Those rules are
-/// dropped when the declarations are finished.
-pub const MONITORED: &str = "$monitored";
 
 /// One ground instance of a clause for a reserved predicate.
 #[derive(Clone)]
@@ -112,9 +107,9 @@ impl Declarations {
     }
 
     /// Completes the program's process, once all its rules are there.
-    pub fn finish(self, program: &mut GroundProgram, budget: &Budget) -> Result<()> {
-        drop_monitored(program);
-        self.signature.sort(program, budget);
+    pub fn finish(self, program: &mut GroundProgram, sources: &Sources, budget: &Budget) -> Result<()> {
+        let warn = |warning: Error| budget.warn(warning.within(sources));
+        self.signature.sort(program, warn);
         for &(name, origin) in &self.initially {
             if self.signature.instance(name).is_none() {
                 return Err(self.signature.no_fluent(program, name).at(origin));
@@ -129,24 +124,16 @@ impl Declarations {
             let knowledge = knowledge::read(program, &self.signature, declaration)?;
             program.process.knowledge.push(knowledge);
         }
-        self.rewards.finish(program, budget)?;
+        self.rewards.finish(program, warn)?;
         checks::open_atoms(program, &self.signature)?;
         checks::dependencies(program, self.terminal)
     }
 }
 
-fn drop_monitored(program: &mut GroundProgram) {
-    let name = program.terms.compound(MONITORED, &[]);
-    if let Some(monitored) = program.find_atom(name) {
-        let rules = std::mem::take(&mut program.rules).into_iter();
-        program.rules = rules.filter(|rule| !rule.body.contains(&monitored.into())).collect();
-    }
-}
-
-/// The error for a term that stands where a declared action must.
-pub fn no_action(program: &GroundProgram, name: TermId) -> Error {
+/// The error for a name that stands where a declared action must.
+pub fn no_action(program: &GroundProgram, name: &str) -> Error {
     let actions = program.process.actions.iter().chain(&program.process.action_fluents);
-    unknown(&program.terms.show(name), "a declared action", actions.map(|&action| program.show(action)))
+    unknown(name, "a declared action", actions.map(|&action| program.show(action)))
 }
 
 fn unknown(name: &str, what: &str, known: impl Iterator<Item = String>) -> Error {

@@ -6,7 +6,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Declaration, unknown};
-use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::term::TermId;
@@ -53,12 +52,12 @@ impl Rewards {
         Ok(())
     }
 
-    pub fn finish(self, program: &mut GroundProgram, budget: &Budget) -> Result<()> {
+    pub fn finish(self, program: &mut GroundProgram, warn: impl Fn(Error)) -> Result<()> {
         self.names_norms(program, self.sanctions.iter().map(|&(origin, name, _)| (name, origin)))?;
         self.names_norms(program, self.priorities.iter().map(|(&name, &(_, origin))| (name, origin)))?;
         let mut costs: FxHashMap<TermId, f64> = FxHashMap::default();
         self.sanctions.iter().for_each(|&(_, name, cost)| *costs.entry(name).or_default() += f64::from_bits(cost));
-        self.warn(program, &costs, budget);
+        self.warn(program, &costs, warn);
 
         let norm = |(&name, &origin): (&TermId, &Span)| {
             let violation = program.terms.compound("violation", &[name]);
@@ -98,15 +97,14 @@ impl Rewards {
             .note(format!("no rule derives `violation({name})`, and no `forbidden` or `obliged` has that name")))
     }
 
-    fn warn(&self, program: &GroundProgram, costs: &FxHashMap<TermId, f64>, budget: &Budget) {
+    fn warn(&self, program: &GroundProgram, costs: &FxHashMap<TermId, f64>, warn: impl Fn(Error)) {
         if let Some(&(origin, ..)) = self.sanctions.iter().find(|&&(_, name, _)| costs[&name] < 0.0) {
             let warning = Error::warning("this sanction is negative, so it rewards a violation");
-            budget
-                .warn(warning.at(origin).help("a sanction is taken off the reward: write a cost as a positive number"));
+            warn(warning.at(origin).help("a sanction is taken off the reward: write a cost as a positive number"));
         }
         if let Some((&name, &(_, origin))) = self.priorities.iter().find(|(name, _)| costs.contains_key(name)) {
             let message = format!("`{}` has a sanction, so its priority has no effect", program.terms.show(name));
-            budget.warn(Error::warning(message).at(origin).note("priorities order hard norms, which have no sanction"));
+            warn(Error::warning(message).at(origin).note("priorities order hard norms, which have no sanction"));
         }
     }
 }

@@ -4,7 +4,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Reserved, unknown};
-use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::term::TermId;
@@ -123,7 +122,7 @@ impl Signature {
         }
     }
 
-    pub fn sort(&self, program: &mut GroundProgram, budget: &Budget) {
+    pub fn sort(&self, program: &mut GroundProgram, warn: impl Fn(Error)) {
         let mut process = std::mem::take(&mut program.process);
         for atoms in [&mut process.actions, &mut process.action_fluents, &mut process.observations] {
             atoms.sort_by_cached_key(|&atom| program.show(atom));
@@ -136,7 +135,7 @@ impl Signature {
             let name = program.terms.show(fluent.instances[0].name);
             let warning = Error::warning(format!("`{name}` is the only value of its fluent, so it must always hold"));
             let help = "the values of a multi-valued fluent share a predicate, as `light(red)` and `light(green)` do";
-            budget.warn(warning.at(fluent.origin).help(help));
+            warn(warning.at(fluent.origin).help(help));
         }
         program.process = process;
     }

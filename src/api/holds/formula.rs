@@ -1,0 +1,161 @@
+//! The formula of `holds`: read from its text before grounding, and resolved to atoms after it.
+
+use std::collections::BTreeMap;
+
+use super::super::grounding::Asked;
+use crate::base::error::{Error, Result};
+use crate::base::formula::Formula;
+use crate::base::source::{Sources, Span};
+use crate::ground::declare::no_action;
+use crate::ground::program::AtomId;
+use crate::ground::request::{Grounding, Request};
+use crate::norms::Vocabulary;
+use crate::norms::action::{GRAMMAR, Node, Notation, Written};
+use crate::norms::logic::{Claim, Logic};
+use crate::syntax::formula::{MAX_DEPTH, call, propositional};
+
+/// An atom of an action: an action is found by its text, and a test is asked of the grounder.
+type Leaf = (Span, Option<Asked>);
+
+pub enum Part {
+    Atom(Asked),
+    /// `V`.
+    AnyViolation,
+    Violation(Asked),
+    Box(Written<Leaf>, Box<Formula<Part>>),
+}
+
+impl Notation for Sources {
+    type Node = Span;
+
+    fn parts(&self, node: Span) -> Option<(&str, Vec<Span>)> {
+        call(self, node).or(Some((Sources::text(self, node), Vec::new())))
+    }
+
+    fn text(&self, node: Span) -> String {
+        Sources::text(self, node).to_owned()
+    }
+
+    fn is_action(&self, _: Span) -> bool {
+        false
+    }
+}
+
+pub fn read(sources: &Sources, span: Span, request: &mut Request) -> Result<Formula<Part>> {
+    nested(sources, span, request, 0)
+}
+
+fn nested(sources: &Sources, span: Span, request: &mut Request, depth: usize) -> Result<Formula<Part>> {
+    if depth > MAX_DEPTH {
+        return Err(Error::limit(format!("the formula nests deeper than the limit of {MAX_DEPTH}")).at(span));
+    }
+    propositional(sources, span)?.substitute(&mut |&atom| {
+        let (name, operands) = call(sources, atom).unwrap_or_default();
+        let necessity = |action: Written<Leaf>, formula| Formula::Atom(Part::Box(action, Box::new(formula)));
+        let mut action = |span| {
+            let written = Written::read(span, sources).map_err(|error| error.at(span))?;
+            Ok::<_, Error>(written.map(&mut |node| match node {
+                Node::Action(span) => (span, None),
+                Node::Test(span) => (span, Some(request.ask(span, true))),
+            }))
+        };
+        let violated = Formula::Atom(Part::AnyViolation);
+        Ok(match (name, &operands[..]) {
+            ("box", &[done, after]) => necessity(action(done)?, nested(sources, after, request, depth + 1)?),
+            ("diamond", &[done, after]) => !necessity(action(done)?, !nested(sources, after, request, depth + 1)?),
+            ("forbidden", &[done]) => necessity(action(done)?, violated),
+            ("permitted", &[done]) => !necessity(action(done)?, violated),
+            ("obliged", &[done]) => necessity(Written::Neg(action(done)?.into()), violated),
+            ("diamond" | "forbidden" | "permitted" | "obliged", _) | ("box", [_, _, _, ..]) => {
+                let help = "write `box(A,F)`, `diamond(A,F)`, `forbidden(A)`, `obliged(A)` or `permitted(A)`; \
+                    inside them, \"and\" is `&`";
+                return Err(Error::new(format!("`{name}` has the wrong number of operands")).at(atom).help(help));
+            }
+            ("violation", [_]) => Formula::Atom(Part::Violation(request.ask(atom, false))),
+            _ if sources.text(atom) == "V" => violated,
+            _ => Formula::Atom(Part::Atom(request.ask(atom, true))),
+        })
+    })
+}
+
+pub struct Resolved {
+    pub claim: Formula<Claim>,
+    pub logic: Logic,
+    /// The violations, and the derived atoms that the formula reads, each with a place that mentions it.
+    pub watched: BTreeMap<AtomId, Span>,
+}
+
+struct Resolver<'a> {
+    grounding: &'a Grounding,
+    sources: &'a Sources,
+    vocabulary: Vocabulary,
+    logic: Logic,
+    watched: BTreeMap<AtomId, Span>,
+}
+
+pub fn resolve(formula: &Formula<Part>, grounding: &Grounding, sources: &Sources) -> Result<Resolved> {
+    let norms = grounding.program.process.norms.iter();
+    let watched: BTreeMap<AtomId, Span> = norms.map(|norm| (norm.violation, norm.origin)).collect();
+    let mut logic = Logic::default();
+    logic.markers.push(watched.keys().copied().collect());
+    let mut resolver = Resolver { grounding, sources, vocabulary: Vocabulary::of(&grounding.program), logic, watched };
+    Ok(Resolved { claim: resolver.formula(formula)?, logic: resolver.logic, watched: resolver.watched })
+}
+
+impl Resolver<'_> {
+    fn formula(&mut self, formula: &Formula<Part>) -> Result<Formula<Claim>> {
+        formula.substitute(&mut |part| match part {
+            Part::AnyViolation => Ok(Formula::Atom(Claim::Marked(0))),
+            &Part::Violation(asked) => Ok(Formula::Atom(Claim::Marked(self.marker(asked)?))),
+            &Part::Atom(asked) => {
+                let instances = self.grounding.instances(asked);
+                let claim = |&atom| Ok(Formula::Atom(Claim::Atom(self.of_state(atom, asked.span)?)));
+                Ok(Formula::Or(instances.iter().map(claim).collect::<Result<_>>()?))
+            }
+            Part::Box(action, after) => {
+                let mut acts = std::mem::take(&mut self.logic.acts);
+                let act = acts.add(action, &mut |(Node::Action(leaf) | Node::Test(leaf))| match leaf {
+                    (span, None) => self.action(span),
+                    (span, Some(asked)) => self.of_state(self.grounding.atom(asked)?, span),
+                })?;
+                self.logic.acts = acts;
+                let after = self.formula(after)?;
+                Ok(self.logic.necessity(act, after))
+            }
+        })
+    }
+
+    fn marker(&mut self, asked: Asked) -> Result<usize> {
+        let (markers, atoms) = (&mut self.logic.markers, self.grounding.instances(asked));
+        if !atoms.iter().any(|atom| markers[0].contains(atom)) {
+            return Err(Error::new(format!("`{}` names no norm", self.sources.text(asked.span))).at(asked.span));
+        }
+        let marker = markers.iter().position(|marker| marker == atoms).unwrap_or(markers.len());
+        if marker == u64::BITS as usize {
+            return Err(Error::limit(format!("a formula can name at most {} norms", marker - 1)).at(asked.span));
+        }
+        markers.extend((marker == markers.len()).then(|| atoms.to_vec()));
+        Ok(marker)
+    }
+
+    fn of_state(&mut self, atom: AtomId, span: Span) -> Result<AtomId> {
+        if self.vocabulary.is_action(atom) {
+            let name = self.grounding.program.show(atom);
+            let error = Error::new(format!("`{name}` is an action, and a formula speaks of states")).at(span);
+            return Err(error.help(format!("`diamond({name}, true)` says that it is available")));
+        }
+        if !self.vocabulary.is_open(atom) {
+            self.watched.entry(atom).or_insert(span);
+        }
+        Ok(atom)
+    }
+
+    fn action(&self, span: Span) -> Result<AtomId> {
+        let (program, written) = (&self.grounding.program, self.sources.text(span));
+        let same = |&atom: &AtomId| {
+            program.show(atom).split_whitespace().collect::<String>() == written.split_whitespace().collect::<String>()
+        };
+        let mut actions = program.process.actions.iter().chain(&program.process.action_fluents).copied();
+        actions.find(same).ok_or_else(|| no_action(program, written).at(span).note(GRAMMAR))
+    }
+}

@@ -1,0 +1,297 @@
+//! From clingo's ground rules to the ground program. The atoms of our own predicates turn back into choices,
+//! questions and declarations.
+
+mod origin;
+mod process;
+mod question;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::atom::Predicate;
+use super::doubts::Doubts;
+use super::rewrite::{Chance, Key};
+use super::text::{OURS, unescape};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::graph::Lists;
+use crate::base::id::Id;
+use crate::base::source::Span;
+use crate::base::term::{DEEPEST, TermId};
+use crate::clingo::ground::{self as clingo, External, Instantiation, Symbol, Value};
+use crate::ground::program::{Alternative, AtomId, GroundProgram, Literal, Rule, Threshold};
+use crate::ground::request::Grounding;
+
+type Body = SmallVec<[Literal; 4]>;
+
+/// The name of one of our own predicates, without its prefix and its number.
+pub fn our_name(symbol: Symbol) -> Option<&'static str> {
+    let Value::Function { name, .. } = symbol.value() else { return None };
+    name.strip_prefix(OURS).map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()))
+}
+
+/// An atom of one of our own predicates.
+#[derive(Clone, Copy)]
+struct Record {
+    atom: u32,
+    /// Its first argument: a position in the [`Key`].
+    entry: usize,
+    rest: &'static [Symbol],
+}
+
+/// What is known of one of clingo's atoms.
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    atom: Option<AtomId>,
+    symbol: Option<Symbol>,
+    is_ours: bool,
+    is_fact: bool,
+    is_external: bool,
+}
+
+struct Lifter<'a, 'd> {
+    found: &'a Instantiation,
+    key: Key<'a>,
+    program: GroundProgram,
+    doubts: &'a mut Doubts<'d>,
+    slots: Vec<Slot>,
+    /// The positions of the rules that derive each of clingo's atoms.
+    definitions: Lists<u32>,
+    origins: Vec<Option<Span>>,
+    terms: FxHashMap<Symbol, TermId>,
+    /// Atoms of our own that a rule reads, and whose rules are still to be added.
+    pending: Vec<u32>,
+}
+
+pub fn lift<'a>(
+    found: &'a Instantiation,
+    mut key: Key<'a>,
+    goals: usize,
+    doubts: &'a mut Doubts,
+    budget: &Budget,
+) -> Result<Grounding> {
+    let slots = slots(found);
+    let heads =
+        found.rules.iter().zip(0..).flat_map(|(rule, position)| rule.head.iter().map(move |&head| (head, position)));
+    let definitions = Lists::group(slots.len(), heads);
+    let origins = origin::origins(&found.rules, &slots, &key.marks);
+    let (program, terms, pending) = (std::mem::take(&mut key.program), FxHashMap::default(), Vec::new());
+    let mut lifter = Lifter { found, key, program, doubts, slots, definitions, origins, terms, pending };
+
+    lifter.name_atoms(budget)?;
+    let direct = lifter.choices(budget)?;
+    for (position, rule) in found.rules.iter().enumerate() {
+        let is_ours = |atom: u32| lifter.slots[atom as usize].is_ours;
+        let is_end = rule.head.is_empty() && rule.body.first().is_some_and(|literal| is_ours(literal.unsigned_abs()));
+        if !is_end && !rule.head.iter().any(|&head| is_ours(head)) && !(rule.optional && rule.head.is_empty()) {
+            lifter.add_rule(position);
+        }
+    }
+    lifter.externals(&direct);
+    let declarations = lifter.declarations(budget)?;
+    let goals = lifter.questions(goals)?;
+    while let Some(atom) = lifter.pending.pop() {
+        lifter.definitions[atom as usize].to_vec().into_iter().for_each(|position| lifter.add_rule(position as usize));
+    }
+    lifter.finish(declarations, budget)?;
+    Ok(Grounding { program: lifter.program, goals })
+}
+
+fn slots(found: &Instantiation) -> Vec<Slot> {
+    let in_rules = found.rules.iter().flat_map(atoms_of);
+    let others = found.names.iter().map(|name| name.0).chain(found.externals.iter().map(|external| external.0));
+    let mut slots = vec![Slot::default(); in_rules.chain(others).max().unwrap_or(0) as usize + 1];
+    for &(atom, symbol) in &found.names {
+        slots[atom as usize] = Slot { symbol: Some(symbol), is_ours: our_name(symbol).is_some(), ..Slot::default() };
+    }
+    found.rules.iter().filter(|rule| is_fact(rule)).for_each(|rule| slots[rule.head[0] as usize].is_fact = true);
+    found.externals.iter().for_each(|&(atom, _)| slots[atom as usize].is_external = true);
+    slots
+}
+
+fn atoms_of(rule: &clingo::Rule) -> impl Iterator<Item = u32> {
+    rule.head.iter().copied().chain(rule.body.iter().map(|literal| literal.unsigned_abs()))
+}
+
+fn is_fact(rule: &clingo::Rule) -> bool {
+    rule.head.len() == 1 && !rule.optional && rule.body.is_empty() && rule.threshold.is_none()
+}
+
+impl Lifter<'_, '_> {
+    fn name_atoms(&mut self, budget: &Budget) -> Result<()> {
+        for (count, &(atom, symbol)) in self.found.names.iter().enumerate() {
+            if !self.slots[atom as usize].is_ours {
+                let name = self.convert(symbol, 0).ok_or_else(|| self.doubts.too_deep(symbol))?;
+                self.slots[atom as usize].atom = Some(self.program.atom(name));
+            }
+            if count % 4096 == 0 {
+                budget.check()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The atoms of one of our predicates, in the order of their statements.
+    fn records(&self, name: &str) -> Vec<Record> {
+        let ours = self.found.names.iter().filter(|&&(atom, _)| self.slots[atom as usize].is_ours);
+        let derived = ours.filter(|&&(atom, _)| !self.definitions[atom as usize].is_empty());
+        let mut records: Vec<Record> = derived
+            .filter(|&&(_, symbol)| our_name(symbol) == Some(name))
+            .filter_map(|&(atom, symbol)| {
+                match symbol.arguments().split_first().map(|(a, rest)| (a.value(), rest))? {
+                    (Value::Integer(entry), rest) => Some(Record { atom, entry: entry as usize, rest }),
+                    _ => None,
+                }
+            })
+            .collect();
+        records.sort_by_key(|record| record.entry);
+        records
+    }
+
+    fn term(&mut self, symbol: Symbol) -> Result<TermId> {
+        self.convert(symbol, 0).ok_or_else(|| self.doubts.too_deep(symbol))
+    }
+
+    /// Gives nothing for a term that nests too deep.
+    fn convert(&mut self, symbol: Symbol, depth: u32) -> Option<TermId> {
+        let (name, negated, arguments) = match symbol.value() {
+            Value::Integer(value) => return Some(self.program.terms.integer(value.into())),
+            Value::Text(text) => return Some(self.program.terms.string(text)),
+            Value::Infimum => ("#inf", false, &[][..]),
+            Value::Supremum => ("#sup", false, &[][..]),
+            Value::Function { name, negated, arguments } => (name, negated, arguments),
+        };
+        // Atoms are met about once each, and it is their arguments that recur.
+        if let Some(&term) = self.terms.get(&symbol).filter(|_| depth > 0) {
+            return Some(term);
+        }
+        if let (Some("amount"), Some(Value::Integer(entry))) =
+            (name.strip_prefix(OURS), arguments.first().map(|a| a.value()))
+        {
+            return Some(self.program.terms.decimal(self.key.amounts[entry as usize].clone()));
+        }
+        let convert = |&argument| self.convert(argument, (depth < DEEPEST).then_some(depth + 1)?);
+        let arguments = arguments.iter().map(convert).collect::<Option<SmallVec<[TermId; 8]>>>()?;
+        let name = if negated { format!("-{}", unescape(name)).into() } else { unescape(name) };
+        let term = self.program.terms.compound(&name, &arguments);
+        if depth > 0 {
+            self.terms.insert(symbol, term);
+        }
+        (self.program.terms.depth(term) <= DEEPEST).then_some(term)
+    }
+
+    /// The atom that a term of a question or a declaration names.
+    fn atom_named(&mut self, term: TermId, origin: Span) -> Result<AtomId> {
+        match self.program.terms.parts(term).filter(|(name, _)| !name.is_empty() && !name.starts_with('#')) {
+            Some((name, arguments)) => self.doubts.expect_defined(Predicate::new(name, arguments.len()), origin)?,
+            None => return Err(Error::new(format!("`{}` is not an atom", self.program.terms.show(term))).at(origin)),
+        }
+        Ok(self.program.atom(term))
+    }
+
+    fn atom(&mut self, atom: u32) -> AtomId {
+        let slot = &mut self.slots[atom as usize];
+        *slot.atom.get_or_insert_with(|| {
+            self.pending.extend(slot.is_ours.then_some(atom));
+            self.program.auxiliary_atom()
+        })
+    }
+
+    fn literal(&mut self, literal: i32) -> Literal {
+        Literal::new(self.atom(literal.unsigned_abs()), literal > 0)
+    }
+
+    fn add_rule(&mut self, position: usize) {
+        let rule = &self.found.rules[position];
+        let threshold = rule.threshold.as_deref().map(|(bound, weights)| {
+            Box::new(Threshold {
+                bound: (*bound).into(),
+                weights: weights.iter().map(|&weight| weight.into()).collect(),
+            })
+        });
+        let head = rule.head.iter().map(|&atom| self.atom(atom)).collect();
+        let body = rule.body.iter().map(|&literal| self.literal(literal)).collect();
+        self.program.rules.push(Rule {
+            head,
+            optional: rule.optional,
+            body,
+            threshold,
+            origin: self.origins[position],
+        });
+    }
+
+    /// Whether a literal holds in every stable model, as far as clingo's rules show at a glance.
+    fn is_certain(&self, literal: i32) -> bool {
+        let atom = literal.unsigned_abs() as usize;
+        let slot = self.slots[atom];
+        if literal > 0 {
+            slot.is_fact || slot.is_ours && slot.symbol.and_then(our_name) == Some("norm")
+        } else {
+            !slot.is_external && self.definitions[atom].is_empty()
+        }
+    }
+
+    /// The conjunction under which one of our atoms holds.
+    fn condition(&mut self, atom: u32) -> Body {
+        let found = self.found;
+        let rules = || self.definitions[atom as usize].iter().map(|&position| &found.rules[position as usize]);
+        let is_certain = |rule: &clingo::Rule| rule.body.iter().all(|&literal| self.is_certain(literal));
+        if rules().any(|rule| rule.threshold.is_none() && is_certain(rule)) {
+            return Body::new();
+        }
+        let only =
+            rules().next().filter(|rule| rule.threshold.is_none() && rules().all(|other| other.body == rule.body));
+        let literals: SmallVec<[i32; 4]> = match only {
+            Some(rule) => rule.body.iter().copied().filter(|&literal| !self.is_certain(literal)).collect(),
+            None => [atom as i32].into_iter().collect(),
+        };
+        literals.into_iter().map(|literal| self.literal(literal)).collect()
+    }
+
+    /// Adds a choice for each `draw` atom. Gives the number of ways in which each atom is drawn.
+    fn choices(&mut self, budget: &Budget) -> Result<Vec<u32>> {
+        let (draws, mut heads) = (self.records("draw"), Vec::new());
+        for draw in &draws {
+            for &head in &draw.rest[..draw.rest.len() - 1] {
+                let term = self.term(head)?;
+                heads.push((term, self.program.atom(term)));
+            }
+        }
+        let mut ways = vec![0; self.program.names.len()];
+        heads.iter().for_each(|&(_, atom)| ways[atom.index()] += 1);
+        let drawn = ways.clone();
+        for (slot, rules) in self.slots.iter().zip(self.definitions.iter()) {
+            slot.atom.into_iter().for_each(|atom| ways[atom.index()] += rules.len() as u32);
+        }
+        let mut heads = heads.into_iter();
+        for (count, draw) in draws.iter().enumerate() {
+            let body = self.condition(draw.atom);
+            let Chance { labels, exhaustive, origin } = &self.key.chances[draw.entry];
+            let alternative = |(&label, (head, derived)): (_, (TermId, AtomId))| {
+                // A fact's own atom can stand for its alternative. In a process it may have a role, such as a next value.
+                if body.is_empty() && ways[derived.index()] == 1 && !self.doubts.survey.is_process {
+                    return Alternative { atom: derived, label, head };
+                }
+                let atom = self.program.auxiliary_atom();
+                self.program.rules.push(Rule::new([derived], body.iter().copied().chain([atom.into()]), Some(*origin)));
+                Alternative { atom, label, head }
+            };
+            let alternatives = labels.iter().zip(heads.by_ref()).map(alternative).collect();
+            self.key.labels.choice(&mut self.program, alternatives, *exhaustive, *origin)?;
+            if count % 4096 == 0 {
+                budget.check()?;
+            }
+        }
+        Ok(drawn)
+    }
+
+    /// The user's `#external a. [true]` is a fact and `[free]` a choice rule, unless a clause defines the atom.
+    fn externals(&mut self, drawn: &[u32]) {
+        for &(external, value) in self.found.externals.iter().filter(|&&(_, value)| value != External::False) {
+            let atom = self.atom(external);
+            if self.definitions[external as usize].is_empty() && drawn.get(atom.index()).is_none_or(|&ways| ways == 0) {
+                self.program.rules.push(Rule { optional: value == External::Free, ..Rule::new([atom], [], None) });
+            }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The instances of `declare`, as the declarations of a process.
+
+use super::super::atom::Predicate;
+use super::Lifter;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::term::TermId;
+use crate::ground::declare::{Declaration, Declarations, Reserved};
+
+impl Lifter<'_, '_> {
+    pub(super) fn declarations(&mut self, budget: &Budget) -> Result<Declarations> {
+        let mut instances = Vec::new();
+        for record in self.records("declare") {
+            let term = self.term(record.rest[0])?;
+            instances.push((self.reserved(term), term, record));
+        }
+        instances.sort_by_key(|&(reserved, ..)| !Reserved::SIGNATURE.iter().any(|entry| Some(entry.2) == reserved));
+        let mut declarations = Declarations::default();
+        for (count, (reserved, term, record)) in instances.into_iter().enumerate() {
+            let origin = self.key.marks[record.entry].0;
+            let mut body = match reserved {
+                Some(Reserved::Initially | Reserved::TerminalState | Reserved::Violation) => Default::default(),
+                Some(_) => self.condition(record.atom),
+                None => continue,
+            };
+            if reserved == Some(Reserved::Utility) {
+                let earned = self.atom_named(self.program.terms.arguments(term)[0], origin)?.into();
+                body.retain(|literal| *literal != earned);
+                body.push(earned);
+            }
+            declarations.add(&mut self.program, Declaration { term, body: body.into_iter().collect(), origin })?;
+            if count % 4096 == 0 {
+                budget.check()?;
+            }
+        }
+        for &(term, origin) in declarations.wanted() {
+            self.atom_named(term, origin)?;
+        }
+        Ok(declarations)
+    }
+
+    fn reserved(&self, term: TermId) -> Option<Reserved> {
+        self.program.terms.parts(term).and_then(|(name, arguments)| Reserved::of(name, arguments.len()))
+    }
+
+    pub(super) fn finish(&mut self, declarations: Declarations, budget: &Budget) -> Result<()> {
+        let survey = self.doubts.survey;
+        if survey.is_process {
+            declarations.finish(&mut self.program, self.doubts.sources, budget)?;
+            // A clause for `initially` gives the process a start even if it has no instance.
+            self.program.process.initially = survey.defined.get(&Predicate::new("initially", 1)).copied();
+        }
+        Ok(())
+    }
+}
