@@ -67,6 +67,12 @@ impl Error {
         self
     }
 
+    /// Says first in what circumstances the message holds.
+    pub(crate) fn prefixed(mut self, circumstances: &str) -> Error {
+        self.0.message = format!("{circumstances}, {}", self.0.message);
+        self
+    }
+
     pub(crate) fn note(mut self, text: impl Into<String>) -> Error {
         self.0.footers.push((Level::NOTE, text.into()));
         self

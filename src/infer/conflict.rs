@@ -52,7 +52,7 @@ pub fn inconsistent(program: &GroundProgram, mass: &str, witness: &[AtomId], bud
     )
 }
 
-pub(super) struct Conflict {
+pub struct Conflict {
     /// Values of the alternatives' atoms that leave no stable model, whatever the others are.
     pub draws: Vec<Literal>,
     pub rules: Vec<RuleId>,

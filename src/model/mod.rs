@@ -1,9 +1,17 @@
 //! One step of a decision process: as a causal network ([`Step`]), as sparse rows over explicit
 //! states ([`Rows`]), and as a relation between sets of states.
 
+mod build;
+mod direct;
+mod draft;
+mod expander;
+mod explore;
+mod faults;
 mod polytope;
+mod records;
 mod rows;
 mod sample;
+mod schedule;
 mod shape;
 mod space;
 mod states;
@@ -13,10 +21,10 @@ mod transition;
 
 pub use polytope::{Extreme, Polytope};
 pub use rows::{RowId, Rows, Scope};
-pub use sample::Sample;
+pub use sample::{Sample, draw};
 pub use shape::{LabelId, Outcome, Row, Shape};
 pub use space::{Action, ActionId, Actions, Space, State, braces};
 pub use states::{StateId, StateTable};
 pub use step::{Dependence, Interval, Kind, Node, Reading, Step, VarId, Variable};
 pub use survey::Survey;
-pub use transition::{Detail, Labels, Transition};
+pub use transition::{Detail, Labels, Stepper, Transition};

@@ -25,10 +25,10 @@ pub struct Scope {
 pub type Restriction<'a> = &'a (dyn Fn(&[u32]) -> Result<Vec<ActionId>> + Sync);
 
 #[derive(Clone, Copy)]
-struct Header {
-    reward: f64,
-    action: ActionId,
-    shape: u32,
+pub(super) struct Header {
+    pub reward: f64,
+    pub action: ActionId,
+    pub shape: u32,
 }
 
 /// For each state, one row for each available action, in the order of their ids. A terminal state has no
@@ -37,23 +37,23 @@ pub struct Rows {
     pub states: StateTable,
     pub labels: Labels,
     pub shapes: Vec<Shape>,
-    first_row: Vec<u32>,
-    headers: Vec<Header>,
-    first_outcome: Vec<u32>,
-    next: Vec<StateId>,
-    start: Option<(Vec<StateId>, Shape)>,
+    pub(super) first_row: Vec<u32>,
+    pub(super) headers: Vec<Header>,
+    pub(super) first_outcome: Vec<u32>,
+    pub(super) next: Vec<StateId>,
+    pub(super) start: Option<(Vec<StateId>, Shape)>,
 }
 
 impl Rows {
     /// Explores the states in scope under every action.
     pub fn new(step: &Step, scope: &Scope, detail: Detail, budget: &Budget) -> Result<Rows> {
-        todo!()
+        Rows::explore(step, scope, detail, None, budget)
     }
 
     /// Explores the states in scope under some actions, such as those of a policy. It is an error if none of
     /// those is available in a state.
     pub fn restricted(step: &Step, scope: &Scope, detail: Detail, only: Restriction, budget: &Budget) -> Result<Rows> {
-        todo!()
+        Rows::explore(step, scope, detail, Some(only), budget)
     }
 
     /// The start, as a row without rewards. Its action means nothing.

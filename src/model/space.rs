@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::step::VarId;
 use crate::base::error::{Error, Result, nearest};
+use crate::base::graph::Lists;
 use crate::base::id::{Id, id};
 use crate::ground::process::{Fluent, FluentKind};
 use crate::ground::program::{AtomId, GroundProgram};
@@ -85,6 +86,13 @@ impl Space {
     /// The atom that holds under one value of one variable, and its name.
     pub fn atom(&self, axis: usize, value: u32) -> Option<(AtomId, &str)> {
         self.axes[axis][value as usize].as_ref().map(|(atom, name)| (*atom, name.as_str()))
+    }
+
+    /// The variables as the inputs of a fragment.
+    pub(super) fn inputs(&self) -> impl Iterator<Item = Lists<AtomId>> {
+        self.axes.iter().map(|axis| {
+            Lists::group(axis.len(), (0..).zip(axis).filter_map(|(value, one)| Some((value, one.as_ref()?.0))))
+        })
     }
 
     /// The open atoms that an assignment makes true.

@@ -6,19 +6,24 @@
 //!
 //! Tables are dense, so they also hold contexts that no state leads to. What they say there means nothing.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::build::{self, Dependencies, Excerpt, Wanted};
+use super::direct::Direct;
 use super::polytope::Polytope;
 use super::space::{Actions, Space};
 use crate::base::budget::Budget;
 use crate::base::engine::{Engine, OnInconsistent};
-use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::error::{Error, Result};
+use crate::base::graph::{Lists, reachable};
 use crate::base::id::{IdVec, id};
+use crate::compile::forward::{Evaluator, Forward};
+use crate::ground::fragment::Fragment;
 use crate::ground::process::FluentId;
-use crate::ground::program::{AtomId, GroundProgram};
+use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
 
 id!(
     /// The fluents come first, then the action, then the action fluents. Any other variable comes after
@@ -81,6 +86,12 @@ pub struct Node {
 }
 
 impl Node {
+    /// A node of one output whose set `i` holds just the value `i`. It has no rows yet.
+    pub(super) fn singletons(inputs: Vec<VarId>, values: usize) -> Node {
+        let singletons = Lists::group(values, (0..values as u32).map(|value| (value, value)));
+        Node { inputs, outputs: Vec::new(), tuples: singletons.clone(), sets: singletons, rows: Lists::default() }
+    }
+
     /// Whether some set has several members.
     pub fn is_set_valued(&self) -> bool {
         self.sets.iter().any(|set| set.len() > 1)
@@ -108,6 +119,8 @@ pub struct Interval {
     pub inputs: Vec<VarId>,
     /// For each context of the inputs. Where no choice matters, it is a single point.
     pub polytopes: Vec<Arc<Polytope>>,
+    /// The choice that it stands for in each context.
+    pub choices: Vec<Option<ChoiceId>>,
 }
 
 /// A function of one variable.
@@ -142,12 +155,13 @@ impl std::fmt::Display for Kind {
     }
 }
 
+/// A step. If [`Step::is_tabulated`] is false, it has no variables, nodes or readings.
 pub struct Step {
     pub program: Arc<GroundProgram>,
     pub engine: Engine,
     pub on_inconsistent: OnInconsistent,
-    pub states: Space,
-    pub actions: Actions,
+    pub states: Arc<Space>,
+    pub actions: Arc<Actions>,
     pub variables: IdVec<VarId, Variable>,
     pub intervals: Vec<Interval>,
     /// In topological order. None of them reads a variable that depends on a guess.
@@ -166,6 +180,13 @@ pub struct Step {
     pub terminal: Option<Reading<bool>>,
     /// The violations of all norms, the observations, and the atoms that the caller asked for.
     pub watched: FxHashMap<AtomId, Reading<bool>>,
+    /// The watched atoms, in ascending order.
+    pub(super) watched_atoms: Vec<AtomId>,
+    /// Whether this is the step from nothing to the start, whose next state `initially` gives.
+    pub(super) is_start: bool,
+    pub(super) direct: Option<Direct>,
+    /// Proves `terminal_state` and the watched atoms that only the state matters to.
+    settler: Mutex<Evaluator>,
 }
 
 impl Step {
@@ -177,12 +198,81 @@ impl Step {
         on_inconsistent: OnInconsistent,
         budget: &Budget,
     ) -> Result<Step> {
-        todo!()
+        let (states, actions) = (Arc::new(Space::of_states(&program)), Arc::new(Actions::of(&program)));
+        let excerpt = Excerpt::new(&program, Wanted::of_step(&program, watched), false, &states, &actions);
+        let step = Step::of_excerpt(excerpt, (Arc::new(program), states, actions), engine, on_inconsistent, budget)?;
+        if step.is_tabulated() {
+            let nodes = || step.nodes.iter().chain(&step.followers);
+            budget.statistic("step nodes", nodes().count());
+            budget.statistic("step contexts", nodes().map(|node| node.rows.len()).sum::<usize>());
+        } else {
+            budget.statistic("step nodes", "none: the tables would be too large, so each row comes from the rules");
+        }
+        Ok(step)
     }
 
+    /// The step from nothing to the start.
+    pub(super) fn of_start(&self, budget: &Budget) -> Result<Step> {
+        let excerpt = Excerpt::new(&self.program, Wanted::of_start(&self.program), true, &self.states, &self.actions);
+        let shared = (self.program.clone(), self.states.clone(), self.actions.clone());
+        Ok(Step { is_start: true, ..Step::of_excerpt(excerpt, shared, self.engine, self.on_inconsistent, budget)? })
+    }
+
+    /// The same step with no tables, as if they were too large.
+    #[cfg(test)]
+    pub(super) fn untabulated(self, watched: &[AtomId]) -> Step {
+        let excerpt =
+            Excerpt::new(&self.program, Wanted::of_step(&self.program, watched), false, &self.states, &self.actions);
+        Step { direct: Some(Direct::new(excerpt, self.engine)), ..self }
+    }
+
+    fn of_excerpt(
+        excerpt: Excerpt,
+        (program, states, actions): (Arc<GroundProgram>, Arc<Space>, Arc<Actions>),
+        engine: Engine,
+        on_inconsistent: OnInconsistent,
+        budget: &Budget,
+    ) -> Result<Step> {
+        let settler = Mutex::new(settler(&excerpt)?);
+        let watched_atoms = excerpt.wanted.watched.iter().copied().sorted_unstable().dedup().collect();
+        let (network, direct) = match build::network(&excerpt, engine, budget)? {
+            Some(network) => (network, None),
+            None => (build::Network::default(), Some(Direct::new(excerpt, engine))),
+        };
+        let build::Network { variables, intervals, nodes, next, faults, rewards, terminal, watched } = network;
+        let follows = |node: &Node| node.inputs.iter().any(|&input| variables[input].depends.guess);
+        let (followers, nodes) = nodes.into_iter().partition(follows);
+        Ok(Step {
+            program,
+            engine,
+            on_inconsistent,
+            states,
+            actions,
+            variables,
+            intervals,
+            nodes,
+            followers,
+            next,
+            faults,
+            rewards,
+            terminal,
+            watched,
+            watched_atoms,
+            is_start: false,
+            direct,
+            settler,
+        })
+    }
+
+    /// Whether the step has tables. Where they would be too large, each row is worked out from the rules.
+    pub fn is_tabulated(&self) -> bool {
+        self.direct.is_none()
+    }
+
+    /// The kinds of uncertainty that some state and action could have.
     pub fn kind(&self) -> Kind {
         let sets = self.nodes.iter().chain(&self.followers).any(Node::is_set_valued);
-        Kind { sets, intervals: !self.intervals.is_empty() }
+        self.direct.as_ref().map_or(Kind { sets, intervals: !self.intervals.is_empty() }, Direct::kind)
     }
 
     /// The position of a context among those of some inputs.
@@ -191,8 +281,49 @@ impl Step {
         inputs.iter().fold(0, |context, &input| context * self.variables[input].domain + value(input) as usize)
     }
 
+    /// The watched atoms that a state makes true whatever the action and chance do, in ascending order.
+    /// Only atoms that depend on nothing but the state count. `terminal_state` is among them if it holds.
+    pub fn settled(&self, state: &[u32]) -> Vec<AtomId> {
+        let mut settler = self.settler.lock().expect("evaluation does not panic");
+        settler.evaluate(state, |_| 0).unwrap_or_default().to_vec()
+    }
+
+    /// A thread's own means to work out [`Step::settled`].
+    pub(super) fn settler(&self) -> Evaluator {
+        self.settler.lock().expect("evaluation does not panic").clone()
+    }
+
     /// Whether the run ends in a state.
     pub fn is_terminal(&self, state: &[u32]) -> bool {
-        todo!()
+        self.program.process.terminal.is_some_and(|terminal| self.settled(state).contains(&terminal))
     }
+}
+
+/// An evaluator of the wanted atoms that depend on nothing but the state.
+fn settler(excerpt: &Excerpt) -> Result<Evaluator> {
+    let Excerpt { program, wanted, roots } = excerpt;
+    let (states, actions) = roots.split_at(wanted.next.len());
+    let mut outputs: Vec<AtomId> = wanted.watched.iter().copied().chain(wanted.terminal).collect();
+    let mut rules = Vec::new();
+    if !outputs.is_empty() {
+        let dependencies = Dependencies::new(program);
+        let guessing = || program.rules.iter().filter(|rule| dependencies.guesses(rule));
+        let drawn = program.choices.iter().flat_map(|choice| &choice.alternatives).map(|one| one.atom);
+        let acted = actions.iter().flat_map(|root| root.iter().flatten().copied());
+        let varies = dependencies.above(drawn.chain(acted).chain(guessing().map(|rule| rule.head[0])));
+        let is_settled = |atom: &AtomId| !varies[dependencies.component(*atom)];
+        if let Some(terminal) = wanted.terminal.filter(|terminal| !is_settled(terminal)) {
+            let error = Error::new("`terminal_state` depends on a choice among stable models")
+                .help("record what ends the run in a fluent, as in `done(1) :- ...` and `terminal_state :- done(0).`");
+            let origin = program.rules.iter().find(|rule| rule.head.contains(&terminal)).and_then(|rule| rule.origin);
+            return Err(origin.into_iter().fold(error, Error::at));
+        }
+        outputs.retain(is_settled);
+        let needed = reachable(&dependencies.reads, outputs.iter().map(|atom| atom.0));
+        rules.extend(
+            program.rules.ids().filter(|&id| program.rules[id].head.first().is_some_and(|it| needed[it.0 as usize])),
+        );
+    }
+    let fragment = Fragment { program, rules: &rules, inputs: &Vec::from_iter(states), outputs: &outputs };
+    Ok(Forward::default().evaluator(fragment).expect("the rules below these atoms have no guess"))
 }

@@ -1,13 +1,18 @@
 //! One row on its own: a step from one state, or the start.
 
+use std::sync::Arc;
+
+use super::draft::Labeller;
+use super::expander::{Batch, Expander, Plan};
 use super::shape::{LabelId, Row, Shape};
-use super::space::{ActionId, State};
+use super::space::ActionId;
 use super::states::{StateId, StateTable};
 use super::step::Step;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
+use crate::base::graph::Lists;
 use crate::base::id::IdVec;
-use crate::ground::program::AtomId;
+use crate::ground::program::{AtomId, ChoiceId};
 
 /// The true atoms of each label, in ascending order.
 pub type Labels = IdVec<LabelId, Vec<AtomId>>;
@@ -27,6 +32,10 @@ pub struct Detail<'a> {
 pub struct Transition {
     pub states: StateTable,
     pub labels: Labels,
+    /// For each polytope of the shape: the number by which [`Step::sample`] asks for its vertex, and its choice.
+    /// Both are empty where `--inconsistent normalize` has made one polytope of them all.
+    pub intervals: Vec<usize>,
+    pub choices: Vec<ChoiceId>,
     pub(super) reward: f64,
     pub(super) next: Vec<StateId>,
     pub(super) shape: Shape,
@@ -40,13 +49,54 @@ impl Transition {
 
     /// The start that is surely this state.
     pub fn certain(step: &Step, state: &[u32]) -> Transition {
-        todo!()
+        let mut states = StateTable::new(&step.states);
+        let next = vec![states.insert(state)];
+        let (sets, cases) = (Lists::group(1, [(0, 0)]), Lists::group(1, [(0, (0, 1.0))]));
+        let shape = Shape { rewards: vec![0.0], labels: vec![LabelId(0)], sets, cases, ..Shape::default() }.finish();
+        let labels = vec![Vec::new()].into();
+        Transition { states, labels, intervals: Vec::new(), choices: Vec::new(), reward: 0.0, next, shape }
+    }
+}
+
+/// Works out single rows of one step, and keeps what they have in common.
+pub struct Stepper<'a> {
+    plan: Arc<Plan<'a>>,
+    expander: Expander<'a>,
+}
+
+impl<'a> Stepper<'a> {
+    pub fn new(step: &'a Step, detail: Detail) -> Stepper<'a> {
+        let plan = Arc::new(Plan::new(step, detail));
+        Stepper { expander: Expander::new(plan.clone()), plan }
+    }
+
+    /// What an action does in a state, or nothing if it is not available there. An inconsistent step and a
+    /// multi-valued fluent without exactly one next value are errors. It does not ask whether the run has ended.
+    pub fn transition(&mut self, state: &[u32], action: &[u32], budget: &Budget) -> Result<Option<Transition>> {
+        let mut batch = Batch::default();
+        self.expander.enter(state);
+        if !self.expander.expand(ActionId(0), action, &mut batch, budget)? {
+            return Ok(None);
+        }
+        let mut states = self.plan.layout.states.clone();
+        let next = batch.next.chunks_exact(states.words()).map(|packed| states.insert_packed(packed)).collect();
+        let (mut labeller, (shape, sources)) = (Labeller::new(&self.plan.layout), batch.shapes.swap_remove(0));
+        let shape = labeller.relabel(shape, &batch.labels);
+        let (intervals, choices) = sources.into_iter().unzip();
+        Ok(Some(Transition {
+            states,
+            labels: labeller.labels,
+            intervals,
+            choices,
+            reward: batch.rows[0].reward,
+            next,
+            shape,
+        }))
     }
 }
 
 impl Step {
-    /// What an action does in a state, or nothing if it is not available there. An inconsistent step and a
-    /// multi-valued fluent without exactly one next value are errors. It does not ask whether the run has ended.
+    /// One call of [`Stepper::transition`].
     pub fn transition(
         &self,
         state: &[u32],
@@ -54,11 +104,17 @@ impl Step {
         detail: Detail,
         budget: &Budget,
     ) -> Result<Option<Transition>> {
-        todo!()
+        Stepper::new(self, detail).transition(state, action, budget)
     }
 
     /// The start that `initially` gives. Without it, the state where nothing holds, if there is one.
     pub fn start(&self, budget: &Budget) -> Result<Option<Transition>> {
-        todo!()
+        if self.program.process.initially.is_none() {
+            return Ok(self.states.nothing().map(|state| Transition::certain(self, &state)));
+        }
+        let start = self.of_start(budget)?;
+        let (state, action) = (self.states.at(0), self.actions.space.at(0));
+        let transition = start.transition(&state, &action, Detail::default(), budget)?;
+        transition.map(Some).ok_or_else(|| start.inconsistent(&state, &action, budget))
     }
 }

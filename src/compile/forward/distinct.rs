@@ -1,4 +1,4 @@
-//! Numbering lists by their contents.
+//! What the builders of tables share: numbering lists by their contents, adding masses, and counting contexts.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -44,4 +44,13 @@ pub fn add_up<K: Copy + Ord>(masses: &mut Vec<(K, f64)>) {
         }
         same
     });
+}
+
+/// Moves to the next context, in which the last value varies fastest. After the last one it gives `false`.
+#[inline]
+pub fn advance(values: &mut [u32], domains: &[usize]) -> bool {
+    values.iter_mut().zip(domains).rev().any(|(value, &domain)| {
+        *value = if *value as usize + 1 < domain { *value + 1 } else { 0 };
+        *value != 0
+    })
 }

@@ -1,6 +1,10 @@
 //! The leaves of a stratified fragment.
 
-use super::Forward;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::distinct::advance;
 use super::index::{FAIL, Index, Source};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -11,8 +15,6 @@ const NONE: u32 = u32::MAX;
 /// Outcomes of some choices that settle the outputs in a context, whatever the other choices do.
 /// The leaves of a context exclude each other, and cover every total choice that can have positive mass.
 pub struct Leaf<'a> {
-    /// With the last input varying fastest.
-    pub context: usize,
     pub drawn: &'a [(ChoiceId, u32)],
     /// The true outputs in ascending order, or nothing if a constraint is broken.
     pub outputs: Option<&'a [AtomId]>,
@@ -20,14 +22,15 @@ pub struct Leaf<'a> {
     pub is_last: bool,
 }
 
-pub struct Evaluator<'a> {
-    forward: &'a Forward,
-    index: Index,
+/// A prepared fragment. Clones share its index.
+#[derive(Clone)]
+pub struct Evaluator {
+    index: Arc<Index>,
     work: Work,
 }
 
 /// What is known of the current context and of the current leaf.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Work {
     holds: Vec<bool>,
     /// The true inputs, then the derived atoms that could hold.
@@ -45,10 +48,11 @@ struct Work {
     drawn: Vec<(ChoiceId, u32)>,
     drawn_locals: Vec<u32>,
     outputs: Vec<AtomId>,
+    leaves: u64,
 }
 
-impl<'a> Evaluator<'a> {
-    pub(super) fn new(forward: &'a Forward, index: Index) -> Evaluator<'a> {
+impl Evaluator {
+    pub(super) fn new(index: Index) -> Evaluator {
         let components = index.standing.len();
         let work = Work {
             holds: vec![false; index.atoms.len()],
@@ -58,55 +62,67 @@ impl<'a> Evaluator<'a> {
             outcome: vec![NONE; index.choices.len()],
             ..Work::default()
         };
-        Evaluator { forward, index, work }
+        Evaluator { index: Arc::new(index), work }
     }
 
-    /// Visits the leaves of each context in turn. Gives up, and says so by `false`, at a context with more than `most`.
+    /// Visits the leaves of each context in turn, with the last input varying fastest.
+    /// Gives up, and says so by `false`, at a context with more than `most`.
     pub fn leaves(&mut self, most: usize, budget: &Budget, mut visit: impl FnMut(Leaf)) -> Result<bool> {
-        let Evaluator { forward, index, work } = self;
-        let mut values = vec![0; index.inputs.len()];
-        // For each draw of the leaf, the position of its outcome and the number of outcomes.
-        let (mut path, mut visited) = (Vec::<(usize, usize)>::new(), 0_u32);
-        for context in 0..index.inputs.iter().map(|input| input.len()).product() {
-            work.enter(index, &values);
-            for count in 1.. {
-                if count > most {
-                    return Ok(false);
-                }
-                let mut depth = 0;
-                let consistent = work.prove_outputs(index, &mut |choice| {
-                    let outcomes = forward.outcomes(choice);
-                    if depth == path.len() {
-                        path.push((0, outcomes.len()));
-                    }
-                    depth += 1;
-                    outcomes[path[depth - 1].0].0
-                });
-                while path.pop_if(|(position, outcomes)| *position + 1 == *outcomes).is_some() {}
-                let outputs = consistent.then_some(&work.outputs[..]);
-                visit(Leaf { context, drawn: &work.drawn, outputs, is_last: path.is_empty() });
-                visited = visited.wrapping_add(1);
-                if visited % 1024 == 0 {
-                    budget.check()?;
-                }
-                let Some((position, _)) = path.last_mut() else { break };
-                *position += 1;
+        let domains: Vec<usize> = self.index.inputs.iter().map(|input| input.len()).collect();
+        let mut values = vec![0; domains.len()];
+        loop {
+            if !self.leaves_of(&values, most, budget, &mut visit)? {
+                return Ok(false);
             }
-            for (value, input) in values.iter_mut().zip(&index.inputs).rev() {
-                *value = (*value + 1) % input.len() as u32;
-                if *value != 0 {
-                    break;
-                }
+            if !advance(&mut values, &domains) {
+                return Ok(true);
             }
         }
-        Ok(true)
+    }
+
+    /// Visits the leaves under one value of each input, or gives up past `most`.
+    pub fn leaves_of(
+        &mut self,
+        inputs: &[u32],
+        most: usize,
+        budget: &Budget,
+        mut visit: impl FnMut(Leaf),
+    ) -> Result<bool> {
+        let Evaluator { index, work } = self;
+        work.enter(index, inputs);
+        // For each draw of the leaf, the position of its outcome and the number of outcomes.
+        let mut path: SmallVec<[(usize, usize); 8]> = SmallVec::new();
+        for _ in 0..most {
+            let mut depth = 0;
+            let consistent = work.prove_outputs(index, &mut |choice| {
+                let outcomes = &index.outcomes[choice as usize];
+                if depth == path.len() {
+                    path.push((0, outcomes.len()));
+                }
+                depth += 1;
+                outcomes[path[depth - 1].0]
+            });
+            path.truncate(
+                path.iter().rposition(|&(position, outcomes)| position + 1 < outcomes).map_or(0, |at| at + 1),
+            );
+            visit(Leaf { drawn: &work.drawn, outputs: consistent.then_some(&work.outputs), is_last: path.is_empty() });
+            work.leaves += 1;
+            if work.leaves % 256 == 0 {
+                budget.check()?;
+            }
+            let Some((position, _)) = path.last_mut() else { return Ok(true) };
+            *position += 1;
+        }
+        Ok(false)
     }
 
     /// The true outputs under one value of each input, or nothing if a constraint is broken.
     /// `draw` gives the outcome of a choice, and is asked once about each choice that is needed.
     pub fn evaluate(&mut self, inputs: &[u32], mut draw: impl FnMut(ChoiceId) -> u32) -> Option<&[AtomId]> {
         self.work.enter(&self.index, inputs);
-        self.work.prove_outputs(&self.index, &mut draw).then_some(&self.work.outputs)
+        self.work
+            .prove_outputs(&self.index, &mut |choice| draw(self.index.choices[choice as usize]))
+            .then_some(&self.work.outputs)
     }
 }
 
@@ -141,7 +157,7 @@ impl Work {
     }
 
     /// Finds the outputs of one leaf, and whether it keeps the constraints.
-    fn prove_outputs(&mut self, index: &Index, draw: &mut impl FnMut(ChoiceId) -> u32) -> bool {
+    fn prove_outputs(&mut self, index: &Index, draw: &mut impl FnMut(u32) -> u32) -> bool {
         self.proved.drain(..).for_each(|atom| self.holds[atom as usize] = false);
         self.done.drain(..).for_each(|component| self.is_done[component as usize] = false);
         self.drawn_locals.drain(..).for_each(|choice| self.outcome[choice as usize] = NONE);
@@ -164,13 +180,12 @@ impl Work {
     }
 
     #[inline]
-    fn value(&mut self, index: &Index, atom: u32, draw: &mut impl FnMut(ChoiceId) -> u32) -> bool {
+    fn value(&mut self, index: &Index, atom: u32, draw: &mut impl FnMut(u32) -> u32) -> bool {
         match index.sources[atom as usize] {
             Source::Drawn(choice, outcome) => {
                 if self.outcome[choice as usize] == NONE {
-                    let id = index.choices[choice as usize];
-                    self.outcome[choice as usize] = draw(id);
-                    self.drawn.push((id, self.outcome[choice as usize]));
+                    self.outcome[choice as usize] = draw(choice);
+                    self.drawn.push((index.choices[choice as usize], self.outcome[choice as usize]));
                     self.drawn_locals.push(choice);
                 }
                 return self.outcome[choice as usize] == outcome;
@@ -182,7 +197,7 @@ impl Work {
     }
 
     /// Derives the least model of one component.
-    fn close(&mut self, index: &Index, component: u32, draw: &mut impl FnMut(ChoiceId) -> u32) {
+    fn close(&mut self, index: &Index, component: u32, draw: &mut impl FnMut(u32) -> u32) {
         self.is_done[component as usize] = true;
         self.done.push(component);
         let mut position = self.proved.len();
@@ -209,7 +224,7 @@ impl Work {
         }
     }
 
-    fn fire(&mut self, index: &Index, rule: u32, draw: &mut impl FnMut(ChoiceId) -> u32) {
+    fn fire(&mut self, index: &Index, rule: u32, draw: &mut impl FnMut(u32) -> u32) {
         let clause = index.clauses[rule as usize];
         if self.holds[clause.head as usize] {
             return;

@@ -43,6 +43,8 @@ pub struct Clause {
 pub struct Index {
     pub atoms: Vec<AtomId>,
     pub choices: Vec<ChoiceId>,
+    /// The outcomes of each choice that can have positive probability.
+    pub outcomes: Lists<u32>,
     pub sources: Vec<Source>,
     pub is_output: Vec<bool>,
     pub inputs: Vec<Lists<u32>>,
@@ -108,7 +110,10 @@ impl Index {
             None => Source::Derived(components.of[local]),
         };
         let sources = atoms.iter().enumerate().map(source).collect();
+        let mut outcomes = Lists::default();
+        choices.iter().for_each(|&choice| outcomes.push(forward.outcomes(choice).iter().map(|&(outcome, _)| outcome)));
         let mut index = Index {
+            outcomes,
             is_output: vec![false; atoms.len()],
             atoms: atoms.into_iter().collect(),
             choices: choices.into_iter().collect(),

@@ -7,21 +7,24 @@ mod distinct;
 mod evaluator;
 mod index;
 
-use num_traits::{ToPrimitive, Zero};
+use itertools::Itertools;
+use num_traits::{One, ToPrimitive, Zero};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use self::distinct::{Distinct, add_up};
+pub use self::distinct::{Distinct, add_up, advance};
 pub use self::evaluator::{Evaluator, Leaf};
 use self::index::Index;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
 use crate::base::id::IdVec;
+use crate::base::term::Rational;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
 
-/// The choices of a program, indexed once for all of its fragments.
+/// The choices of a program, indexed once for all of its fragments. The default has none.
+#[derive(Default)]
 pub struct Forward {
     /// The choice and the outcome that each open atom stands for.
     alternatives: IdVec<AtomId, Option<(ChoiceId, u32)>>,
@@ -29,22 +32,27 @@ pub struct Forward {
     kinds: IdVec<ChoiceId, u32>,
     /// For each kind, the outcomes that can have positive probability, with their upper bounds.
     outcomes: Lists<(u32, f64)>,
+    is_interval: Vec<bool>,
 }
 
 impl Forward {
     pub fn new(program: &GroundProgram) -> Forward {
         let mut alternatives = IdVec::filled(None, program.names.len());
         let (mut known, mut outcomes, mut kinds) = (FxHashMap::default(), Lists::default(), IdVec::default());
+        let mut is_interval = Vec::new();
         for (id, choice) in program.choices.entries() {
             choice.alternatives.iter().zip(0..).for_each(|(one, outcome)| alternatives[one.atom] = Some((id, outcome)));
             let labels: SmallVec<[_; 2]> = choice.alternatives.iter().map(|one| one.label).collect();
             kinds.push(*known.entry((labels, choice.exhaustive)).or_insert_with(|| {
-                let possible = (0..).zip(program.outcome_labels(id)).filter(|(_, label)| !label.high.is_zero());
+                let labels = program.outcome_labels(id);
+                let is_full = labels.iter().map(|label| &label.low).sum::<Rational>().is_one();
+                let possible = (0..).zip(labels).filter(|(_, it)| !if is_full { &it.low } else { &it.high }.is_zero());
                 outcomes.push(possible.map(|(outcome, label)| (outcome, label.high.to_f64().unwrap_or(0.0))));
+                is_interval.push(program.is_interval(id));
                 outcomes.len() as u32 - 1
             }));
         }
-        Forward { alternatives, kinds, outcomes }
+        Forward { alternatives, kinds, outcomes, is_interval }
     }
 
     /// The choice and the outcome that an atom stands for, if it is the atom of an alternative.
@@ -55,6 +63,16 @@ impl Forward {
     /// The outcomes of a choice that can have positive probability, each with its upper bound.
     pub fn outcomes(&self, choice: ChoiceId) -> &[(u32, f64)] {
         &self.outcomes[self.kinds[choice] as usize]
+    }
+
+    pub fn is_interval(&self, choice: ChoiceId) -> bool {
+        self.is_interval[self.kinds[choice] as usize]
+    }
+
+    /// The interval choices that some atoms belong to, in ascending order.
+    pub fn intervals(&self, atoms: impl Iterator<Item = AtomId>) -> Vec<ChoiceId> {
+        let choices = atoms.filter_map(|atom| Some(self.alternative(atom)?.0));
+        choices.filter(|&choice| self.is_interval(choice)).sorted_unstable().dedup().collect()
     }
 
     /// A number that choices with the same labels share.
@@ -70,8 +88,8 @@ impl Forward {
 
     /// Prepares a fragment, in time that does not depend on the rest of the program. It may have constraints
     /// and interval choices. Gives nothing if it has a disjunction, a choice rule or a cycle through negation.
-    pub fn evaluator<'a>(&'a self, fragment: Fragment<'a>) -> Option<Evaluator<'a>> {
-        Some(Evaluator::new(self, Index::new(self, fragment)?))
+    pub fn evaluator(&self, fragment: Fragment) -> Option<Evaluator> {
+        Index::new(self, fragment).map(Evaluator::new)
     }
 
     /// Tabulates a fragment, unless it is not stratified or some context has more than `most_leaves`.

@@ -1,0 +1,284 @@
+//! Cutting the atoms into clusters, each of which becomes one node.
+//!
+//! Any cut along the dependencies gives the same step. This one aims at few and small tables.
+
+use rustc_hash::FxHashMap;
+
+use super::excerpt::{Dependencies, Excerpt};
+use crate::base::graph::{Components, Lists};
+use crate::base::id::Id;
+use crate::ground::program::AtomId;
+
+/// A table whose contexts take this many bits is small.
+const SMALL_BITS: f64 = 12.0;
+/// The most wanted atoms in a node that holds a guess together with all that reads it.
+const MOST_GUESSED: usize = 256;
+/// The most variables that atoms are compared by.
+const MOST_SOURCES: usize = 12;
+
+/// What a part holds.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    /// The domain of its variable, if it is a variable of the state or of the action.
+    pub root: Option<usize>,
+    pub is_choice: bool,
+    pub has_rules: bool,
+    pub guesses: bool,
+    pub constrains: bool,
+    /// The number of its atoms that must be outputs.
+    pub wanted: usize,
+    /// Whether it links a chain, which must not be undone.
+    pub is_link: bool,
+}
+
+/// A partition of the atoms, numbered so that a part reads only lower ones.
+pub struct Parts {
+    pub of: Vec<u32>,
+    pub traits: Vec<Traits>,
+    /// The atoms of other parts that each part reads, sorted by their parts.
+    pub reads: Lists<u32>,
+    parents: Lists<u32>,
+}
+
+/// The clusters, and the finer parts from before private random atoms joined their readers.
+pub struct Clustering {
+    pub groups: Parts,
+    pub clusters: Parts,
+}
+
+struct Cutter<'a> {
+    reads: &'a Lists<u32>,
+    /// The traits of each atom on its own.
+    traits: Vec<Traits>,
+}
+
+/// Clusters the atoms. Those from `first_link` on link chains. With `whole_guesses`, a guess shares its node
+/// with all that reads it, however large that makes the table.
+pub fn cluster(excerpt: &Excerpt, dependencies: &Dependencies, first_link: usize, whole_guesses: bool) -> Clustering {
+    let (cutter, labels) = Cutter::new(excerpt, dependencies, first_link);
+    let units = cutter.parts(&labels);
+    let guesses = cutter.merge(&units, &units.guess_labels(whole_guesses));
+    let groups = cutter.merge(&guesses, &guesses.support_labels());
+    Clustering { clusters: cutter.merge(&groups, &groups.owner_labels()), groups }
+}
+
+impl<'a> Cutter<'a> {
+    /// Also labels alike the atoms of one variable, of one choice, and of one next value.
+    fn new(excerpt: &Excerpt, dependencies: &'a Dependencies, first_link: usize) -> (Cutter<'a>, Vec<u32>) {
+        let program = &excerpt.program;
+        let mut traits = vec![Traits::default(); program.names.len()];
+        let mut labels: Vec<u32> = (0..traits.len() as u32).collect();
+        let mut tie = |atoms: &[AtomId]| atoms.iter().for_each(|atom| labels[atom.index()] = atoms[0].0);
+        for root in &excerpt.roots {
+            let atoms: Vec<AtomId> = root.iter().flatten().copied().collect();
+            atoms.iter().for_each(|atom| traits[atom.index()].root = Some(root.len()));
+            tie(&atoms);
+        }
+        for choice in program.choices.iter() {
+            let atoms: Vec<AtomId> = choice.alternatives.iter().map(|one| one.atom).collect();
+            atoms.iter().for_each(|atom| traits[atom.index()].is_choice = true);
+            tie(&atoms);
+        }
+        excerpt.wanted.next.iter().for_each(|next| tie(&next.atoms));
+        for rule in program.rules.iter() {
+            if let Some(head) = rule.head.first() {
+                traits[head.index()].has_rules = true;
+                traits[head.index()].guesses |= dependencies.guesses(rule);
+            } else {
+                traits[rule.body[0].atom().index()].constrains = true;
+            }
+        }
+        excerpt.wanted.atoms().for_each(|atom| traits[atom.index()].wanted = 1);
+        traits[first_link..].iter_mut().for_each(|link| link.is_link = true);
+        (Cutter { reads: &dependencies.reads, traits }, labels)
+    }
+
+    /// Merges the parts with equal labels, which are ids of parts.
+    fn merge(&self, parts: &Parts, labels: &[u32]) -> Parts {
+        self.parts(&parts.of.iter().map(|&part| labels[part as usize]).collect::<Vec<_>>())
+    }
+
+    /// The finest partition without cycles in which atoms with equal labels are together.
+    fn parts(&self, labels: &[u32]) -> Parts {
+        let edges = || (0..labels.len()).flat_map(|atom| self.reads[atom].iter().map(move |&read| (atom, read)));
+        let count = labels.iter().max().map_or(0, |&last| last as usize + 1);
+        let between = edges().map(|(atom, read)| (labels[atom], labels[read as usize])).filter(|(a, b)| a != b);
+        let components = Components::new(&Lists::group(count, between));
+        // Labels that no atom has leave empty components behind.
+        let mut numbers = vec![0; components.members.len() + 1];
+        labels.iter().for_each(|&label| numbers[components.of[label as usize] as usize + 1] = 1);
+        (1..numbers.len()).for_each(|component| numbers[component] += numbers[component - 1]);
+        let of: Vec<u32> = labels.iter().map(|&label| numbers[components.of[label as usize] as usize]).collect();
+
+        let mut traits = vec![Traits::default(); numbers[numbers.len() - 1] as usize];
+        of.iter().zip(&self.traits).for_each(|(&part, atom)| traits[part as usize].include(atom));
+        let outside =
+            edges().filter(|&(atom, read)| of[atom] != of[read as usize]).map(|(atom, read)| (of[atom], read));
+        let (mut reads, mut parents, mut sorted) = (Lists::default(), Lists::default(), Vec::new());
+        for atoms in Lists::group(traits.len(), outside).iter() {
+            sorted.clear();
+            sorted.extend(atoms.iter().map(|&atom| (of[atom as usize], atom)));
+            sorted.sort_unstable();
+            sorted.dedup();
+            reads.push(sorted.iter().map(|&(_, atom)| atom));
+            parents.push(sorted.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0));
+        }
+        Parts { of, traits, reads, parents }
+    }
+}
+
+impl Traits {
+    fn include(&mut self, other: &Traits) {
+        self.root = self.root.or(other.root);
+        self.is_choice |= other.is_choice;
+        self.has_rules |= other.has_rules;
+        self.guesses |= other.guesses;
+        self.constrains |= other.constrains;
+        self.wanted += other.wanted;
+        self.is_link |= other.is_link;
+    }
+
+    /// Whether it is a choice and nothing else.
+    pub fn is_bare_choice(&self) -> bool {
+        self.is_choice && !self.has_rules
+    }
+}
+
+impl Parts {
+    pub fn len(&self) -> usize {
+        self.traits.len()
+    }
+
+    pub fn parents(&self, part: usize) -> impl Iterator<Item = usize> + Clone {
+        self.parents[part].iter().map(|&parent| parent as usize)
+    }
+
+    /// An estimate of the bits in the contexts of a table that reads these atoms, choices aside.
+    pub fn bits(&self, atoms: &[u32]) -> f64 {
+        let mut atoms: Vec<(u32, u32)> = atoms.iter().map(|&atom| (self.of[atom as usize], atom)).collect();
+        atoms.sort_unstable();
+        atoms.dedup();
+        let bits = |run: &[(u32, u32)]| match self.traits[run[0].0 as usize] {
+            traits if traits.is_bare_choice() => 0.0,
+            traits => ((run.len() + 1).min(traits.root.unwrap_or(usize::MAX)) as f64).log2(),
+        };
+        atoms.chunk_by(|a, b| a.0 == b.0).map(bits).sum()
+    }
+
+    /// Whether each part has some trait, or lies above one that has it.
+    fn above(&self, has: impl Fn(&Traits) -> bool) -> Vec<bool> {
+        let mut marked = Vec::with_capacity(self.len());
+        for part in 0..self.len() {
+            marked.push(has(&self.traits[part]) || self.parents(part).any(|parent| marked[parent]));
+        }
+        marked
+    }
+
+    /// Whether each part reads a guess. Nature sees every coin before it guesses, so such a part has none of its own.
+    fn followers(&self) -> Vec<bool> {
+        let guessed = self.above(|traits| traits.guesses);
+        (0..self.len()).map(|part| self.parents(part).any(|parent| guessed[parent])).collect()
+    }
+
+    /// Merges each guess with all that depends on it, where the table stays small.
+    fn guess_labels(&self, whole: bool) -> Vec<u32> {
+        let guessed = self.above(|traits| traits.guesses);
+        let links = (0..self.len()).flat_map(|part| {
+            let parents = self.parents(part).filter(|&parent| guessed[parent]);
+            parents.flat_map(move |parent| [(part as u32, parent as u32), (parent as u32, part as u32)])
+        });
+        let tied = Components::new(&Lists::group(self.len(), links));
+        let mut labels: Vec<u32> = (0..self.len() as u32).collect();
+        for members in tied.members.iter().filter(|members| members.len() > 1) {
+            let reads = members.iter().flat_map(|&part| &self.reads[part as usize]).copied();
+            let inputs: Vec<u32> = reads.filter(|&atom| !guessed[self.of[atom as usize] as usize]).collect();
+            let traits = || members.iter().map(|&part| self.traits[part as usize]);
+            let (wanted, sinks) =
+                (traits().map(|it| it.wanted).sum::<usize>(), traits().filter(|it| it.wanted > 0).count());
+            if whole || (self.bits(&inputs) <= SMALL_BITS && wanted <= MOST_GUESSED && sinks <= MOST_SOURCES) {
+                members.iter().for_each(|&part| labels[part as usize] = members[0]);
+            }
+        }
+        labels
+    }
+
+    /// Merges the parts that are functions of the same *sources*: roots, shared choices, guesses, and parts
+    /// with choices of their own. Together they have no more valuations than their sources have.
+    fn support_labels(&self) -> Vec<u32> {
+        let follows = self.followers();
+        let mut readers = vec![0; self.len()];
+        self.parents.iter().flatten().for_each(|&parent| readers[parent as usize] += 1);
+        let mut supports: Lists<u32> = Lists::default();
+        let (mut labels, mut known, mut support) = (Vec::<u32>::new(), FxHashMap::default(), Vec::new());
+        for (part, traits) in self.traits.iter().enumerate() {
+            let is_private = |parent: usize| self.traits[parent].is_choice && readers[parent] == 1;
+            let is_random = !follows[part] && self.parents(part).any(is_private);
+            if traits.root.is_some() || traits.is_choice || traits.guesses || is_random {
+                labels.push(part as u32);
+                supports.push([part as u32]);
+                continue;
+            }
+            support.clear();
+            self.parents(part).for_each(|parent| support.extend(&supports[parent]));
+            support.sort_unstable();
+            support.dedup();
+            // With too many sources, it joins those that read the same groups, and that group is a new source.
+            let is_wide = support.len() > MOST_SOURCES;
+            if is_wide {
+                support = self.parents(part).map(|parent| labels[parent]).collect();
+                support.sort_unstable();
+                support.dedup();
+            }
+            let key = (smallvec::SmallVec::<[u32; 4]>::from(&support[..]), is_wide, traits.constrains);
+            let label = *known.entry(key).or_insert(part as u32);
+            labels.push(label);
+            supports.push(if is_wide { std::slice::from_ref(&label) } else { &support[..] }.iter().copied());
+        }
+        labels
+    }
+
+    /// Moves choices and random parts into the one cluster that reads them, where they are summed out.
+    fn owner_labels(&self) -> Vec<u32> {
+        let random = self.above(|traits| traits.is_choice);
+        let (guessed, follows) = (self.above(|traits| traits.guesses), self.followers());
+        let movable = |part: usize| {
+            let traits = self.traits[part];
+            random[part] && !guessed[part] && traits.wanted == 0 && !traits.constrains && !traits.is_link
+        };
+        let owners = self.owners(movable, &follows);
+        let is_owned = |part: usize, by: usize| owners[part] == owners[by];
+        let inputs = (0..self.len()).flat_map(|part| {
+            let outside =
+                self.reads[part].iter().filter(move |&&atom| !is_owned(self.of[atom as usize] as usize, part));
+            outside.zip(std::iter::repeat(owners[part])).map(|(&atom, owner)| (owner, atom))
+        });
+        let inputs = Lists::group(self.len(), inputs);
+        let fits = |owner: usize| {
+            let bits = if inputs[owner].is_empty() { 0.0 } else { self.bits(&inputs[owner]) };
+            bits <= SMALL_BITS || bits <= self.bits(&self.reads[owner])
+        };
+        let fits: Vec<bool> = (0..self.len()).map(fits).collect();
+        // A part that reads nothing outside its owner adds no input to it.
+        let mut is_closed = Vec::with_capacity(self.len());
+        for part in 0..self.len() {
+            is_closed.push(self.parents(part).all(|parent| is_closed[parent] && is_owned(parent, part)));
+        }
+        self.owners(|part| movable(part) && (is_closed[part] || fits[owners[part] as usize]), &follows)
+    }
+
+    /// For each part, the part that it ends up in if every movable one whose readers are together joins them.
+    fn owners(&self, movable: impl Fn(usize) -> bool, follows: &[bool]) -> Vec<u32> {
+        const UNREAD: u32 = u32::MAX;
+        let mut owners = vec![UNREAD; self.len()];
+        for part in (0..self.len()).rev() {
+            if owners[part] == UNREAD || !movable(part) || follows[owners[part] as usize] {
+                owners[part] = part as u32;
+            }
+            for parent in self.parents(part) {
+                let agree = owners[parent] == UNREAD || owners[parent] == owners[part];
+                owners[parent] = if agree { owners[part] } else { parent as u32 };
+            }
+        }
+        owners
+    }
+}

@@ -1,0 +1,185 @@
+//! The rules that a step needs, or those that the start needs, as a program of their own.
+
+use super::super::space::{Actions, Space};
+use crate::base::graph::{Components, Lists, reachable};
+use crate::base::id::{Id, IdVec};
+use crate::ground::process::{Fluent, FluentId, FluentKind, Instance};
+use crate::ground::program::{AtomId, GroundProgram, Rule, RuleId};
+
+/// The atoms whose values are wanted.
+#[derive(Clone, Default)]
+pub struct Wanted {
+    pub next: IdVec<FluentId, Next>,
+    pub rewards: Vec<(AtomId, f64)>,
+    pub terminal: Option<AtomId>,
+    pub watched: Vec<AtomId>,
+}
+
+/// The atoms that give a fluent its next value. With none, it is 0.
+#[derive(Clone)]
+pub struct Next {
+    pub atoms: Vec<AtomId>,
+    pub is_boolean: bool,
+}
+
+impl Next {
+    fn of(fluent: &Fluent, atom: fn(&Instance) -> AtomId) -> Next {
+        Next { atoms: fluent.instances.iter().map(atom).collect(), is_boolean: fluent.kind == FluentKind::Boolean }
+    }
+
+    /// The value that each atom stands for.
+    pub fn values(&self) -> impl Iterator<Item = (AtomId, u32)> {
+        self.atoms.iter().copied().zip(u32::from(self.is_boolean)..)
+    }
+
+    /// Whether exactly one of the atoms must hold.
+    pub fn needs_one(&self) -> bool {
+        !self.is_boolean && !self.atoms.is_empty()
+    }
+}
+
+impl Wanted {
+    pub fn of_step(program: &GroundProgram, more: &[AtomId]) -> Wanted {
+        let process = &program.process;
+        let sanctions = process.norms.iter().filter_map(|norm| Some((norm.violation, -norm.sanction?)));
+        let violations = process.norms.iter().map(|norm| norm.violation);
+        Wanted {
+            next: process.fluents.iter().map(|fluent| Next::of(fluent, |instance| instance.next)).collect(),
+            rewards: process.utilities.iter().map(|it| (it.atom, it.amount)).chain(sanctions).collect(),
+            terminal: process.terminal,
+            watched: violations.chain(process.observations.iter().chain(more).copied()).collect(),
+        }
+    }
+
+    pub fn of_start(program: &GroundProgram) -> Wanted {
+        let next = |fluent: &Fluent| match fluent.kind {
+            FluentKind::Memory => Next { atoms: Vec::new(), is_boolean: false },
+            _ => Next::of(fluent, |instance| instance.initially),
+        };
+        Wanted { next: program.process.fluents.iter().map(next).collect(), ..Wanted::default() }
+    }
+
+    pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
+        let next = self.next.iter().flat_map(|next| next.atoms.iter().copied());
+        next.chain(self.rewards.iter().map(|&(atom, _)| atom)).chain(self.terminal).chain(self.watched.iter().copied())
+    }
+}
+
+/// A program in which no wanted atom is the atom of a choice, and every constraint reads just one atom
+/// that nothing else reads. It keeps the ids of the original's atoms and choices, and has no terms.
+#[derive(Clone)]
+pub struct Excerpt {
+    pub program: GroundProgram,
+    pub wanted: Wanted,
+    /// For each variable of the state and of the action, the atoms that hold under each value.
+    pub roots: Vec<Lists<AtomId>>,
+}
+
+impl Excerpt {
+    pub fn new(original: &GroundProgram, wanted: Wanted, is_start: bool, states: &Space, actions: &Actions) -> Excerpt {
+        let mut program = GroundProgram::default();
+        program.names = IdVec::filled(None, original.names.len());
+        (program.labels, program.choices) = (original.labels.clone(), original.choices.clone());
+        for rule in needed_rules(original, &wanted, is_start).map(|rule| &original.rules[rule]) {
+            let mut rule = rule.clone();
+            if rule.head.is_empty() {
+                let broken = program.auxiliary_atom();
+                program.rules.push(Rule::new([], [broken.into()], rule.origin));
+                rule.head.push(broken);
+            }
+            program.rules.push(rule);
+        }
+        let mut is_wanted = vec![false; original.names.len()];
+        wanted.atoms().for_each(|atom| is_wanted[atom.index()] = true);
+        for (id, choice) in original.choices.entries() {
+            for (position, one) in choice.alternatives.iter().enumerate().filter(|(_, one)| is_wanted[one.atom.index()])
+            {
+                let drawn = program.auxiliary_atom();
+                program.choices[id].alternatives[position].atom = drawn;
+                program.rules.push(Rule::new([one.atom], [drawn.into()], Some(choice.origin)));
+            }
+        }
+        Excerpt { program, wanted, roots: [states, &actions.space].into_iter().flat_map(Space::inputs).collect() }
+    }
+
+    /// The rules of each atom. A constraint goes with the atom that it reads.
+    pub fn rules_of(&self) -> Lists<RuleId> {
+        let owners = self.program.rules.entries().flat_map(|(id, rule)| {
+            let constrained = rule.head.is_empty().then(|| rule.body[0].atom());
+            rule.head.iter().copied().chain(constrained).map(move |atom| (atom.0, id))
+        });
+        Lists::group(self.program.names.len(), owners)
+    }
+}
+
+/// Which atoms depend on which.
+pub struct Dependencies {
+    /// The heads of one rule read each other.
+    pub reads: Lists<u32>,
+    pub components: Components,
+}
+
+impl Dependencies {
+    pub fn new(program: &GroundProgram) -> Dependencies {
+        let edges = program.rules.iter().filter(|rule| !rule.head.is_empty()).flat_map(|rule| {
+            let body = rule.body.iter().map(|literal| (rule.head[0].0, literal.atom().0));
+            body.chain(rule.head.windows(2).flat_map(|pair| [(pair[0].0, pair[1].0), (pair[1].0, pair[0].0)]))
+        });
+        let reads = Lists::group(program.names.len(), edges);
+        Dependencies { components: Components::new(&reads), reads }
+    }
+
+    pub fn component(&self, atom: AtomId) -> usize {
+        self.components.of[atom.index()] as usize
+    }
+
+    /// Whether a rule closes a cycle through negation.
+    pub fn negates_itself(&self, rule: &Rule) -> bool {
+        let mut negated = rule.body.iter().filter(|literal| !literal.is_positive());
+        rule.head.first().is_some_and(|&head| negated.any(|it| self.component(it.atom()) == self.component(head)))
+    }
+
+    /// Whether a rule can give one total choice several stable models, or close a cycle that leaves it none.
+    pub fn guesses(&self, rule: &Rule) -> bool {
+        rule.optional || rule.head.len() > 1 || self.negates_itself(rule)
+    }
+
+    /// For each component, whether one of some atoms lies in it or below it.
+    pub fn above(&self, atoms: impl IntoIterator<Item = AtomId>) -> Vec<bool> {
+        let mut marked = vec![false; self.components.members.len()];
+        atoms.into_iter().for_each(|atom| marked[self.component(atom)] = true);
+        for (component, members) in self.components.members.iter().enumerate() {
+            let mut read = members.iter().flat_map(|&atom| &self.reads[atom as usize]);
+            marked[component] |= read.any(|&atom| marked[self.components.of[atom as usize] as usize]);
+        }
+        marked
+    }
+}
+
+/// The rules below the wanted atoms, and those that can remove a stable model. Among the latter, one that
+/// reads a fluent or an action belongs to the step alone, and any other that reads `initially` to the start.
+pub fn needed_rules(program: &GroundProgram, wanted: &Wanted, is_start: bool) -> impl Iterator<Item = RuleId> {
+    let dependencies = Dependencies::new(program);
+    let process = &program.process;
+    let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);
+    let actions = process.actions.iter().chain(&process.action_fluents).copied();
+    let of_step = dependencies.above(instances().flat_map(|instance| [instance.now, instance.next]).chain(actions));
+    let of_start = dependencies.above(instances().map(|instance| instance.initially));
+    let reads_start = wanted.atoms().any(|atom| of_start[dependencies.component(atom)]);
+    let restricts = |rule: &Rule| {
+        let reads = |part: &[bool]| atoms_of(rule).any(|atom| part[dependencies.component(atom)]);
+        let removes = if rule.head.is_empty() { !rule.optional } else { dependencies.negates_itself(rule) };
+        removes && if is_start { !reads(&of_step) } else { reads_start || reads(&of_step) || !reads(&of_start) }
+    };
+    let restricting: Vec<bool> = program.rules.iter().map(restricts).collect();
+    let read = program.rules.iter().zip(&restricting).filter(|(_, it)| **it).flat_map(|(rule, _)| atoms_of(rule));
+    let needed = reachable(&dependencies.reads, wanted.atoms().chain(read).map(|atom| atom.0));
+    let is_needed = move |id: &RuleId| {
+        restricting[id.index()] || program.rules[*id].head.first().is_some_and(|head| needed[head.index()])
+    };
+    program.rules.ids().filter(is_needed)
+}
+
+fn atoms_of(rule: &Rule) -> impl Iterator<Item = AtomId> {
+    rule.head.iter().copied().chain(rule.body.iter().map(|literal| literal.atom()))
+}

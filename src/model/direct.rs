@@ -1,0 +1,226 @@
+//! Rows straight from the rules, for a step whose tables would be too large.
+
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+
+use super::build::{self, Excerpt, Leaves, Polytopes};
+use super::draft::Draft;
+use super::records::{Layout, Records, Weight};
+use super::schedule::{MOST_OUTCOMES, too_many_outcomes};
+use super::step::Kind;
+use crate::base::budget::Budget;
+use crate::base::engine::Engine;
+use crate::base::error::Result;
+use crate::base::graph::Lists;
+use crate::base::id::{Id, IdVec};
+use crate::compile::forward::{Evaluator, Forward, advance};
+use crate::ground::fragment::{Fragment, Tabulation};
+use crate::ground::program::{AtomId, ChoiceId, RuleId};
+use crate::infer;
+
+/// The most leaves that are searched for a witness.
+const MOST_SEARCHED: usize = 1 << 18;
+
+/// The true outputs of a stable model, and outcomes of choices.
+pub type Witness = (Vec<AtomId>, Vec<(ChoiceId, u32)>);
+
+pub struct Direct {
+    excerpt: Excerpt,
+    engine: Engine,
+    forward: Forward,
+    rules: Vec<RuleId>,
+    outputs: Vec<AtomId>,
+    /// The interval choices that the rules read.
+    intervals: Vec<ChoiceId>,
+    /// Present if the rules are stratified.
+    pub evaluator: Option<Evaluator>,
+    /// The fluent and the value that each next-state atom stands for.
+    next_of: FxHashMap<AtomId, (usize, u32)>,
+    /// The number of fluents of which exactly one next-state atom must hold.
+    multivalued: usize,
+    rewards: IdVec<AtomId, f64>,
+    polytopes: Mutex<Polytopes>,
+}
+
+impl Direct {
+    pub fn new(excerpt: Excerpt, engine: Engine) -> Direct {
+        let Excerpt { program, wanted, roots } = &excerpt;
+        let (forward, rules) = (Forward::new(program), Vec::from_iter(program.rules.ids()));
+        let mut outputs: Vec<AtomId> = wanted.atoms().collect();
+        outputs.sort_unstable();
+        outputs.dedup();
+        let fragment = Fragment { program, rules: &rules, inputs: &Vec::from_iter(roots), outputs: &outputs };
+        let next = wanted
+            .next
+            .iter()
+            .enumerate()
+            .flat_map(|(at, next)| next.values().map(move |(atom, value)| (atom, (at, value))));
+        let mut rewards = IdVec::filled(0.0, program.names.len());
+        wanted.rewards.iter().for_each(|&(atom, amount)| rewards[atom] += amount);
+        Direct {
+            intervals: forward
+                .intervals(program.rules.iter().flat_map(|rule| &rule.body).map(|literal| literal.atom())),
+            evaluator: forward.evaluator(fragment).filter(|_| engine != Engine::Enumerate),
+            next_of: next.collect(),
+            multivalued: wanted.next.iter().filter(|next| next.needs_one()).count(),
+            polytopes: Mutex::default(),
+            excerpt,
+            engine,
+            forward,
+            rules,
+            outputs,
+            rewards,
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        Kind { sets: self.evaluator.is_none(), intervals: !self.intervals.is_empty() }
+    }
+
+    /// Drafts the row of one value of each variable of the state and of the action.
+    pub fn draft(
+        &self,
+        evaluator: Option<&mut Evaluator>,
+        roots: &[u32],
+        (layout, exact_rewards): (&Layout, bool),
+        draft: &mut Draft,
+        budget: &Budget,
+    ) -> Result<()> {
+        let mut models = Records::new(layout.packer.words());
+        let Some(evaluator) = evaluator else { return self.draft_sets(roots, layout, &mut models, draft, budget) };
+        let mut leaves = Leaves::default();
+        let finished = evaluator.leaves_of(roots, MOST_OUTCOMES, budget, |leaf| {
+            leaves.push(&self.forward, &leaf, models.len() as u32);
+            self.add_record(leaf.outputs, layout, &mut models);
+        })?;
+        if !finished {
+            return Err(too_many_outcomes());
+        }
+        let mut choices: Vec<ChoiceId> = leaves.drawn.iter().flatten().map(|&(choice, _)| choice).collect();
+        choices.sort_unstable();
+        choices.dedup();
+        let mut alike = Records::new(models.words);
+        self.each_case(&choices, draft, budget, |outcomes, case, draft| {
+            alike.clear();
+            for (model, mass) in leaves.agreeing(0..models.len(), &choices, outcomes) {
+                alike.push(
+                    models.key(model as usize).iter().copied(),
+                    Weight { mass, ..models.weights[model as usize] },
+                );
+            }
+            alike.merge(exact_rewards);
+            for (record, &weight) in alike.weights.iter().enumerate() {
+                draft.add_outcome(layout, alike.key(record), weight);
+                draft.end_branch(case, weight.mass);
+            }
+        })
+    }
+
+    /// Tabulates the rules with the state and the action fixed, and every interval choice as an input.
+    fn tabulate(&self, roots: &[u32], budget: &Budget) -> Result<Tabulation> {
+        self.check_cases(&self.intervals)?;
+        let program = &self.excerpt.program;
+        let given = self.excerpt.roots.iter().zip(roots).flat_map(|(root, &value)| &root[value as usize]);
+        let mut inputs = vec![Lists::group(1, given.map(|&atom| (0, atom)))];
+        inputs.extend(self.intervals.iter().map(|&choice| build::atoms_by_outcome(program, &self.forward, choice)));
+        let fragment =
+            Fragment { program, rules: &self.rules, inputs: &Vec::from_iter(&inputs), outputs: &self.outputs };
+        infer::tabulate(fragment, self.engine, budget)
+    }
+
+    /// The outputs of some stable model that passes a test. If the rules are stratified, also draws that lead to it.
+    pub fn find_model(
+        &self,
+        roots: &[u32],
+        test: impl Fn(&[AtomId]) -> bool,
+        budget: &Budget,
+    ) -> Result<Option<Witness>> {
+        let Some(mut evaluator) = self.evaluator.clone() else {
+            let table = self.tabulate(roots, budget)?;
+            return Ok(table.valuations.iter().find(|atoms| test(atoms)).map(|atoms| (atoms.to_vec(), Vec::new())));
+        };
+        let mut found = None;
+        evaluator.leaves_of(roots, MOST_SEARCHED, budget, |leaf| {
+            if let Some(outputs) = leaf.outputs.filter(|outputs| found.is_none() && test(outputs)) {
+                found = Some((outputs.to_vec(), leaf.drawn.to_vec()));
+            }
+        })?;
+        Ok(found)
+    }
+
+    fn draft_sets(
+        &self,
+        roots: &[u32],
+        layout: &Layout,
+        models: &mut Records,
+        draft: &mut Draft,
+        budget: &Budget,
+    ) -> Result<()> {
+        let table = self.tabulate(roots, budget)?;
+        table.valuations.iter().for_each(|atoms| self.add_record(Some(atoms), layout, models));
+        self.each_case(&self.intervals, draft, budget, |_, case, draft| {
+            for &(set, mass) in &table.rows[case] {
+                for model in table.sets[set as usize].iter().map(|&model| model as usize) {
+                    draft.add_outcome(layout, models.key(model), models.weights[model]);
+                }
+                draft.end_branch(case, mass);
+            }
+        })
+    }
+
+    fn check_cases(&self, choices: &[ChoiceId]) -> Result<()> {
+        let cases: f64 = choices.iter().map(|&choice| build::domain(&self.forward, choice) as f64).product();
+        if cases > MOST_OUTCOMES as f64 { Err(too_many_outcomes()) } else { Ok(()) }
+    }
+
+    /// Gives a draft the polytopes of some choices, and visits each of their possible cases.
+    fn each_case(
+        &self,
+        choices: &[ChoiceId],
+        draft: &mut Draft,
+        budget: &Budget,
+        mut visit: impl FnMut(&[u32], usize, &mut Draft),
+    ) -> Result<()> {
+        self.check_cases(choices)?;
+        for &choice in choices {
+            let mut polytopes = self.polytopes.lock().expect("listing vertices does not panic");
+            let outcomes = build::domain(&self.forward, choice);
+            draft.polytopes.push(polytopes.get(&self.excerpt.program, &self.forward, Some(choice), outcomes)?);
+            draft.sources.push((choice.index(), choice));
+        }
+        let domains: Vec<usize> = draft.polytopes.iter().map(|polytope| polytope.outcomes()).collect();
+        let mut outcomes = vec![0; choices.len()];
+        for case in 0..domains.iter().product() {
+            if draft.polytopes.iter().zip(&outcomes).all(|(polytope, &outcome)| polytope.high[outcome as usize] > 0.0) {
+                visit(&outcomes, case, draft);
+            }
+            if advance(&mut outcomes, &domains) {
+                budget.check()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the record of a stable model with these outputs, or of there being none.
+    fn add_record(&self, outputs: Option<&[AtomId]>, layout: &Layout, records: &mut Records) {
+        let atoms = outputs.unwrap_or_default();
+        let reward = atoms.iter().map(|&atom| self.rewards[atom]).sum::<f64>() + 0.0;
+        records.push(std::iter::repeat_n(0, records.words), Weight { mass: 1.0, reward });
+        let key = records.key_mut(records.len() - 1);
+        let mut valued: smallvec::SmallVec<[usize; 8]> = smallvec::SmallVec::new();
+        for &atom in atoms {
+            if let Some(&(fluent, value)) = self.next_of.get(&atom) {
+                layout.states.fields[fluent].put(key, value);
+                valued.extend((*self.excerpt.wanted.next)[fluent].needs_one().then_some(fluent));
+            }
+            if let Ok(position) = layout.labels.binary_search_by_key(&atom, |&(labelled, _)| labelled) {
+                layout.labels[position].1.put(key, 1);
+            }
+        }
+        valued.sort_unstable();
+        let is_faulty = valued.len() != self.multivalued || valued.windows(2).any(|pair| pair[0] == pair[1]);
+        layout.faulty.put(key, is_faulty.into());
+        layout.failed.put(key, outputs.is_none().into());
+    }
+}

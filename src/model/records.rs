@@ -1,0 +1,169 @@
+//! Partial outcomes of one step, each packed into a few words.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rustc_hash::FxBuildHasher;
+
+use super::states::{Field, Packer, StateTable};
+use super::step::Step;
+use crate::ground::program::AtomId;
+
+/// Up to this many records, comparing all pairs is quicker than hashing.
+const FEW: usize = 12;
+
+/// Where the parts of an outcome lie in a record. The next state comes first, packed as a [`StateTable`] packs it.
+pub struct Layout {
+    /// Empty.
+    pub states: StateTable,
+    /// A bit for each labelled atom, in ascending order.
+    pub labels: Vec<(AtomId, Field)>,
+    /// Set when there is no stable model.
+    pub failed: Field,
+    /// Set when a multi-valued fluent lacks a single next value.
+    pub faulty: Field,
+    /// Hands out the rest of the record.
+    pub packer: Packer,
+    /// The bits of the next state, and those of the label, and both, in each word up to the last that has any.
+    pub next_mask: Vec<u64>,
+    pub label_mask: Vec<u64>,
+    pub outcome_mask: Vec<u64>,
+}
+
+impl Layout {
+    pub fn new(step: &Step, labelled: &[AtomId]) -> Layout {
+        let states = StateTable::new(&step.states);
+        let mut packer = states.packer.clone();
+        let mut atoms = labelled.to_vec();
+        atoms.sort_unstable();
+        atoms.dedup();
+        let labels: Vec<(AtomId, Field)> = atoms.into_iter().map(|atom| (atom, packer.field(2))).collect();
+        let mask = |fields: &mut dyn Iterator<Item = Field>, words| {
+            let mut mask = vec![0; words];
+            fields.for_each(|field| field.put(&mut mask, field.mask as u32));
+            mask
+        };
+        let next_mask = mask(&mut states.fields.iter().copied(), states.words());
+        let label_words = if labels.is_empty() { 0 } else { packer.words() };
+        let label_mask = mask(&mut labels.iter().map(|&(_, field)| field), label_words);
+        let outcome_mask =
+            mask(&mut states.fields.iter().copied().chain(labels.iter().map(|&(_, it)| it)), packer.words());
+        Layout {
+            states,
+            labels,
+            failed: packer.field(2),
+            faulty: packer.field(2),
+            packer,
+            next_mask,
+            label_mask,
+            outcome_mask,
+        }
+    }
+}
+
+/// Records of one width, each with a mass and a reward.
+#[derive(Clone, Default)]
+pub struct Records {
+    pub words: usize,
+    pub keys: Vec<u64>,
+    pub weights: Vec<Weight>,
+    /// Where each record went in the last merge.
+    pub moved_to: Vec<u32>,
+    table: HashTable<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Weight {
+    pub mass: f64,
+    pub reward: f64,
+}
+
+impl Records {
+    pub fn new(words: usize) -> Records {
+        Records { words, ..Records::default() }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.keys.clear();
+        self.weights.clear();
+    }
+
+    #[inline]
+    pub fn key(&self, record: usize) -> &[u64] {
+        &self.keys[record * self.words..][..self.words]
+    }
+
+    #[inline]
+    pub fn key_mut(&mut self, record: usize) -> &mut [u64] {
+        &mut self.keys[record * self.words..][..self.words]
+    }
+
+    #[inline]
+    pub fn push(&mut self, key: impl IntoIterator<Item = u64>, weight: Weight) {
+        self.keys.extend(key);
+        self.weights.push(weight);
+    }
+
+    /// Adds a copy of a record, and gives its position.
+    #[inline]
+    pub fn duplicate(&mut self, record: usize) -> usize {
+        (record * self.words..(record + 1) * self.words).for_each(|word| self.keys.push(self.keys[word]));
+        self.weights.push(self.weights[record]);
+        self.len() - 1
+    }
+
+    /// Makes one record of those with equal keys, at the place of the first, with their mean reward.
+    /// With `by_reward`, records with different rewards stay apart.
+    pub fn merge(&mut self, by_reward: bool) {
+        let Records { words, keys, weights, moved_to, table } = self;
+        let (words, hashing) = (*words, weights.len() > FEW);
+        moved_to.clear();
+        if hashing {
+            *table = HashTable::with_capacity(weights.len());
+        }
+        let mut kept = 0;
+        for record in 0..weights.len() {
+            let key = |record: usize| &keys[record * words..][..words];
+            let reward = |record: usize| if by_reward { (weights[record].reward + 0.0).to_bits() } else { 0 };
+            let same = |other: usize| {
+                key(other).iter().zip(key(record)).all(|(a, b)| a == b) && reward(other) == reward(record)
+            };
+            let hash = |record: usize| FxBuildHasher.hash_one((key(record), reward(record)));
+            let earlier = if hashing {
+                match table.entry(hash(record), |&other| same(other as usize), |&other| hash(other as usize)) {
+                    Entry::Occupied(earlier) => Some(*earlier.get() as usize),
+                    Entry::Vacant(place) => {
+                        place.insert(kept as u32);
+                        None
+                    }
+                }
+            } else {
+                (0..kept).find(|&other| same(other))
+            };
+            moved_to.push(earlier.unwrap_or(kept) as u32);
+            if let Some(earlier) = earlier {
+                let Weight { mass, reward } = weights[record];
+                let first = &mut weights[earlier];
+                first.mass += mass;
+                if first.reward != reward && mass > 0.0 {
+                    first.reward += (reward - first.reward) * (mass / first.mass);
+                }
+                continue;
+            }
+            if kept != record {
+                keys.copy_within(record * words..(record + 1) * words, kept * words);
+                weights[kept] = weights[record];
+            }
+            kept += 1;
+        }
+        keys.truncate(kept * words);
+        weights.truncate(kept);
+    }
+}
