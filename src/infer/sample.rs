@@ -155,7 +155,7 @@ struct Sampler<'a> {
 /// How one total choice is judged.
 enum Method<'a> {
     /// A stratified program has at most one stable model, which is derived, drawing only the choices that it needs.
-    Derive(Box<Evaluator<'a>>, IdVec<AtomId, bool>),
+    Derive(Box<Evaluator>, IdVec<AtomId, bool>),
     Solve(Judge<'a>),
 }
 
