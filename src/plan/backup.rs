@@ -7,6 +7,8 @@
 //! States are numbered `0..states()`, and joint actions `0..actions()` in the order in which ties are broken.
 //! A terminal state has no action, and a sweep gives it the value 0. What goes in is read as it stands.
 
+use std::slice;
+
 use super::idle::FreeMoves;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -33,15 +35,24 @@ impl Gain {
         Gain { reward: false, violations: Vec::new(), constant: amount }
     }
 
+    /// Bounds on the sum of a step's gains, and on the sum of its losses.
+    pub fn extents(&self, step: &Step) -> [f64; 2] {
+        let process = &step.program.process;
+        let mut terms: Vec<&[f64]> = self.violations.iter().map(|(_, amount)| slice::from_ref(amount)).collect();
+        let fines: Vec<f64> = process.norms.iter().filter_map(|norm| Some(-norm.sanction?)).collect();
+        if self.reward && step.is_tabulated() {
+            terms.extend(step.rewards.iter().map(|reading| &reading.values[..]));
+        } else if self.reward {
+            terms.extend(process.utilities.iter().map(|utility| &utility.amount).chain(&fines).map(slice::from_ref));
+        }
+        let most = |sign: f64, amounts: &[f64]| amounts.iter().fold(0.0, |most: f64, amount| most.max(sign * amount));
+        [1.0, -1.0].map(|sign| terms.iter().map(|amounts| most(sign, amounts)).sum())
+    }
+
     /// The most that gains and losses can cancel within one step.
     pub fn cancelled(&self, step: &Step) -> f64 {
-        let rewards = step.rewards.iter().filter(|_| self.reward).map(|reading| &reading.values[..]);
-        let others = self.violations.iter().map(|(_, amount)| std::slice::from_ref(amount));
-        let most = |sign: f64| {
-            let part = |amounts: &[f64]| amounts.iter().fold(0.0, |most: f64, amount| most.max(sign * amount));
-            rewards.clone().chain(others.clone()).map(part).sum::<f64>()
-        };
-        most(1.0).min(most(-1.0))
+        let [gains, losses] = self.extents(step);
+        gains.min(losses)
     }
 
     /// Minus the number of violations of these norms.

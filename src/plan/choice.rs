@@ -39,21 +39,24 @@ pub fn choose<'a>(
     if method == Method::Sparse || suits_rows(states, 0.0) {
         return size.admit_rows(scope, None, budget).map(|()| None);
     }
-    let obstacle = match Estimate::new(step) {
-        Err(reason) => reason.to_owned(),
-        Ok(estimate) if estimate.bytes > free.max(1e6) => format!("it would need {:.0} MB", estimate.bytes / 1e6),
-        Ok(estimate) => {
-            let operations = estimate.operations;
-            budget.statistic("estimated operations of a factored sweep", format!("{operations:.0}"));
-            if suits_rows(states, operations) {
-                return Ok(None);
+    let obstacle =
+        match if step.is_tabulated() { Estimate::new(step) } else { Err("the step's tables would be too large") } {
+            Err(reason) => reason.to_owned(),
+            Ok(estimate) if estimate.bytes > free.max(1e6) => format!("it would need {:.0} MB", estimate.bytes / 1e6),
+            Ok(estimate) => {
+                let operations = estimate.operations;
+                budget.statistic("estimated operations of a factored sweep", format!("{operations:.0}"));
+                if suits_rows(states, operations) {
+                    return Ok(None);
+                }
+                match estimate.prepare(scope, budget)? {
+                    Some(factored) => {
+                        return Ok((!suits_rows(factored.states() as f64, operations)).then_some(factored));
+                    }
+                    None => "some step has to be conditioned on having a stable model".to_owned(),
+                }
             }
-            match estimate.prepare(scope, budget)? {
-                Some(factored) => return Ok((!suits_rows(factored.states() as f64, operations)).then_some(factored)),
-                None => "some step has to be conditioned on having a stable model".to_owned(),
-            }
-        }
-    };
+        };
     let obstacle = format!("the factored backup cannot be used: {obstacle}");
     if method == Method::Factored {
         return Err(Error::limit(obstacle).help("--method auto takes sparse rows then"));
@@ -75,7 +78,7 @@ impl Size<'_> {
     /// Refuses rows that cannot fit even if one action is available in each state, or all where none can be ruled out.
     fn admit_rows(&self, scope: &Scope, obstacle: Option<String>, budget: &Budget) -> Result<()> {
         let Size { step, row: RowSize { successors, .. }, .. } = *self;
-        let limited = step.nodes.iter().chain(&step.followers).any(|node| node.can_fail());
+        let limited = !step.is_tabulated() || step.nodes.iter().chain(&step.followers).any(|node| node.can_fail());
         let fluents = step.states.domains().enumerate().filter(|&(axis, _)| !step.states.is_memory(axis));
         let states = if scope.all { fluents.map(|(_, domain)| domain as f64).product() } else { successors };
         let least = Size { step, row: self.row, actions: if limited { 1.0 } else { self.actions } };

@@ -61,6 +61,7 @@ impl Inquiry<'_> {
     /// The states and actions of a shortest run whose last step breaks the norm.
     pub fn run(&self, breach: &Breach) -> Result<Vec<(usize, u32)>> {
         let (mut run, mut candidates) = (Vec::new(), self.starts().collect::<Vec<_>>());
+        let stepper = &mut self.explored.stepper();
         loop {
             let time = run.len();
             let nearest = match breach {
@@ -75,7 +76,8 @@ impl Inquiry<'_> {
             if left == 1 {
                 return Ok(run);
             }
-            candidates = self.explored.outcomes(&self.explored.transition(state, run[time].1, self.problem.budget)?);
+            candidates =
+                self.explored.outcomes(&self.explored.transition(stepper, state, run[time].1, self.problem.budget)?);
         }
     }
 

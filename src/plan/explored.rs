@@ -9,7 +9,7 @@ use super::sparse::{Sparse, violations};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
-use crate::model::{ActionId, Detail, Kind, Rows, Scope, State, StateId, Step, Transition};
+use crate::model::{ActionId, Detail, Kind, Rows, Scope, State, StateId, Step, Stepper, Transition};
 
 /// How the steps of a run are summed, and how accurately.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl Terms {
     }
 
     pub fn check(self, step: &Step) -> Result<Terms> {
-        if self.is_episodic() && step.terminal.is_none() {
+        if self.is_episodic() && step.program.process.terminal.is_none() {
             return Err(Error::new("with discount 1 the rewards of this process would add up for ever")
                 .help("give --horizon, lower --discount, or say where a run ends with `terminal_state :- ...`"));
         }
@@ -141,10 +141,13 @@ impl<'a> Explored<'a> {
         Some(transition.row().shape.expect(nature.extreme(), |outcome| values[states[outcome]]) + 0.0)
     }
 
-    /// The step that an available action takes from a state, with the norms' violations in its labels.
-    pub fn transition(&self, state: usize, action: u32, budget: &Budget) -> Result<Transition> {
-        let detail = Detail { labelled: &violations(self.step), exact_rewards: false };
+    pub fn stepper(&self) -> Stepper<'a> {
+        Stepper::new(self.step, Detail::default())
+    }
+
+    /// The step that an available action takes from a state.
+    pub fn transition(&self, stepper: &mut Stepper, state: usize, action: u32, budget: &Budget) -> Result<Transition> {
         let action = self.step.actions.get(ActionId(action));
-        Ok(self.step.transition(&self.state(state), &action, detail, budget)?.expect("the action is available"))
+        Ok(stepper.transition(&self.state(state), &action, budget)?.expect("the action is available"))
     }
 }

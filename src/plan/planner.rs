@@ -6,7 +6,7 @@ use super::hard;
 use super::problem::{Failure, Keep, Menus, Plan, Problem};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::model::{ActionId, Shape, State, Step};
+use crate::model::{ActionId, State, Step};
 
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
@@ -65,17 +65,6 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// The vertex that nature picks for each of the step's intervals, given the values of the next states.
-    pub fn commitment(&self, state: usize, action: u32, after: &[f64], nature: Nature) -> Result<Vec<usize>> {
-        let transition = self.explored.transition(state, action, self.problem.budget)?;
-        let (row, next) = (transition.row(), self.explored.outcomes(&transition));
-        let worth = |outcome: usize| row.shape.rewards[outcome] + self.problem.discount * after[next[outcome]];
-        let picked = vertices(row.shape, row.shape.commit(nature.extreme(), worth).0);
-        let mut commitment = vec![0; self.explored.step.intervals.len()];
-        todo!();
-        Ok(commitment)
-    }
-
     fn explain(&self, failure: Failure) -> Error {
         failure.explained(self.explored.step, |state| self.explored.state(state))
     }
@@ -100,15 +89,6 @@ impl Failure {
             }
         }
     }
-}
-
-/// The vertex of each polytope in one of a shape's commitments.
-pub fn vertices(shape: &Shape, mut commitment: usize) -> Vec<usize> {
-    let mut vertices = vec![0; shape.polytopes.len()];
-    for (vertex, polytope) in vertices.iter_mut().zip(&shape.polytopes).rev() {
-        (*vertex, commitment) = (commitment % polytope.vertices.len(), commitment / polytope.vertices.len());
-    }
-    vertices
 }
 
 fn endless(message: String) -> Error {

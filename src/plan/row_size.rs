@@ -20,6 +20,9 @@ pub struct RowSize {
 
 impl RowSize {
     pub fn measure(step: &Step, scope: &Scope) -> RowSize {
+        if !step.is_tabulated() {
+            return RowSize { branches: 1.0, successors: 1.0 };
+        }
         let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0);
         let mut values: IdVec<VarId, u32> = IdVec::filled(0, step.variables.len());
         let (bearing, mut total) = (bearing(step), RowSize { branches: 0.0, successors: 0.0 });

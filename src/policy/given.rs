@@ -169,9 +169,9 @@ impl<'a> Given<'a> {
     }
 
     fn derive(&self, atoms: &[(AtomId, (usize, u32))], state: &[u32]) -> Result<Option<ActionId>> {
-        let (space, holds) = (&self.step.actions.space, |_: AtomId| -> bool { todo!() });
+        let (space, settled) = (&self.step.actions.space, self.step.settled(state));
         let (mut action, mut exclusive) = (vec![0; space.variables.len()], Vec::new());
-        for &(_, (axis, value)) in atoms.iter().filter(|&&(atom, _)| holds(atom)) {
+        for &(_, (axis, value)) in atoms.iter().filter(|(atom, _)| settled.binary_search(atom).is_ok()) {
             action[axis] = value;
             exclusive.extend(space.atom(axis, value).filter(|_| axis == 0).map(|(_, name)| name));
         }

@@ -6,13 +6,16 @@ use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 
 use crate::base::budget::Budget;
-use crate::base::error::Result;
-use crate::model::{ActionId, Sample, State, Step, Transition};
+use crate::base::error::{Error, Result};
+use crate::model::{ActionId, Sample, Shape, State, Step, Stepper, Transition, draw};
 use crate::plan::backup::Nature;
-use crate::plan::planner::{Planner, vertices};
+use crate::plan::planner::Planner;
 use crate::plan::problem::Plan;
 
 pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// The intervals that matter in a step, each with the vertex that nature picks.
+type Commitment = Arc<[(usize, usize)]>;
 
 /// A nature that knows what the policy is worth in each state, and makes the least or the most of it.
 pub struct Guide<'a> {
@@ -21,14 +24,25 @@ pub struct Guide<'a> {
     plan: Plan,
     /// The values when no step is left.
     zeros: Vec<f64>,
-    /// The vertices that nature has picked, by state and stage.
-    commitments: Mutex<FxHashMap<(usize, usize), Arc<[usize]>>>,
+    has_intervals: bool,
+    stepper: Mutex<Stepper<'a>>,
+    /// By state and stage.
+    commitments: Mutex<FxHashMap<(usize, usize), Commitment>>,
 }
 
 impl<'a> Guide<'a> {
     /// With a horizon, the plan holds the values of every stage.
     pub fn new(planner: Planner<'a>, nature: Nature, plan: Plan) -> Guide<'a> {
-        Guide { planner, nature, zeros: vec![0.0; plan.values.len()], plan, commitments: Mutex::default() }
+        let (zeros, stepper) = (vec![0.0; plan.values.len()], Mutex::new(planner.explored.stepper()));
+        Guide {
+            planner,
+            nature,
+            zeros,
+            has_intervals: planner.explored.step.kind().intervals,
+            stepper,
+            plan,
+            commitments: Mutex::default(),
+        }
     }
 
     fn values(&self, steps_left: usize) -> &[f64] {
@@ -43,14 +57,27 @@ impl<'a> Guide<'a> {
         self.planner.explored.find(state).expect("a run stays among the explored states")
     }
 
-    fn commitment(&self, state: &[u32], action: ActionId, steps_left: usize) -> Result<Arc<[usize]>> {
+    fn commitment(&self, state: &[u32], action: ActionId, steps_left: usize) -> Result<Commitment> {
         let key = (self.index(state), self.planner.problem.horizon.map_or(0, |_| steps_left));
         let known = || self.commitments.lock().expect("no thread panics");
         if let Some(vertices) = known().get(&key) {
             return Ok(vertices.clone());
         }
-        let vertices = self.planner.commitment(key.0, action.0, self.values(steps_left - 1), self.nature)?;
-        Ok(known().entry(key).or_insert(vertices.into()).clone())
+        let (Planner { explored, problem }, after) = (self.planner, self.values(steps_left - 1));
+        let transition = {
+            let stepper = &mut self.stepper.lock().expect("no thread panics");
+            explored.transition(stepper, key.0, action.0, problem.budget)?
+        };
+        let (shape, next) = (transition.row().shape, explored.outcomes(&transition));
+        if transition.intervals.len() != shape.polytopes.len() {
+            return Err(Error::new(
+                "a worst or best nature cannot be simulated where intervals meet --inconsistent normalize",
+            )
+            .help("`evaluate` gives both values"));
+        }
+        let vertices =
+            commit(shape, self.nature, |outcome| shape.rewards[outcome] + problem.discount * after[next[outcome]]);
+        Ok(known().entry(key).or_insert(transition.intervals.iter().copied().zip(vertices).collect()).clone())
     }
 }
 
@@ -67,8 +94,7 @@ impl<'a> Beginning<'a> {
             let sign = if *nature == Nature::Best { -1.0 } else { 1.0 };
             let values: Vec<f64> =
                 planner.explored.outcomes(start).iter().map(|&state| sign * plan.values[state]).collect();
-            let shape = start.row().shape;
-            (vertices(shape, shape.commit(Nature::Worst.extreme(), |outcome| values[outcome]).0), values)
+            (commit(start.row().shape, Nature::Worst, |outcome| values[outcome]), values)
         });
         Beginning { start, guided }
     }
@@ -93,17 +119,13 @@ impl<'a> Beginning<'a> {
     }
 }
 
-/// One of some items, by their masses, which sum to 1.
-fn draw<T>(items: impl Iterator<Item = (T, f64)>, random: &mut Random) -> T {
-    let mut left: f64 = random.random();
-    let mut drawn = None;
-    for (item, mass) in items.filter(|&(_, mass)| mass > 0.0) {
-        (drawn, left) = (Some(item), left - mass);
-        if left < 0.0 {
-            break;
-        }
+/// The vertex of each polytope in the commitment that nature likes best.
+pub fn commit(shape: &Shape, nature: Nature, value: impl Fn(usize) -> f64) -> Vec<usize> {
+    let (mut vertices, (mut commitment, _)) = (vec![0; shape.polytopes.len()], shape.commit(nature.extreme(), value));
+    for (vertex, polytope) in vertices.iter_mut().zip(&shape.polytopes).rev() {
+        (*vertex, commitment) = (commitment % polytope.vertices.len(), commitment / polytope.vertices.len());
     }
-    drawn.expect("the masses sum to 1")
+    vertices
 }
 
 /// Draws one step, or gives nothing if the action is not available. Without a guide, nature gives the same chance
@@ -116,11 +138,10 @@ pub fn advance(
     random: &mut Random,
     budget: &Budget,
 ) -> Result<Option<Sample>> {
-    let committed =
-        guide.filter(|_| !step.intervals.is_empty()).map(|guide| guide.commitment(state, action, steps_left));
+    let committed = guide.filter(|guide| guide.has_intervals).map(|guide| guide.commitment(state, action, steps_left));
     let (committed, mut whim) = (committed.transpose()?, Random::seed_from_u64(random.random()));
     let vertex = |interval: usize, vertices: usize| match &committed {
-        Some(committed) => committed[interval],
+        Some(committed) => committed.iter().find(|picked| picked.0 == interval).map_or(0, |picked| picked.1),
         None => whim.random_range(0..vertices),
     };
     let mut samples = step.sample(state, &step.actions.get(action), vertex, random, budget)?;

@@ -10,7 +10,7 @@ use crate::api::solve::rewards::refuse_knowledge;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::Sources;
-use crate::model::{ActionId, Scope, Step};
+use crate::model::{ActionId, Sample, Scope, Step};
 use crate::plan::Method;
 use crate::plan::backup::{Gain, Nature};
 use crate::plan::explored::{Explored, Terms};
@@ -47,7 +47,7 @@ pub(super) fn simulate(
     let Followed { explored, policy } = match given {
         // Nature needs no values, so no state is explored, and the process can have any size.
         Some(given) if nature.is_none() => {
-            return simulate(&|state, steps_left| given.require(state, steps_left), None);
+            return simulate(&|state, steps_left, _, _| given.require(state, steps_left), None);
         }
         Some(given) => Followed::new(step, given, &scope, true, Method::Auto, terms, budget)?,
         None => optimal(step, &scope, terms, budget)?,
@@ -62,7 +62,7 @@ pub(super) fn simulate(
         )?;
         Ok::<_, crate::Error>(Guide::new(planner, nature, within(plan, terms.epsilon)?))
     };
-    let agent = |state: &[u32], steps_left| {
+    let agent = |state: &[u32], steps_left, _: Option<&Sample>, _: &mut u32| {
         Ok(ActionId(stage(&policy, steps_left)[explored.find(state).expect("a run stays among the explored states")]))
     };
     simulate(&agent, nature.map(guide).transpose()?.as_ref())

@@ -9,6 +9,7 @@ use crate::api::{Atoms, Move};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::model::{ActionId, Sample, Step, Transition};
+use crate::plan::backup::Gain;
 use crate::plan::explored::Terms;
 use crate::policy::given::unavailable;
 use crate::policy::names::Namer;
@@ -20,14 +21,15 @@ const BATCH: usize = 256;
 /// The steps after which a run that nothing discounts is taken never to end.
 const ENDLESS: usize = 1_000_000;
 
-/// Gives the action for a state and a number of steps left.
-pub(super) type Agent<'a> = &'a (dyn Fn(&[u32], usize) -> Result<ActionId> + Sync);
+/// Gives the action for a state and a number of steps left. It also gets the step that led there, and a memory of
+/// its own, which is 0 when a run starts.
+pub(super) type Agent<'a> = &'a (dyn Fn(&[u32], usize, Option<&Sample>, &mut u32) -> Result<ActionId> + Sync);
 
-pub(super) struct Runs<'a> {
+pub(super) struct Runs<'a, 'g> {
     pub step: &'a Step,
     pub start: &'a Transition,
     pub agent: Agent<'a>,
-    pub guide: Option<&'a Guide<'a>>,
+    pub guide: Option<&'a Guide<'g>>,
     pub terms: Terms,
     pub budget: &'a Budget,
 }
@@ -40,7 +42,7 @@ struct Run {
     trace: Vec<TraceStep>,
 }
 
-impl Runs<'_> {
+impl Runs<'_, '_> {
     pub fn simulate(&self, options: &SimulateOptions) -> Result<Simulation> {
         let (norms, namer) = (&self.step.program.process.norms, Namer::new(self.step));
         let (horizon, beginning) = (self.horizon(), Beginning::new(self.start, self.guide));
@@ -80,7 +82,7 @@ impl Runs<'_> {
             reward: tallies[0].summary(),
             norms,
             horizon,
-            ended: self.step.terminal.as_ref().map(|_| ended),
+            ended: self.step.program.process.terminal.map(|_| ended),
             ..simulation
         })
     }
@@ -88,9 +90,8 @@ impl Runs<'_> {
     /// Without a horizon, enough steps that the later ones are worth less than epsilon.
     fn horizon(&self) -> usize {
         let Terms { discount, horizon, epsilon } = self.terms;
-        let largest = |amounts: &[f64]| amounts.iter().fold(0.0, |most: f64, amount| most.max(amount.abs()));
-        let reward: f64 = self.step.rewards.iter().map(|reading| largest(&reading.values)).sum();
-        let enough = ((epsilon * (1.0 - discount) / reward.max(1.0)).ln() / discount.ln()).ceil().max(1.0);
+        let [gains, losses] = Gain::REWARD.extents(self.step);
+        let enough = ((epsilon * (1.0 - discount) / gains.max(losses).max(1.0)).ln() / discount.ln()).ceil().max(1.0);
         horizon.unwrap_or(if discount == 1.0 { ENDLESS } else { enough as usize })
     }
 
@@ -99,12 +100,13 @@ impl Runs<'_> {
         let norms = &step.program.process.norms;
         let mut run =
             Run { totals: vec![0.0; 1 + norms.len()], steps: 0, ended: step.is_terminal(&state), trace: Vec::new() };
+        let (mut last, mut memory) = (None, 0);
         while run.steps < horizon && !run.ended {
             if run.steps % 64 == 0 {
                 self.budget.check()?;
             }
             let (steps_left, from) = (horizon - run.steps, &state[..]);
-            let action = (self.agent)(from, steps_left)?;
+            let action = (self.agent)(from, steps_left, last.as_ref(), &mut memory)?;
             let sample = advance(step, (from, action), self.guide, steps_left, random, self.budget)?;
             let sample = sample.ok_or_else(|| unavailable(step, from, action))?;
             let counts = norms.iter().map(|norm| f64::from(sample.holds(step, norm.violation)));
@@ -113,7 +115,8 @@ impl Runs<'_> {
                 .zip([sample.reward].into_iter().chain(counts))
                 .for_each(|(total, gain)| *total += weight * gain);
             run.trace.extend(namer.map(|namer| TraceStep::new(step, Move::new(namer, from, action.0), &sample)));
-            (state, weight) = (sample.next, weight * self.terms.discount);
+            state.clone_from(&sample.next);
+            (last, weight) = (Some(sample), weight * self.terms.discount);
             (run.steps, run.ended) = (run.steps + 1, step.is_terminal(&state));
         }
         if !run.ended && self.terms.is_episodic() {

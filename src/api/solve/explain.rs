@@ -1,5 +1,8 @@
 //! `solve --explain`.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use super::norms::within;
 use super::rewards::Solved;
 use super::{ActionValue, Consequence, Explanation, IntervalValue, Move};
@@ -9,6 +12,7 @@ use crate::plan::explored::Explored;
 use crate::plan::planner::Planner;
 use crate::plan::problem::{Keep, Menus, Problem};
 use crate::policy::names::Namer;
+use crate::policy::run::commit;
 
 /// The most outcomes that are listed.
 const LISTED: usize = 16;
@@ -46,7 +50,7 @@ impl Solved<'_> {
 
     fn actions(&self, state: usize, chosen: u32, after: &[Vec<f64>; 2], namer: &Namer) -> Result<Vec<ActionValue>> {
         let problem = self.planner.problem;
-        let mut bounds = std::collections::BTreeMap::<u32, [f64; 2]>::new();
+        let mut bounds = BTreeMap::<u32, [f64; 2]>::new();
         for (end, nature) in [Nature::Worst, Nature::Best].into_iter().enumerate() {
             let mut backup = problem.backup(Gain::REWARD, nature, problem.discount)?;
             backup.action_values(&after[end], Menu::Available, problem.epsilon / 8.0, &mut |from, action, value| {
@@ -81,13 +85,26 @@ impl Solved<'_> {
         namer: &Namer,
     ) -> Result<()> {
         let Planner { explored, problem } = self.planner;
-        let transition = explored.transition(state, action, problem.budget)?;
+        let transition = explored.transition(&mut explored.stepper(), state, action, problem.budget)?;
         let (row, next, extreme) = (transition.row(), explored.outcomes(&transition), self.nature.extreme());
         let worth = |outcome: usize| row.outcome(outcome).reward + problem.discount * after[next[outcome]];
+        let program = &explored.step.program;
+        for ((&choice, polytope), vertex) in
+            transition.choices.iter().zip(&row.shape.polytopes).zip(commit(row.shape, self.nature, worth))
+        {
+            let heads =
+                program.choices[choice].alternatives.iter().map(|alternative| program.terms.show(alternative.head));
+            let values =
+                heads.zip(&polytope.vertices[vertex]).map(|(atom, &probability)| IntervalValue { atom, probability });
+            explanation.intervals.extend(values);
+        }
+        explanation.intervals.sort_by(|a, b| a.atom.cmp(&b.atom));
         let mut masses = vec![0.0; next.len()];
         row.shape.respond(extreme, worth).iter().for_each(|&(outcome, mass)| masses[outcome] += mass);
         let mut outcomes: Vec<usize> = (0..next.len()).filter(|&outcome| masses[outcome] > 0.0).collect();
-        outcomes.sort_by(|&a, &b| masses[b].total_cmp(&masses[a]));
+        outcomes.sort_by_cached_key(|&outcome| {
+            (Reverse((masses[outcome] as f32).to_bits()), explored.state(next[outcome]))
+        });
         explanation.unlisted = outcomes.iter().skip(LISTED).fold(0.0, |sum, &outcome| sum + masses[outcome]);
         for &outcome in outcomes.iter().take(LISTED) {
             let state = explored.state(next[outcome]);

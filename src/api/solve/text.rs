@@ -134,7 +134,9 @@ pub(in crate::api) fn margin(error: f64) -> String {
     }
 }
 
-pub(in crate::api) fn write_norms(out: &mut Formatter, norms: &[NormReport], error: f64) -> fmt::Result {
+pub(in crate::api) const NORM_HEADINGS: [&str; 4] = ["norm", "kind", "worst-case violations", "cost of obeying"];
+
+pub(in crate::api) fn norm_rows(norms: &[NormReport], error: f64) -> Vec<[String; 4]> {
     let ranked = norms.iter().any(|norm| norm.priority.is_some_and(|priority| priority != 0));
     let row = |norm: &NormReport| {
         let kind = match (norm.sanction, norm.priority) {
@@ -149,7 +151,11 @@ pub(in crate::api) fn write_norms(out: &mut Formatter, norms: &[NormReport], err
         };
         [norm.name.clone(), kind, violations, norm.cost.map(|cost| rounded(cost, error)).unwrap_or_default()]
     };
-    section(out, ["norm", "kind", "worst-case violations", "cost of obeying"], norms.iter().map(row))?;
+    norms.iter().map(row).collect()
+}
+
+pub(in crate::api) fn write_norms(out: &mut Formatter, norms: &[NormReport], error: f64) -> fmt::Result {
+    section(out, NORM_HEADINGS, norm_rows(norms, error))?;
     for norm in norms.iter().filter(|norm| !norm.run.is_empty()) {
         write!(out, "\nThe hard norm {} is not kept. A shortest run that breaks it, in its last step:", norm.name)?;
         let row = |(step, Move { state, memory, action }): (usize, &Move)| {

@@ -46,7 +46,10 @@ impl Dynamics for Sparse<'_> {
     fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
         let kernels = Kernels::new(&self.rows, self.step, objective);
         let longest = self.rows.shapes.iter().map(|shape| shape.rewards.len() + shape.polytopes.len()).max();
-        let roundings = longest.unwrap_or(0) + 2 * self.step.nodes.len() + self.step.rewards.len() + 8;
+        let Step { nodes, rewards, program, .. } = self.step;
+        let factors =
+            if self.step.is_tabulated() { nodes.len() + rewards.len() } else { program.choices.len().min(64) };
+        let roundings = longest.unwrap_or(0) + 2 * factors + 8;
         let (precision, cancelled) = (roundings as f64 * f64::EPSILON / 2.0, objective.gain.cancelled(self.step));
         Ok(Box::new(SparseBackup { rows: &self.rows, kernels, precision, cancelled, budget }))
     }
