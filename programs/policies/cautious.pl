@@ -1,3 +1,3 @@
 % A policy for machine.pl: service at the first sign of wear.
-do(run) :- is(good, 0).
-do(service) :- not is(good, 0).
+do(run) :- condition(good, 0).
+do(service) :- not condition(good, 0).

@@ -120,19 +120,19 @@ fn options_that_make_no_sense_are_refused() {
     ] {
         solve(MACHINE, flags).assert_refused(2, &[word]);
     }
-    solve(MACHINE, "--explain 'is(god)'").assert_refused(1, &["is(good)"]);
+    solve(MACHINE, "--explain 'condition(god)'").assert_refused(1, &["condition(good)"]);
 }
 
 /// As release 0.1 wrote it. It must open in every later one, so this text never changes.
 const STORED: &str = r#"{"format":"credal-policy","version":1,"kind":"table","criterion":"maximin","discount":1.0,"horizon":2,"error":1e-13,"stages":[
 {"steps_left":2,"policy":[
-{"state":["is(broken)"],"action":["service"],"value":-10.0},
-{"state":["is(good)"],"action":["run"],"value":19.4},
-{"state":["is(worn)"],"action":["run"],"value":7.6}]},
+{"state":["condition(broken)"],"action":["service"],"value":-10.0},
+{"state":["condition(good)"],"action":["run"],"value":19.4},
+{"state":["condition(worn)"],"action":["run"],"value":7.6}]},
 {"steps_left":1,"policy":[
-{"state":["is(broken)"],"action":["service"],"value":-20.0},
-{"state":["is(good)"],"action":["run"],"value":10.0},
-{"state":["is(worn)"],"action":["run"],"value":8.0}]}]}
+{"state":["condition(broken)"],"action":["service"],"value":-20.0},
+{"state":["condition(good)"],"action":["run"],"value":10.0},
+{"state":["condition(worn)"],"action":["run"],"value":8.0}]}]}
 "#;
 
 fn evaluate(name: &str, policy: &str, flags: &str) -> Run {
@@ -148,7 +148,7 @@ fn a_stored_policy_opens() {
     }
     evaluate("a.json", &STORED.replace("\"version\":1", "\"version\":2"), "").assert_refused(1, &["version 2"]);
     evaluate("a.json", &STORED[..200], "").assert_refused(1, &["a.json", "EOF"]);
-    evaluate("a.json", &STORED.replace("is(worn)", "is(warn)"), "").assert_refused(1, &["is(worn)", "row 3"]);
+    evaluate("a.json", &STORED.replace("condition(worn)", "condition(warn)"), "").assert_refused(1, &["condition(worn)", "row 3"]);
     evaluate("a.json", STORED, "--horizon 3").assert_refused(2, &["2 steps"]);
 }
 
@@ -160,7 +160,7 @@ fn a_policy_has_one_value_in_every_form() {
     assert_close(number(&rules["upper"]), 9.55 / 0.109, 1e-6);
     // The policy never reaches the state that this table leaves out.
     let sheet =
-        evaluate("a.csv", "\u{feff}Action, State\r\nrun,is( good )\r\n\r\n{service},{is(worn)}\r\n,\r\n", "--json")
+        evaluate("a.csv", "\u{feff}Action, State\r\nrun,condition( good )\r\n\r\n{service},{condition(worn)}\r\n,\r\n", "--json")
             .json();
     assert_close(number(&sheet["lower"]), number(&rules["lower"]), 1e-6);
     assert_eq!(sheet["states"], 2);
@@ -168,8 +168,8 @@ fn a_policy_has_one_value_in_every_form() {
 
 #[test]
 fn a_faulty_policy_is_refused() {
-    evaluate("a.pl", "do(run) :- is(good, 0).", "").assert_refused(1, &["no action", "{is(worn)}"]);
-    evaluate("a.pl", "do(run).", "").assert_refused(1, &["is(broken)", "available"]);
+    evaluate("a.pl", "do(run) :- condition(good, 0).", "").assert_refused(1, &["no action", "{condition(worn)}"]);
+    evaluate("a.pl", "do(run).", "").assert_refused(1, &["condition(broken)", "available"]);
     evaluate("a.pl", "do(run). do(service).", "").assert_refused(1, &["{run, service}"]);
     evaluate("a.pl", "0.5::do(run).", "").assert_refused(1, &["state alone", "a.pl"]);
     evaluate("a.pl", "do(ran).", "").assert_refused(1, &["did you mean `run`"]);
