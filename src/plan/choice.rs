@@ -26,7 +26,7 @@ pub fn choose<'a>(
     terms: Terms,
     budget: &Budget,
 ) -> Result<Option<Factored<'a>>> {
-    let size = Size { step, row: RowSize::measure(step, scope), actions: step.actions.count()? as f64 };
+    let size = Size::new(step, scope)?;
     let (states, free) = (step.states.size(), budget.free_memory() as f64);
     budget.statistic("estimated outcomes of a row", format!("{:.0}", size.row.branches));
     let suits_rows = |states: f64, operations: f64| {
@@ -64,13 +64,22 @@ pub fn choose<'a>(
     size.admit_rows(scope, Some(obstacle), budget).map(|()| None)
 }
 
+/// Refuses at once the sparse rows that cannot fit.
+pub fn admit_rows(step: &Step, scope: &Scope, budget: &Budget) -> Result<()> {
+    Size::new(step, scope)?.admit_rows(scope, None, budget)
+}
+
 struct Size<'a> {
     step: &'a Step,
     row: RowSize,
     actions: f64,
 }
 
-impl Size<'_> {
+impl<'a> Size<'a> {
+    fn new(step: &'a Step, scope: &Scope) -> Result<Size<'a>> {
+        Ok(Size { step, row: RowSize::measure(step, scope), actions: step.actions.count()? as f64 })
+    }
+
     fn bytes(&self, states: f64, outcomes: f64) -> f64 {
         states * (64.0 + self.actions * (20.0 + 4.0 * outcomes))
     }

@@ -74,8 +74,6 @@ impl<'a> Explored<'a> {
 
     fn of_rows(step: &'a Step, scope: &Scope, rows: Rows, budget: &Budget) -> Explored<'a> {
         budget.statistic("method", "sparse");
-        budget.statistic("rows", rows.row_count());
-        budget.statistic("outcomes", rows.outcome_count());
         Explored::of(step, scope, Path::Sparse(Box::new(Sparse { rows, step })), budget)
     }
 

@@ -1,7 +1,7 @@
 //! Optimal policies and their values, with guaranteed bounds.
 
 pub mod backup;
-mod choice;
+pub mod choice;
 pub mod compliance;
 mod episodic;
 pub mod explored;
@@ -12,7 +12,7 @@ mod iterate;
 mod pace;
 pub mod planner;
 pub mod problem;
-mod row_size;
+pub mod row_size;
 pub mod sparse;
 
 use clap::ValueEnum;

@@ -2,6 +2,7 @@
 //!
 //! Where states mix quickly, plain sweeps shrink the spread much faster than the discount does, and acceleration
 //! only disturbs that. So spells of each take turns, and the kind that did better gets a spell twice as long.
+//! Acceleration leaves a rough residual that flatters the next plain sweeps, so it has the benefit of the doubt.
 
 /// The plain sweeps that one acceleration is taken to cost.
 const COST: usize = 10;
@@ -20,13 +21,13 @@ pub struct Pace {
 impl Pace {
     pub const START: Pace = Pace { accelerating: false, spells: [COST; 2], rates: [0.0; 2], work: 0, start: None };
 
-    /// Hears the spread of a sweep, and says whether to accelerate before the next.
-    pub fn accelerates(&mut self, spread: f64, goal: f64) -> bool {
+    /// Hears the spread of a sweep, and says whether to accelerate before the next. `complement` is `1 - discount`.
+    pub fn accelerates(&mut self, spread: f64, goal: f64, complement: f64) -> bool {
         let (start, kind) = (*self.start.get_or_insert(spread), usize::from(self.accelerating));
         if self.work >= self.spells[kind] {
             self.rates[kind] = (start / spread).ln() / self.work as f64;
             if self.accelerating {
-                let winner = usize::from(self.rates[1] > self.rates[0]);
+                let winner = usize::from(self.rates[0] < self.rates[1].max(3.0 * complement));
                 self.spells[winner] = self.spells[winner].saturating_mul(2);
                 self.spells[1 - winner] = COST.max(self.spells[winner] / 16);
             }

@@ -148,7 +148,8 @@ fn a_stored_policy_opens() {
     }
     evaluate("a.json", &STORED.replace("\"version\":1", "\"version\":2"), "").assert_refused(1, &["version 2"]);
     evaluate("a.json", &STORED[..200], "").assert_refused(1, &["a.json", "EOF"]);
-    evaluate("a.json", &STORED.replace("condition(worn)", "condition(warn)"), "").assert_refused(1, &["condition(worn)", "row 3"]);
+    evaluate("a.json", &STORED.replace("condition(worn)", "condition(warn)"), "")
+        .assert_refused(1, &["condition(worn)", "row 3"]);
     evaluate("a.json", STORED, "--horizon 3").assert_refused(2, &["2 steps"]);
 }
 
@@ -159,9 +160,12 @@ fn a_policy_has_one_value_in_every_form() {
     assert_close(number(&rules["lower"]), 8.65 / 0.127, 1e-6);
     assert_close(number(&rules["upper"]), 9.55 / 0.109, 1e-6);
     // The policy never reaches the state that this table leaves out.
-    let sheet =
-        evaluate("a.csv", "\u{feff}Action, State\r\nrun,condition( good )\r\n\r\n{service},{condition(worn)}\r\n,\r\n", "--json")
-            .json();
+    let sheet = evaluate(
+        "a.csv",
+        "\u{feff}Action, State\r\nrun,condition( good )\r\n\r\n{service},{condition(worn)}\r\n,\r\n",
+        "--json",
+    )
+    .json();
     assert_close(number(&sheet["lower"]), number(&rules["lower"]), 1e-6);
     assert_eq!(sheet["states"], 2);
 }
