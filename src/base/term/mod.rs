@@ -20,6 +20,9 @@ id!(pub TermId);
 /// The deepest nesting that a term may have. The length of a ground list or conjunction does not count.
 pub const DEEPEST: u32 = 50_000;
 
+/// The integers below this are not hashed.
+const SMALL: usize = 1 << 20;
+
 /// The outermost layer of a term.
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Term<'a> {
@@ -69,6 +72,8 @@ pub struct Terms {
     nodes: IdVec<TermId, Node>,
     /// Each term with its hash, so that growing the table reads no term.
     table: HashTable<(u32, TermId)>,
+    /// The integers from 0, or `NIL` for one that is not there. Counting through them stays in the cache.
+    small: Vec<TermId>,
     names: String,
     arguments: Vec<TermId>,
     numbers: IndexSet<Number, FxBuildHasher>,
@@ -81,6 +86,7 @@ impl Default for Terms {
         let mut terms = Terms {
             nodes: IdVec::default(),
             table: HashTable::new(),
+            small: Vec::new(),
             names: String::new(),
             arguments: Vec::new(),
             numbers: IndexSet::default(),
@@ -168,7 +174,17 @@ impl Terms {
     }
 
     pub fn integer(&mut self, value: i64) -> TermId {
-        self.intern(Term::Integer(value))
+        let Some(index) = usize::try_from(value).ok().filter(|&index| index < SMALL) else {
+            return self.intern(Term::Integer(value));
+        };
+        if index >= self.small.len() {
+            self.small.resize(index + 1, Terms::NIL);
+        }
+        if self.small[index] == Terms::NIL {
+            let node = self.store(Term::Integer(value));
+            self.small[index] = self.nodes.push(node);
+        }
+        self.small[index]
     }
 
     pub fn number(&mut self, value: Number) -> TermId {
@@ -273,6 +289,12 @@ impl Terms {
     #[inline]
     pub fn is_ground(&self, term: TermId) -> bool {
         self.variables(term) == 0
+    }
+
+    /// False only for terms that cannot unify.
+    #[inline]
+    pub fn may_unify(&self, a: TermId, b: TermId) -> bool {
+        a == b || !self.is_ground(a) || !self.is_ground(b)
     }
 
     pub fn depth(&self, term: TermId) -> u32 {

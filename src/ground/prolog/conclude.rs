@@ -8,7 +8,7 @@ use super::database::{Head, Kind, PredicateId, Scope};
 use super::faults::{Need, Unbound};
 use super::plan::{Action, Callee, Step};
 use super::solver::{Disjunction, Frame, Next, Solutions, Solver, Task};
-use super::tables::{Caveats, Conditions, NodeId, Origin};
+use super::tables::{Caveats, Conditions, NodeId, Origin, TableId};
 use crate::base::error::Result;
 use crate::base::term::TermId;
 use crate::ground::declare::derives_open_atom;
@@ -20,11 +20,8 @@ impl Solver<'_> {
         let terms = &mut self.program.terms;
         let answer = if terms.is_ground(goal) { Ok(goal) } else { frame.bindings.resolve(terms, head.atom) };
         let answer = answer.map_err(|error| self.blame(error, position))?;
-        if !self.program.terms.is_ground(answer) {
-            self.tables.tables[frame.table].inherit(Caveats { impure: false, partial: true });
-            if let Some(instances) = self.declared_instances(head, answer) {
-                return Ok(self.each(frame, head.atom, instances));
-            }
+        if let Some(instances) = self.declared_instances(frame.table, head, answer) {
+            return Ok(self.each(frame, head.atom, instances));
         }
         if let Some((needed, instances)) =
             self.negated_instances(&frame).map_err(|error| self.blame(error, position))?
@@ -57,10 +54,14 @@ impl Solver<'_> {
         Ok(None)
     }
 
-    /// A fluent whose variables the body leaves free is asked once for each declared instance.
-    fn declared_instances(&mut self, head: Head, answer: TermId) -> Option<Solutions> {
+    /// The declared instances that stand in for an atom of a table, if it has variables and is a fluent.
+    pub fn declared_instances(&mut self, table: TableId, head: Head, atom: TermId) -> Option<Solutions> {
+        if self.program.terms.is_ground(atom) {
+            return None;
+        }
+        self.tables.tables[table].inherit(Caveats { impure: false, partial: true });
         let domain = self.database.predicates[head.predicate].domain?;
-        let instances = self.database.candidates(&self.program.terms, domain, answer);
+        let instances = self.database.candidates(&self.program.terms, domain, atom);
         (!instances.is_empty()).then(|| Solutions::Facts(instances.into_iter()))
     }
 

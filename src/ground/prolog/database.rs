@@ -81,6 +81,8 @@ pub struct Predicate {
     pub read: bool,
     /// For fluents and actions, a predicate whose facts are the declared instances.
     pub domain: Option<PredicateId>,
+    /// Whether a call with variables runs once for each declared instance, since its clauses test what is bound.
+    pub by_instance: bool,
     indexes: Indexes,
 }
 

@@ -11,7 +11,7 @@ use crate::base::term::{TermId, Terms};
 use crate::syntax::prolog::Layout;
 
 /// A term of a clause or of an option.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Site {
     pub clause: Span,
     pub goal: TermId,

@@ -1,8 +1,9 @@
-//! Finds the clauses for a call by whichever of its arguments are ground. An index is built at its first use.
+//! Finds the clauses for a call by whichever parts of its arguments are known. An index is built at its first use.
 
 use std::hash::Hasher;
 
 use rustc_hash::{FxHashMap, FxHasher};
+use smallvec::SmallVec;
 
 use super::database::{Candidates, HeadId};
 use crate::base::term::{TermId, Terms};
@@ -11,16 +12,44 @@ use crate::base::term::{TermId, Terms};
 const FEW: usize = 8;
 const END: u32 = u32::MAX;
 
-/// A set of positions among the first 32 arguments.
-type Mask = u32;
+/// A set of places in an atom. The low half are its first 32 arguments. The high half has a byte for each of the
+/// first four, if it is compound: its functor, and its own first seven arguments.
+type Mask = u64;
+
+/// The places at which an atom is ground, each as its bit with the term that stands there.
+struct Known(SmallVec<[(Mask, TermId); 8]>);
+
+impl Known {
+    fn of(terms: &Terms, arguments: &[TermId]) -> Known {
+        let mut known: SmallVec<_> = (0..32).map(|place| 1 << place).zip(arguments.iter().copied()).collect();
+        for (byte, &argument) in (4..8).zip(arguments) {
+            if let Some((functor, inner @ [_, ..])) = terms.functor(argument) {
+                known.extend((0..8).map(|bit| 1 << (8 * byte + bit)).zip([functor].iter().chain(inner).copied()));
+            }
+        }
+        known.retain(|&mut (_, term)| terms.is_ground(term));
+        Known(known)
+    }
+
+    fn mask(&self) -> Mask {
+        self.0.iter().map(|&(bit, _)| bit).sum()
+    }
+
+    fn key(&self, shape: Mask) -> u64 {
+        let mut hasher = FxHasher::default();
+        hasher.write_u64(shape);
+        self.0.iter().filter(|(bit, _)| shape & bit != 0).for_each(|(_, term)| hasher.write_u32(term.0));
+        hasher.finish()
+    }
+}
 
 #[derive(Default)]
 pub struct Indexes(Vec<Index>);
 
-/// Serves the calls that are ground at `mask`. A head is filed under those of these arguments that it has ground.
+/// Serves the calls that are ground at `mask`. A head is filed under those of these places that it has ground.
 struct Index {
     mask: Mask,
-    /// The distinct sets of positions that heads are filed under.
+    /// The distinct sets of places that heads are filed under.
     shapes: Vec<Mask>,
     /// For each key, a linked list of positions among the heads. Keys may collide, since unification follows.
     first: FxHashMap<u64, u32>,
@@ -39,22 +68,22 @@ impl Indexes {
         arguments: impl Fn(HeadId) -> &'a [TermId],
         call: &[TermId],
     ) -> Candidates {
-        let mask = ground_positions(terms, call);
-        if heads.len() <= FEW || mask == 0 {
-            let agree = |(&a, &b): (&TermId, &TermId)| a == b || !terms.is_ground(a) || !terms.is_ground(b);
-            return heads
-                .iter()
-                .copied()
-                .filter(|&head| mask == 0 || arguments(head).iter().zip(call).all(agree))
-                .collect();
+        if heads.len() <= FEW {
+            let may_unify = |head: &HeadId| arguments(*head).iter().zip(call).all(|(&a, &b)| terms.may_unify(a, b));
+            return heads.iter().copied().filter(may_unify).collect();
         }
-        let known = self.0.iter().position(|index| index.mask == mask).unwrap_or_else(|| {
-            self.0.push(Index::new(terms, mask, heads.iter().map(|&head| arguments(head))));
+        let known = Known::of(terms, call);
+        let mask = known.mask();
+        if mask == 0 {
+            return heads.into();
+        }
+        let place = self.0.iter().position(|index| index.mask == mask).unwrap_or_else(|| {
+            self.0.push(Index::new(mask, heads.iter().map(|&head| Known::of(terms, arguments(head)))));
             self.0.len() - 1
         });
-        let (index, mut found) = (&self.0[known], Candidates::new());
+        let (index, mut found) = (&self.0[place], Candidates::new());
         for &shape in &index.shapes {
-            let mut position = index.first.get(&key(shape, call)).copied().unwrap_or(END);
+            let mut position = index.first.get(&known.key(shape)).copied().unwrap_or(END);
             while position != END {
                 found.push(heads[position as usize]);
                 position = index.next[position as usize];
@@ -69,33 +98,15 @@ impl Indexes {
 }
 
 impl Index {
-    fn new<'a>(
-        terms: &Terms,
-        mask: Mask,
-        heads: impl DoubleEndedIterator<Item = &'a [TermId]> + ExactSizeIterator,
-    ) -> Index {
+    fn new(mask: Mask, heads: impl DoubleEndedIterator<Item = Known> + ExactSizeIterator) -> Index {
         let mut index = Index { mask, shapes: Vec::new(), first: FxHashMap::default(), next: vec![END; heads.len()] };
-        for (position, arguments) in heads.enumerate().rev() {
-            let shape = mask & ground_positions(terms, arguments);
+        for (position, known) in heads.enumerate().rev() {
+            let shape = mask & known.mask();
             if !index.shapes.contains(&shape) {
                 index.shapes.push(shape);
             }
-            index.next[position] = index.first.insert(key(shape, arguments), position as u32).unwrap_or(END);
+            index.next[position] = index.first.insert(known.key(shape), position as u32).unwrap_or(END);
         }
         index
     }
-}
-
-fn ground_positions(terms: &Terms, arguments: &[TermId]) -> Mask {
-    (0..Mask::BITS).zip(arguments).fold(0, |mask, (bit, &argument)| mask | Mask::from(terms.is_ground(argument)) << bit)
-}
-
-fn key(shape: Mask, arguments: &[TermId]) -> u64 {
-    let mut hasher = FxHasher::default();
-    hasher.write_u32(shape);
-    (0..Mask::BITS)
-        .zip(arguments)
-        .filter(|(bit, _)| shape >> bit & 1 == 1)
-        .for_each(|(_, term)| hasher.write_u32(term.0));
-    hasher.finish()
 }

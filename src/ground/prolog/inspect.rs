@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::term::{Number, TermId, Terms};
 
 /// The most integers that one goal may count through, and the most arguments that it may give a term.
-pub const LONGEST_RANGE: i64 = 50_000_000;
+const LONGEST_RANGE: i64 = 20_000_000;
 const MOST_ARGUMENTS: i64 = 1_000_000;
 
 /// Solves a goal, given the values of its arguments.

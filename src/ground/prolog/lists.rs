@@ -23,10 +23,6 @@ fn items_or_none(terms: &Terms, list: TermId) -> Option<Vec<TermId>> {
     terms.as_variable(tail).is_none().then_some(items)
 }
 
-fn may_unify(terms: &Terms, a: TermId, b: TermId) -> bool {
-    a == b || !terms.is_ground(a) || !terms.is_ground(b)
-}
-
 pub fn is_list(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
     Ok(Found::Holds(terms.chain(Terms::CONS, arguments[0]).1 == Terms::NIL))
 }
@@ -46,7 +42,7 @@ pub fn length(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
 
 pub fn member(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
     let Some(items) = items_or_none(terms, arguments[1]) else { return Ok(Found::Wait) };
-    let items = items.into_iter().filter(|&item| may_unify(terms, item, arguments[0]));
+    let items = items.into_iter().filter(|&item| terms.may_unify(item, arguments[0]));
     Ok(Found::Instances(items.map(|item| Arguments::from_slice(&[item, arguments[1]])).collect()))
 }
 
@@ -55,7 +51,7 @@ pub fn nth<const FIRST: i64>(terms: &mut Terms, arguments: &[TermId]) -> Result<
     let Some(items) = items_or_none(terms, list) else { return Ok(Found::Wait) };
     let found = (FIRST..)
         .zip(items)
-        .filter(|&(index, item)| wanted.is_none_or(|wanted| wanted == index) && may_unify(terms, item, arguments[2]));
+        .filter(|&(index, item)| wanted.is_none_or(|wanted| wanted == index) && terms.may_unify(item, arguments[2]));
     let found: Vec<_> = found.collect();
     Ok(Found::Instances(
         found.into_iter().map(|(index, item)| Arguments::from_slice(&[terms.integer(index), list, item])).collect(),

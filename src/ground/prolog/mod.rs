@@ -67,5 +67,6 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     let Solver { mut program, open, tables, .. } = grounder.solver;
     simplify::simplify(&mut program, open.values().filter_map(|&node| tables.nodes[node].atom));
     declarations.map(|declarations| declarations.finish(&mut program, sources, budget)).transpose()?;
+    simplify::drop_unread_choices(&mut program);
     Ok(Grounding { program, goals })
 }

@@ -8,6 +8,7 @@ use super::control::conjunction;
 use super::database::{Clause, HeadId, Kind, PredicateId, Scope, pattern};
 use super::emit::{Body, Grounder};
 use super::faults::Site;
+use super::solver::Solver;
 use super::tables::NodeId;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -209,12 +210,9 @@ impl<'g, 'a> Declarer<'g, 'a> {
                 let (arity, time) = (arguments.len() - 1, arguments.last().copied());
                 let general = pattern(&mut program.terms, functor, arity, time);
                 let table = self.grounder.table(general, site)?;
-                let tables = &self.grounder.solver.tables;
+                let Solver { tables, program, .. } = &mut self.grounder.solver;
                 if tables.tables[table].is_logical() && tables.tables[table].stuck.is_none() {
-                    let answers: Vec<NodeId> =
-                        atoms.iter().filter_map(|&atom| tables.find_answer(table, atom)).collect();
-                    answers.into_iter().for_each(|node| _ = self.grounder.publish(node));
-                    continue;
+                    atoms.iter().for_each(|&atom| _ = tables.specialise(&program.terms, table, atom, site));
                 }
             }
             atoms.into_iter().try_for_each(|atom| self.grounder.instances(atom, site).map(drop))?;

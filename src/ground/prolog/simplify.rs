@@ -21,8 +21,11 @@ pub fn simplify(program: &mut GroundProgram, open: impl Iterator<Item = AtomId>)
         .for_each(|atom| support[atom] += 1);
     propagate(&mut rules, support);
     program.rules = distinct(rules).into();
+}
 
+pub fn drop_unread_choices(program: &mut GroundProgram) {
     let mut read = IdVec::filled(false, program.names.len());
+    program.process.utilities.iter().for_each(|utility| read[utility.atom] = true);
     program.rules.iter().flat_map(|rule| &rule.body).for_each(|literal| read[literal.atom()] = true);
     let choices = std::mem::take(&mut program.choices).into_iter();
     program.choices = choices.filter(|choice| choice.alternatives.iter().any(|one| read[one.atom])).collect();

@@ -7,7 +7,7 @@
 use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bindings::Bindings;
 use super::choices::Choices;
@@ -26,6 +26,7 @@ const DEEPEST_RECURSION: usize = 3_000_000;
 const MOST_ANSWERS: usize = 10_000_000;
 /// The most terms, and the most calls, answers and derivations together.
 const LARGEST: usize = 100_000_000;
+const MOST_STEPS: usize = 500_000_000;
 
 pub struct Solver<'a> {
     pub sources: &'a mut Sources,
@@ -41,11 +42,13 @@ pub struct Solver<'a> {
     pub open: FxHashMap<TermId, NodeId>,
     pub disjunctions: Vec<Disjunction>,
     /// The negations of fluents that nothing binds, and that run once for each declared instance instead.
-    pub enumerating: Vec<Site>,
+    pub enumerating: FxHashSet<Site>,
+    /// Whether some table rests on a general call of a fluent that must be asked by instance.
+    is_stale: bool,
     pub has_warned_of_output: bool,
     /// Whether a goal has failed because nothing defines it.
     pub has_met_undefined: bool,
-    ticks: u32,
+    steps: usize,
 }
 
 /// A ground disjunctive rule. Each of its heads needs its other rules too.
@@ -117,29 +120,31 @@ impl Solutions {
 
 impl<'a> Solver<'a> {
     pub fn new(sources: &'a mut Sources, budget: &'a Budget, program: GroundProgram, database: Database) -> Self {
-        let (plans, tables, choices, agenda, open, disjunctions, enumerating) = Default::default();
-        let (has_library, has_warned_of_output, has_met_undefined, ticks) = Default::default();
         Solver {
             sources,
             budget,
             program,
             database,
-            has_library,
-            plans,
-            tables,
-            choices,
-            agenda,
-            open,
-            disjunctions,
-            enumerating,
-            has_warned_of_output,
-            has_met_undefined,
-            ticks,
+            has_library: false,
+            plans: Plans::default(),
+            tables: Tables::default(),
+            choices: Choices::default(),
+            agenda: Vec::new(),
+            open: FxHashMap::default(),
+            disjunctions: Vec::new(),
+            enumerating: FxHashSet::default(),
+            is_stale: false,
+            has_warned_of_output: false,
+            has_met_undefined: false,
+            steps: 0,
         }
     }
 
     /// Answers a call from outside any clause, by one clause or else by all.
+    ///
+    /// It starts again when it learns that a fluent must be asked once for each declared instance.
     pub fn solve(&mut self, call: Call, by: Option<HeadId>, site: Site) -> Result<TableId> {
+        let disjunctions = self.disjunctions.len();
         loop {
             let table = match by {
                 None => {
@@ -147,24 +152,23 @@ impl<'a> Solver<'a> {
                 }
                 Some(head) => {
                     let table = self.tables.open(&self.program.terms, call, site);
-                    self.agenda.extend([
-                        Task::Return(table, None),
-                        Task::Clauses(table, Candidates::from_elem(head, 1).into_iter()),
-                    ]);
+                    let heads = Candidates::from_elem(head, 1);
+                    self.agenda.extend([Task::Return(table, None), Task::Clauses(table, heads.into_iter())]);
                     table
                 }
             };
             self.run()?;
             // Only here is it sure that no caller will bind the variables of a negated fluent.
-            match self.tables.tables[table].stuck.as_deref() {
-                Some(&Unbound { site, need: Need::Negation { of_fluent: true }, .. })
-                    if !self.enumerating.contains(&site) =>
-                {
-                    self.enumerating.push(site);
-                    self.tables.forget();
-                }
-                _ => return Ok(table),
+            if let Some(&Unbound { site, need: Need::Negation { of_fluent: true }, .. }) =
+                self.tables.tables[table].stuck.as_deref()
+            {
+                self.is_stale |= self.enumerating.insert(site);
             }
+            if !std::mem::take(&mut self.is_stale) {
+                return Ok(table);
+            }
+            self.tables.forget();
+            self.disjunctions.truncate(disjunctions);
         }
     }
 
@@ -190,12 +194,15 @@ impl<'a> Solver<'a> {
                     self.enter(table, head)?
                 }
                 Task::Return(table, caller) => {
-                    self.tables.leave(table);
+                    self.leave(table);
                     let Some(caller) = caller else { continue };
                     let position = caller.frame.position(Some(caller.step));
                     self.read(caller, table).map_err(|error| self.blame(error, position))?
                 }
-                Task::Each(frame, term, solutions) => self.each(frame, term, solutions),
+                Task::Each(frame, term, solutions) => {
+                    self.check_limits(frame.position(None))?;
+                    self.each(frame, term, solutions)
+                }
                 Task::Deliver(caller, answer) => self.accept(caller.frame.clone(), caller.goal, answer),
                 Task::Resume(frame) => Some(frame),
             };
@@ -206,6 +213,15 @@ impl<'a> Solver<'a> {
         Ok(())
     }
 
+    fn leave(&mut self, table: TableId) {
+        self.tables.leave(table);
+        let table = &self.tables.tables[table];
+        let predicate = &mut self.database.predicates[table.call.predicate];
+        if table.caveats.impure && predicate.domain.is_some() {
+            self.is_stale |= !std::mem::replace(&mut predicate.by_instance, true);
+        }
+    }
+
     fn enter(&mut self, table: TableId, head: HeadId) -> Result<Next> {
         let (entry, goal) = (self.database.heads[head], self.tables.tables[table].call.goal);
         let clause = &self.database.clauses[entry.clause];
@@ -214,7 +230,13 @@ impl<'a> Solver<'a> {
             return Ok(None);
         }
         let next = if clause.body.is_some() { self.plan(entry.clause)?.first } else { None };
-        Ok(Some(Box::new(Frame { table, head, next, bindings, conditions: Conditions::new(), waiting: Vec::new() })))
+        let frame = Box::new(Frame { table, head, next, bindings, conditions: Conditions::new(), waiting: Vec::new() });
+        if self.database.predicates[entry.predicate].by_instance
+            && let Some(instances) = self.declared_instances(table, entry, goal)
+        {
+            return Ok(self.each(frame, entry.atom, instances));
+        }
+        Ok(Some(frame))
     }
 
     /// Takes one step: a goal that no longer needs to wait, or the next one, or the conclusion.
@@ -222,7 +244,7 @@ impl<'a> Solver<'a> {
         let woken = self.wake(&mut frame).map_err(|error| self.blame(error, frame.position(None)))?;
         let step = woken.or_else(|| frame.next.inspect(|&step| frame.next = self.plans.steps[step].next));
         let position = frame.position(step);
-        self.check_limits(frame.table).map_err(|error| self.blame(error, position))?;
+        self.check_limits(position)?;
         match step {
             Some(step) => self.execute(frame, step).map_err(|error| self.blame(error, position)),
             None => self.conclude(frame),
@@ -278,11 +300,15 @@ impl<'a> Solver<'a> {
         if clause.scope == Scope::Library { self.tables.tables[table].site } else { Site { clause: clause.span, goal } }
     }
 
-    fn check_limits(&mut self, table: TableId) -> Result<()> {
-        self.ticks = self.ticks.wrapping_add(1);
-        if !self.ticks.is_multiple_of(1024) {
+    fn check_limits(&mut self, position: Position) -> Result<()> {
+        self.steps += 1;
+        if !self.steps.is_multiple_of(256) {
             return Ok(());
         }
+        self.check_sizes(position.table).map_err(|error| self.blame(error, position))
+    }
+
+    fn check_sizes(&self, table: TableId) -> Result<()> {
         self.budget.check()?;
         self.budget.progress(|| format!("grounding: {} calls, answers and rules", self.tables.size()));
         let limits = [
@@ -290,9 +316,10 @@ impl<'a> Solver<'a> {
             (self.tables.tables[table].answers.len(), MOST_ANSWERS, "answers to one call"),
             (self.tables.size(), LARGEST, "calls, answers and rules"),
             (self.program.terms.count(), LARGEST, "terms"),
+            (self.steps, MOST_STEPS, "steps"),
         ];
         match limits.into_iter().find(|&(count, limit, _)| count > limit) {
-            Some((_, limit, what)) => Err(Error::limit(format!("there are more than the limit of {limit} {what}"))),
+            Some((_, limit, what)) => Err(Error::limit(format!("grounding passed the limit of {limit} {what}"))),
             None => Ok(()),
         }
     }

@@ -168,15 +168,20 @@ impl Tables {
                 let table = &self.tables[id];
                 !table.is_open() && table.stuck.is_none() && !table.caveats.impure && !table.caveats.partial
             })?;
-        let answer = self.find_answer(*general, call.goal);
+        Some(self.specialise(terms, *general, call.goal, site))
+    }
+
+    /// Answers a ground call from the closed table of a more general one.
+    pub fn specialise(&mut self, terms: &Terms, general: TableId, goal: TermId, site: Site) -> TableId {
+        let (answer, call) = (self.find_answer(general, goal), Call { goal, ..self.tables[general].call });
         let table = self.create(terms, call, site);
         self.tables[table].answers.extend(answer);
         self.by_call.insert(call, table);
-        Some(table)
+        table
     }
 
     /// The answer of a table that has this term.
-    pub fn find_answer(&self, id: TableId, term: TermId) -> Option<NodeId> {
+    fn find_answer(&self, id: TableId, term: TermId) -> Option<NodeId> {
         let table = &self.tables[id];
         if table.has_one_answer() { table.answers.first() } else { self.by_answer.get(&(id, term)) }.copied()
     }

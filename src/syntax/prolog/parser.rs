@@ -161,7 +161,7 @@ impl<'a> Parser<'a> {
             Token::Text(text) => terms.string(&text),
             Token::Variable(name) => self.variable(terms, name)?,
             Token::Quoted(name) => self.compound(terms, &name)?,
-            Token::Name(name) => match operator::prefix(name).filter(|_| self.starts_operand()) {
+            Token::Name(name) => match operator::prefix(name).filter(|_| self.starts_operand(name)) {
                 Some(operator) => self.prefixed(terms, name, operator.right.min(highest), context)?,
                 None => self.compound(terms, name)?,
             },
@@ -191,17 +191,14 @@ impl<'a> Parser<'a> {
         matches!(self.token, Token::Mark(b'(')) && self.span.start == self.previous.end
     }
 
-    /// Whether a prefix operator before this token applies to something. Otherwise it is a plain name.
-    fn starts_operand(&self) -> bool {
+    /// Whether a prefix operator before this token applies to something. Otherwise it is a plain name, as in `table-3`.
+    fn starts_operand(&self, prefix: &str) -> bool {
         match self.token {
-            Token::Name(name) => {
-                operator::infix(name).is_none()
-                    || operator::prefix(name).is_some()
-                    || self.lexer.rest().starts_with('(')
+            Token::Name(name) if operator::infix(name).is_some() => {
+                let is_word = prefix.starts_with(char::is_alphabetic);
+                !is_word && (operator::prefix(name).is_some() || self.lexer.rest().starts_with('('))
             }
-            Token::Mark(b'(') => {
-                !self.opens_arguments() || self.lexer.text(self.previous.start, self.previous.end) == ":-"
-            }
+            Token::Mark(b'(') => !self.opens_arguments() || prefix == ":-",
             Token::Mark(mark) => mark == b'[',
             Token::Stop | Token::End => false,
             _ => true,
@@ -276,6 +273,11 @@ impl<'a> Parser<'a> {
         };
         let error = Error::new(format!("expected {what}, found {found}")).at(place);
         match self.token {
+            _ if matches!(self.lexer.text(self.previous.start, self.previous.end), "#" | "//")
+                && self.previous != self.span =>
+            {
+                error.help("a comment starts with `%`")
+            }
             Token::Name("<=") => error.help("write `=<`"),
             Token::Name("!=") => error.help("write `\\=` for terms, or `=\\=` for numbers"),
             Token::Name("..") => error.help("for a range, write `between(Low, High, X)`"),
