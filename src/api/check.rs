@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
 use crate::base::budget::Budget;
-use crate::base::engine::OnInconsistent;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::output::{number, table};
 use crate::base::source::Sources;
@@ -103,7 +102,7 @@ impl Program {
         checked.inconsistent =
             Some(lost.as_ref().map_or([0.0; 2], |lost| [lost.mass.lower.value, lost.mass.upper.value]));
         match lost {
-            Some(lost) if self.settings.inconsistent == OnInconsistent::Error => {
+            Some(lost) if self.refuses_inconsistency() => {
                 Err(infer::inconsistent(program, &infer::mass(&lost.mass), &lost.witness, budget))
             }
             _ => Ok(()),
@@ -114,7 +113,7 @@ impl Program {
     fn steps_are_whole(&self, program: GroundProgram, sources: &mut Sources, budget: &Budget) -> Result<bool> {
         let step = self.step_of(program, &[], budget)?;
         let scope = process::scope(&step, sources, None, false, budget)?;
-        if scope.all {
+        if scope.all && step.is_tabulated() {
             return Ok(!Survey::new(&step, &scope, budget)?.normalizes);
         }
         Ok(Rows::new(&step, &scope, Detail::default(), budget)?.inconsistent()[1] == 0.0)

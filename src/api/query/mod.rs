@@ -2,12 +2,14 @@
 
 mod answers;
 mod pose;
+mod reuse;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
 pub use self::answers::{Answers, QueryAnswer, Sampling};
 use self::pose::{Group, Posed};
+pub use self::reuse::{AskOptions, CompileOptions, CompiledQueries, NewLabel, Parameter};
 use super::Program;
 use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
@@ -68,7 +70,7 @@ impl Program {
             _ => {}
         }
         self.run(|sources, budget| {
-            let posed = self.pose(options, sources, budget)?;
+            let posed = self.pose(options, &[], sources, budget)?;
             let answers = match options.samples {
                 Some(count) => self.estimate(&posed, count, options.seed, budget),
                 None => self.compute(&posed, options.exact, budget).map_err(|error| self.suggest_sampling(error)),
@@ -97,7 +99,7 @@ impl Program {
     ) -> Result<Answers> {
         let mut answers = Answers::new(posed);
         match lost {
-            Some(lost) if self.settings.inconsistent == OnInconsistent::Error => {
+            Some(lost) if self.refuses_inconsistency() => {
                 return Err(infer::inconsistent(&posed.program, &infer::mass(&lost.mass), &lost.witness, budget));
             }
             Some(lost) => answers.set_inconsistent(&lost.mass),
@@ -118,7 +120,7 @@ impl Program {
         for Group { question, positions, given } in &posed.groups {
             let infer::Sampled { bounds, inconsistent, witness } =
                 infer::sample(&posed.program, question, count, seed, budget)?;
-            if let (Some(witness), OnInconsistent::Error) = (witness, self.settings.inconsistent) {
+            if let Some(witness) = witness.filter(|_| self.refuses_inconsistency()) {
                 let mass = format!("about {}", number(inconsistent[1]));
                 return Err(infer::inconsistent(&posed.program, &mass, &witness, budget));
             }
@@ -135,6 +137,10 @@ impl Program {
                 .for_each(|(&position, bounds)| answers.queries[position].set_estimates(bounds));
         }
         Ok(answers)
+    }
+
+    pub(super) fn refuses_inconsistency(&self) -> bool {
+        self.settings.inconsistent == OnInconsistent::Error
     }
 
     fn suggest_sampling(&self, error: Error) -> Error {

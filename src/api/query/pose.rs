@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::QueryOptions;
 use crate::api::Program;
@@ -24,6 +24,10 @@ pub(super) struct Posed {
     pub groups: Vec<Group>,
     /// The state and the action in words, where the queries are about one step.
     pub step: Option<String>,
+    /// The atoms that evidence may be added on, and where each was named.
+    pub observable: Vec<(AtomId, Span)>,
+    /// The text of `--given`.
+    given: Option<Span>,
 }
 
 /// The queries that share their condition, which an engine answers together.
@@ -36,6 +40,18 @@ pub(super) struct Group {
 }
 
 impl Posed {
+    /// The same queries about an edited program. New evidence on an atom replaces the old.
+    pub fn with(&self, mut program: GroundProgram, evidence: impl Iterator<Item = Literal>) -> Posed {
+        let stated = self.program.evidence.iter().map(|&(literal, span)| (literal.atom(), span));
+        let places: FxHashMap<AtomId, Span> = self.observable.iter().copied().chain(stated).collect();
+        let new: IndexMap<_, _> =
+            evidence.map(|literal| (literal.atom(), (literal, places[&literal.atom()]))).collect();
+        program.evidence.retain(|(literal, _)| !new.contains_key(&literal.atom()));
+        program.evidence.extend(new.into_values());
+        let (groups, step) = (groups(&program, self.given), self.step.clone());
+        Posed { program, groups, step, observable: Vec::new(), given: self.given }
+    }
+
     /// Says which step a fault of the program belongs to.
     pub fn situate(&self, error: Error) -> Error {
         match &self.step {
@@ -49,7 +65,13 @@ impl Posed {
 type Typed = (Formula<Asked>, Span);
 
 impl Program {
-    pub(super) fn pose(&self, options: &QueryOptions, sources: &mut Sources, budget: &Budget) -> Result<Posed> {
+    pub(super) fn pose(
+        &self,
+        options: &QueryOptions,
+        observable: &[String],
+        sources: &mut Sources,
+        budget: &Budget,
+    ) -> Result<Posed> {
         let step = options.state.is_some() || options.action.is_some();
         let mut request = Request { queries: options.query.is_empty(), step, ..Request::default() };
         let mut read = |flag, text: &str| {
@@ -63,8 +85,12 @@ impl Program {
         };
         let asked: Vec<Typed> = options.query.iter().map(|text| read("--query", text)).collect::<Result<_>>()?;
         let given: Option<Typed> = options.given.as_ref().map(|text| read("--given", text)).transpose()?;
+        let observe = |text: &String| request.ask(formula::option(sources, "observable", text), false);
+        let observable = observable.iter().map(observe).collect_vec();
 
         let mut grounding = self.ground(sources, &request, budget)?;
+        let instances = |&asked: &Asked| grounding.instances(asked).iter().map(move |&atom| (atom, asked.span));
+        let observable = observable.iter().flat_map(instances).collect();
         if !asked.is_empty() {
             grounding.program.queries = asked.iter().flat_map(|typed| queries(&grounding, sources, typed)).collect();
         }
@@ -79,7 +105,8 @@ impl Program {
             budget.warn(Error::warning("there is nothing to answer").help(help));
         }
         let step = fix_step(&mut program, options, sources)?;
-        Ok(Posed { groups: groups(&program, given.map(|(_, whole)| whole)), program, step })
+        let given = given.map(|(_, whole)| whole);
+        Ok(Posed { groups: groups(&program, given), program, step, observable, given })
     }
 }
 

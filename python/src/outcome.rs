@@ -1,0 +1,114 @@
+//! A result that stays in Rust until Python asks for a part of it, since a policy can have millions of rows.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use credal::{Atoms, Error, Evaluation, Solution};
+use pyo3::prelude::*;
+use serde::Serialize;
+
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("results have text keys")
+}
+
+trait Shown: Send + Sync {
+    fn text(&self) -> String;
+    fn json(&self) -> String;
+    fn shortfall(&self) -> Option<&Error>;
+    fn as_any(&self) -> &dyn std::any::Any;
+}
+
+impl<R: credal::Outcome + Send + Sync + 'static> Shown for R {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+
+    fn json(&self) -> String {
+        json(self)
+    }
+
+    fn shortfall(&self) -> Option<&Error> {
+        credal::Outcome::shortfall(self)
+    }
+
+    fn as_any(&self) -> &dyn std::any::Any {
+        self
+    }
+}
+
+#[pyclass(frozen, module = "credal._core")]
+pub struct Outcome {
+    result: Box<dyn Shown>,
+    /// The JSON without the policy, where there is one.
+    summary: Option<String>,
+}
+
+impl Outcome {
+    pub fn new(result: impl credal::Outcome + Send + Sync + 'static) -> Outcome {
+        Outcome { result: Box::new(result), summary: None }
+    }
+
+    pub fn of_solution(solution: Solution) -> Outcome {
+        Outcome::with_policy(solution, |solution| &mut solution.policy)
+    }
+
+    pub fn of_evaluation(evaluation: Evaluation) -> Outcome {
+        Outcome::with_policy(evaluation, |evaluation| &mut evaluation.policy)
+    }
+
+    fn with_policy<R: Shown + 'static, Row>(mut result: R, policy: fn(&mut R) -> &mut Vec<Row>) -> Outcome {
+        let rows = std::mem::take(policy(&mut result));
+        let summary = Some(result.json());
+        *policy(&mut result) = rows;
+        Outcome { result: Box::new(result), summary }
+    }
+}
+
+/// The bytes of each state's value, of its action's number, and of its row of true atoms; then the actions, and
+/// the atoms that the columns stand for.
+type Arrays = (Vec<u8>, Vec<u8>, Vec<u8>, Vec<Vec<String>>, Vec<String>);
+
+#[pymethods]
+impl Outcome {
+    fn text(&self, py: Python) -> String {
+        py.detach(|| self.result.text())
+    }
+
+    fn json(&self, py: Python) -> String {
+        py.detach(|| self.result.json())
+    }
+
+    fn summary(&self, py: Python) -> String {
+        self.summary.clone().unwrap_or_else(|| self.json(py))
+    }
+
+    /// Raises the error that comes with the result, if one does.
+    fn check(&self) -> PyResult<()> {
+        self.result.shortfall().cloned().map(crate::call::raise).map_or(Ok(()), Err)
+    }
+
+    fn arrays(&self, py: Python) -> Option<Arrays> {
+        self.result.as_any().downcast_ref().map(|solution| py.detach(|| arrays(solution)))
+    }
+}
+
+fn arrays(Solution { policy, .. }: &Solution) -> Arrays {
+    let actions: BTreeSet<&Atoms> = policy.iter().filter(|row| !row.terminal).map(|row| &row.action).collect();
+    let number: BTreeMap<&Atoms, i64> = actions.iter().copied().zip(0..).collect();
+    let mut column: HashMap<&str, usize> = HashMap::new();
+    column.extend(policy.iter().flat_map(|row| row.state.iter().chain(&row.memory)).map(|atom| (&**atom, 0)));
+    let mut atoms: Vec<&str> = column.keys().copied().collect();
+    atoms.sort_unstable();
+    column.extend(atoms.iter().copied().zip(0..));
+
+    let mut holds = vec![0; policy.len() * atoms.len()];
+    for (position, row) in policy.iter().enumerate() {
+        row.state.iter().chain(&row.memory).for_each(|atom| holds[position * atoms.len() + column[&**atom]] = 1);
+    }
+    (
+        policy.iter().flat_map(|row| row.value.to_ne_bytes()).collect(),
+        policy.iter().flat_map(|row| if row.terminal { -1 } else { number[&row.action] }.to_ne_bytes()).collect(),
+        holds,
+        actions.iter().map(|action| action.iter().map(ToString::to_string).collect()).collect(),
+        atoms.into_iter().map(String::from).collect(),
+    )
+}

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import credal
+from credal.gym import ProcessEnv
+
+GATE = """
+    state_fluent(open). action(enter). action(unlock).
+    :- enter, not open(0).
+    open(1) :- unlock.
+    open(1) :- open(0).
+    utility(enter, 1).
+"""
+BELL = "state_fluent(f). action(a). action(b). 0.5::f(1). observation(ring). ring :- f(1), a."
+
+
+def test_a_policy_comes_as_arrays_and_records(lamp: credal.Program) -> None:
+    solution = lamp.solve(discount=0.5, epsilon=1e-9)
+    assert solution.value == pytest.approx(8 / 15)
+    assert np.allclose(solution.values, [8 / 15, 2])
+    assert [solution.action_names[number] for number in solution.actions] == [["press"], ["wait"]]
+    assert solution.atoms == ["on"] and solution.holds.tolist() == [[False], [True]]
+    assert list(pd.DataFrame(solution.policy)["state"]) == [[], ["on"]]
+
+
+def test_a_saved_policy_is_evaluated_and_simulated(lamp: credal.Program, tmp_path: Path) -> None:
+    policy = tmp_path / "policy.json"
+    lamp.solve(discount=0.5, policy_out=policy)
+    assert lamp.evaluate(policy=policy, discount=0.5, state=["on"]).lower == pytest.approx(2, abs=1e-5)
+    assert lamp.simulate(policy=policy, discount=0.5, trials=4000).mean == pytest.approx(8 / 15, abs=0.05)
+
+
+@pytest.mark.parametrize("source", [GATE, BELL, "action(a). utility(a, 1).", "state_fluent(f). terminal_state."])
+def test_any_process_is_an_environment(source: str) -> None:
+    check_env(gymnasium.make("credal/Process-v0", program=credal.Program(source)).unwrapped)
+
+
+def test_an_environment_draws_with_the_programs_probabilities(lamp: credal.Program) -> None:
+    env = ProcessEnv(lamp)
+    env.reset(seed=1)
+    lit = 0
+    for _ in range(1000):
+        env.reset()
+        seen, reward, ended, _, info = env.step(env.actions.index(["press"]))
+        assert (reward, ended, info["state"]) == (-0.1, False, ["on"] * seen[0])
+        lit += seen[0]
+    assert 440 < lit < 560
+
+
+def test_an_unavailable_action_is_replaced() -> None:
+    env = ProcessEnv(credal.Program(GATE))
+    env.reset()
+    assert env.action_masks().tolist() == [False, True]
+    steps = [env.step(0) for _ in range(2)]
+    assert [(step[1], step[4]["action"]) for step in steps] == [(0, ["unlock"]), (1, ["enter"])]

@@ -1,0 +1,261 @@
+//! Compiling queries once, and asking them again under new probabilities and new evidence.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use num_traits::ToPrimitive;
+use serde::{Deserialize, Serialize};
+
+use super::pose::Posed;
+use super::{Answers, QueryOptions};
+use crate::api::Program;
+use crate::base::budget::Budget;
+use crate::base::engine::Engine;
+use crate::base::error::{Error, Result, nearest};
+use crate::base::source::Sources;
+use crate::base::term::{Number, Rational};
+use crate::compile::{self, Compiled};
+use crate::ground::declare::Labels;
+use crate::ground::program::{AtomId, ChoiceId, GroundProgram, Label, Literal};
+
+/// The queries to compile. All but `observable` are as in [`QueryOptions`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CompileOptions {
+    /// Formulas to ask in place of the program's queries.
+    pub query: Vec<String>,
+    /// A condition that always applies.
+    pub given: Option<String>,
+    /// The state of the step to ask about.
+    pub state: Option<String>,
+    /// The action of the step to ask about.
+    pub action: Option<String>,
+    /// Atoms that evidence may later be given on. One with variables stands for all its instances.
+    pub observable: Vec<String>,
+}
+
+/// What differs from the program in one question. Nothing carries over to the next.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AskOptions {
+    /// New labels, by the names that [`CompiledQueries::parameters`] gives.
+    pub probabilities: BTreeMap<String, NewLabel>,
+    /// Values of observable atoms, or new values for the atoms of the program's own evidence.
+    pub evidence: BTreeMap<String, bool>,
+    /// Give the bounds as fractions too.
+    pub exact: bool,
+}
+
+/// A label. Its numbers are read as the decimals that they print as, so 0.1 is one tenth.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a label is a number, or a pair of numbers for an interval")]
+pub enum NewLabel {
+    /// A probability.
+    Precise(f64),
+    /// The lower and the upper end of an interval.
+    Interval([f64; 2]),
+}
+
+/// A label that can be changed.
+#[derive(Clone, Debug, Serialize)]
+pub struct Parameter {
+    /// The head that it labels. Where several label one head, they are `head#1`, `head#2` and so on, as written.
+    pub name: String,
+    /// The line of its clause.
+    pub line: usize,
+    /// Its value in the program, or the lower end of its interval.
+    pub lower: f64,
+    /// Its value in the program, or the upper end of its interval.
+    pub upper: f64,
+}
+
+/// Queries that are ground and compiled. Cloning is cheap.
+#[derive(Clone)]
+pub struct CompiledQueries {
+    /// Each question runs under this program's limits and watcher.
+    pub program: Program,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    sources: Sources,
+    posed: Posed,
+    /// One for each group of queries, or none under `--engine enumerate`.
+    circuits: Vec<Compiled>,
+    parameters: IndexMap<String, (ChoiceId, usize)>,
+    /// The atoms that evidence can be given on, and whether the circuits have a switch for each.
+    observable: IndexMap<String, (AtomId, bool)>,
+}
+
+impl Program {
+    /// Grounds and compiles queries, so that asking them again costs only the arithmetic.
+    ///
+    /// ```
+    /// use credal::{AskOptions, CompileOptions, NewLabel, Program, Syntax};
+    ///
+    /// let program = Program::from_text("0.5::a. 0.5::b. c :- a. c :- b. query(a).", Syntax::Prolog);
+    /// let compiled = program.compile(&CompileOptions { observable: vec!["c".into()], ..Default::default() })?;
+    /// let (probabilities, evidence) = ([("b".into(), NewLabel::Precise(0.25))].into(), [("c".into(), true)].into());
+    /// let answers = compiled.ask(&AskOptions { probabilities, evidence, exact: true })?;
+    /// assert_eq!(answers.queries[0].lower_exact.as_deref(), Some("4/5"));
+    /// # Ok::<(), credal::Error>(())
+    /// ```
+    pub fn compile(&self, options: &CompileOptions) -> Result<CompiledQueries> {
+        let CompileOptions { query, given, state, action, observable } = options.clone();
+        let asked = QueryOptions { query, given, state, action, ..QueryOptions::default() };
+        self.run(|sources, budget| {
+            let posed = self.pose(&asked, &observable, sources, budget)?;
+            let program = &posed.program;
+            let stated = program.evidence.iter().map(|(literal, _)| (literal.atom(), false));
+            let observable = posed.observable.iter().map(|&(atom, _)| (atom, true)).chain(stated);
+            let observable: IndexMap<_, _> = observable.map(|entry| (program.show(entry.0), entry)).collect();
+            let switched = observable.values().filter_map(|&(atom, switched)| switched.then_some(atom)).collect_vec();
+            let groups = posed.groups.iter().filter(|_| self.settings.engine != Engine::Enumerate);
+            let circuits = groups.map(|group| Compiled::new(program, &group.question, &switched, budget));
+            let (circuits, parameters) = (circuits.collect::<Result<_>>()?, parameters(program));
+            let shared = Shared { sources: sources.clone(), posed, circuits, parameters, observable };
+            Ok(CompiledQueries { program: self.clone(), shared: Arc::new(shared) })
+        })
+    }
+}
+
+fn parameters(program: &GroundProgram) -> IndexMap<String, (ChoiceId, usize)> {
+    let mut by_head: IndexMap<_, Vec<_>> = IndexMap::new();
+    for (id, choice) in program.choices.entries().sorted_by_key(|(_, choice)| choice.origin) {
+        for (position, alternative) in choice.alternatives.iter().enumerate() {
+            by_head.entry(alternative.head).or_default().push((id, position));
+        }
+    }
+    let named = by_head.into_iter().flat_map(|(head, places)| {
+        let (head, is_shared) = (program.terms.show(head), places.len() > 1);
+        places
+            .into_iter()
+            .zip(1..)
+            .map(move |(at, n)| (if is_shared { format!("{head}#{n}") } else { head.clone() }, at))
+    });
+    named.collect()
+}
+
+impl CompiledQueries {
+    /// The labels that the queries and the evidence can depend on.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let Shared { sources, posed: Posed { program, .. }, parameters, .. } = &*self.shared;
+        let mut lines = BTreeMap::new();
+        let parameter = |(name, &(choice, position)): (&String, &(ChoiceId, usize))| {
+            let (choice, float) = (&program.choices[choice], |end: &Rational| end.to_f64().unwrap_or(f64::NAN));
+            let Label { low, high } = &program.labels[choice.alternatives[position].label];
+            let line = *lines.entry(choice.origin).or_insert_with(|| sources.line(choice.origin));
+            Parameter { name: name.clone(), line, lower: float(low), upper: float(high) }
+        };
+        parameters.iter().map(parameter).collect()
+    }
+
+    /// The bounds on the queries, as if the program had these labels and this evidence.
+    pub fn ask(&self, options: &AskOptions) -> Result<Answers> {
+        let shared = &*self.shared;
+        let answers = self.program.settings.run(&self.program.watcher, |budget| {
+            let edits = shared.edits(options)?;
+            match self.replay(&edits, options.exact, budget)? {
+                Some(answers) => Ok(answers),
+                None => self.program.compute(&edits.apply(&shared.posed), options.exact, budget),
+            }
+        });
+        answers.map_err(|error| shared.posed.situate(error).within(&shared.sources))
+    }
+
+    /// The answers from the circuits. Where those cannot take the edits, or where there is a fault to explain,
+    /// it takes the edited program.
+    fn replay(&self, edits: &Edits, exact: bool, budget: &Budget) -> Result<Option<Answers>> {
+        let Shared { posed, circuits, .. } = &*self.shared;
+        let (Some(first), Some(changes)) = (circuits.first(), edits.changes()?) else { return Ok(None) };
+        let lost = first.inconsistency(&posed.program, &changes, exact, budget)?;
+        let found: Vec<_> =
+            circuits.iter().map(|circuit| circuit.answer(&changes, exact, budget)).collect::<Result<_>>()?;
+        if (lost.is_some() && self.program.refuses_inconsistency())
+            || found.iter().any(|answer| answer.bounds.is_none())
+        {
+            return Ok(None);
+        }
+        self.program.gather(posed, lost, Ok(found), budget).map(Some)
+    }
+}
+
+/// The options of one question, checked.
+#[derive(Default)]
+struct Edits {
+    /// Holds nothing but the edited choices and their labels.
+    scratch: GroundProgram,
+    /// The choice that each of those replaces.
+    replaced: Vec<ChoiceId>,
+    /// With whether the circuits have a switch for each.
+    evidence: Vec<(Literal, bool)>,
+}
+
+impl Shared {
+    fn edits(&self, options: &AskOptions) -> Result<Edits> {
+        let (program, mut edits) = (&self.posed.program, Edits::default());
+        let mut labelled: BTreeMap<ChoiceId, Vec<Label>> = BTreeMap::new();
+        for (name, label) in &options.probabilities {
+            let &(choice, position) = look_up(&self.parameters, name, "a label that bears on the queries")?;
+            labelled.entry(choice).or_insert_with(|| program.outcome_labels(choice))[position] = label.exact()?;
+        }
+        let mut checker = Labels::default();
+        for (id, labels) in labelled {
+            let mut choice = program.choices[id].clone();
+            for (alternative, label) in choice.alternatives.iter_mut().zip(labels) {
+                alternative.label = checker.label(&mut edits.scratch, label, choice.origin)?;
+            }
+            checker.choice(&mut edits.scratch, choice.alternatives, choice.exhaustive, choice.origin)?;
+            edits.replaced.push(id);
+        }
+        for (name, &value) in &options.evidence {
+            let &(atom, switched) = look_up(&self.observable, name, "among the atoms compiled as `observable`")?;
+            edits.evidence.push((Literal::new(atom, value), switched));
+        }
+        Ok(edits)
+    }
+}
+
+fn look_up<'a, T>(known: &'a IndexMap<String, T>, name: &str, what: &str) -> Result<&'a T> {
+    known.get(name).or_else(|| known.get(&name.replace(' ', ""))).ok_or_else(|| {
+        let numbered = known.get_key_value(&format!("{name}#1")).map(|(first, _)| first);
+        let near = numbered.or_else(|| nearest(name, known.keys())).map(|near| format!("did you mean `{near}`?"));
+        near.into_iter().fold(Error::usage(format!("`{name}` is not {what}")), Error::help)
+    })
+}
+
+impl NewLabel {
+    fn exact(self) -> Result<Label> {
+        let [low, high] = match self {
+            NewLabel::Precise(value) => [value; 2],
+            NewLabel::Interval(ends) => ends,
+        };
+        let decimal =
+            |end| Number::Float(end).exact().rational().ok_or(Error::usage(format!("{end} is no probability")));
+        Ok(Label { low: decimal(low)?, high: decimal(high)? })
+    }
+}
+
+impl Edits {
+    fn changes(&self) -> Result<Option<compile::Changes>> {
+        let Edits { scratch, replaced, evidence } = self;
+        if scratch.choices.ids().any(|id| scratch.is_interval(id)) || evidence.iter().any(|&(_, switched)| !switched) {
+            return Ok(None);
+        }
+        let distribution = |(&choice, edited)| Ok((choice, scratch.vertices(edited)?.remove(0)));
+        let distributions = replaced.iter().zip(scratch.choices.ids()).map(distribution).collect::<Result<_>>()?;
+        Ok(Some(compile::Changes { distributions, evidence: evidence.iter().map(|&(literal, _)| literal).collect() }))
+    }
+
+    fn apply(&self, posed: &Posed) -> Posed {
+        let mut program = posed.program.clone();
+        for (&id, edited) in self.replaced.iter().zip(self.scratch.choices.iter()) {
+            for (alternative, edited) in program.choices[id].alternatives.iter_mut().zip(&edited.alternatives) {
+                alternative.label = program.labels.push(self.scratch.labels[edited.label].clone());
+            }
+        }
+        posed.with(program, self.evidence.iter().map(|&(literal, _)| literal))
+    }
+}

@@ -1,0 +1,47 @@
+//! Runs that meet a limit end with a message and exit status 3, never with a signal.
+#![cfg(unix)]
+
+use std::process::{Command, Output, Stdio};
+
+use crate::support::{credal, folder};
+
+/// Thirteen pigeons in twelve holes, which clingo cannot refute in any time that matters.
+const PIGEONS: &str = "1 { in(P, 1..12) } 1 :- P = 1..13. :- in(P, H), in(Q, H), P < Q. 0.5::a. #query(a).";
+const HUGE: &str = "0.5::e(I, J) :- between(1, 100000, I), between(1, 100000, J). q :- e(_, _). query(q).";
+
+/// Runs a shell command in which `$0` is credal and `p.pl` is a program.
+fn shell(program: &str, script: &str) -> Output {
+    let (folder, mut command) = (folder(&[("p.pl", program)]), Command::new("sh"));
+    command.current_dir(folder.path()).args(["-c", script, env!("CARGO_BIN_EXE_credal")]);
+    command.stdin(Stdio::null()).output().unwrap()
+}
+
+#[test]
+fn a_timeout_stops_clingo_in_mid_search() {
+    credal(&[("p.lp", PIGEONS)], "query p.lp --engine enumerate --timeout 0.2").assert_refused(3, &["time limit"]);
+}
+
+#[test]
+fn the_memory_limit_stops_a_run() {
+    credal(&[("p.pl", HUGE)], "query p.pl --memory 0.05G").assert_refused(3, &["memory limit of 50 MB"]);
+}
+
+#[test]
+fn limits_that_make_no_sense_are_wrong_usage() {
+    for flag in ["--timeout 0", "--timeout -1", "--timeout nan", "--memory 0", "--memory lots", "--threads 0"] {
+        credal(&[("p.pl", "a.")], &format!("query p.pl {flag}")).assert_refused(2, &[flag.split(' ').next().unwrap()]);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_small_address_space_gives_an_answer_or_a_limit() {
+    assert!(shell("0.5::a. query(a).", "ulimit -v 250000; $0 query p.pl --threads 8").status.success());
+    assert_eq!(shell(HUGE, "ulimit -v 250000; $0 query p.pl --memory 100G").status.code(), Some(3));
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    let output = shell("0.5::a(I) :- between(1, 8000, I). query(a(_)).", "$0 query p.pl --json | head -c 1");
+    assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"{"[..], &b""[..]));
+}
