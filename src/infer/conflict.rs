@@ -8,6 +8,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::class::is_constraint;
+use super::evidence::has_model;
 use super::inconsistency;
 use super::shrink::{minimal_core, possible_outcomes, shrink};
 use crate::base::budget::Budget;
@@ -47,9 +48,26 @@ pub fn inconsistent(program: &GroundProgram, mass: &str, witness: &[AtomId], bud
         Ok(conflict) => Wording::new(program).describe(&conflict, error),
         Err(limit) => error.note(format!("the rules in conflict were not found: {}", limit.message())),
     };
+    if !has_model(program, budget).unwrap_or(true) {
+        return error;
+    }
     error.help(
         "or pass `--inconsistent normalize` to condition on there being a stable model, and to report the mass lost",
     )
+}
+
+/// The error for the program of one step, if not just the witness but every total choice lacks a stable model.
+pub fn unavailable(program: &GroundProgram, witness: &[AtomId], budget: &Budget) -> Result<Option<Error>> {
+    if has_model(program, budget)? {
+        return Ok(None);
+    }
+    let error = Error::new("the action is not available in this state: no total choice has a stable model");
+    let conflict = Conflict::find(program, witness, budget)?;
+    Ok(Some(quote(&Wording::new(program).culprits(&conflict), error)))
+}
+
+fn quote(rules: &[&Rule], error: Error) -> Error {
+    rules.iter().filter_map(|rule| rule.origin).unique().take(MOST_SHOWN).fold(error, Error::at)
 }
 
 pub struct Conflict {
@@ -116,21 +134,24 @@ impl<'a> Wording<'a> {
         Wording { program, heads: alternatives.map(|one| (one.atom, one.head)).collect() }
     }
 
-    fn describe(&self, conflict: &Conflict, error: Error) -> Error {
+    /// The rules worth showing: constraints first, then rules with a negation.
+    fn culprits(&self, conflict: &Conflict) -> Vec<&'a Rule> {
         // Facts and drawn alternatives only set the scene.
         let is_scenery = |rule: &&Rule| rule.head.len() == 1 && self.conditions(rule).next().is_none();
         let rules = conflict.rules.iter().map(|&rule| &self.program.rules[rule]).filter(|rule| !is_scenery(rule));
         let is_positive = |rule: &Rule| rule.body.iter().all(|literal| literal.is_positive());
-        let rules = rules.sorted_by_key(|rule| (!is_constraint(rule), is_positive(rule), rule.origin)).collect_vec();
+        rules.sorted_by_key(|rule| (!is_constraint(rule), is_positive(rule), rule.origin)).collect()
+    }
 
-        let clauses = rules.iter().filter_map(|rule| rule.origin).unique().take(MOST_SHOWN);
+    fn describe(&self, conflict: &Conflict, error: Error) -> Error {
+        let rules = self.culprits(conflict);
         let instances = listed(rules.iter().map(|rule| self.rule(rule)).collect(), "\n  ", MOST_SHOWN);
-        let error = clauses.fold(error, Error::at).note(self.draws(&conflict.draws));
+        let error = quote(&rules, error).note(self.draws(&conflict.draws));
         let error = error.note(format!("these ground rules are then in conflict:\n  {instances}"));
         if rules.iter().any(|rule| is_constraint(rule)) {
             error
                 .note("a constraint removes stable models, never probability, and here it removes them all")
-                .help("to observe something, write `evidence(...)` in place of the constraint")
+                .help("weaken the constraint, or write `evidence(...)` in its place if it stands for an observation")
         } else {
             error
                 .note("they loop through an odd number of negations, so an atom would hold only if it did not")

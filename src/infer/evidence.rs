@@ -33,6 +33,11 @@ pub fn impossible_evidence(program: &GroundProgram, given: Option<Span>, budget:
     Ok(error.note(cause))
 }
 
+/// Whether some total choice that can have positive probability has a stable model.
+pub fn has_model(program: &GroundProgram, budget: &Budget) -> Result<bool> {
+    StableModels::new(program.rules.iter().chain(&free_choices(program)), [], budget)?.exist(&[])
+}
+
 /// Rules whose stable models are the total choices that can have positive probability.
 fn free_choices(program: &GroundProgram) -> Vec<Rule> {
     let mut rules = Vec::new();

@@ -12,7 +12,7 @@ mod shrink;
 mod tests;
 
 pub use self::class::Class;
-pub use self::conflict::{Conflict, explain, inconsistent, mass};
+pub use self::conflict::{Conflict, explain, inconsistent, mass, unavailable};
 pub use self::engine::{answer, inconsistency, tabulate};
 pub use self::evidence::impossible_evidence;
 pub use self::sample::{CONFIDENCE, Estimate, Sampled, sample};

@@ -15,6 +15,7 @@ use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::output::number;
+use crate::ground::program::AtomId;
 use crate::ground::question::{Answer, Inconsistency};
 use crate::infer;
 
@@ -98,12 +99,9 @@ impl Program {
         budget: &Budget,
     ) -> Result<Answers> {
         let mut answers = Answers::new(posed);
-        match lost {
-            Some(lost) if self.refuses_inconsistency() => {
-                return Err(infer::inconsistent(&posed.program, &infer::mass(&lost.mass), &lost.witness, budget));
-            }
-            Some(lost) => answers.set_inconsistent(&lost.mass),
-            None => {}
+        if let Some(lost) = lost {
+            self.admit(posed, &infer::mass(&lost.mass), &lost.witness, budget)?;
+            answers.set_inconsistent(&lost.mass);
         }
         for (Group { positions, given, .. }, Answer { bounds, stopped }) in posed.groups.iter().zip(found?) {
             let Some(bounds) = bounds else { return Err(infer::impossible_evidence(&posed.program, *given, budget)?) };
@@ -120,9 +118,8 @@ impl Program {
         for Group { question, positions, given } in &posed.groups {
             let infer::Sampled { bounds, inconsistent, witness } =
                 infer::sample(&posed.program, question, count, seed, budget)?;
-            if let Some(witness) = witness.filter(|_| self.refuses_inconsistency()) {
-                let mass = format!("about {}", number(inconsistent[1]));
-                return Err(infer::inconsistent(&posed.program, &mass, &witness, budget));
+            if let Some(witness) = witness {
+                self.admit(posed, &format!("about {}", number(inconsistent[1])), &witness, budget)?;
             }
             answers.inconsistent = inconsistent;
             let Some(bounds) = bounds else {
@@ -137,6 +134,18 @@ impl Program {
                 .for_each(|(&position, bounds)| answers.queries[position].set_estimates(bounds));
         }
         Ok(answers)
+    }
+
+    /// Fails unless the answers may be conditioned on there being a stable model, which the witness lacks.
+    fn admit(&self, posed: &Posed, mass: &str, witness: &[AtomId], budget: &Budget) -> Result<()> {
+        if posed.step.is_some() {
+            infer::unavailable(&posed.program, witness, budget)?.map_or(Ok(()), Err)?;
+        }
+        if self.refuses_inconsistency() {
+            Err(infer::inconsistent(&posed.program, mass, witness, budget))
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn refuses_inconsistency(&self) -> bool {
