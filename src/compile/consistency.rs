@@ -8,15 +8,15 @@ use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 
-use super::circuit::{Circuit, End, Side};
+use super::circuit::Circuit;
 use super::eliminate::Effort;
-use super::evaluate::search::{Least, Sum};
+use super::end::{End, Side, enclose};
+use super::evaluate::search::{Depth, Least, Sum};
 use super::evaluate::tape::Tape;
 use super::evaluate::weight::{Real, Residue, Weight, Wide};
 use super::labels::{Labels, Polytope};
 use super::logic::{Logic, constant};
 use super::network::Draw;
-use super::queries::enclose;
 use super::too_hard;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -159,8 +159,9 @@ fn mass_in<R: Real>(circuit: &Circuit, labels: &Labels, budget: &Budget) -> Resu
             sums.reverse();
         }
         let weight = |draw: Draw| R::vertices(labels.of(draw.choice))[0][draw.outcome as usize].clone();
-        let least = circuit.search(0, &sums, labels, |choice| labels.is_interval(choice), weight, budget);
-        if let Some((limit, _)) = least.stopped {
+        let search = circuit.search(0, &sums, labels, |choice| labels.is_interval(choice), weight, budget)?;
+        let least = search.least(Depth::Full, budget);
+        if let Some(limit) = least.limit {
             return Err(
                 limit.note("some total choice has no stable model, and the run stopped while bounding their mass")
             );
@@ -168,7 +169,7 @@ fn mass_in<R: Real>(circuit: &Circuit, labels: &Labels, budget: &Budget) -> Resu
         let kept = least.odds.map_or(R::nothing(), |odds| odds[usize::from(side == Side::Lower)].clone());
         let mut lost = R::unit();
         lost.add(&kept.negated());
-        Ok(End::new(Least { odds: Some([lost, kept]), stopped: None }, Side::Lower))
+        Ok(End::new(Least { odds: Some([lost, kept]), outer: None, limit: None }, Side::Lower))
     };
     Ok(enclose(&end(Side::Lower)?, &end(Side::Upper)?))
 }

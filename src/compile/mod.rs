@@ -7,6 +7,7 @@
 mod circuit;
 mod consistency;
 mod eliminate;
+mod end;
 mod evaluate;
 pub mod forward;
 mod labels;
@@ -14,6 +15,7 @@ mod logic;
 mod network;
 mod queries;
 mod reuse;
+mod roles;
 mod tabulate;
 #[cfg(test)]
 mod tests;
@@ -32,15 +34,7 @@ use crate::base::formula::Formula;
 use crate::ground::program::GroundProgram;
 use crate::ground::question::{Answer, Inconsistency, Question};
 
-pub fn answer(program: &GroundProgram, question: &Question, exact: bool, budget: &Budget) -> Result<Answer> {
-    answer_within(program, question, exact, Effort::UNLIMITED, budget)
-}
-
-pub fn inconsistency(program: &GroundProgram, exact: bool, budget: &Budget) -> Result<Option<Inconsistency>> {
-    inconsistency_within(program, exact, Effort::UNLIMITED, budget)
-}
-
-pub fn answer_within(
+pub fn answer(
     program: &GroundProgram,
     question: &Question,
     exact: bool,
@@ -52,7 +46,7 @@ pub fn answer_within(
         .answer(&labels, exact, budget)
 }
 
-pub fn inconsistency_within(
+pub fn inconsistency(
     program: &GroundProgram,
     exact: bool,
     effort: Effort,

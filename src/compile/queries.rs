@@ -2,14 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::circuit::{Circuit, End, Side};
+use super::circuit::{Circuit, Totals};
 use super::eliminate::Effort;
+use super::end::{End, Side, enclose};
+use super::evaluate::search::Depth;
+use super::evaluate::weight::Wide;
 use super::labels::Labels;
 use super::logic::{Logic, constant};
 use super::too_hard;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::ground::question::{Answer, Bounds, Probability};
+use crate::base::term::Rational;
+use crate::ground::question::Answer;
+
+const SIDES: [Side; 2] = [Side::Lower, Side::Upper];
 
 /// The work, for each rule, within which compiling all queries together is taken without a comparison.
 const CHEAP: u64 = if cfg!(test) { 30 } else { 400 };
@@ -61,35 +67,31 @@ impl Queries {
     }
 
     pub fn answer(&self, labels: &Labels, exact: bool, budget: &Budget) -> Result<Answer> {
-        let (mut bounds, mut stopped) = (Vec::new(), None);
-        for group in &self.groups {
-            let ends = match group {
-                Group::Shared(circuit) => circuit.ends(&[Side::Lower, Side::Upper], labels, exact, budget)?,
-                Group::Apart(circuits) => [
-                    circuits[0].ends(&[Side::Lower], labels, exact, budget)?,
-                    circuits[1].ends(&[Side::Upper], labels, exact, budget)?,
-                ]
-                .concat(),
-            };
-            for (lower, upper) in ends[0].iter().zip(&ends[1]) {
-                let limit = [lower, upper].into_iter().find_map(|end| end.stopped.as_ref());
-                if limit.is_none() && !lower.contested && !upper.contested {
-                    return Ok(Answer { bounds: None, stopped: None });
+        let search = |group: &Group, depth| match exact {
+            true => group.ends::<Rational>(labels, depth, budget),
+            false => group.ends::<Wide>(labels, depth, budget),
+        };
+        // Every bound gets an inner and an outer value before any search may use up the time.
+        let mut groups: Vec<_> = self.groups.iter().map(|group| search(group, Depth::Quick)).collect::<Result<_>>()?;
+        let mut stopped = None;
+        for (group, ends) in self.groups.iter().zip(&mut groups) {
+            if ends.iter().flatten().any(|end| end.outer.is_some()) {
+                let deeper = search(group, Depth::Full).map_err(|limit| stopped = Some(limit)).unwrap_or_default();
+                for ((ends, deeper), side) in ends.iter_mut().zip(deeper).zip(SIDES) {
+                    for (end, mut deeper) in ends.iter_mut().zip(deeper) {
+                        stopped = deeper.limit.take().or(stopped);
+                        end.deepen(deeper, side);
+                    }
                 }
-                stopped = stopped.or(limit.map(|(limit, _)| limit.clone()));
-                bounds.push(enclose(lower, upper));
             }
         }
-        bounds.truncate(self.count);
-        Ok(Answer { bounds: Some(bounds), stopped })
+        let pairs = || groups.iter().flat_map(|ends| ends[0].iter().zip(&ends[1]));
+        let impossible =
+            pairs().any(|(lower, upper)| [lower, upper].iter().all(|end| !end.contested && end.outer.is_none()));
+        let bounds = pairs().map(|(lower, upper)| enclose(lower, upper)).take(self.count);
+        let stopped = stopped.filter(|_| groups.iter().flatten().flatten().any(|end| end.outer.is_some()));
+        Ok(Answer { bounds: (!impossible).then(|| bounds.collect()), stopped })
     }
-}
-
-pub fn enclose(lower: &End, upper: &End) -> Bounds {
-    let outer =
-        |end: &End| end.stopped.as_ref().map_or(end.inner.clone(), |&(_, value)| Probability { value, exact: None });
-    let inner = (lower.stopped.is_some() || upper.stopped.is_some()).then_some([lower.inner.value, upper.inner.value]);
-    Bounds { lower: outer(lower), upper: outer(upper), inner }
 }
 
 impl Group {
@@ -99,6 +101,18 @@ impl Group {
         let Some([lower, upper]) = &extremes else { return Ok(compile(logic)?.map(Group::Shared)) };
         let (lower, upper) = rayon::join(|| compile(lower), || compile(upper));
         Ok(lower?.zip(upper?).map(|(lower, upper)| Group::Apart(Box::new([lower, upper]))))
+    }
+
+    /// For each side, the bound of every query.
+    fn ends<R: Totals>(&self, labels: &Labels, depth: Depth, budget: &Budget) -> Result<Vec<Vec<End>>> {
+        let circuits = match self {
+            Group::Shared(circuit) if depth == Depth::Quick => return circuit.ends::<R>(&SIDES, labels, depth, budget),
+            Group::Shared(circuit) => [circuit, circuit],
+            Group::Apart(circuits) => circuits.each_ref(),
+        };
+        let one_side =
+            |(circuit, side): (&Circuit, Side)| Ok(circuit.ends::<R>(&[side], labels, depth, budget)?.remove(0));
+        circuits.into_par_iter().zip(SIDES).map(one_side).collect()
     }
 
     fn work(&self) -> u64 {

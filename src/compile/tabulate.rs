@@ -6,14 +6,14 @@ use num_traits::ToPrimitive;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::consistency::Point;
-use super::eliminate::{Effort, Eliminated, eliminate};
+use super::eliminate::{Effort, eliminate};
 use super::evaluate::weight::{Residue, Weight};
 use super::labels::Labels;
 use super::logic::Logic;
-use super::network::{EVIDENCE, Network, Var, encode};
+use super::network::{Var, encode};
 use super::too_hard;
 use crate::base::budget::Budget;
-use crate::base::diagram::Bdd;
+use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::error::Result;
 use crate::base::graph::Lists;
 use crate::base::term::Rational;
@@ -28,15 +28,19 @@ pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
     done.tape.forward(&mut masses, budget)?;
     let residues = Point::new(&done.tape, &labels).evaluate(&done.tape, budget)?;
 
-    let guesses = kept_guesses(&network, &done);
+    // The kept guesses lie at consecutive levels, below all others.
+    let guesses = network.kept.iter().filter(|&&var| !network.sorts[var].is_column());
+    let levels = guesses.flat_map(|&var| done.layout.levels(&network, var)).collect_vec();
     let mut valuations: IndexSet<_, FxBuildHasher> = IndexSet::default();
     let mut sets: IndexSet<Vec<u32>, FxBuildHasher> = IndexSet::default();
     let mut entries = Vec::new();
     for &(cell, key, models) in &done.rows {
         let mut set = Vec::new();
-        each_model(&done, &guesses, models, &mut Vec::new(), &mut |chosen| {
-            let value = |var| {
-                guesses.iter().position(|&guess| guess == var).map_or_else(|| done.value(key, var), |at| chosen[at])
+        each_model(&done.diagrams, &levels, models, &mut Vec::new(), &mut |bits| {
+            let bit = |value, level| 2 * value + bits[(level - levels[0]) as usize];
+            let value = |var: Var| match network.sorts[var].is_column() {
+                true => done.value(key, var),
+                false => done.layout.levels(&network, var).fold(0, bit),
             };
             let holding =
                 fragment.outputs.iter().zip(&outputs).filter(|(_, test)| network.passes(**test, value(test.var)));
@@ -77,28 +81,23 @@ pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
     Ok(table)
 }
 
-/// The kept guesses, from the root of a diagram down.
-fn kept_guesses(network: &Network, done: &Eliminated) -> Vec<Var> {
-    let guesses = network.kept.iter().copied().filter(|&var| var > EVIDENCE && !network.sorts[var].is_column());
-    guesses.sorted_by_key(|&var| done.layout.level[var]).collect()
-}
-
+/// Visits each setting of the diagram's bits at these levels that satisfies it.
 fn each_model(
-    done: &Eliminated,
-    guesses: &[Var],
+    diagrams: &Diagrams,
+    levels: &[u32],
     models: Bdd,
-    chosen: &mut Vec<u32>,
+    bits: &mut Vec<u32>,
     visit: &mut impl FnMut(&[u32]) -> Result<()>,
 ) -> Result<()> {
     if models == Bdd::FALSE {
         return Ok(());
     }
-    let Some(&guess) = guesses.get(chosen.len()) else { return visit(chosen) };
-    let (low, high) = done.diagrams.cofactors(models, done.layout.level[guess]);
-    for (value, rest) in [(0, low), (1, high)] {
-        chosen.push(value);
-        each_model(done, guesses, rest, chosen, visit)?;
-        chosen.pop();
+    let Some(&level) = levels.get(bits.len()) else { return visit(bits) };
+    let (low, high) = diagrams.cofactors(models, level);
+    for (bit, rest) in [(0, low), (1, high)] {
+        bits.push(bit);
+        each_model(diagrams, levels, rest, bits, visit)?;
+        bits.pop();
     }
     Ok(())
 }

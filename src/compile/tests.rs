@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 
 use super::*;
 use crate::base::graph::Lists;
 use crate::base::term::Rational;
 use crate::enumerate;
 use crate::ground::fragment::{Fragment, Tabulation};
-use crate::ground::program::{AtomId, Label, Literal};
+use crate::ground::program::{AtomId, Label, Literal, Rule};
 use crate::ground::question::Bounds;
 use crate::testing::{self, Knobs, Random, cases, oracle};
 
@@ -22,6 +23,19 @@ fn knobs(random: &mut Random) -> Knobs {
         1 => Knobs { atoms: 4, rules: 16, choices: 6, ..knobs },
         _ => knobs,
     }
+}
+
+/// A random program in which weight rules often share their terms, as those of `#count { .. } = N` do.
+fn program(knobs: Knobs, random: &mut Random) -> GroundProgram {
+    let mut program = testing::program(knobs, random);
+    let heads = program.rules.iter().flat_map(|rule| rule.head.clone()).collect_vec();
+    for mut rule in program.rules.to_vec() {
+        while let (Some(threshold), Some(&head), true) = (&mut rule.threshold, heads.choose(random), random.random()) {
+            threshold.bound = random.random_range(1..=8);
+            program.rules.push(Rule { head: [head][..].into(), ..rule.clone() });
+        }
+    }
+    program
 }
 
 fn exact(bounds: &Bounds) -> [Rational; 2] {
@@ -40,11 +54,12 @@ fn is_close(got: &Bounds, want: &Bounds) -> bool {
 fn answers_are_those_of_enumerate() {
     let budget = Budget::unlimited();
     for (seed, mut random) in cases(800) {
-        let program = testing::program(knobs(&mut random), &mut random);
+        let program = program(knobs(&mut random), &mut random);
         let question = testing::question(&program, &mut random);
         let context = || format!("seed {seed}\n{}", testing::show(&program, &question));
         let want = enumerate::answer(&program, &question, true, &budget).unwrap();
-        let [rounded, got] = [false, true].map(|exact| answer(&program, &question, exact, &budget).unwrap());
+        let [rounded, got] =
+            [false, true].map(|exact| answer(&program, &question, exact, Effort::UNLIMITED, &budget).unwrap());
         assert_eq!(all_exact(&got), all_exact(&want), "{}", context());
         assert_eq!(rounded.bounds.is_some(), want.bounds.is_some(), "{}", context());
         for (got, want) in rounded.bounds.iter().flatten().zip(want.bounds.iter().flatten()) {
@@ -59,7 +74,8 @@ fn inconsistency_has_the_mass_of_the_definition_and_a_true_witness() {
     for (seed, mut random) in cases(400) {
         let program = testing::program(Knobs::random(&mut random), &mut random);
         let context = format!("seed {seed}\n{}", testing::show_program(&program));
-        let [rounded, got] = [false, true].map(|exact| inconsistency(&program, exact, &budget).unwrap());
+        let [rounded, got] =
+            [false, true].map(|exact| inconsistency(&program, exact, Effort::UNLIMITED, &budget).unwrap());
         assert_eq!(got.as_ref().map(|found| exact(&found.mass)), oracle::inconsistent_mass(&program), "{context}");
         for (rounded, got) in rounded.iter().zip_eq(&got) {
             assert!(is_close(&rounded.mass, &got.mass) && oracle::is_witness(&program, &got.witness), "{context}");
@@ -75,7 +91,7 @@ fn tabulations_are_those_of_enumerate() {
         table.rows.iter().map(row).collect::<Vec<BTreeMap<Vec<Vec<AtomId>>, f64>>>()
     };
     for (seed, mut random) in cases(400) {
-        let program = testing::program(Knobs { intervals: false, ..knobs(&mut random) }, &mut random);
+        let program = program(Knobs { intervals: false, ..knobs(&mut random) }, &mut random);
         let input = |choice: &crate::ground::program::Choice| {
             let mut values = Lists::default();
             choice.alternatives.iter().for_each(|alternative| values.push([alternative.atom]));

@@ -17,7 +17,7 @@ pub fn answer(
     engine: Engine,
     budget: &Budget,
 ) -> Result<Answer> {
-    let compiled = || compile::answer_within(program, asked, exact, effort(program, engine), budget);
+    let compiled = || compile::answer(program, asked, exact, effort(program, engine), budget);
     choose(engine, budget, compiled, || enumerate::answer(program, asked, exact, budget))
 }
 
@@ -27,7 +27,7 @@ pub fn inconsistency(
     engine: Engine,
     budget: &Budget,
 ) -> Result<Option<Inconsistency>> {
-    let compiled = || compile::inconsistency_within(program, exact, effort(program, engine), budget);
+    let compiled = || compile::inconsistency(program, exact, effort(program, engine), budget);
     choose(engine, budget, compiled, || {
         if Class::of(program).is_surely_consistent() {
             Ok(None)

@@ -6,9 +6,9 @@ pub type Key = u128;
 /// The bit of a row in which a probe is active.
 pub const PROBED: Key = 1 << 127;
 
-/// The lowest bits that `taken` leaves free, enough to hold this many values.
-pub fn allocate(taken: Key, values: u32) -> Option<Key> {
-    (0..values.next_power_of_two().trailing_zeros()).try_fold(0, |mask, _| {
+/// The lowest bits that `taken` leaves free.
+pub fn allocate(taken: Key, bits: u32) -> Option<Key> {
+    (0..bits).try_fold(0, |mask, _| {
         let free = !(taken | mask | PROBED);
         (free != 0).then(|| mask | free & free.wrapping_neg())
     })

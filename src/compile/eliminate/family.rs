@@ -74,6 +74,7 @@ impl Families {
             }
             same
         });
+        self.drop_dominated(&mut members);
         if members.len() <= 1 {
             return members.pop().map(Family);
         }
@@ -82,6 +83,18 @@ impl Families {
             self.larger.insert_full(members[..].into()).0
         });
         Some(Family(Member { closed: Bdd(index as u32), smaller: Bdd::FALSE, guesses: Bdd::FALSE }))
+    }
+
+    /// Guesses need not be listed under a state if they also reach one that is stable whenever it is.
+    fn drop_dominated(&mut self, members: &mut Members) {
+        for rivals in members.chunk_by_mut(|a, b| a.closed == b.closed) {
+            for (weak, strong) in itertools::iproduct!(0..rivals.len(), 0..rivals.len()).filter(|(a, b)| a != b) {
+                if self.diagrams.and_not(rivals[strong].smaller, rivals[weak].smaller) == Bdd::FALSE {
+                    rivals[weak].guesses = self.diagrams.and_not(rivals[weak].guesses, rivals[strong].guesses);
+                }
+            }
+        }
+        members.retain(|member| member.can_be_stable());
     }
 
     /// Both families at once, with the variables of `cube` quantified.

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::bits::{Key, PROBED, pack};
+use super::bits::{Key, PROBED, pack, unpack};
 use super::family::{Families, Family, Member};
 use super::plan::Layout;
 use super::run::Row;
 use crate::base::diagram::{Bdd, Diagrams};
+use crate::compile::evaluate::tape::Mark;
 use crate::compile::network::{Draw, Factor, Network, QUERY, Sort, Test, Var};
 
 pub struct Leaves<'a> {
@@ -39,7 +40,7 @@ impl Leaves<'_> {
         loop {
             let key: Key = columns.iter().map(|&(var, value)| pack(self.layout.bits[var], value)).sum();
             let probe = matches!(factor, Factor::Probe { .. });
-            if probe && self.network.probes > 1 {
+            if probe && self.network.queries > 1 {
                 rows.push((Row { key, family: Family::ANY }, &[][..]));
             }
             let key = if probe { key | PROBED } else { key };
@@ -54,7 +55,7 @@ impl Leaves<'_> {
 
     fn family(&mut self, factor: &Factor, columns: &Assignment) -> Option<Family> {
         match factor {
-            Factor::Table(_) => Some(Family::ANY),
+            Factor::Table(_) | Factor::Marginal { .. } => Some(Family::ANY),
             Factor::Gate { output, any } => {
                 let holds = any.iter().fold(Bdd::FALSE, |some, conjunction| {
                     let all = self.all(conjunction, columns);
@@ -66,6 +67,16 @@ impl Leaves<'_> {
                 let terms = terms.iter().map(|&(test, weight)| (self.layout.level[test.var], test.positive, weight));
                 let holds = Sums::new(terms).at_least(&mut self.families.diagrams, 0, *bound).2;
                 self.equal(*output, holds, columns)
+            }
+            Factor::Count { .. } => unreachable!("planning has cut it into links"),
+            Factor::Link { before, term, after, next } => {
+                let holds = self.test(*term, columns);
+                let guesses = self.by_value(*before, columns, &mut |this, value| {
+                    let Some(pair) = next.get(value as usize) else { return Bdd::FALSE };
+                    let [otherwise, then] = pair.map(|sum| this.exactly(*after, sum));
+                    this.families.diagrams.if_then_else(holds, then, otherwise)
+                });
+                self.families.of([Member { guesses, ..Member::ANY }])
             }
             Factor::Clause { condition, body, head, .. } => {
                 let guesses = self.all(condition, columns);
@@ -87,11 +98,31 @@ impl Leaves<'_> {
     }
 
     fn test(&mut self, test: Test, columns: &Assignment) -> Bdd {
-        if self.network.sorts[test.var].is_column() {
-            let value = columns.iter().find(|(var, _)| *var == test.var).map_or(0, |&(_, value)| value);
-            return Bdd::constant(self.network.passes(test, value));
+        self.by_value(test.var, columns, &mut |this, value| Bdd::constant(this.network.passes(test, value)))
+    }
+
+    /// The diagram that equals `case(value)` wherever a variable has that value.
+    fn by_value(&mut self, var: Var, columns: &Assignment, case: &mut dyn FnMut(&mut Self, u32) -> Bdd) -> Bdd {
+        let sort = self.network.sorts[var];
+        if sort.is_column() {
+            return case(self, columns.iter().find(|(column, _)| *column == var).map_or(0, |&(_, value)| value));
         }
-        self.families.diagrams.literal(self.layout.level[test.var], test.positive)
+        let mut cases: SmallVec<[Bdd; 2]> = (0..1 << sort.bits()).map(|value| case(self, value)).collect();
+        let diagrams = &mut self.families.diagrams;
+        for level in self.layout.levels(self.network, var).rev() {
+            let bit = diagrams.literal(level, true);
+            cases = cases.chunks(2).map(|pair| diagrams.if_then_else(bit, pair[1], pair[0])).collect();
+        }
+        cases[0]
+    }
+
+    /// That a guess has this value.
+    fn exactly(&mut self, guess: Var, value: u32) -> Bdd {
+        let levels = self.layout.levels(self.network, guess).rev().enumerate();
+        levels.fold(Bdd::TRUE, |rest, (place, level)| {
+            let (low, high) = if value >> place & 1 == 1 { (Bdd::FALSE, rest) } else { (rest, Bdd::FALSE) };
+            self.families.diagrams.branch(level, low, high)
+        })
     }
 
     fn all(&mut self, tests: &[Test], columns: &Assignment) -> Bdd {
@@ -114,6 +145,17 @@ impl Leaves<'_> {
             Member { guesses: fails, closed: lacks, ..Member::ANY },
             Member { guesses: holds, smaller: lacks, ..Member::ANY },
         ])
+    }
+}
+
+/// What one row of a factor says of a query.
+pub fn mark(network: &Network, layout: &Layout, factor: &Factor, key: Key, cell: u32) -> Option<Mark> {
+    match *factor {
+        Factor::Probe { query, .. } if key & PROBED != 0 => Some(Mark { query, cell, holds: true }),
+        Factor::Marginal { query, atom } => {
+            Some(Mark { query, cell, holds: network.passes(atom, unpack(layout.bits[atom.var], key)) })
+        }
+        _ => None,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Everything about an elimination that is settled before any table is built.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
@@ -21,15 +22,22 @@ pub struct Join {
     /// The bits of the columns that are summed out.
     pub summed: Key,
     /// The levels of the variables that are quantified.
-    pub quantified: std::ops::Range<u32>,
+    pub quantified: Range<u32>,
 }
 
 /// Where each variable lives.
 #[derive(Clone)]
 pub struct Layout {
     pub bits: IdVec<Var, Key>,
+    /// The first level of each variable, which has its highest bit.
     /// Variables that go first lie nearest the root of a diagram, where quantifying is cheap.
     pub level: IdVec<Var, u32>,
+}
+
+impl Layout {
+    pub fn levels(&self, network: &Network, var: Var) -> Range<u32> {
+        self.level[var]..self.level[var] + network.sorts[var].bits()
+    }
 }
 
 pub struct Plan<'a> {
@@ -72,7 +80,7 @@ fn order(network: &Network, heuristic: Heuristic, budget: &Budget) -> Result<Vec
     let (cliques, vertices) = network.cliques();
     let weight = |vertex| match network.sorts.get(vertex) {
         Some(&Sort::Column { values }) => (4.0 * f64::from(values).log2()) as u32,
-        Some(_) => 6,
+        Some(sort) => 6 * sort.bits(),
         None => 4,
     };
     let graph = Graph::new(&cliques, (0..vertices).map(weight).collect(), network.pinned.iter().map(|var| var.0));
@@ -90,7 +98,7 @@ fn lay_out(tree: &Tree) -> Option<(Vec<Join>, Layout)> {
     let mut place = |taken: Option<NodeId>, vars: &[Var]| {
         let mut taken = taken.map_or(0, |node| mask(&layout.bits, node));
         for &var in vars.iter().filter(|&&var| sorts[var].is_column()) {
-            layout.bits[var] = allocate(taken, sorts[var].values())?;
+            layout.bits[var] = allocate(taken, sorts[var].bits())?;
             taken |= layout.bits[var];
         }
         Some(())
@@ -102,7 +110,7 @@ fn lay_out(tree: &Tree) -> Option<(Vec<Join>, Layout)> {
     let mut stack = |vars: &[Var]| {
         let first = levels;
         for &var in vars.iter().filter(|&&var| !sorts[var].is_column()) {
-            (layout.level[var], levels) = (levels, levels + 1);
+            (layout.level[var], levels) = (levels, levels + sorts[var].bits());
         }
         first..levels
     };

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::bits::{Key, PROBED, unpack};
 use super::family::{Families, Family};
-use super::leaf::Leaves;
+use super::leaf::{Leaves, mark};
 use super::plan::{Layout, Plan};
 use super::tree::NodeId;
 use crate::base::budget::Budget;
@@ -17,7 +17,7 @@ use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::compile::evaluate::tape::{Product, Step, Tape};
-use crate::compile::network::{Factor, Var};
+use crate::compile::network::Var;
 
 /// The store is compacted between joins once it holds this many nodes more than twice the live ones.
 const GARBAGE: usize = if cfg!(test) { 8 } else { 1 << 17 };
@@ -206,11 +206,13 @@ impl<'a> Run<'a> {
             self.tables.remove(&operands[side]).unwrap_or_else(|| {
                 let (mut set, first) = (RowSet::default(), self.tape.cells);
                 for &(row, draws) in &entries[side] {
-                    let probe = match network.factors.get(operands[side].index()) {
-                        Some(&Factor::Probe { query, .. }) if row.key & PROBED != 0 => Some(query),
-                        _ => None,
-                    };
-                    self.tape.add_term(first + set.insert(row), draws, probe);
+                    self.tape.add_term(first + set.insert(row), draws);
+                }
+                let factor = network.factors.get(operands[side].index());
+                for (row, cell) in set.rows.iter().zip(first..) {
+                    self.tape
+                        .marks
+                        .extend(factor.and_then(|factor| mark(network, &self.plan.layout, factor, row.key, cell)));
                 }
                 self.tape.end_leaf(set.rows.len() as u32);
                 Table { rows: set.rows, first }

@@ -50,8 +50,9 @@ impl<'a> Tree<'a> {
             let scope = factor.scope();
             let columns: f64 = scope.iter().map(|&var| column_bits(network.sorts[var])).sum();
             let functional =
-                matches!(factor, Factor::Gate { output, .. } if network.sorts[output.var] == Sort::BOOLEAN);
-            nodes.push(leaf(&scope, columns - f64::from(functional)));
+                matches!(factor, Factor::Gate { output, .. } if network.sorts[output.var] == Sort::new(2, true));
+            let entries = if let Factor::Table(table) = factor { table.draws.len().max(1) as f64 } else { f64::MAX };
+            nodes.push(leaf(&scope, entries.log2().min(columns - f64::from(functional))));
         }
         nodes.push(leaf(&[], 0.0));
         let mentions = nodes.entries().flat_map(|(id, node)| node.scope.iter().map(move |(var, _)| (var.0, id)));
@@ -130,9 +131,9 @@ impl<'a> Tree<'a> {
     /// A rough count of the distinct rows over a scope, as a power of two.
     fn capacity(&self, scope: &[(Var, u32)]) -> f64 {
         let sorts = || scope.iter().map(|&(var, _)| self.network.sorts[var]);
-        let count = |sort| sorts().filter(|&other| other == sort).count() as f64;
-        let primed = count(Sort::Primed);
-        sorts().map(column_bits).sum::<f64>() + 1.5 * count(Sort::Guess) + primed * (primed + 1.0).log2()
+        let primed = sorts().filter(|&sort| sort == Sort::Primed).count() as f64;
+        let guessed: u32 = sorts().filter(|sort| matches!(sort, Sort::Guess { .. })).map(Sort::bits).sum();
+        sorts().map(column_bits).sum::<f64>() + 1.5 * f64::from(guessed) + primed * (primed + 1.0).log2()
     }
 }
 

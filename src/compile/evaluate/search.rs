@@ -1,8 +1,10 @@
 //! The least odds `x / y` over the vertices of the interval choices, where `x` and `y` are sums of final cells.
 //!
-//! Dinkelbach's method asks for values that make `x - odds * y` negative, until there are none. Each
-//! such question is a branch and bound along the spine. Its bound lets nature pick a vertex for each
-//! row on its own, and is exact wherever one vertex is best for all rows.
+//! Better odds than the best so far make `x - odds * y` negative (Dinkelbach). One backward pass along
+//! the spine bounds that from below, by letting nature pick a vertex for each row on its own. Where all
+//! rows agree the bound is attained, so the search branches only on a choice over which they disagree.
+
+use std::ops::Range;
 
 use itertools::Itertools;
 
@@ -14,8 +16,17 @@ use crate::compile::labels::Labels;
 use crate::compile::network::Draw;
 use crate::ground::program::ChoiceId;
 
-/// The halvings that place an outer bound, once the search has stopped at a limit.
-const HALVINGS: usize = 24;
+/// The bounds that a quick search may take.
+const QUICK: usize = if cfg!(test) { 2 } else { 40 };
+/// The halvings that place an outer bound.
+const HALVINGS: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Just enough for an inner and an outer bound.
+    Quick,
+    Full,
+}
 
 /// A constant plus some final cells.
 pub struct Sum<'a, R> {
@@ -26,11 +37,12 @@ pub struct Sum<'a, R> {
 pub struct Least<R> {
     /// `x` and `y` at the best values found. Nothing if `y` was 0 at all of them.
     pub odds: Option<[R; 2]>,
-    /// The limit that stopped the search, with a lower bound on `x / (x + y)`.
-    pub stopped: Option<(Error, f64)>,
+    /// A lower bound on `x / (x + y)`, if the search did not end.
+    pub outer: Option<f64>,
+    pub limit: Option<Error>,
 }
 
-/// A product of the spine: `output += left * factor`, times the probability of `outcome` if it is drawn.
+/// A product of the spine: `output += left * factor`, times the probability of `outcome`.
 struct Move<R> {
     left: usize,
     output: usize,
@@ -38,219 +50,203 @@ struct Move<R> {
     outcome: usize,
 }
 
-/// The moves of one join that draw the same choice, or none.
-struct Level<'a, R> {
-    vertices: &'a [Vec<R>],
+/// The moves of one join that draw the same choice, ordered by their left cell.
+struct Level<R> {
+    /// The single vertex `[1]` for moves that draw no choice.
+    vertices: Vec<Vec<R>>,
     moves: Vec<Move<R>>,
-}
-
-/// One join of the spine.
-struct Stage<'a, R> {
-    output: std::ops::Range<usize>,
-    levels: Vec<Level<'a, R>>,
+    /// The vertices that this branch of the search allows.
+    allowed: Range<usize>,
 }
 
 pub struct Search<'a, R> {
-    stages: Vec<Stage<'a, R>>,
-    start: usize,
+    sums: &'a [Sum<'a, R>; 2],
+    /// In the order of the spine.
+    levels: Vec<Level<R>>,
+    /// The cells at the start of the spine, with their weights.
+    start: Vec<(usize, R)>,
     cells: Vec<R>,
     /// For each cell of the spine, a lower bound on what a unit of its weight adds to the objective.
     bounds: Vec<R>,
-    budget: &'a Budget,
-}
-
-/// The state of one branch and bound.
-struct Pass<'a, R> {
-    sums: &'a [Sum<'a, R>; 2],
-    /// Only totals of the cells' share below this are of interest.
-    target: R,
     best: Option<[R; 2]>,
-    /// The stages that may still be entered once something has been found.
-    allowance: u64,
+    bounds_left: usize,
 }
 
 impl<'a, R: Real> Search<'a, R> {
-    /// `cells` holds the weights of everything off the spine. `vertex` fixes each choice that is not `free`.
+    /// `cells` holds the weights of everything off the spine, and `weight` those of the choices that are not `free`.
     pub fn new(
         tape: &Tape,
         cells: Vec<R>,
-        labels: &'a Labels,
-        certain: &'a [Vec<R>],
+        sums: &'a [Sum<'a, R>; 2],
+        labels: &Labels,
         free: impl Fn(ChoiceId) -> bool,
         weight: impl Fn(Draw) -> R,
-        budget: &'a Budget,
     ) -> Search<'a, R> {
-        let (mut stages, mut start) = (Vec::new(), tape.steps.last().map_or(0, |step| step.output.start));
+        let (mut levels, mut start) = (Vec::new(), tape.steps.last().map_or(0..0, |step| step.output.clone()));
         for (number, step) in tape.steps.iter().enumerate().rev() {
-            if step.output.start != start || step.output.is_empty() {
+            if step.output != start || start.is_empty() {
                 continue;
             }
-            start = step.left.start;
-            let mut parts = vec![Vec::new(); step.right.len()];
-            let leaf = tape.leaves.binary_search_by_key(&step.right.start, |leaf| leaf.0).ok();
+            start = step.left.clone();
+            let leaf = tape.leaves.binary_search_by_key(&step.right.start, |leaf| leaf.0);
             let terms = leaf.map_or(0..0, |leaf| tape.terms_of(leaf));
+            // For each right cell, its terms: a free draw if there is one, and the product of the rest.
+            let mut parts = vec![Vec::new(); step.right.len()];
             if terms.clone().any(|term| tape.draws[term].iter().any(|draw| free(draw.choice))) {
                 for term in terms {
-                    let (drawn, fixed): (Vec<Draw>, Vec<Draw>) =
+                    let (drawn, fixed): (Vec<Draw>, Vec<_>) =
                         tape.draws[term].iter().partition(|draw| free(draw.choice));
                     let factor = fixed.into_iter().fold(R::unit(), |product, draw| product.times(&weight(draw)));
                     parts[(tape.terms[term] - step.right.start) as usize].push((drawn.first().copied(), factor));
                 }
             } else {
-                parts
-                    .iter_mut()
-                    .zip(step.right.clone())
-                    .for_each(|(part, cell)| part.push((None, cells[cell as usize].clone())));
+                parts = step.right.clone().map(|cell| vec![(None, cells[cell as usize].clone())]).collect();
             }
             let moves = tape.products_of(number).iter().flat_map(|product| {
                 parts[(product.right - step.right.start) as usize].iter().map(|(draw, factor)| {
                     let (left, output, factor) = (product.left as usize, product.output as usize, factor.clone());
-                    (
-                        draw.map(|draw| draw.choice),
-                        Move { left, output, factor, outcome: draw.map_or(0, |draw| draw.outcome as usize) },
-                    )
+                    let outcome = draw.map_or(0, |draw| draw.outcome as usize);
+                    (draw.map(|draw| draw.choice), Move { left, output, factor, outcome })
                 })
             });
-            let by_choice = moves.sorted_by_key(|(choice, _)| *choice).chunk_by(|(choice, _)| *choice);
-            let levels = by_choice.into_iter().map(|(choice, moves)| Level {
-                vertices: choice.map_or(certain, |choice| R::vertices(labels.of(choice))),
-                moves: moves.map(|(_, one)| one).collect(),
-            });
-            stages
-                .push(Stage { output: step.output.start as usize..step.output.end as usize, levels: levels.collect() });
+            for (choice, moves) in &moves.sorted_by_key(|(choice, _)| *choice).chunk_by(|(choice, _)| *choice) {
+                let vertices = choice.map_or(vec![vec![R::unit()]], |choice| R::vertices(labels.of(choice)).to_vec());
+                levels.push(Level { allowed: 0..vertices.len(), vertices, moves: moves.map(|(_, one)| one).collect() });
+            }
         }
-        stages.reverse();
-        Search { stages, start: start as usize, bounds: vec![R::nothing(); cells.len()], cells, budget }
+        levels.reverse();
+        let start = start.map(|cell| (cell as usize, cells[cell as usize].clone())).collect();
+        Search { sums, levels, start, bounds: cells.clone(), cells, best: None, bounds_left: 0 }
     }
 
-    pub fn least(mut self, sums: &[Sum<R>; 2]) -> Least<R> {
-        let mut odds: Option<[R; 2]> = None;
-        let mut allowance = self.stages.len() as u64;
-        while !self.stages.is_empty() && odds.as_ref().is_none_or(|[x, _]| !x.is_nothing()) {
+    pub fn least(mut self, depth: Depth, budget: &Budget) -> Least<R> {
+        self.bounds_left = if depth == Depth::Quick { QUICK } else { usize::MAX };
+        let (outer, limit) = match self.branch(budget) {
+            Ok(()) if self.bounds_left > 0 => (None, None),
+            Ok(()) => (Some(self.outer(budget)), None),
+            Err(limit) => (Some(0.0), Some(limit)),
+        };
+        Least { odds: self.best, outer, limit }
+    }
+
+    fn branch(&mut self, budget: &Budget) -> Result<()> {
+        loop {
+            budget.check()?;
+            budget.progress(|| "searching the interval values".to_owned());
+            self.bounds_left = self.bounds_left.saturating_sub(1);
             // Asking for slightly better odds keeps ties, which are many, from being searched.
-            let slopes = odds.clone().map_or([R::nothing(), R::unit()], |[x, y]| [y, x.times(&R::tolerance())]);
-            let mut pass = Pass { sums, target: self.relax(sums, &slopes), best: None, allowance };
-            let ended = self.enter(0, &mut pass);
-            let better = |[x, y]: &[R; 2]| odds.as_ref().is_none_or(|[old_x, old_y]| x.times(old_y) < old_x.times(y));
-            let found = pass.best.filter(better);
-            let improved = found.is_some();
-            odds = found.or(odds);
-            if let Err(limit) = ended {
-                let inner = odds.as_ref().map_or(1.0, |[x, y]| x.share(y).value);
-                return Least { odds, stopped: Some((limit, self.outer(sums, inner))) };
+            let slopes = self.best.clone().map_or([R::nothing(), R::unit()], |[x, y]| [y, x.times(&R::tolerance())]);
+            if self.bounds_left == 0 || !self.may_be_negative(&slopes) {
+                return Ok(());
             }
-            if !improved {
-                break;
+            let regrets = self.regrets();
+            let favourites = regrets.iter().map(|regrets| regrets[0].0).collect_vec();
+            if self.improve(&favourites) {
+                continue;
             }
-            allowance = allowance.saturating_mul(2);
+            let disputed = regrets.iter().enumerate().filter(|(_, regrets)| !regrets[0].1.is_nothing());
+            let Some((level, regrets)) = disputed.max_by(|a, b| a.1[0].1.order(&b.1[0].1)) else { return Ok(()) };
+            for &(vertex, _) in regrets {
+                self.levels[level].allowed = vertex..vertex + 1;
+                self.branch(budget)?;
+            }
+            self.levels[level].allowed = 0..regrets.len();
+            return Ok(());
         }
-        Least { odds, stopped: None }
     }
 
-    /// Sets the bounds for the objective `slopes[0] * x - slopes[1] * y`, and returns the total of the
-    /// cells below which it is negative.
-    fn relax(&mut self, sums: &[Sum<R>; 2], slopes: &[R; 2]) -> R {
+    /// Sets the bounds for `slopes[0] * x - slopes[1] * y`.
+    fn may_be_negative(&mut self, slopes: &[R; 2]) -> bool {
         self.bounds.fill(R::nothing());
-        let mut constant = R::nothing();
-        for (sum, slope) in sums.iter().zip([slopes[0].clone(), slopes[1].negated()]) {
-            constant.add_product(&sum.constant, &slope);
+        let mut bound = R::nothing();
+        for (sum, slope) in self.sums.iter().zip([slopes[0].clone(), slopes[1].negated()]) {
+            bound.add_product(&sum.constant, &slope);
             sum.cells.iter().for_each(|&cell| self.bounds[cell as usize].add(&slope));
         }
-        for level in self.stages.iter().rev().flat_map(|stage| &stage.levels) {
-            for moves in level.moves.chunk_by(|a, b| a.left == b.left) {
-                let totals =
-                    level.vertices.iter().map(|vertex| total(moves, vertex, |one| self.bounds[one.output].clone()));
-                let least = totals.reduce(|a, b| if b < a { b } else { a }).unwrap_or_else(R::nothing);
-                self.bounds[moves[0].left].add(&least);
+        for level in self.levels.iter().rev() {
+            for row in level.rows() {
+                let least = level.worths(row, &self.bounds).map(|(_, worth)| worth).min_by(R::order);
+                self.bounds[row[0].left].add(&least.expect("a level allows a vertex"));
             }
         }
-        constant.negated()
+        self.start.iter().for_each(|(cell, weight)| bound.add_product(weight, &self.bounds[*cell]));
+        bound < R::nothing()
     }
 
-    /// The largest share, up to `inner`, that the bound alone proves to be no more than the least one.
-    fn outer(&mut self, sums: &[Sum<R>; 2], inner: f64) -> f64 {
-        let (mut proved, mut open) = (0.0, inner);
-        for _ in 0..HALVINGS {
+    /// For each level, how much the bound would rise if all its rows took one vertex: the least first.
+    fn regrets(&mut self) -> Vec<Vec<(usize, R)>> {
+        self.restart();
+        let regrets = self.levels.iter().map(|level| {
+            let mut regrets = level.allowed.clone().map(|vertex| (vertex, R::nothing())).collect_vec();
+            for row in level.rows() {
+                let (vertex, least) = level.worths(row, &self.bounds).min_by(|a, b| a.1.order(&b.1)).expect("a vertex");
+                if regrets.len() > 1 {
+                    for ((_, regret), (_, mut worth)) in regrets.iter_mut().zip(level.worths(row, &self.bounds)) {
+                        worth.add(&least.negated());
+                        regret.add_product(&self.cells[row[0].left], &worth);
+                    }
+                }
+                advance(row, &level.vertices[vertex], &mut self.cells);
+            }
+            regrets.sort_by(|a, b| a.1.order(&b.1));
+            regrets
+        });
+        regrets.collect()
+    }
+
+    /// Whether these vertices give clearly better odds than the best so far, which they then replace.
+    fn improve(&mut self, vertices: &[usize]) -> bool {
+        self.restart();
+        for (level, &vertex) in self.levels.iter().zip(vertices) {
+            advance(&level.moves, &level.vertices[vertex], &mut self.cells);
+        }
+        let [x, y] = self.sums.each_ref().map(|sum| {
+            let mut value = sum.constant.clone();
+            sum.cells.iter().for_each(|&cell| value.add(&self.cells[cell as usize]));
+            value
+        });
+        let better = self.best.as_ref().map_or(!y.is_nothing(), |[old_x, old_y]| x.times(old_y) < old_x.times(&y));
+        if better {
+            self.best = Some([x, y]);
+        }
+        better
+    }
+
+    fn restart(&mut self) {
+        self.cells.fill(R::nothing());
+        self.start.iter().for_each(|(cell, weight)| self.cells[*cell] = weight.clone());
+    }
+
+    /// The largest share that the bound alone proves to be no more than the least one.
+    fn outer(&mut self, budget: &Budget) -> f64 {
+        let (mut proved, mut open) = (0.0, self.best.as_ref().map_or(1.0, |[x, y]| x.share(y).value));
+        for _ in (0..HALVINGS).take_while(|_| budget.check().is_ok()) {
             let share = (proved + open) / 2.0;
-            let target = self.relax(sums, &[R::from_f64(1.0 - share), R::from_f64(share)]);
-            *(if self.bounds[self.start] >= target { &mut proved } else { &mut open }) = share;
+            *(if self.may_be_negative(&[1.0 - share, share].map(R::from_f64)) { &mut open } else { &mut proved }) =
+                share;
         }
         proved * (1.0 - 1e-9)
     }
+}
 
-    /// Searches on from a stage whose left cells are known.
-    fn enter(&mut self, stage: usize, pass: &mut Pass<R>) -> Result<()> {
-        let Some(Stage { levels, .. }) = self.stages.get(stage) else {
-            let value = |sum: &Sum<R>| {
-                let mut value = sum.constant.clone();
-                sum.cells.iter().for_each(|&cell| value.add(&self.cells[cell as usize]));
-                value
-            };
-            pass.best = Some(pass.sums.each_ref().map(value));
-            return Ok(());
-        };
-        if pass.best.is_some() {
-            pass.allowance = pass.allowance.saturating_sub(1);
-        }
-        self.budget.check()?;
-        self.budget.progress(|| "searching the interval values".to_owned());
-        // For each level, what each vertex adds to the bound, the least first.
-        let ranked = |level: &Level<R>| {
-            let worth = |one: &Move<R>| self.cells[one.left].times(&self.bounds[one.output]);
-            let reached = level.moves.iter().any(|one| !self.cells[one.left].is_nothing());
-            let vertices = level.vertices.iter().take(if reached { usize::MAX } else { 1 });
-            let totals = vertices.map(|vertex| total(&level.moves, vertex, worth)).enumerate();
-            totals.sorted_by(|a, b| a.1.partial_cmp(&b.1).unwrap_or(std::cmp::Ordering::Equal)).collect_vec()
-        };
-        let ranked = levels.iter().map(ranked).collect_vec();
-        let mut bound = R::nothing();
-        ranked.iter().for_each(|totals| bound.add(&totals[0].1));
-        self.branch(stage, &ranked, &mut Vec::new(), bound, pass)
+impl<R: Real> Level<R> {
+    fn rows(&self) -> impl Iterator<Item = &[Move<R>]> {
+        self.moves.chunk_by(|a, b| a.left == b.left)
     }
 
-    /// Picks a vertex for each level of a stage. `bound` takes the best one for those not yet `picked`.
-    fn branch(
-        &mut self,
-        stage: usize,
-        ranked: &[Vec<(usize, R)>],
-        picked: &mut Vec<usize>,
-        bound: R,
-        pass: &mut Pass<R>,
-    ) -> Result<()> {
-        if bound >= pass.target || pass.allowance == 0 {
-            return Ok(());
-        }
-        let Some(totals) = ranked.get(picked.len()) else {
-            let Stage { output, levels } = &self.stages[stage];
-            self.cells[output.clone()].fill(R::nothing());
-            for (level, &vertex) in levels.iter().zip(&*picked) {
-                for one in &level.moves {
-                    let moved = self.cells[one.left].times(&one.factor);
-                    self.cells[one.output].add_product(&moved, &level.vertices[vertex][one.outcome]);
-                }
-            }
-            if stage + 1 == self.stages.len() {
-                // The bound is now the total itself. What comes later in this pass must clearly beat it.
-                let margin = if bound < R::nothing() { bound.clone() } else { bound.negated() };
-                pass.target = bound;
-                pass.target.add_product(&margin, &R::from_f64(1.0 / f64::from(1 << 30)));
-            }
-            return self.enter(stage + 1, pass);
-        };
-        for (vertex, total) in totals {
-            let mut regret = total.clone();
-            regret.add(&totals[0].1.negated());
-            regret.add(&bound);
-            picked.push(*vertex);
-            self.branch(stage, ranked, picked, regret, pass)?;
-            picked.pop();
-        }
-        Ok(())
+    /// What a unit of a row's weight adds to the bound, under each allowed vertex.
+    fn worths<'a>(&'a self, row: &'a [Move<R>], bounds: &'a [R]) -> impl Iterator<Item = (usize, R)> {
+        self.allowed.clone().map(move |vertex| {
+            let (mut worth, chances) = (R::nothing(), &self.vertices[vertex]);
+            row.iter().for_each(|one| worth.add_product(&one.factor.times(&chances[one.outcome]), &bounds[one.output]));
+            (vertex, worth)
+        })
     }
 }
 
-fn total<R: Real>(moves: &[Move<R>], vertex: &[R], worth: impl Fn(&Move<R>) -> R) -> R {
-    let mut total = R::nothing();
-    moves.iter().for_each(|one| total.add_product(&one.factor.times(&vertex[one.outcome]), &worth(one)));
-    total
+fn advance<R: Real>(moves: &[Move<R>], chances: &[R], cells: &mut [R]) {
+    for one in moves {
+        let moved = cells[one.left].times(&one.factor);
+        cells[one.output].add_product(&moved, &chances[one.outcome]);
+    }
 }

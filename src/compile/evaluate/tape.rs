@@ -31,6 +31,15 @@ pub struct Step {
     pub end: usize,
 }
 
+/// A cell of a query's factor: one in which its probe is active, or any of its marginal.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub query: u32,
+    pub cell: u32,
+    /// False for the cells of a marginal in which the query fails.
+    pub holds: bool,
+}
+
 #[derive(Default)]
 pub struct Tape {
     pub cells: u32,
@@ -39,17 +48,15 @@ pub struct Tape {
     pub draws: Lists<Draw>,
     /// Where the cells of each factor start, and where its terms end.
     pub leaves: Vec<(u32, usize)>,
-    /// Each query with a cell in which its probe is active.
-    pub probes: Vec<(u32, u32)>,
+    pub marks: Vec<Mark>,
     pub products: Vec<Product>,
     pub steps: Vec<Step>,
 }
 
 impl Tape {
-    pub fn add_term(&mut self, cell: u32, draws: &[Draw], probe: Option<u32>) {
+    pub fn add_term(&mut self, cell: u32, draws: &[Draw]) {
         self.terms.push(cell);
         self.draws.push(draws.iter().copied());
-        self.probes.extend(probe.map(|query| (query, cell)));
     }
 
     pub fn end_leaf(&mut self, cells: u32) {
@@ -102,12 +109,12 @@ impl Tape {
         Ok(())
     }
 
-    /// For each query, the total weight of the final cells in `sum` when its probe is the active one.
-    /// That is the derivative of the total by the probe's weight, so one backward pass gives all of them.
-    pub fn by_query<W: Weight>(&self, cells: &[W], sum: &[u32], queries: usize, budget: &Budget) -> Result<Vec<W>> {
-        let mut totals = vec![W::nothing(); queries];
-        if queries == 1 {
-            sum.iter().for_each(|&cell| totals[0].add(&cells[cell as usize]));
+    /// For each query, the weight that reaches the final cells in `sum` through its failing and its holding marks.
+    /// That is a derivative of the sum, so one backward pass gives it for all of them.
+    pub fn by_mark<W: Weight>(&self, cells: &[W], sum: &[u32], queries: usize, budget: &Budget) -> Result<Vec<[W; 2]>> {
+        let mut totals = vec![[W::nothing(), W::nothing()]; queries];
+        if sum.is_empty() || queries == 1 && self.marks.iter().all(|mark| mark.holds) {
+            sum.iter().for_each(|&cell| totals[0][1].add(&cells[cell as usize]));
             return Ok(totals);
         }
         let mut slopes = vec![W::nothing(); cells.len()];
@@ -120,8 +127,8 @@ impl Tape {
                 operands[right as usize].add_product(&outputs[0], &cells[left as usize]);
             }
         }
-        for &(query, cell) in &self.probes {
-            totals[query as usize].add_product(&slopes[cell as usize], &cells[cell as usize]);
+        for &Mark { query, cell, holds } in &self.marks {
+            totals[query as usize][usize::from(holds)].add_product(&slopes[cell as usize], &cells[cell as usize]);
         }
         Ok(totals)
     }

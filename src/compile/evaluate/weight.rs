@@ -33,6 +33,10 @@ pub trait Real: Weight + PartialOrd + Send + Sync {
     fn share(&self, rest: &Self) -> Probability;
     fn vertices(polytope: &Polytope) -> &[Vec<Self>];
 
+    fn order(&self, other: &Self) -> std::cmp::Ordering {
+        self.partial_cmp(other).expect("weights are numbers")
+    }
+
     fn is_nothing(&self) -> bool {
         *self == Self::nothing()
     }

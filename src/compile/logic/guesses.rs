@@ -1,6 +1,8 @@
 //! Guesses that need no quantifier: where the queries are monotone in a choice rule, the lower bound
 //! takes one way out of it and the upper bound the other.
 
+use rustc_hash::FxHashSet;
+
 use super::dependency::{Dependencies, Influence, Kind};
 use super::{Logic, is_normal};
 use crate::base::id::{Id, IdVec};
@@ -57,6 +59,17 @@ impl Logic {
         rival.filter(|&a| a != b)
     }
 
+    /// Once `{a} :- p.` has become `a :- p.`, its companion `a :- p, not c.` adds nothing but width.
+    fn drop_subsumed(&mut self) {
+        let normal: FxHashSet<_> =
+            self.rules.iter().filter(|rule| is_normal(rule)).map(|rule| (rule.head[0], rule.body.clone())).collect();
+        self.rules.retain(|rule| {
+            let shorter = |gone| rule.body.iter().copied().filter(|&part| part != gone).collect();
+            let mut negations = rule.body.iter().filter(|part| !part.is_positive());
+            !is_normal(rule) || !negations.any(|&gone| normal.contains(&(rule.head[0], shorter(gone))))
+        });
+    }
+
     /// The programs that give the lower and the upper bounds, if some choice rule can be settled.
     pub fn extremes(&self) -> Option<[Logic; 2]> {
         if !self.rules.iter().any(|rule| rule.optional) {
@@ -73,6 +86,7 @@ impl Logic {
                 rule.optional = false;
                 influence[rule.head[0]] == Influence { raises: upper, lowers: !upper }
             });
+            logic.drop_subsumed();
             logic.simplify();
             logic
         };

@@ -13,16 +13,20 @@ const NARROW: usize = 4;
 /// The most tests in a conjunction that stays whole.
 const SHORT: usize = 3;
 
-fn is_wide(factor: &Factor) -> bool {
-    match factor {
-        Factor::Gate { .. } | Factor::Clause { .. } => factor.scope().len() > NARROW,
-        _ => false,
+impl Factor {
+    /// Whether planning replaces it by a chain.
+    pub fn is_wide(&self) -> bool {
+        match self {
+            Factor::Gate { .. } | Factor::Clause { .. } => self.scope().len() > NARROW,
+            Factor::Count { .. } => true,
+            _ => false,
+        }
     }
 }
 
 impl Network {
     pub fn has_wide_factors(&self) -> bool {
-        self.factors.iter().any(is_wide)
+        self.factors.iter().any(Factor::is_wide)
     }
 
     /// The cliques of the graph to order, and its number of vertices. A wide factor is a star,
@@ -36,7 +40,7 @@ impl Network {
         for factor in &self.factors {
             let scope = factor.scope();
             match factor {
-                Factor::Gate { output, any } if is_wide(factor) => {
+                Factor::Gate { output, any } if factor.is_wide() => {
                     let centre = if scope.contains(&output.var) { output.var.0 } else { hub() };
                     for conjunction in any {
                         let vars = conjunction.iter().map(|test| test.var.0).filter(|&var| var != centre);
@@ -48,10 +52,12 @@ impl Network {
                         }
                     }
                 }
-                Factor::Threshold { hub: centre, .. } if scope.len() > NARROW => {
+                Factor::Threshold { hub: centre, .. } | Factor::Count { output: centre, .. }
+                    if scope.len() > NARROW =>
+                {
                     scope.iter().for_each(|var| cliques.push([centre.0, var.0]));
                 }
-                _ if is_wide(factor) => {
+                _ if factor.is_wide() => {
                     let centre = hub();
                     scope.iter().for_each(|var| cliques.push([centre, var.0]));
                 }
@@ -66,7 +72,7 @@ impl Network {
         let place = |var: Var| position.get(var.index()).copied().unwrap_or(u32::MAX);
         for factor in take(&mut self.factors) {
             let narrow = match factor {
-                _ if !is_wide(&factor) => factor,
+                _ if !factor.is_wide() => factor,
                 Factor::Gate { output, mut any } => {
                     any.sort_by_cached_key(|conjunction| conjunction.iter().map(|test| place(test.var)).min());
                     let mut link: Vec<Conjunction> = Vec::new();
@@ -91,6 +97,11 @@ impl Network {
                         body.push(both);
                     }
                     Factor::Clause { within, condition: self.shortened(condition, 1, place), body, head }
+                }
+                Factor::Count { output, mut terms, bounds } => {
+                    terms.sort_by_key(|(test, _)| place(test.var));
+                    self.count(output, terms, &bounds);
+                    continue;
                 }
                 other => other,
             };

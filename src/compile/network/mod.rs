@@ -5,15 +5,14 @@
 //! the models of a positive loop's reduct.
 
 mod chain;
-mod clusters;
+mod count;
 pub mod encode;
-mod node;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::base::graph::Lists;
+use crate::base::graph::{Components, Lists};
 use crate::base::id::{IdVec, id};
 use crate::ground::program::ChoiceId;
 
@@ -22,19 +21,26 @@ id!(pub Var);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
     Column { values: u32 },
-    Guess,
+    Guess { values: u32 },
     Primed,
 }
 
 impl Sort {
-    pub const BOOLEAN: Sort = Sort::Column { values: 2 };
+    pub fn new(values: u32, determined: bool) -> Sort {
+        if determined { Sort::Column { values } } else { Sort::Guess { values } }
+    }
 
     pub fn is_column(self) -> bool {
         matches!(self, Sort::Column { .. })
     }
 
     pub fn values(self) -> u32 {
-        if let Sort::Column { values } = self { values } else { 2 }
+        if let Sort::Column { values } | Sort::Guess { values } = self { values } else { 2 }
+    }
+
+    /// The bits of a key, or the levels of a diagram, that a variable takes.
+    pub fn bits(self) -> u32 {
+        self.values().next_power_of_two().trailing_zeros()
     }
 }
 
@@ -42,7 +48,7 @@ impl Sort {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Test {
     pub var: Var,
-    /// An index of [`Network::sets`].
+    /// An index of [`Network::sets`]. It is 0 for every variable with two values.
     set: u32,
     pub positive: bool,
 }
@@ -112,6 +118,19 @@ pub enum Factor {
         terms: Vec<(Test, i64)>,
         bound: i64,
     },
+    /// `output` is the number of `bounds` that the weights of the true tests reach. Planning cuts it into links.
+    Count {
+        output: Var,
+        terms: Vec<(Test, i64)>,
+        bounds: Vec<i64>,
+    },
+    /// A link of a count over guesses. For each value of `before`, `next` has that of `after` when `term` fails and holds.
+    Link {
+        before: Var,
+        term: Test,
+        after: Var,
+        next: Vec<[u32; 2]>,
+    },
     /// A rule of the positive loop `within`, which is in the reduct when `condition` holds.
     Clause {
         within: u32,
@@ -130,6 +149,11 @@ pub enum Factor {
         query: u32,
         atom: Test,
     },
+    /// Marks the values of a column under which a query holds. Unlike a probe, it adds no rows.
+    Marginal {
+        query: u32,
+        atom: Test,
+    },
 }
 
 impl Factor {
@@ -138,12 +162,15 @@ impl Factor {
         let mut scope: SmallVec<[Var; 6]> = match self {
             Factor::Table(table) => table.columns[..].into(),
             Factor::Gate { output, any } => any.iter().flatten().chain([output]).map(|test| test.var).collect(),
-            Factor::Threshold { hub, terms, .. } => terms.iter().map(|(test, _)| test.var).chain([*hub]).collect(),
+            Factor::Link { before, term, after, .. } => [*before, term.var, *after][..].into(),
+            Factor::Threshold { hub, terms, .. } | Factor::Count { output: hub, terms, .. } => {
+                terms.iter().map(|(test, _)| test.var).chain([*hub]).collect()
+            }
             Factor::Clause { condition, body, head, .. } => {
                 condition.iter().map(|test| test.var).chain(body.iter().chain(head).copied()).collect()
             }
             Factor::Export { atom, primed, .. } => [atom.var, *primed][..].into(),
-            Factor::Probe { atom, .. } => [atom.var][..].into(),
+            Factor::Probe { atom, .. } | Factor::Marginal { atom, .. } => [atom.var][..].into(),
         };
         scope.retain(|var| *var > EVIDENCE);
         scope.sort_unstable();
@@ -171,19 +198,19 @@ pub struct Network {
     pub kept: Vec<Var>,
     /// The variables that are best eliminated last.
     pub pinned: Vec<Var>,
-    pub probes: usize,
+    pub queries: usize,
 }
 
 impl Default for Network {
     fn default() -> Network {
-        let sorts = vec![Sort::Column { values: 1 }, Sort::Guess, Sort::Guess].into();
+        let sorts = vec![Sort::Column { values: 1 }, Sort::new(2, false), Sort::new(2, false)].into();
         Network {
             sorts,
             factors: Vec::new(),
             sets: Lists::group(1, [(0, 1)]),
             kept: Vec::new(),
             pinned: Vec::new(),
-            probes: 0,
+            queries: 0,
         }
     }
 }
@@ -193,9 +220,21 @@ impl Network {
         self.sets[test.set as usize].binary_search(&value).is_ok() == test.positive
     }
 
+    /// The part of the network that each factor lies in. Parts share no variable.
+    pub fn parts(&self) -> Vec<u32> {
+        let factors = self.factors.len() as u32;
+        let links = self.factors.iter().zip(0..).flat_map(|(factor, id)| {
+            factor.scope().into_iter().flat_map(move |var| [(id, factors + var.0), (factors + var.0, id)])
+        });
+        Components::new(&Lists::group(self.factors.len() + self.sorts.len(), links)).of
+    }
+
     fn test(&mut self, var: Var, values: &[u32]) -> Test {
         if values.is_empty() || values.len() == self.sorts[var].values() as usize {
             return Test::constant(!values.is_empty());
+        }
+        if self.sorts[var].values() == 2 {
+            return Test { positive: values == [1], ..Test::of(var) };
         }
         self.sets.push(values.iter().copied());
         Test { var, set: self.sets.len() as u32 - 1, positive: true }
@@ -204,7 +243,7 @@ impl Network {
     /// A new variable that holds when one of the conjunctions does.
     fn gate(&mut self, any: Vec<Conjunction>) -> Test {
         let determined = any.iter().flatten().all(|test| self.sorts[test.var].is_column());
-        let output = Test::of(self.sorts.push(if determined { Sort::BOOLEAN } else { Sort::Guess }));
+        let output = Test::of(self.sorts.push(Sort::new(2, determined)));
         self.factors.push(Factor::Gate { output, any });
         output
     }

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Conjunction, Draw, Network, Table, Test, Var};
 use crate::base::graph::Lists;
+use crate::compile::network::{Conjunction, Draw, Network, Table, Test, Var};
 use crate::ground::program::AtomId;
 
 /// The true atoms of a cluster, in ascending order.

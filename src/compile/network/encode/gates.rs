@@ -1,0 +1,188 @@
+//! The atoms that are no column of a cluster: gates, sums, and the clauses of positive loops.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::Encoder;
+use crate::base::id::Id;
+use crate::compile::logic::Logic;
+use crate::compile::logic::dependency::Kind;
+use crate::compile::network::{Conjunction, Factor, Sort, Test, Var};
+use crate::ground::program::{AtomId, Literal, Rule, Threshold};
+
+/// A wide gate reads a column with more values than this through a Boolean one, to keep its links small.
+const MOST_VALUES: u32 = 4;
+/// So does a narrow gate whose table would have more rows than this.
+const MOST_ROWS: f64 = if cfg!(test) { 16.0 } else { 65536.0 };
+/// The largest bound up to which a shared sum is counted. Past it, each weight rule is a diagram.
+const LARGEST_COUNT: i64 = if cfg!(test) { 6 } else { 4096 };
+
+/// For the terms that several weight rules share: their bounds in ascending order, and once it is made,
+/// the variable that counts how many of those are reached.
+pub type SharedSums<'a> = FxHashMap<(&'a [Literal], &'a [i64]), (Vec<i64>, Option<Var>)>;
+
+pub fn shared_sums(logic: &Logic) -> SharedSums<'_> {
+    let mut sums = SharedSums::default();
+    for (body, threshold) in logic.rules.iter().filter_map(|rule| Some((&rule.body, rule.threshold.as_ref()?))) {
+        sums.entry((body, &threshold.weights)).or_default().0.push(threshold.bound);
+    }
+    sums.retain(|_, (bounds, _)| {
+        bounds.sort_unstable();
+        bounds.dedup();
+        bounds.len() > 1 && bounds[bounds.len() - 1] <= LARGEST_COUNT
+    });
+    sums
+}
+
+impl<'a> Encoder<'a> {
+    pub(super) fn stratum(&mut self, stratum: usize) {
+        let atoms = self.dependencies.strata.members[stratum].iter().map(|&atom| AtomId(atom)).sorted().collect_vec();
+        if self.fold(atoms[0]) {
+            return;
+        }
+        let mut read = atoms.iter().flat_map(|&atom| self.rules(atom)).flat_map(|rule| &rule.body);
+        let determined = self.dependencies.kinds[stratum] == Kind::Determined
+            && read.all(|&literal| self.network.sorts[self.test(literal).var].is_column());
+        for &atom in &atoms {
+            self.primed[atom] = self.loops[atom].map(|_| self.network.sorts.push(Sort::Primed));
+            if self.exported[atom] {
+                let fresh = || Test::of(self.network.sorts.push(Sort::new(2, determined)));
+                self.tests[atom] = self.assumed[atom].map_or_else(fresh, Test::constant);
+            }
+        }
+        for &atom in &atoms {
+            let (rules, output) = (self.rules(atom), self.tests[atom]);
+            if let Some((within, primed)) = self.loops[atom].zip(self.primed[atom]) {
+                rules.into_iter().filter(|rule| rule.head[0] == atom).for_each(|rule| self.clause(within, rule));
+                if self.exported[atom] {
+                    self.network.factors.push(Factor::Export { within, atom: output, primed });
+                }
+            } else if let Some(threshold) = &rules[0].threshold {
+                match self.counted(rules[0]) {
+                    Some(reached) => self.define(output, vec![smallvec![reached]]),
+                    None => self.threshold(output, &rules[0].body, threshold),
+                }
+            } else {
+                self.define(output, self.supports(&rules));
+            }
+        }
+    }
+
+    fn rules(&self, atom: AtomId) -> Vec<&'a Rule> {
+        self.dependencies.rules[atom.index()].iter().map(|&id| &self.logic.rules[id as usize]).collect()
+    }
+
+    /// What makes each rule derive its head. A choice rule derives it only where it holds.
+    fn supports(&self, rules: &[&Rule]) -> Vec<Conjunction> {
+        let support = |rule: &&Rule| {
+            self.conjunction(rule.body.iter().copied().chain(rule.optional.then(|| rule.head[0].into())))
+        };
+        rules.iter().filter_map(support).collect()
+    }
+
+    /// Makes an atom that is a function of one variable a test on that variable. Returns whether it is one.
+    pub(super) fn fold(&mut self, atom: AtomId) -> bool {
+        if self.dependencies.kind(atom) != Kind::Determined
+            || self.dependencies.is_cyclic(atom)
+            || self.assumed[atom].is_some()
+        {
+            return false;
+        }
+        let rules = self.rules(atom);
+        let any = if rules[0].threshold.is_none() {
+            self.supports(&rules)
+        } else {
+            let Some(reached) = self.counted(rules[0]) else { return false };
+            vec![smallvec![reached]]
+        };
+        let Ok(var) = any.iter().flatten().map(|test| test.var).dedup().at_most_one() else { return false };
+        let (network, var) = (&mut self.network, var.unwrap_or(Test::constant(true).var));
+        let holds = |&value: &u32| any.iter().any(|tests| tests.iter().all(|&test| network.passes(test, value)));
+        self.tests[atom] = network.test(var, &(0..network.sorts[var].values()).filter(holds).collect_vec());
+        true
+    }
+
+    fn clause(&mut self, within: u32, rule: &Rule) {
+        let inner = |literal: &Literal| literal.is_positive() && self.loops[literal.atom()] == Some(within);
+        let outer = rule.body.iter().copied().filter(|part| !inner(part));
+        let Some(mut condition) = self.conjunction(outer.chain(rule.optional.then(|| rule.head[0].into()))) else {
+            return;
+        };
+        let body = rule.body.iter().filter(|part| inner(part)).filter_map(|part| self.primed[part.atom()]).collect();
+        let head = rule.head.iter().filter_map(|&head| self.primed[head]).collect();
+        condition.iter_mut().for_each(|test| self.narrow(test));
+        self.network.factors.push(Factor::Clause { within, condition, body, head });
+    }
+
+    /// The terms of a sum that are not constant, and what the others add.
+    fn terms(&self, body: &[Literal], weights: &[i64]) -> (Vec<(Test, i64)>, i64) {
+        let terms = || body.iter().map(|&literal| self.test(literal)).zip(weights.iter().copied());
+        let met = terms().filter(|&(test, _)| test == Test::constant(true)).map(|(_, weight)| weight).sum();
+        (terms().filter(|(test, _)| test.as_constant().is_none()).collect(), met)
+    }
+
+    /// The body of a weight rule as a test on a count, if other weight rules share its terms.
+    fn counted(&mut self, rule: &'a Rule) -> Option<Test> {
+        let threshold = rule.threshold.as_ref()?;
+        let key = (&rule.body[..], &threshold.weights[..]);
+        let (bounds, made) = self.sums.get(&key)?.clone();
+        let output = made.unwrap_or_else(|| {
+            let (mut terms, met) = self.terms(key.0, key.1);
+            terms.iter_mut().for_each(|(test, _)| self.narrow(test));
+            let determined = terms.iter().all(|(test, _)| self.network.sorts[test.var].is_column());
+            let output = self.network.sorts.push(Sort::new(bounds.len() as u32 + 1, determined));
+            let bounds = bounds.iter().map(|bound| bound - met).collect();
+            self.network.factors.push(Factor::Count { output, terms, bounds });
+            output
+        });
+        let reached =
+            (bounds.partition_point(|&bound| bound <= threshold.bound) as u32..=bounds.len() as u32).collect_vec();
+        self.sums.insert(key, (bounds, Some(output)));
+        Some(self.network.test(output, &reached))
+    }
+
+    fn threshold(&mut self, atom: Test, body: &[Literal], threshold: &Threshold) {
+        let (mut terms, met) = self.terms(body, &threshold.weights);
+        terms.iter_mut().for_each(|(test, _)| *test = self.copy(*test, false));
+        let hub = self.network.sorts.push(Sort::new(2, false));
+        let output = if atom.as_constant().is_some() { atom } else { Test::of(hub) };
+        self.network.factors.push(Factor::Threshold { output, hub, terms, bound: threshold.bound - met });
+        if output != atom {
+            self.define(atom, vec![smallvec![output]]);
+        }
+    }
+
+    pub(super) fn define(&mut self, output: Test, mut any: Vec<Conjunction>) {
+        if output == Test::constant(false) && any.len() != 1 {
+            return any.into_iter().for_each(|one| self.define(output, vec![one]));
+        }
+        let whole = Factor::Gate { output, any: any.clone() };
+        let rows: f64 = whole.scope().iter().map(|&var| f64::from(self.network.sorts[var].values())).product();
+        if whole.is_wide() || rows > MOST_ROWS {
+            any.iter_mut().flatten().for_each(|test| self.narrow(test));
+        }
+        self.network.factors.push(Factor::Gate { output, any });
+    }
+
+    fn narrow(&mut self, test: &mut Test) {
+        let sort = self.network.sorts[test.var];
+        if sort.values() > MOST_VALUES {
+            *test = self.copy(*test, sort.is_column());
+        }
+    }
+
+    /// A test as a Boolean column or a Boolean guess.
+    fn copy(&mut self, test: Test, column: bool) -> Test {
+        if self.network.sorts[test.var] == Sort::new(2, column) {
+            return test;
+        }
+        let (network, source) = (&mut self.network, Test { positive: true, ..test });
+        let copy = *self.copies.entry((source, column)).or_insert_with(|| {
+            let output = Test::of(network.sorts.push(Sort::new(2, column)));
+            network.factors.push(Factor::Gate { output, any: vec![smallvec![source]] });
+            output
+        });
+        Test { positive: test.positive, ..copy }
+    }
+}
