@@ -17,6 +17,7 @@ mod space;
 mod states;
 mod step;
 mod survey;
+mod symbolic;
 mod transition;
 
 pub use polytope::{Extreme, Polytope};
@@ -27,4 +28,5 @@ pub use space::{Action, ActionId, Actions, Space, State, braces};
 pub use states::{StateId, StateTable};
 pub use step::{Dependence, Interval, Kind, Node, Reading, Step, VarId, Variable};
 pub use survey::Survey;
+pub use symbolic::{Direction, Dynamics};
 pub use transition::{Detail, Labels, Stepper, Transition};

@@ -187,6 +187,7 @@ pub struct Step {
     pub(super) direct: Option<Direct>,
     /// Proves `terminal_state` and the watched atoms that only the state matters to.
     settler: Mutex<Evaluator>,
+    settled_atoms: Vec<AtomId>,
 }
 
 impl Step {
@@ -233,7 +234,7 @@ impl Step {
         on_inconsistent: OnInconsistent,
         budget: &Budget,
     ) -> Result<Step> {
-        let settler = Mutex::new(settler(&excerpt)?);
+        let (settler, settled_atoms) = settler(&excerpt)?;
         let watched_atoms = excerpt.wanted.watched.iter().copied().sorted_unstable().dedup().collect();
         let (network, direct) = match build::network(&excerpt, engine, budget)? {
             Some(network) => (network, None),
@@ -260,7 +261,8 @@ impl Step {
             watched_atoms,
             is_start: false,
             direct,
-            settler,
+            settler: Mutex::new(settler),
+            settled_atoms,
         })
     }
 
@@ -288,6 +290,11 @@ impl Step {
         settler.evaluate(state, |_| 0).unwrap_or_default().to_vec()
     }
 
+    /// Whether nothing but the state matters to a watched atom.
+    pub fn is_settled(&self, atom: AtomId) -> bool {
+        self.settled_atoms.binary_search(&atom).is_ok()
+    }
+
     /// A thread's own means to work out [`Step::settled`].
     pub(super) fn settler(&self) -> Evaluator {
         self.settler.lock().expect("evaluation does not panic").clone()
@@ -299,11 +306,11 @@ impl Step {
     }
 }
 
-/// An evaluator of the wanted atoms that depend on nothing but the state.
-fn settler(excerpt: &Excerpt) -> Result<Evaluator> {
+/// An evaluator of the wanted atoms that depend on nothing but the state, and those atoms in ascending order.
+fn settler(excerpt: &Excerpt) -> Result<(Evaluator, Vec<AtomId>)> {
     let Excerpt { program, wanted, roots } = excerpt;
     let (states, actions) = roots.split_at(wanted.next.len());
-    let mut outputs: Vec<AtomId> = wanted.watched.iter().copied().chain(wanted.terminal).collect();
+    let mut outputs: Vec<AtomId> = wanted.watched.iter().copied().chain(wanted.terminal).sorted_unstable().collect();
     let mut rules = Vec::new();
     if !outputs.is_empty() {
         let dependencies = Dependencies::new(program);
@@ -325,5 +332,5 @@ fn settler(excerpt: &Excerpt) -> Result<Evaluator> {
         );
     }
     let fragment = Fragment { program, rules: &rules, inputs: &Vec::from_iter(states), outputs: &outputs };
-    Ok(Forward::default().evaluator(fragment).expect("the rules below these atoms have no guess"))
+    Ok((Forward::default().evaluator(fragment).expect("the rules below these atoms have no guess"), outputs))
 }

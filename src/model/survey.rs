@@ -1,9 +1,16 @@
 //! What a solver that builds no rows needs to know of every state.
 
+use num_traits::ToPrimitive;
+
 use super::rows::Scope;
 use super::step::Step;
+use super::symbolic::{Direction, Dynamics, StateSet};
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::diagram::Bdd;
+use crate::base::error::{Error, Result};
+
+/// The most nodes that counting the states in scope may make.
+const COUNTING_NODES: usize = 1 << 19;
 
 /// Sets of states, each with one flag for every dense index.
 pub struct Survey {
@@ -14,21 +21,57 @@ pub struct Survey {
     /// Whether some step from a solved state loses mass under `--inconsistent normalize`.
     /// If not, the nodes' masses are right as they stand wherever an action is available.
     pub normalizes: bool,
+    is_unrestricted: bool,
+    /// Over the variables of the state and of the action.
+    available: StateSet,
 }
 
 impl Survey {
     /// Finds the states in scope on diagrams, and fails where [`super::Rows::new`] would, with the same kind of error.
     pub fn new(step: &Step, scope: &Scope, budget: &Budget) -> Result<Survey> {
-        todo!()
+        if !step.is_tabulated() {
+            return Err(Error::limit("the rules tie too many fluents together to survey all states at once"));
+        }
+        budget.reserve(2.0 * step.states.size(), || format!("a flag for each of {:.3e} states", step.states.size()))?;
+        let mut dynamics = Dynamics::new(step, usize::MAX, budget)?;
+        let seeds = seeds(&mut dynamics, scope);
+        let solved = dynamics.closure(seeds, Direction::Forward, |dynamics, layer| {
+            dynamics.check_steps(layer)?;
+            dynamics.stuck_among(layer).map_or(Ok(()), |state| Err(step.stuck(&state, None, budget)))
+        })?;
+        let live = dynamics.without(solved, dynamics.terminal);
+        let terminal = (dynamics.terminal != Bdd::FALSE).then(|| dynamics.set(dynamics.terminal)).transpose()?;
+        Ok(Survey {
+            terminal: terminal.map(|terminal| terminal.flags(&[])),
+            normalizes: dynamics.and(live, dynamics.inconsistent) != Bdd::FALSE,
+            is_unrestricted: dynamics.is_unrestricted(live),
+            solved: dynamics.set(solved)?.flags(&[]),
+            available: dynamics.available_pairs()?,
+        })
     }
 
     /// Whether every action is available in every solved state that is not terminal.
     pub fn is_unrestricted(&self) -> bool {
-        todo!()
+        self.is_unrestricted
     }
 
     /// The states in which a joint action is available.
     pub fn available(&self, action: &[u32]) -> Vec<bool> {
-        todo!()
+        self.available.flags(action)
     }
+}
+
+impl Scope {
+    /// The number of states in scope, if small diagrams can tell it.
+    pub fn count(&self, step: &Step, budget: &Budget) -> Option<f64> {
+        let mut dynamics = step.is_tabulated().then(|| Dynamics::new(step, COUNTING_NODES, budget))?.ok()?;
+        let seeds = seeds(&mut dynamics, self);
+        let solved = dynamics.closure(seeds, Direction::Forward, |_, _| Ok(())).ok()?;
+        dynamics.set(solved).ok()?.count().to_f64()
+    }
+}
+
+fn seeds(dynamics: &mut Dynamics, scope: &Scope) -> Bdd {
+    let start = scope.start.as_ref().map_or(Bdd::FALSE, |start| dynamics.of_table(&start.states));
+    if scope.all { dynamics.or(start, dynamics.fresh) } else { start }
 }
