@@ -4,6 +4,7 @@ mod explain;
 pub(super) mod norms;
 mod observed;
 pub(super) mod options;
+pub(super) mod report;
 pub(super) mod rewards;
 mod solution;
 mod temporal;

@@ -62,6 +62,9 @@ pub(super) fn solve(step: &Step, options: &SolveOptions, sources: &mut Sources, 
     let mut solution = solved.solution(options);
     let further = solved.add_further_answers(&mut solution, options.best_case, explain);
     up_to_limit(further, &mut solution.stopped)?;
+    if let Some(path) = &options.report {
+        solved.write_report(path, &solution, sources)?;
+    }
     Ok(solution)
 }
 
