@@ -173,8 +173,8 @@ pub trait Backup {
         Ok(())
     }
 
-    /// Whether [`Backup::accelerate`] sweeps a policy many times, which is costly and keeps values that lie below
-    /// the fixpoint below it. Otherwise it extrapolates, which costs little and needs a discount.
+    /// Whether [`Backup::accelerate`] sweeps a policy many times, which is costly, and without a discount keeps values
+    /// that lie below the fixpoint below it. Otherwise it only extrapolates, which costs little and needs a discount.
     fn relaxes(&self) -> bool {
         false
     }

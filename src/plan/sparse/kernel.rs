@@ -29,7 +29,7 @@ pub struct Kernels<'a> {
     forms: Lists<f64>,
     /// 1 if a row's own reward counts, and otherwise 0.
     pub reward: f64,
-    discount: f64,
+    pub discount: f64,
     nature: Nature,
 }
 

@@ -1,7 +1,9 @@
 //! Modified policy iteration by Gauss-Seidel sweeps, to and fro.
 //!
-//! The states are cut into blocks, whose number does not depend on the threads. A block copies the rows of the greedy
-//! policy, and sweeps them while they are in the cache, with the values outside it as they were at the last exchange.
+//! A sweep over all actions picks the policy. It works in place, so that news of a better action crosses many states.
+//! The states are then cut into blocks, whose number does not depend on the threads. A block copies the policy's rows,
+//! and sweeps them while they are in the cache, with the values outside it as they were at the last exchange.
+//! What error is left lies in the policy's loops and decays at nearly one rate, which Aitken's extrapolation removes.
 
 use rayon::prelude::*;
 
@@ -9,13 +11,13 @@ use super::SparseBackup;
 use super::kernel::Kernels;
 use crate::base::error::Result;
 use crate::base::id::{Id, id};
+use crate::model::RowId;
 use crate::plan::backup::Menu;
 
 const MOST_BLOCKS: usize = 16;
 const SMALLEST_BLOCK: usize = 4096;
-/// How often one call improves the policy, and how often blocks exchange values under each policy.
-const IMPROVEMENTS: usize = 2;
-const EXCHANGES: usize = 8;
+/// How often blocks exchange values in each of the three legs from which the limit is extrapolated.
+const EXCHANGES: [usize; 3] = [4, 2, 2];
 
 id!(
     /// A position in [`Block::values`].
@@ -47,38 +49,72 @@ struct Block {
 
 impl SparseBackup<'_> {
     pub(super) fn relax(&self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
-        let size = values.len().div_ceil(MOST_BLOCKS).max(SMALLEST_BLOCK);
+        let (states, quiet) = (values.len(), (goal / 8.0).max(change / 100.0));
+        let size = states.div_ceil(MOST_BLOCKS).max(SMALLEST_BLOCK);
         let mut blocks: Vec<Block> =
-            (0..values.len()).step_by(size).map(|first| Block { first, ..Block::default() }).collect();
-        let quiet = (goal / 8.0).max(change * 1e-4);
-        for _ in 0..IMPROVEMENTS {
-            blocks.par_iter_mut().for_each(|block| block.improve(self, values, menu, size));
-            for _ in 0..EXCHANGES {
-                self.budget.check()?;
-                blocks.par_iter_mut().for_each(|block| block.sweep(&self.kernels, values, quiet));
-                let parts = values.par_chunks_mut(size).zip(&blocks);
-                parts.for_each(|(values, block)| values.copy_from_slice(&block.values[..values.len()]));
-                if blocks.iter().all(|block| block.change <= quiet) {
-                    return Ok(());
+            (0..states).step_by(size).map(|first| Block { first, ..Block::default() }).collect();
+        let (mut policy, mut earlier) = (vec![None; states], [Vec::new(), Vec::new()]);
+        for backwards in [true, false] {
+            for state in (0..states).map(|position| if backwards { states - 1 - position } else { position }) {
+                policy[state] = self.improve(state, values, menu);
+            }
+            blocks
+                .par_iter_mut()
+                .zip(policy.par_chunks(size))
+                .for_each(|(block, policy)| block.load(self, policy, values));
+            for (leg, exchanges) in EXCHANGES.into_iter().enumerate() {
+                if leg > 0 {
+                    (*values).clone_into(&mut earlier[leg - 1]);
                 }
+                for _ in 0..exchanges {
+                    self.budget.check()?;
+                    blocks.par_iter_mut().for_each(|block| block.sweep(&self.kernels, values, quiet));
+                    let parts = values.par_chunks_mut(size).zip(&blocks);
+                    parts.for_each(|(values, block)| values.copy_from_slice(&block.values[..values.len()]));
+                }
+            }
+            if self.kernels.discount < 1.0 {
+                extrapolate(&earlier, values, 1.0 / (1.0 - self.kernels.discount));
             }
         }
         Ok(())
     }
+
+    /// Backs up one state in place, and gives its best row.
+    #[inline(always)]
+    fn improve(&self, state: usize, values: &mut [f64], menu: Menu) -> Option<RowId> {
+        let (mut best, mut row) = (f64::NEG_INFINITY, u32::MAX);
+        self.each_row(state, values, menu, |id, _, value| {
+            row = std::hint::select_unpredictable(value > best, id.0, row);
+            best = if value > best { value } else { best };
+        });
+        (row != u32::MAX).then(|| {
+            values[state] = best;
+            RowId(row)
+        })
+    }
+}
+
+/// Goes on from three vectors to the limit that they would have if each step were a fixed fraction of the one before.
+fn extrapolate([first, second]: &[Vec<f64>; 2], third: &mut [f64], most_steps: f64) {
+    let (mut along, mut squared) = (0.0, 0.0);
+    for (first, second, third) in itertools::izip!(first, second, &*third) {
+        let slowing = (second - first) - (third - second);
+        (along, squared) = (along + (third - second) * slowing, squared + slowing * slowing);
+    }
+    if along > 0.0 && squared > 0.0 && squared < f64::INFINITY {
+        let steps = f64::min(along / squared, most_steps);
+        third.iter_mut().zip(second).for_each(|(third, second)| *third += steps * (*third - second));
+    }
 }
 
 impl Block {
-    fn improve(&mut self, backup: &SparseBackup, values: &[f64], menu: Menu, size: usize) {
-        let states = self.first..values.len().min(self.first + size);
+    fn load(&mut self, backup: &SparseBackup, policy: &[Option<RowId>], values: &[f64]) {
+        let states = self.first..self.first + policy.len();
         self.taken.clear();
         self.next.clear();
         self.outside.clear();
-        for state in states.clone() {
-            let mut best = (f64::NEG_INFINITY, None);
-            backup.each_row(state, values, menu, |id, _, value| {
-                best = if value > best.0 { (value, Some(id)) } else { best }
-            });
-            let Some(id) = best.1 else { continue };
+        for (state, id) in states.clone().zip(policy).filter_map(|(state, id)| Some((state, (*id)?))) {
             let (row, start) = (backup.rows.row(id), self.next.len() as u32);
             for next in row.next {
                 let inside = states.contains(&next.index());
