@@ -103,8 +103,7 @@ impl<'a> Iteration<'a> {
                 return Ok(());
             }
             values.copy_from_slice(&self.latest.output);
-            if horizon.is_none() && (!backup.relaxes() || pace.accelerates(spread, self.goal / steps, self.complement))
-            {
+            if horizon.is_none() && (!backup.relaxes() || pace.accelerates(spread, self.goal / steps)) {
                 if backup.relaxes() {
                     values.iter_mut().for_each(|value| *value += self.latest.sure_shift);
                 }

@@ -124,8 +124,8 @@ impl<'a> Given<'a> {
             return Err(Error::new(format!("the rules in {} never derive `do(Action)`", sources[source].name)));
         }
         let resolve = |&atom: &AtomId| {
-            let (text, depends) = (step.program.show(atom), step.variables[step.watched[&atom].variable].depends);
-            if depends.action || !depends.is_known() {
+            let text = step.program.show(atom);
+            if !step.is_settled(atom) {
                 return Err(Error::new(format!("the current state alone must settle `{text}`")).at(origin(atom)).note(
                     "a policy's rules may not read chance, actions or the next state, or have several stable models",
                 ));
