@@ -177,9 +177,9 @@ fn a_faulty_policy_is_refused() {
     evaluate("a.pl", "do(run). do(service).", "").assert_refused(1, &["{run, service}"]);
     evaluate("a.pl", "0.5::do(run).", "").assert_refused(1, &["state alone", "a.pl"]);
     evaluate("a.pl", "do(ran).", "").assert_refused(1, &["did you mean `run`"]);
-    evaluate("a.csv", "state,action\nis(good),run\nis(good),service\n", "")
+    evaluate("a.csv", "state,action\ncondition(good),run\ncondition(good),service\n", "")
         .assert_refused(1, &["two actions", "a.csv:3"]);
-    evaluate("a.csv", "state;action\nis(good);run\n", "").assert_refused(1, &["commas"]);
+    evaluate("a.csv", "state;action\ncondition(good);run\n", "").assert_refused(1, &["commas"]);
 }
 
 #[test]

@@ -29,6 +29,10 @@ impl Case {
         let mut program = Program::from_text(&text, Syntax::Prolog);
         (program.settings.engine, program.settings.threads) = (engine, Some(1));
         let (criterion, sign) = if random.random_bool(0.7) { (Criterion::Maximin, 1.0) } else { (Criterion::Maximax, -1.0) };
+        // The factored backup does not take on every step.
+        let trial = SolveOptions { method, horizon: Some(1), ..Default::default() };
+        let declines = method == Method::Factored && program.solve(&trial).is_err_and(|error| error.kind() == ErrorKind::Limit);
+        let method = if declines { Method::Auto } else { method };
         let (discount, state) = (Some(discount), Some("at(0)".to_owned()));
         let options = SolveOptions { discount, criterion, method, state, all_states: true, ..Default::default() };
         Case { process, program, options, sign, note: format!("seed {seed}, {criterion:?}, {method:?}\n{text}") }
@@ -63,10 +67,11 @@ fn actions(solution: &Solution) -> Vec<usize> {
 
 #[test]
 fn the_discounted_optimum_is_the_best_of_all_policies() {
-    let (mut broken, mut costly) = (0, 0);
+    let (mut broken, mut costly, mut factored) = (0, 0, 0);
     for (seed, mut random) in cases(90) {
         let mut case = Case::discounted(seed, &mut random);
         case.options.best_case = true;
+        factored += usize::from(case.options.method == Method::Factored);
         let (process, solution) = (&case.process, case.solve());
         let ((values, optimal), policy) = (process.optimum(case.sign, 0.8, None), actions(&solution));
         case.assert_values(&solution, &values);
@@ -81,7 +86,7 @@ fn the_discounted_optimum_is_the_best_of_all_policies() {
             (broken, costly) = (broken + report.run.len(), costly + usize::from(report.cost > Some(0.1)));
         }
     }
-    assert!(broken > 10 && costly > 10, "{broken} {costly}");
+    assert!(broken > 10 && costly > 10 && factored > 10, "{broken} {costly} {factored}");
 }
 
 #[test]
