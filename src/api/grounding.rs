@@ -8,6 +8,7 @@ use crate::base::source::{SourceId, Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::{Goal, Grounding, Request};
 use crate::ground::{asp, prolog};
+use crate::pomdp::cassandra;
 use crate::{norms, syntax};
 
 impl Program {
@@ -30,6 +31,9 @@ impl Program {
     ) -> Result<Grounding> {
         let files: Vec<SourceId> = self.sources.ids().collect();
         let request = &Request { constants: self.constants.clone(), ..request.clone() };
+        if cassandra::translate(sources, budget)? && self.syntax == Syntax::Clingo {
+            return Err(Error::usage("the files that go with a .pomdp file are in Prolog style"));
+        }
         match self.syntax {
             Syntax::Prolog if !request.constants.is_empty() => {
                 Err(Error::usage("--const sets a `#const`, which only clingo-style programs have"))

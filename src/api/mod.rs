@@ -11,6 +11,7 @@ mod export;
 mod grounding;
 mod holds;
 mod learn;
+mod observed;
 mod portable;
 mod predict;
 mod process;

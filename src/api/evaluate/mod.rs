@@ -1,6 +1,7 @@
 //! `credal evaluate`.
 
 mod evaluation;
+mod observed;
 mod options;
 mod rewards;
 pub(super) mod source;
@@ -29,6 +30,11 @@ impl Program {
         let path = options.policy.as_ref().ok_or_else(|| Error::usage("evaluate needs --policy"))?;
         self.run(|sources, budget| {
             let policy = PolicySource::read(path, sources)?;
+            if policy.reads_observations(sources) {
+                let step = self.step_unless_pomdp(sources, budget)?;
+                let observed = self.observed(step, options.state.as_deref(), sources, budget)?;
+                return observed::evaluate(observed, &policy, options, sources, budget);
+            }
             let (step, atoms) = policy.step(self, sources, budget)?;
             rewards::evaluate(&step, &policy.given(&step, &atoms, sources, budget)?, options, sources, budget)
         })

@@ -1,6 +1,7 @@
 //! `credal simulate`.
 
 mod environment;
+mod observed;
 mod options;
 mod rewards;
 mod runs;
@@ -12,6 +13,7 @@ pub use simulation::*;
 
 use super::Program;
 use super::evaluate::source::PolicySource;
+use super::observed::sees_state;
 use super::solve::options::checked_terms;
 use crate::base::error::{Error, Result};
 
@@ -34,8 +36,14 @@ impl Program {
         self.run(|sources, budget| {
             let policy = options.policy.as_ref().map(|path| PolicySource::read(path, sources)).transpose()?;
             let (step, atoms) = match &policy {
-                Some(policy) => policy.step(self, sources, budget)?,
-                None => (self.step(sources, budget)?, Vec::new()),
+                Some(policy) if !policy.reads_observations(sources) => policy.step(self, sources, budget)?,
+                _ => match self.step_unless_pomdp(sources, budget)? {
+                    Some(step) if policy.is_none() && sees_state(&step) => (step, Vec::new()),
+                    step => {
+                        let observed = self.observed(step, options.state.as_deref(), sources, budget)?;
+                        return observed::simulate(observed, policy.as_ref(), options, sources, budget);
+                    }
+                },
             };
             let given = policy.map(|policy| policy.given(&step, &atoms, sources, budget)).transpose()?;
             rewards::simulate(&step, given.as_ref(), options, sources, budget)

@@ -18,6 +18,7 @@ pub use solution::*;
 pub use temporal::*;
 
 use super::Program;
+use super::observed::sees_state;
 use crate::base::error::Result;
 
 impl Program {
@@ -38,7 +39,12 @@ impl Program {
             if options.ltl.is_some() || options.hoa.is_some() {
                 return self.solve_goal(options, sources, budget);
             }
-            rewards::solve(&self.step(sources, budget)?, options, sources, budget)
+            match self.step_unless_pomdp(sources, budget)? {
+                Some(step) if sees_state(&step) => rewards::solve(&step, options, sources, budget),
+                step => {
+                    observed::solve(self.observed(step, options.state.as_deref(), sources, budget)?, options, budget)
+                }
+            }
         })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use super::Enforce;
+use super::{Enforce, Solver};
 use crate::base::error::{Error, Result};
 use crate::plan::explored::Terms;
 pub use crate::plan::{Criterion, Method};
@@ -45,6 +45,9 @@ pub struct SolveOptions {
     /// How a partially observable process keeps its prohibitions
     #[arg(long, value_enum, default_value_t)]
     pub enforce: Enforce,
+    /// How to solve a partially observable process
+    #[arg(long, value_enum, default_value_t)]
+    pub solver: Solver,
     /// How to compute backups
     #[arg(long, value_enum, default_value_t)]
     pub method: Method,
@@ -63,6 +66,9 @@ pub struct SolveOptions {
     /// Write the policy to this file, as CSV if its name ends in .csv and otherwise as JSON
     #[arg(long, value_name = "OUT")]
     pub policy_out: Option<PathBuf>,
+    /// Write the policy of a partially observable process as .alpha, .pg, .dot or JSON (repeatable)
+    #[arg(long, value_name = "OUT")]
+    pub controller_out: Vec<PathBuf>,
     /// Write a page that shows the process and its policy
     #[arg(long, value_name = "OUT.html")]
     pub report: Option<PathBuf>,

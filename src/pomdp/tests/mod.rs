@@ -1,0 +1,92 @@
+//! Property tests on small random processes.
+
+mod formats;
+mod solvers;
+
+use rand::RngExt;
+
+use super::model::{BreachId, Norm, ObservationId, Outcome, Pomdp, State, StateId, gather, normalize};
+use crate::base::graph::Lists;
+use crate::testing::Random;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Features {
+    /// What a `.pomdp` file can state, with terminal states and with observations that depend on both ends of a step.
+    Plain,
+    /// Also a hard norm, and actions that are not available everywhere.
+    Restricted,
+}
+
+/// A distribution over a few of some things, of which one may be very rare.
+fn distribution(count: usize, most: usize, random: &mut Random) -> Vec<(u32, f64)> {
+    let weight = |random: &mut Random| if random.random_ratio(1, 20) { 1e-7 } else { random.random_range(0.1..1.0) };
+    let picks = 0..random.random_range(1..=most);
+    let mut weights = picks.map(|_| (random.random_range(0..count as u32), weight(random))).collect();
+    gather(&mut weights);
+    normalize(&mut weights);
+    weights
+}
+
+fn random_pomdp(features: Features, random: &mut Random) -> Pomdp {
+    let [states, actions, observations] = [2..=5, 2..=3, 1..=3].map(|range| random.random_range(range));
+    let restricted = features == Features::Restricted;
+    let (ends, sees_both_ends) = (random.random_ratio(1, 4), random.random_ratio(1, 3));
+    let sightings: Vec<_> = (0..states * actions).map(|_| distribution(observations, 3, random)).collect();
+    let mut rows = Lists::default();
+    for (state, action) in itertools::iproduct!(0..states, 0..actions) {
+        let mut row = Vec::new();
+        let (reward, risky) = (f64::from(random.random_range(-5..=5)), restricted && random.random_ratio(1, 4));
+        for (next, moved) in distribution(states, 3, random) {
+            let own = distribution(observations, 3, random);
+            for &(seen, sighted) in if sees_both_ends { &own } else { &sightings[next as usize * actions + action] } {
+                let (reward, breach) = (reward + f64::from(next % 2), BreachId((risky && random.random()).into()));
+                let (next, observation) = (StateId(next), ObservationId(seen));
+                row.push(Outcome { next, observation, probability: moved * sighted, reward, breach });
+            }
+        }
+        let missing = ends && state == 0 || restricted && action > 0 && random.random_ratio(1, 10);
+        rows.push(if missing { Vec::new() } else { row });
+    }
+    let names = |prefix, count| (0..count).map(move |index| vec![format!("{prefix}{index}").into()]);
+    let state = |(index, atoms)| State { atoms, memory: Vec::new(), terminal: ends && index == 0 };
+    Pomdp {
+        states: names("s", states).enumerate().map(state).collect(),
+        actions: names("a", actions).collect(),
+        observations: names("o", observations).collect(),
+        norms: Vec::from_iter(restricted.then(|| Norm { name: "norm".into(), sanction: None, priority: 0 })),
+        breaches: vec![Vec::new(), vec![0]].into(),
+        start: distribution(states, 5, random).into_iter().map(|(state, weight)| (StateId(state), weight)).collect(),
+        rows,
+    }
+}
+
+/// The best value over all plans of some steps that surely violate nothing, from the definition; -∞ if there is none.
+/// `weights` has an entry for each state, and need not sum to 1.
+fn brute_force(pomdp: &Pomdp, weights: &[f64], discount: f64, steps: usize) -> f64 {
+    let states =
+        || pomdp.states.ids().zip(weights).filter(|&(state, &weight)| weight > 0.0 && !pomdp.states[state].terminal);
+    if steps == 0 || states().next().is_none() {
+        return 0.0;
+    }
+    let value = |action| {
+        let (mut now, mut after) = (0.0, vec![vec![0.0; weights.len()]; pomdp.observations.len()]);
+        for (state, weight) in states() {
+            let row = pomdp.row(state, action);
+            if row.is_empty() || row.iter().any(|outcome| pomdp.violated(outcome).next().is_some()) {
+                return f64::NEG_INFINITY;
+            }
+            for outcome in row {
+                now += weight * outcome.probability * outcome.reward;
+                after[outcome.observation.0 as usize][outcome.next.0 as usize] += weight * outcome.probability;
+            }
+        }
+        now + discount * after.iter().map(|after| brute_force(pomdp, after, discount, steps - 1)).sum::<f64>()
+    };
+    pomdp.actions.ids().map(value).fold(f64::NEG_INFINITY, f64::max)
+}
+
+fn optimum(pomdp: &Pomdp, discount: f64, steps: usize) -> f64 {
+    let mut start = vec![0.0; pomdp.states.len()];
+    pomdp.start.iter().for_each(|&(state, weight)| start[state.0 as usize] = weight);
+    brute_force(pomdp, &start, discount, steps)
+}

@@ -1,0 +1,76 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use rand::RngExt;
+
+use super::{Features, optimum, random_pomdp};
+use crate::base::budget::Budget;
+use crate::pomdp::model::{Objective, Pomdp};
+use crate::pomdp::{Solved, Solver, solve};
+use crate::testing::cases;
+
+fn solved(pomdp: &Pomdp, objective: Objective, epsilon: f64, solver: Solver) -> Solved {
+    let solved = solve(pomdp, objective, epsilon, solver, &Budget::unlimited()).unwrap();
+    assert!(solved.stopped.is_none() && solved.upper - solved.lower <= epsilon, "{} {}", solved.lower, solved.upper);
+    solved
+}
+
+/// Checks that the controller earns its lower bound, and says whether it keeps every norm.
+#[track_caller]
+fn attains(solved: &Solved, pomdp: &Pomdp, objective: Objective, seed: u64) -> bool {
+    let measured = solved.controller.measure(pomdp, objective, 1e-11, &Budget::unlimited()).unwrap();
+    assert!((solved.lower - 1e-9..=solved.upper + 1e-9).contains(&measured.reward), "seed {seed}");
+    measured.norms.iter().all(|norm| norm.kept == Some(true))
+}
+
+#[test]
+fn finite_horizons_are_those_of_brute_force() {
+    let (mut kept, mut broken) = (0, 0);
+    for (seed, mut random) in cases(400) {
+        let pomdp = random_pomdp(if seed % 2 == 0 { Features::Plain } else { Features::Restricted }, &mut random);
+        let (discount, steps) = ([1.0, 0.9, 0.3][random.random_range(0..3)], random.random_range(1..=4));
+        let objective = Objective { discount, horizon: Some(steps) };
+        let (solved, best) = (solved(&pomdp, objective, 1e-9, Solver::PointBased), optimum(&pomdp, discount, steps));
+        assert_eq!(attains(&solved, &pomdp, objective, seed), best.is_finite(), "seed {seed}");
+        assert!(best.is_infinite() || (solved.lower - 1e-12..=solved.upper + 1e-12).contains(&best), "seed {seed}");
+        (kept, broken) = (kept + seed % 2 * u64::from(best.is_finite()), broken + u64::from(best.is_infinite()));
+    }
+    assert!(kept > 50 && broken > 10, "{kept} {broken}");
+}
+
+#[test]
+fn bounds_without_a_horizon_hold_the_value_of_a_long_one() {
+    for (seed, mut random) in cases(40) {
+        let (pomdp, objective) =
+            (random_pomdp(Features::Plain, &mut random), Objective { discount: 0.2, horizon: None });
+        let (solved, best) = (solved(&pomdp, objective, 1e-6, Solver::PointBased), optimum(&pomdp, 0.2, 5));
+        let rest = 6.0 * 0.2f64.powi(5) / 0.8;
+        assert!((solved.lower - rest..=solved.upper + rest).contains(&best), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_two_solvers_agree_and_their_controllers_earn_the_lower_bound() {
+    for (seed, mut random) in cases(40) {
+        let pomdp = random_pomdp(if seed % 2 == 0 { Features::Plain } else { Features::Restricted }, &mut random);
+        let objective = Objective { discount: 0.6, horizon: None };
+        let [search, hansen] = [(1e-4, Solver::PointBased), (0.05, Solver::PolicyIteration)]
+            .map(|(epsilon, solver)| solved(&pomdp, objective, epsilon, solver));
+        assert!(search.lower <= hansen.upper && hansen.lower <= search.upper, "seed {seed}");
+        assert_eq!(attains(&search, &pomdp, objective, seed), attains(&hansen, &pomdp, objective, seed));
+    }
+}
+
+/// Wherever the clock stops the search, what it gives must hold.
+#[test]
+fn a_search_that_is_stopped_keeps_its_promises() {
+    for (seed, mut random) in cases(30) {
+        let (pomdp, objective) =
+            (random_pomdp(Features::Plain, &mut random), Objective { discount: 0.9, horizon: None });
+        let budget = Budget::new(Some(Duration::from_micros(500 << (seed % 6))), u64::MAX, Arc::new(()));
+        let Ok(early) = solve(&pomdp, objective, 1e-9, Solver::PointBased, &budget) else { continue };
+        let close = solved(&pomdp, objective, 1e-2, Solver::PointBased);
+        assert!(early.lower <= close.upper && close.lower <= early.upper, "seed {seed}");
+        attains(&early, &pomdp, objective, seed);
+    }
+}
