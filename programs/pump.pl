@@ -9,7 +9,7 @@
 % run: solve --discount 1 --horizon 2
 % expect: /value = 19.2
 %
-% run: solve --epsilon 0.001
+% run: solve
 % expect: /norms/0/kept = true
 
 state_fluent(worn).

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::knowledge::Known;
-use super::model::{ActionId, BreachId, Norm, ObservationId, Outcome, Pomdp, State, StateId, gather};
+use super::model::{ActionId, BreachId, Norm, ObservationId, Outcome, Pomdp, State, StateId, gather, tidied};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Lists;
@@ -77,9 +77,22 @@ pub fn explore(step: &Step, start: Transition, like: &Pomdp, budget: &Budget) ->
         outcomes.extend(precise(row, place)?.map(|(outcome, probability)| {
             let label = used.get_index_of(&outcome.label).expect("the labels of all rows are listed");
             let (next, observation) = (state_ids[outcome.next.index()], observation_ids[label]);
-            (key, Outcome { next, observation, probability, reward: outcome.reward, breach: BreachId::new(label) })
+            (
+                key,
+                Outcome {
+                    next,
+                    observation,
+                    probability,
+                    reward: tidied(outcome.reward),
+                    breach: BreachId::new(label),
+                },
+            )
         }));
     }
+    // The search is sensitive to the last digit, and must go the same way whichever engine made the rows.
+    outcomes.sort_by(|(i, a), (j, b)| {
+        (i, a.next, a.observation).cmp(&(j, b.next, b.observation)).then(a.reward.total_cmp(&b.reward))
+    });
     let start = precise(rows.start().expect("the scope has a start"), || "the start".to_owned())?;
     let mut start = start.map(|(outcome, probability)| (state_ids[outcome.next.index()], probability)).collect();
     gather(&mut start);
@@ -120,7 +133,7 @@ fn precise(row: Row<'_>, place: impl FnOnce() -> String) -> Result<impl Iterator
         return Err(Error::new(format!("a process with observations must be precise, and {} is imprecise", place()))
             .note(format!("what follows depends on {cause}, so Bayes' rule gives no single belief")));
     };
-    Ok(row.outcomes().zip(masses.iter().map(|mass| mass.max(f64::MIN_POSITIVE))))
+    Ok(row.outcomes().zip(masses.iter().map(|mass| tidied(*mass).max(f64::MIN_POSITIVE))))
 }
 
 fn knowledge(step: &Step, rows: &Rows, pomdp: &Pomdp, state_ids: &[StateId], action_ids: &[ActionId]) -> Vec<Known> {

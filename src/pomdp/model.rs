@@ -154,6 +154,11 @@ pub fn gather<K: Ord + Copy>(weights: &mut Vec<(K, f64)>) {
     });
 }
 
+/// A number to fifteen digits, which undoes the rounding in a short product of decimals.
+pub fn tidied(value: f64) -> f64 {
+    format!("{value:.14e}").parse().unwrap_or(value) + 0.0
+}
+
 pub fn mass<K>(weights: &[(K, f64)]) -> f64 {
     weights.iter().map(|(_, weight)| weight).sum()
 }

@@ -104,6 +104,15 @@ impl Plans {
         outcome
     }
 
+    /// Adds plans that lead only to each other.
+    pub fn append(&mut self, plans: Plans) {
+        let offset = self.len() as u32;
+        for mut plan in plans {
+            plan.next.iter_mut().for_each(|next| next.0 += offset);
+            self.push(plan);
+        }
+    }
+
     /// The plans that some roots lead to, renumbered with the roots first.
     pub fn reached_from(&self, roots: impl IntoIterator<Item = PlanId>) -> Plans {
         let mut order: IndexSet<PlanId, FxBuildHasher> = roots.into_iter().collect();

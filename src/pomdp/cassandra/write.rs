@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::model::braces;
-use crate::pomdp::model::{ActionId, ObservationId, Outcome, Pomdp, StateId, gather, normalize};
+use crate::pomdp::model::{ActionId, ObservationId, Outcome, Pomdp, StateId, gather, normalize, tidied};
 
 const KEYWORDS: &str =
     "discount values states actions observations start include exclude reset uniform identity reward cost T O R";
@@ -110,7 +110,7 @@ fn counted(names: &[String]) -> bool {
 
 /// Fifteen digits, with a point and no exponent.
 fn decimal(value: f64) -> String {
-    let text = (format!("{value:.14e}").parse().unwrap_or(value) + 0.0).to_string();
+    let text = tidied(value).to_string();
     if text.contains('.') { text } else { text + ".0" }
 }
 

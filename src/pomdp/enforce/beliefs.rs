@@ -10,7 +10,7 @@ use super::Task;
 use crate::base::error::{Error, Result};
 use crate::base::id::{Id, IdVec};
 use crate::pomdp::controller::{Controller, Node, NodeId};
-use crate::pomdp::model::{Belief, fingerprint, greatest, normalize};
+use crate::pomdp::model::{Belief, ObservationId, fingerprint, greatest, normalize};
 
 const MOST_BELIEFS: usize = 1000;
 
@@ -20,6 +20,8 @@ struct Candidate {
     reward: f64,
     /// The probability of each edge.
     chances: Vec<f64>,
+    /// The observations that lead to the very belief that follows them, and not to a near one.
+    exact: Vec<ObservationId>,
 }
 
 type Grid = IdVec<NodeId, Vec<Candidate>>;
@@ -27,7 +29,7 @@ type Grid = IdVec<NodeId, Vec<Candidate>>;
 pub fn controller(task: &Task) -> Result<Controller> {
     let grid = grid(task)?;
     let penalties = penalties(task, &grid)?;
-    let worth = |Candidate { node, reward, chances }: &Candidate, values: &IdVec<NodeId, f64>| {
+    let worth = |Candidate { node, reward, chances, .. }: &Candidate, values: &IdVec<NodeId, f64>| {
         let later = |(&(_, next), chance): (&(_, NodeId), &f64)| {
             chance * (task.objective.discount * values[next] - penalties[next])
         };
@@ -53,18 +55,22 @@ fn grid(task: &Task) -> Result<Grid> {
     while let Some(belief) = beliefs.get_index(grid.len()).map(|(_, belief)| belief.clone()) {
         task.budget.check()?;
         let candidate = |action| {
+            let mut exact = Vec::new();
             let edge = |(seen, mut after): (_, Belief)| {
                 let chance = normalize(&mut after);
-                let near = (beliefs.len() >= MOST_BELIEFS)
+                let key = fingerprint(&after);
+                let near = (beliefs.len() >= MOST_BELIEFS && !beliefs.contains_key(&key))
                     .then(|| greatest(beliefs.values().map(|other| overlap(&after, other))));
                 let near = near.filter(|&(_, overlap)| overlap > 0.0).map(|(near, _)| near);
-                ((seen, NodeId::new(near.unwrap_or_else(|| beliefs.insert_full(fingerprint(&after), after).0))), chance)
+                exact.extend(near.is_none().then_some(seen));
+                ((seen, NodeId::new(near.unwrap_or_else(|| beliefs.insert_full(key, after).0))), chance)
             };
             let (next, chances) = blind.continuations(&belief, action).into_iter().map(edge).unzip();
             Candidate {
                 node: Node { action, next },
                 reward: blind.believed(&belief, action, |step| step.reward),
                 chances,
+                exact,
             }
         };
         let candidates: Vec<Candidate> = blind.available(&belief).map(candidate).collect();
@@ -91,9 +97,12 @@ fn penalties(task: &Task, grid: &Grid) -> Result<IdVec<NodeId, f64>> {
     let (mut pairs, mut done): (IndexSet<_, FxBuildHasher>, _) = (start.collect(), 0);
     while let Some(&(belief, state)) = pairs.get_index(done) {
         task.budget.check()?;
-        for Candidate { node, .. } in &grid[belief] {
+        for Candidate { node, exact, .. } in &grid[belief] {
             for outcome in task.pomdp.onward(state, node.action) {
-                let Some(next) = node.after(outcome.observation) else { continue };
+                let Some(next) = node.after(outcome.observation).filter(|_| exact.contains(&outcome.observation))
+                else {
+                    continue;
+                };
                 penalties[next] = task.penalty(outcome).max(penalties[next]);
                 pairs.insert((next, outcome.next));
             }

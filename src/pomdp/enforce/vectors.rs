@@ -15,32 +15,45 @@ const ROUNDS: usize = 30;
 const SLACK: f64 = 1e-4;
 
 pub fn controller(task: &Task) -> Result<Controller> {
-    let Task { pomdp, objective, epsilon, budget, .. } = *task;
+    let Task { objective, epsilon, budget, .. } = *task;
     let space = &Space::new(&task.blind, objective, budget)?;
-    let (mut plans, mut best) = (Plans::blind(space), (f64::NEG_INFINITY, Controller::default()));
-    let steps = objective.cutoff(pomdp, epsilon).0;
+    let (mut plans, mut best) = (Plans::default(), (f64::NEG_INFINITY, Controller::default()));
     for _ in 0..ROUNDS {
+        // Every node can end up on a forbidden loop, so the plans that repeat one action are offered again.
+        plans.append(Plans::blind(space));
+        lower_vectors(task, space, &mut plans)?;
         plans.evaluate(space, epsilon, budget)?;
-        let (whole, start) = (plans.controller(space), best_at_start(space, &plans).0);
-        let controller = whole.started_at(NodeId(start.0));
-        let judged = |outcome: &Outcome| {
-            let broken = pomdp.violated(outcome).filter(|norm| norm.sanction.is_none()).count();
-            outcome.reward - broken as f64 * task.hard_penalty
-        };
-        let chain = Chain::from_start(pomdp, &controller, objective, budget)?;
-        let value = chain.values(judged, objective.discount, steps, budget)?.at(Controller::START, &pomdp.start);
+        let controller = plans.controller(space).started_at(NodeId(best_at_start(space, &plans).0.0));
+        let value = judge(task, &controller)?;
         if value > best.0 + epsilon {
             best = (value, controller);
         }
-
-        let roots = pomdp.start.iter().map(|&(state, _)| (NodeId(start.0), state));
-        let chain = Chain::new(pomdp, &whole, roots, budget)?;
-        for (pair, node) in chain.within(objective).filter_map(|pair| Some((pair, chain.node(pair)?))) {
-            let toll = &mut plans[PlanId(node.0)].toll;
-            *toll = chain.outcomes(pair).iter().map(|outcome| task.penalty(outcome)).fold(*toll, f64::max);
-        }
-        plans.evaluate(space, epsilon, budget)?;
         improve(space, &mut plans, SLACK * (space.range.1 - space.range.0), budget)?;
     }
     Ok(best.1)
+}
+
+/// Charges each node in which some run from the start can violate a norm, whichever node it starts in.
+fn lower_vectors(task: &Task, space: &Space, plans: &mut Plans) -> Result<()> {
+    let controller = plans.controller(space);
+    let starts = plans.entries().filter(|(_, plan)| plan.region == Space::START).map(|(id, _)| NodeId(id.0));
+    let roots = itertools::iproduct!(starts, task.pomdp.start.iter().map(|&(state, _)| state));
+    let chain = Chain::new(task.pomdp, &controller, roots, task.budget)?;
+    for (pair, node) in chain.within(task.objective).filter_map(|pair| Some((pair, chain.node(pair)?))) {
+        let toll = &mut plans[PlanId(node.0)].toll;
+        *toll = chain.outcomes(pair).iter().map(|outcome| task.penalty(outcome)).fold(*toll, f64::max);
+    }
+    Ok(())
+}
+
+/// A controller's value under the norms, with the penalty for hard ones.
+fn judge(task: &Task, controller: &Controller) -> Result<f64> {
+    let Task { pomdp, objective, epsilon, budget, .. } = *task;
+    let amount = |outcome: &Outcome| {
+        let broken = pomdp.violated(outcome).filter(|norm| norm.sanction.is_none()).count();
+        outcome.reward - broken as f64 * task.hard_penalty
+    };
+    let chain = Chain::from_start(pomdp, controller, objective, budget)?;
+    let values = chain.values(amount, objective.discount, objective.cutoff(pomdp, epsilon).0, budget)?;
+    Ok(values.at(Controller::START, &pomdp.start))
 }

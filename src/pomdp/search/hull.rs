@@ -5,10 +5,13 @@ use std::cell::Cell;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::packing::pack;
 use crate::pomdp::model::{fingerprint, greatest};
 use crate::pomdp::space::Weights;
 
-/// The most points in a mix, besides corners.
+/// A belief over at most this many states gets the best mix. For more, a greedy one is the better use of time.
+const FEW_STATES: usize = 16;
+/// The most points in a greedy mix, besides corners.
 const MOST_PARTS: usize = 6;
 
 /// A belief as a weighted sum of points.
@@ -113,42 +116,66 @@ impl Hull {
         self.gains[point] = corners - self.value(point);
     }
 
-    /// Takes out of a belief, again and again, as much as fits of the candidate that gains the most.
-    /// The corners make up the rest. One round of this is the sawtooth bound.
+    /// A belief as a mix of some of the candidates, with corners for the rest.
     fn mix(&self, belief: &[(u32, f64)], candidates: impl Iterator<Item = usize>, work: &Cell<usize>) -> Weights {
         let mut rest = vec![0.0; self.places];
         belief.iter().for_each(|&(place, weight)| rest[place as usize] = weight);
-        let places = belief.iter().map(|&(place, _)| place);
-        let outside = !support(places.clone());
+        let outside = !support(belief.iter().map(|&(place, _)| place));
         work.update(|work| work + candidates.size_hint().0 + 4 * belief.len());
-        let mut candidates: Vec<usize> = candidates.filter(|&point| self.supports[point] & outside == 0).collect();
+        let candidates: Vec<usize> = candidates.filter(|&point| self.supports[point] & outside == 0).collect();
         let mut parts = Weights::new();
-        while parts.len() < MOST_PARTS {
-            work.update(|work| work + 12 * candidates.len());
-            let Some((point, share, filled)) = self.best_fit(&rest, &candidates) else { break };
-            for &(place, weight) in &self.beliefs[point] {
-                rest[place as usize] = (rest[place as usize] - share * weight).max(0.0);
-            }
-            rest[filled as usize] = 0.0;
-            parts.push((point as u32, share));
-            let outside = !support(places.clone().filter(|&place| rest[place as usize] > 0.0));
-            candidates.retain(|&point| self.supports[point] & outside == 0);
+        if belief.len() <= FEW_STATES && candidates.len() > 1 {
+            let offers: Vec<_> = candidates.iter().map(|&point| (&self.beliefs[point], self.gains[point])).collect();
+            let (mut shares, pivots) = pack(belief, self.places, &offers);
+            work.update(|work| work + pivots * (offers.len() + belief.len()) * (4 + belief.len()));
+            shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+            parts.extend(shares.into_iter().map(|(offer, share)| self.take(candidates[offer], share, &mut rest)));
+        } else {
+            self.take_greedily(belief, candidates, &mut rest, &mut parts, work);
         }
-        parts.extend(places.map(|place| (place, rest[place as usize])).filter(|&(_, weight)| weight > 0.0));
+        parts.extend(belief.iter().map(|&(place, _)| (place, rest[place as usize])));
+        parts.retain(|&(_, share)| share > 0.0);
         parts
     }
 
-    /// The candidate that gains the most, how much of it fits, and the place that it then fills.
-    fn best_fit(&self, rest: &[f64], candidates: &[usize]) -> Option<(usize, f64, u32)> {
-        let (mut best, mut most) = (None, 0.0);
-        for &point in candidates.iter().rev() {
-            let (belief, gain) = (&self.beliefs[point], self.gains[point]);
-            if belief.iter().all(|&(place, weight)| rest[place as usize] * gain > most * weight) {
-                let (tightest, share) = greatest(belief.iter().map(|&(place, weight)| -rest[place as usize] / weight));
-                (best, most) = (Some((point, -share, belief[tightest].0)), -share * gain);
-            }
+    /// Takes as much of a point out of `rest` as fits, up to `most`.
+    fn take(&self, point: usize, most: f64, rest: &mut [f64]) -> (u32, f64) {
+        let share = self.room(point, rest).min(most);
+        for &(place, weight) in &self.beliefs[point] {
+            let left = &mut rest[place as usize];
+            *left = if *left / weight <= share { 0.0 } else { (*left - share * weight).max(0.0) };
         }
-        best
+        (point as u32, share)
+    }
+
+    fn room(&self, point: usize, rest: &[f64]) -> f64 {
+        self.beliefs[point].iter().map(|&(place, weight)| rest[place as usize] / weight).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Takes, again and again, all that fits of the candidate that then gains the most.
+    /// One round of this is the sawtooth bound.
+    fn take_greedily(
+        &self,
+        belief: &[(u32, f64)],
+        mut candidates: Vec<usize>,
+        rest: &mut [f64],
+        parts: &mut Weights,
+        work: &Cell<usize>,
+    ) {
+        while parts.len() < MOST_PARTS {
+            work.update(|work| work + 12 * candidates.len());
+            let (mut best, mut most) = (None, 0.0);
+            for &point in candidates.iter().rev() {
+                let gain = self.gains[point];
+                if self.beliefs[point].iter().all(|&(place, weight)| rest[place as usize] * gain > most * weight) {
+                    (best, most) = (Some(point), self.room(point, rest) * gain);
+                }
+            }
+            let Some(point) = best else { return };
+            parts.push(self.take(point, f64::INFINITY, rest));
+            let outside = !support(belief.iter().map(|&(place, _)| place).filter(|&place| rest[place as usize] > 0.0));
+            candidates.retain(|&point| self.supports[point] & outside == 0);
+        }
     }
 
     /// Tries the points that are new to a mix, or all of them if their number has doubled.

@@ -69,19 +69,17 @@ impl<'a> Lower<'a> {
         lower
     }
 
-    fn add(&mut self, plan: Plan) {
-        let active = &mut self.active[plan.region];
+    fn activate(&mut self, id: PlanId) {
+        let (plan, active) = (&self.plans[id], &mut self.active[self.plans[id].region]);
         active.columns.iter_mut().zip(&plan.values).for_each(|(column, &value)| column.push(value));
-        active.plans.push(self.plans.push(plan));
+        active.plans.push(id);
     }
 
     /// Adds plans that lead only to each other.
     pub fn extend(&mut self, plans: Plans) {
-        let offset = self.plans.len() as u32;
-        for mut plan in plans {
-            plan.next.iter_mut().for_each(|next| next.0 += offset);
-            self.add(plan);
-        }
+        let first = self.plans.len();
+        self.plans.append(plans);
+        self.plans.ids().skip(first).for_each(|id| self.activate(id));
     }
 
     /// The number of active plans.
@@ -125,7 +123,8 @@ impl<'a> Lower<'a> {
             }
             let next = branches.iter().map(|best| best.plan).collect();
             let plan = Plan { region: point.region, choice, next, values: Vec::new(), toll: 0.0 };
-            self.add(Plan { values: plan.backup(self.space, &self.plans), ..plan });
+            let id = self.plans.push(Plan { values: plan.backup(self.space, &self.plans), ..plan });
+            self.activate(id);
             self.prune(point.region, upper);
         }
         self.work.update(|work| work + 2 * taken.step.size + 100);

@@ -9,6 +9,7 @@
 
 mod hull;
 mod lower;
+mod packing;
 mod upper;
 
 use rand::{RngExt, SeedableRng};
