@@ -19,6 +19,8 @@ mod outline;
 mod piece;
 mod schedule;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use self::factoring::Factoring;

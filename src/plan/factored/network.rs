@@ -80,11 +80,11 @@ impl Network {
         self.target.iter().any(|&(other, _)| other == axis)
     }
 
-    /// A bound on the error of a result, relative to the largest number met on the way. Each term of a sum rounds
-    /// twice, and each weight comes with some roundings of its own.
+    /// A bound on the error of a result, relative to the sum of the sizes of its terms. A sum rounds once for each
+    /// term, and each weight comes with some roundings of its own.
     pub fn rounding(&self) -> f64 {
         let terms = |factor: &Factor| factor.rows.iter().map(|row| row.terms.len()).max().unwrap_or(0);
-        (4 + self.factors.iter().map(|factor| terms(factor) + 4).sum::<usize>()) as f64 * f64::EPSILON
+        (4 + self.factors.iter().map(|factor| terms(factor) + 6).sum::<usize>()) as f64 * f64::EPSILON / 2.0
     }
 
     pub fn source_axes(&self) -> Vec<Axis> {

@@ -35,9 +35,9 @@ struct Prepared<'a> {
     gains: Gains,
     /// The number of factors that have several vertices.
     intervals: f64,
-    /// A bound on every partial sum of the gain.
-    largest_gain: f64,
-    /// The error of a result, relative to the largest gain and value.
+    /// The most that gains and losses can cancel within one step.
+    cancelled: f64,
+    /// The error of a result, relative to the sum of the sizes of its terms.
     rounding: f64,
 }
 
@@ -45,23 +45,14 @@ impl<'a> Sweeper<'a> {
     pub fn new(model: &'a Factored<'a>, objective: &Objective, budget: &'a Budget) -> Result<Sweeper<'a>> {
         let (factoring, states) = (&model.factoring, model.numbers.len());
         let readings = factoring.readings(&objective.gain);
-        let largest_gain =
-            readings.iter().map(|one| magnitude(&one.values)).sum::<f64>() + objective.gain.constant.abs();
+        let cancelled = objective.gain.cancelled(factoring.step) + objective.gain.constant.abs();
         let (network, outside) = factoring.backup(readings, objective.nature, model.usable.clone());
         let contractor = Contractor::new(&network, factoring.tuning, budget)?;
         let gains = Gains::new(factoring, &outside, objective.nature, &model.usable, budget)?;
         let intervals = network.factors.iter().filter(|factor| factor.vertices() > 1).count() as f64;
         let rounding = network.rounding() + gains.rounding + intervals * kernel::NOISE;
-        let prepared = Prepared {
-            model,
-            budget,
-            objective: objective.clone(),
-            contractor,
-            gains,
-            intervals,
-            largest_gain,
-            rounding,
-        };
+        let prepared =
+            Prepared { model, budget, objective: objective.clone(), contractor, gains, intervals, cancelled, rounding };
         // Without a discount, the search for endless loops relies on values that rise from below.
         let anderson = (objective.discount < 1.0).then(|| Anderson::new(model.terminal.is_none()));
         Ok(Sweeper { prepared, input: vec![0.0; states], peaks: vec![BARRED; states], anderson })
@@ -100,7 +91,8 @@ impl Backup for Sweeper<'_> {
         if let Some(anderson) = &mut self.anderson {
             anderson.observe(values, backed_up);
         }
-        Ok(prepared.error(values, &terms))
+        let finite = backed_up.iter().filter(|&&value| value != BARRED);
+        Ok(prepared.error(finite.fold(0.0, |size, value| greatest(value.abs(), size)), values, &terms))
     }
 
     fn action_values(
@@ -111,18 +103,20 @@ impl Backup for Sweeper<'_> {
         visit: &mut dyn FnMut(usize, u32, f64),
     ) -> Result<f64> {
         let terms = self.load(values, slack);
-        let (prepared, model, mut block) = (&self.prepared, self.prepared.model, Vec::new());
+        let (prepared, model, mut block, mut size) = (&self.prepared, self.prepared.model, Vec::new(), 0.0);
         prepared.contractor.run(&self.input, &terms, &mut |leaf, base, results| {
             for &action in &leaf.actions {
                 prepared.action_values(action, menu, leaf, base, results, &mut block);
                 for (index, &value) in leaf.states.iter().map(|&state| base + state as usize).zip(&block) {
                     if value != BARRED && model.numbers[index] != UNSOLVED && !model.ends_at(index) {
-                        visit(model.numbers[index] as usize, action, prepared.complete(index, value));
+                        let value = prepared.complete(index, value);
+                        size = greatest(value.abs(), size);
+                        visit(model.numbers[index] as usize, action, value);
                     }
                 }
             }
         })?;
-        Ok(prepared.error(values, &terms))
+        Ok(prepared.error(size, values, &terms))
     }
 
     fn accelerate(&mut self, values: &mut [f64], _: Menu, change: f64, _: f64) -> Result<()> {
@@ -161,9 +155,11 @@ impl Prepared<'_> {
         if self.objective.nature == Nature::Possible && value != BARRED { value.max(-1.0) } else { value }
     }
 
-    fn error(&self, values: &[f64], terms: &Terms) -> f64 {
+    /// A bound on the error of results of at most this size. The terms of each sum, in absolute value, to no more
+    /// than the result and twice what cancels, so a huge penalty on an action that is never taken costs no accuracy.
+    fn error(&self, size: f64, values: &[f64], terms: &Terms) -> f64 {
         let open = if terms.tolerated.load(Relaxed) { terms.tolerance * self.intervals } else { 0.0 };
-        open + self.rounding * (self.largest_gain + magnitude(values))
+        open + self.rounding * (size + 2.0 * (magnitude(values) + self.cancelled))
     }
 }
 

@@ -1,0 +1,305 @@
+//! The factored backup against sparse rows from the `enumerate` engine, on random processes.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::anderson::Anderson;
+use super::outline::Outline;
+use super::*;
+use crate::base::engine::{Engine, OnInconsistent};
+use crate::base::id::Id;
+use crate::base::source::{Source, SourceId, Sources};
+use crate::ground::request::Request;
+use crate::model::{Detail, Rows, StateId};
+use crate::plan::backup::{ActionSets, Menu};
+use crate::plan::sparse::{Sparse, violations};
+use crate::testing::{Random, cases};
+
+fn step(text: &str, engine: Engine) -> Step {
+    let (mut sources, budget): (Sources, _) = (vec![Source::from_text("test", text)].into(), Budget::unlimited());
+    let request = Request { step: true, ..Request::default() };
+    let grounding = crate::ground::prolog::ground(&mut sources, &[SourceId(0)], &request, &budget).expect(text);
+    Step::new(grounding.program, &[], engine, OnInconsistent::Error, &budget).expect(text)
+}
+
+fn scope(step: &Step) -> Scope {
+    Scope { start: step.start(&Budget::unlimited()).unwrap(), all: step.program.process.initially.is_none() }
+}
+
+/// Writes a random process. Rules read only `atoms`, which grows as they are written, so loops are deliberate.
+struct Author<'a> {
+    random: &'a mut Random,
+    clauses: Vec<String>,
+    atoms: Vec<String>,
+    /// The chance that a label is an interval, and that a head is guessed.
+    vagueness: [f64; 2],
+}
+
+impl Author<'_> {
+    fn body(&mut self) -> String {
+        let count = self.random.random_range(1..=2);
+        let mut literal = |_| {
+            let negation = if self.random.random_bool(0.4) { "not " } else { "" };
+            format!("{negation}{}", self.atoms.choose(self.random).unwrap())
+        };
+        (0..count).map(&mut literal).join(", ")
+    }
+
+    fn label(&mut self) -> String {
+        let low = self.random.random_range(0..6);
+        match self.random.random_bool(self.vagueness[0]) {
+            true => format!("[0.{low},0.{}]::", low + 3),
+            false => format!("0.{}::", low + 2),
+        }
+    }
+
+    fn define(&mut self, head: &str) {
+        for _ in 0..self.random.random_range(1..=2) {
+            let (body, rival) = (self.body(), format!("rival{}", self.clauses.len()));
+            let label = if self.random.random_bool(0.6) { self.label() } else { String::new() };
+            self.clauses.push(match self.random.random_bool(self.vagueness[1]) {
+                true => format!("{label}{head} :- {body}, not {rival}. {rival} :- not {head}."),
+                false => format!("{label}{head} :- {body}."),
+            });
+        }
+    }
+
+    /// Adds a clause, made from a random body, with some chance.
+    fn maybe(&mut self, chance: f64, clause: impl Fn(String) -> String) -> bool {
+        let (body, is_added) = (self.body(), self.random.random_bool(chance));
+        self.clauses.extend(is_added.then(|| clause(body)));
+        is_added
+    }
+
+    fn process(random: &mut Random) -> String {
+        let (fluents, has_dial) = (random.random_range(1..=4), random.random_bool(0.3));
+        let vagueness = [*[0.0, 0.5].choose(random).unwrap(), *[0.0, 0.0, 0.3].choose(random).unwrap()];
+        let clauses = (0..fluents).map(|i| format!("state_fluent(f{i}).")).collect();
+        let mut author =
+            Author { random, clauses, atoms: (0..fluents).map(|i| format!("f{i}(0)")).collect(), vagueness };
+        if has_dial {
+            author.clauses.push("state_fluent(dial(N), multivalued) :- between(0,2,N).".into());
+            author.atoms.extend(["dial(0,0)".into(), "dial(2,0)".into()]);
+        }
+        author.maybe(0.2, |body| format!("terminal_state :- {body}."));
+        author.maybe(0.3, |_| format!("0.5::initially(f0). {}", if has_dial { "initially(dial(1))." } else { "" }));
+        author.actions(fluents);
+        for hidden in (0..author.random.random_range(0..3)).map(|i| format!("h{i}")) {
+            author.define(&hidden);
+            author.atoms.push(hidden);
+        }
+        for next in (0..fluents).map(|i| format!("f{i}(1)")) {
+            author.define(&next);
+            author.atoms.extend(author.random.random_bool(0.3).then_some(next));
+        }
+        if has_dial {
+            author.define("turn");
+            author
+                .clauses
+                .push("dial(M,1) :- dial(N,0), turn, M is (N+1) mod 3. dial(N,1) :- dial(N,0), not turn.".into());
+        }
+        author.gains(fluents);
+        author.clauses.join("\n")
+    }
+
+    fn actions(&mut self, fluents: usize) {
+        self.clauses.push("action(wait).".into());
+        if self.random.random_bool(0.5) {
+            // Each departs from waiting in one fluent, so they can be parted in halves.
+            self.clauses.extend((0..fluents).map(|i| format!("action(set{i}). f{i}(1) :- set{i}.")));
+            return;
+        }
+        for (kind, name) in [("action", "go"), ("action_fluent", "push"), ("action_fluent", "pull")] {
+            if self.maybe(0.5, |_| format!("{kind}({name}).")) {
+                self.maybe(0.3, |body| format!(":- {name}, {body}."));
+                self.atoms.push(name.into());
+            }
+        }
+    }
+
+    fn gains(&mut self, fluents: usize) {
+        self.atoms.extend((0..fluents).map(|i| format!("f{i}(1)")));
+        self.atoms.push("wait".into());
+        self.define("prize");
+        self.clauses.push("utility(prize, 2.5).".into());
+        for _ in 0..3 {
+            let (atom, amount) = (self.atoms.choose(self.random).unwrap().clone(), self.random.random_range(-4..5));
+            if !self.maybe(0.5, |body| format!("utility({atom}, {amount}) :- {body}.")) {
+                self.clauses.push(format!("utility({atom}, {amount})."));
+            }
+        }
+        self.maybe(1.0, |body| format!("violation(rule) :- {body}."));
+    }
+}
+
+/// Thresholds so low that small processes reach every path.
+fn tuning(random: &mut Random) -> Tuning {
+    let mut pick = |options: &[usize]| *options.choose(random).unwrap();
+    let (block, lanes) = (pick(&[1, 4, 16, 4096]), pick(&[1, 2, 4, 32]));
+    Tuning { block, lanes, grain: 0.0, table: pick(&[0, 4096]), absorbed: pick(&[0, 16, 1 << 20]) as f64 }
+}
+
+/// What a backup gives, by state and action, with the sweep's result under no action.
+type Results = BTreeMap<(State, Option<u32>), f64>;
+
+/// Backs up values that depend on the state alone, and gives the results and their error.
+fn back_up(dynamics: &dyn Dynamics, states: &[State], trial: &Trial) -> (Results, f64) {
+    let budget = Budget::unlimited();
+    let mut backup = dynamics.backup(&trial.objective, &budget).unwrap();
+    let values = states.iter().map(|state| trial.values[state]).collect_vec();
+    let mut allowed = ActionSets::empty(states.len(), dynamics.actions());
+    for (number, action) in (0..states.len()).cartesian_product(0..dynamics.actions() as u32) {
+        allowed.set(number, action, (states[number].iter().sum::<u32>() + action) % 3 != 0);
+    }
+    let menu = if trial.is_restricted { Menu::Allowed(&allowed) } else { Menu::Available };
+    let (mut results, mut swept) = (Results::new(), vec![0.0; states.len()]);
+    let mut record = |state: usize, action, value: f64| {
+        let value = if trial.objective.nature == Nature::Possible { -f64::from(value < 0.0) } else { value };
+        assert!(results.insert((states[state].clone(), action), value).is_none(), "an action was visited twice");
+    };
+    let error =
+        backup.action_values(&values, menu, trial.slack, &mut |state, action, q| record(state, Some(action), q));
+    let error = error.unwrap().max(backup.sweep(&values, menu, trial.slack, &mut swept).unwrap());
+    swept.into_iter().enumerate().for_each(|(state, value)| record(state, None, value));
+    (results, error)
+}
+
+#[derive(Debug)]
+struct Trial {
+    objective: Objective,
+    values: BTreeMap<State, f64>,
+    is_restricted: bool,
+    slack: f64,
+}
+
+impl Trial {
+    fn new(random: &mut Random, nature: Nature, states: &[State]) -> Trial {
+        let (gain, discount) = match nature {
+            Nature::Possible => (Gain::compliance(&[0]), 1.0),
+            _ => (Gain { reward: random.random_bool(0.8), violations: vec![(0, -1.5)], constant: 0.25 }, 0.9),
+        };
+        let mut value = || match nature {
+            Nature::Possible => -f64::from(random.random_bool(0.2)),
+            _ => random.random_range(-10.0..10.0),
+        };
+        let values = states.iter().map(|state| (state.clone(), value())).collect();
+        let slack = if nature != Nature::Possible && random.random_bool(0.2) { 1.0 } else { 0.0 };
+        Trial { objective: Objective { gain, nature, discount }, values, is_restricted: random.random_bool(0.3), slack }
+    }
+}
+
+/// Compares the two paths on one process, under every nature.
+fn compare(text: &str, engine: Engine, tuning: Tuning, random: &mut Random) {
+    let (compiled, listed, budget) = (step(text, Engine::Auto), step(text, engine), Budget::unlimited());
+    let factored =
+        Estimate::tuned(&compiled, tuning).expect(text).prepare(&scope(&compiled), &budget).expect(text).unwrap();
+    let detail = Detail { labelled: &violations(&listed), exact_rewards: false };
+    let sparse = Sparse { rows: Rows::new(&listed, &scope(&listed), detail, &budget).expect(text), step: &listed };
+    let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
+    let their_states = (0..sparse.states()).map(|number| sparse.rows.states.get(StateId::new(number))).collect_vec();
+    assert_eq!(states, their_states.iter().cloned().sorted().collect_vec(), "{text}");
+    for nature in [Nature::Worst, Nature::Best, Nature::Possible] {
+        let trial = Trial::new(random, nature, &states);
+        let ((ours, error), (theirs, rounding)) =
+            (back_up(&factored, &states, &trial), back_up(&sparse, &their_states, &trial));
+        assert!(ours.keys().eq(theirs.keys()), "{text}\n{tuning:?}\n{trial:?}");
+        assert!(error < trial.slack + 1e-9, "the error is {error} for\n{text}");
+        for ((key, ours), theirs) in ours.iter().zip(theirs.values()) {
+            let is_close = ours == theirs || (ours - theirs).abs() <= error + rounding;
+            assert!(is_close, "{key:?}: {ours} is not {theirs}\n{text}\n{tuning:?}\n{trial:?}");
+        }
+    }
+}
+
+#[test]
+fn random_processes_agree_with_enumerated_rows() {
+    let mut kinds = BTreeMap::new();
+    for (seed, mut random) in cases(120) {
+        let text = Author::process(&mut random);
+        let engine = if seed % 4 == 0 { Engine::Enumerate } else { Engine::Auto };
+        compare(&text, engine, tuning(&mut random), &mut random);
+        *kinds.entry(step(&text, Engine::Auto).kind().to_string()).or_insert(0) += 1;
+    }
+    assert!(kinds.len() == 4 && kinds.values().all(|&count| count >= 8), "{kinds:?}");
+}
+
+/// Machines on a ring, each of which is likelier to run if its neighbour does. `control` declares the repairs.
+fn ring(size: usize, label: &str, control: &str) -> String {
+    format!(
+        "machine(I) :- between(1,{size},I). state_fluent(up(I)) :- machine(I). action(wait).
+         {control}(fix(I)) :- machine(I). utility(fix(I), -0.5) :- machine(I). utility(up(I,0), I) :- machine(I).
+         up(I,1) :- fix(I). 0.3::up(I,1) :- up(I,0).
+         {label}::up(I,1) :- machine(I), J is I mod {size} + 1, up(J,0). violation(rule) :- not up(1,1)."
+    )
+}
+
+#[test]
+fn long_runs_agree_with_rows() {
+    let (_, mut random) = cases(1).next().unwrap();
+    for (size, label, control) in [(7, "0.6", "action"), (5, "[0.4,0.7]", "action"), (4, "0.6", "action_fluent")] {
+        for tuning in [Tuning::HARDWARE, Tuning { block: 64, lanes: 8, ..Tuning::HARDWARE }] {
+            compare(&ring(size, label, control), Engine::Auto, tuning, &mut random);
+        }
+    }
+}
+
+#[test]
+fn threads_change_no_bit() {
+    for (_, mut random) in cases(12) {
+        let step = step(&Author::process(&mut random), Engine::Auto);
+        let estimate = Estimate::tuned(&step, tuning(&mut random)).unwrap();
+        let factored = estimate.prepare(&scope(&step), &Budget::unlimited()).unwrap().unwrap();
+        let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
+        let trial = Trial::new(&mut random, Nature::Worst, &states);
+        let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let [one, three] = [1, 3].map(|threads| pool(threads).install(|| back_up(&factored, &states, &trial)));
+        assert_eq!(one, three);
+    }
+}
+
+fn contractions(outline: &Outline) -> usize {
+    outline.shared + outline.parts.iter().map(contractions).sum::<usize>()
+}
+
+#[test]
+fn actions_share_contractions() {
+    let count = |size, control| {
+        let step = step(&ring(size, "0.6", control), Engine::Auto);
+        let factoring = Estimate::new(&step).unwrap().factoring;
+        let actions = (0..factoring.actions.len() as u32).collect();
+        contractions(&Outline::new(&factoring.backup(Vec::new(), Nature::Worst, actions).0))
+    };
+    // One action at a time would take 17 · 16 and 2^8 · 8.
+    assert!(count(16, "action") <= 16 * 5 + 1);
+    assert!(count(8, "action_fluent") <= 2 << 8);
+}
+
+#[test]
+fn extrapolation_solves_a_slow_chain_in_few_sweeps() {
+    let sweep = |v: &[f64]| vec![1.0 + 0.999 * (0.9 * v[0] + 0.1 * v[1]), 0.999 * (0.9 * v[1] + 0.05 * v[0])];
+    let (mut anderson, mut values, mut change) = (Anderson::new(false), vec![0.0; 2], f64::INFINITY);
+    for _ in 0..6 {
+        let next = sweep(&values);
+        change = change.min((next[0] - values[0]).abs().max((next[1] - values[1]).abs()));
+        anderson.observe(&values, &next);
+        values = next;
+        anderson.extrapolate(&mut values, change);
+    }
+    assert!(change < 1e-6, "{change}");
+}
+
+#[test]
+fn extrapolation_retreats_to_its_record() {
+    let mut anderson = Anderson::new(false);
+    let mut last = [0.0];
+    for sweep in 1..=5 {
+        let spread = f64::from(sweep);
+        last = [10.0 * spread];
+        anderson.observe(&[last[0] - spread], &last);
+        anderson.extrapolate(&mut last, spread);
+    }
+    assert_eq!(last, [10.0]);
+}
