@@ -60,7 +60,8 @@ impl Goal {
     }
 }
 
-fn whole(text: Source, sources: &mut Sources) -> Span {
+/// Adds a text to the sources, and gives the span of all of it.
+pub fn whole(text: Source, sources: &mut Sources) -> Span {
     let length = text.text.len();
     Span::new(sources.push(text), 0..length)
 }

@@ -5,6 +5,7 @@ mod observed;
 mod options;
 mod rewards;
 pub(super) mod source;
+pub(super) mod temporal;
 
 pub use evaluation::*;
 pub use options::EvaluateOptions;
@@ -13,6 +14,7 @@ use self::source::PolicySource;
 use super::Program;
 use super::solve::options::checked_terms;
 use crate::base::error::{Error, Result};
+use crate::policy::file::Kind;
 
 impl Program {
     /// Gives the value of a policy under the worst and the kindest nature.
@@ -30,6 +32,9 @@ impl Program {
         let path = options.policy.as_ref().ok_or_else(|| Error::usage("evaluate needs --policy"))?;
         self.run(|sources, budget| {
             let policy = PolicySource::read(path, sources)?;
+            if options.ltl.is_some() || options.hoa.is_some() || policy.kind() == Kind::Automaton {
+                return self.evaluate_goal(&policy, options, sources, budget);
+            }
             if policy.reads_observations(sources) {
                 let step = self.step_unless_pomdp(sources, budget)?;
                 let observed = self.observed(step, options.state.as_deref(), sources, budget)?;

@@ -6,6 +6,7 @@ mod options;
 mod rewards;
 mod runs;
 mod simulation;
+mod temporal;
 
 pub use environment::Environment;
 pub use options::{SimulateOptions, Temper};
@@ -16,6 +17,7 @@ use super::evaluate::source::PolicySource;
 use super::observed::sees_state;
 use super::solve::options::checked_terms;
 use crate::base::error::{Error, Result};
+use crate::policy::file::Kind;
 
 impl Program {
     /// Runs a policy many times.
@@ -35,6 +37,9 @@ impl Program {
         }
         self.run(|sources, budget| {
             let policy = options.policy.as_ref().map(|path| PolicySource::read(path, sources)).transpose()?;
+            if let Some(policy) = policy.as_ref().filter(|policy| policy.kind() == Kind::Automaton) {
+                return self.simulate_goal(policy, options, sources, budget);
+            }
             let (step, atoms) = match &policy {
                 Some(policy) if !policy.reads_observations(sources) => policy.step(self, sources, budget)?,
                 _ => match self.step_unless_pomdp(sources, budget)? {

@@ -7,7 +7,7 @@ pub(super) mod options;
 pub(super) mod report;
 pub(super) mod rewards;
 mod solution;
-mod temporal;
+pub(super) mod temporal;
 #[cfg(test)]
 mod tests;
 pub(super) mod text;

@@ -190,6 +190,11 @@ fn too_large(limit: String) -> Error {
 impl Automaton {
     pub const START: Stage = Stage(0);
 
+    /// The automaton with one state, which never accepts: the memory of a policy that has none.
+    pub fn forgetful() -> Automaton {
+        Automaton { edges: vec![vec![Edge { target: Automaton::START, priority: WAITING, label: Bdd::TRUE }]].into() }
+    }
+
     pub fn stages(&self) -> usize {
         self.edges.len()
     }
@@ -201,6 +206,14 @@ impl Automaton {
     /// The highest priority, or 0.
     pub fn top_priority(&self) -> Priority {
         self.all_edges().map(|edge| edge.priority).max().unwrap_or(0)
+    }
+
+    /// The priority that a state repeats whatever happens, if the goal is decided in it.
+    pub fn verdict(&self, stage: Stage) -> Option<Priority> {
+        match self.edges[stage][..] {
+            [only] if only.target == stage && only.label == Bdd::TRUE => Some(only.priority),
+            _ => None,
+        }
     }
 
     pub fn is_deterministic(&self, letters: &mut Letters) -> bool {
@@ -216,20 +229,20 @@ impl Automaton {
 
     /// Sends the letters that have no edge to a new state that rejects.
     fn complete(mut self, letters: &mut Letters) -> Automaton {
-        let into_sink = |label| Edge { target: Stage::new(0), priority: WAITING, label };
         let (sink, mut used) = (Stage::new(self.stages()), false);
+        let into_sink = |label| Edge { target: sink, priority: WAITING, label };
         if self.all_edges().next().is_none() {
-            return Automaton { edges: vec![vec![into_sink(Bdd::TRUE)]].into() };
+            return Automaton::forgetful();
         }
         for edges in self.edges.iter_mut() {
             let taken = letters.union(edges.iter().map(|edge| edge.label));
             if taken != Bdd::TRUE {
-                edges.push(Edge { target: sink, ..into_sink(letters.sets.not(taken)) });
+                edges.push(into_sink(letters.sets.not(taken)));
                 used = true;
             }
         }
         if used {
-            self.edges.push(vec![Edge { target: sink, ..into_sink(Bdd::TRUE) }]);
+            self.edges.push(vec![into_sink(Bdd::TRUE)]);
         }
         self
     }

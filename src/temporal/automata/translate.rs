@@ -50,6 +50,12 @@ impl Language {
         letters.spend(0).map(|()| automaton)
     }
 
+    /// The automaton, with a state that rejects for the letters that have no edge.
+    pub fn complete_automaton(&self, shape: Shape, letters: &mut Letters) -> Result<Automaton> {
+        let automaton = self.automaton(shape, letters)?.complete(letters);
+        letters.spend(0).map(|()| automaton)
+    }
+
     fn buchi(&self, letters: &mut Letters) -> Result<Automaton> {
         match self {
             Language::Formula(formula) => {
@@ -165,7 +171,7 @@ fn delay(parity: &Automaton, letters: &mut Letters) -> Result<Automaton> {
 
 /// From the automaton of a guarantee `F f` to that of `G F f`: it accepts, and starts again, at each success.
 fn repeat(parity: &Automaton, letters: &mut Letters) -> Result<Automaton> {
-    let succeeded = |target| parity.edges[target] == [Edge { target, priority: ACCEPTING, label: Bdd::TRUE }];
+    let succeeded = |target| parity.verdict(target) == Some(ACCEPTING);
     let step = |edge: &Edge| -> (Bdd, Stage, Priority) {
         if succeeded(edge.target) {
             (edge.label, Automaton::START, ACCEPTING)

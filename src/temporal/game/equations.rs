@@ -179,7 +179,9 @@ impl Equations {
     fn race(&self, solution: &mut Solution, gap: f64, budget: &Budget) -> Result<()> {
         let mut race = Race { equations: self, solution, gap, budget, guess: None, calm: gap / 64.0, tied: false };
         let (mut work, most) = (1 << 16, (self.size << 20).max(1 << 33));
-        while work <= most && !(race.improve::<f64>(work)? || race.iterate(4 * work)? || race.improve::<Rational>(work)?) {
+        while work <= most
+            && !(race.improve::<f64>(work)? || race.iterate(4 * work)? || race.improve::<Rational>(work)?)
+        {
             work *= 2;
         }
         Ok(())

@@ -89,19 +89,14 @@ impl Game {
         self.owners.ids()
     }
 
-    pub fn owner(&self, node: Node) -> Owner {
-        self.owners[node]
-    }
-
     #[inline]
     pub fn moves(&self, node: Node) -> &[Move] {
         &self.moves[node.index()]
     }
 
-    /// The same game with nature on the agent's side.
-    pub fn with_kind_nature(mut self) -> Game {
+    /// Puts nature on the agent's side.
+    pub fn make_nature_kind(&mut self) {
         self.owners.iter_mut().filter(|owner| **owner == Owner::Nature).for_each(|owner| *owner = Owner::Agent);
-        self
     }
 
     /// The game in which a player has committed to a strategy.

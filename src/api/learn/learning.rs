@@ -1,0 +1,105 @@
+//! What `learn` returns.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use super::Scheme;
+use crate::api::solve::text::{LONG, SHOWN, aligned, counted, listed, rounded, section};
+use crate::api::{Criterion, Decision, GoalDetails, Outcome};
+use crate::base::error::Error;
+
+/// The accuracy of the exact values.
+pub(super) const EPSILON: f64 = 1e-6;
+
+/// A learned policy, and how good it is.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Learning {
+    /// The policy's exact value at the start, within 1e-6, if the process is small enough to solve.
+    pub value: Option<f64>,
+    /// The best value that any policy has, likewise.
+    pub optimum: Option<f64>,
+    /// The learner's own estimate at the start. For a goal it is a discounted reward, and no probability.
+    pub estimate: f64,
+    /// Whose side nature was on.
+    pub criterion: Criterion,
+    /// The temporal goal, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<GoalDetails>,
+    /// How the goal became a reward.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheme: Option<Scheme>,
+    /// The scheme's parameter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lambda: Option<f64>,
+    /// The discount of the process's own reward, if that was learned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discount: Option<f64>,
+    /// The number of episodes.
+    pub episodes: u64,
+    /// The number of steps in them.
+    pub steps: u64,
+    /// The number of Q-values.
+    pub q_values: usize,
+    /// How the policy stood after each epoch.
+    pub curve: Vec<CurvePoint>,
+    /// With exact values, the rows that the policy can reach from the start. Otherwise all that were met, with estimates.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub policy: Vec<Decision>,
+    /// Whether the text shows every row of a long policy.
+    #[serde(skip)]
+    pub full: bool,
+    /// The limit that ended learning early. The result is then that of the last whole epoch.
+    #[serde(skip)]
+    pub stopped: Option<Error>,
+}
+
+/// The greedy policy after some episodes.
+#[derive(Clone, Debug, Serialize)]
+pub struct CurvePoint {
+    /// The episodes so far.
+    pub episodes: u64,
+    /// The steps so far.
+    pub steps: u64,
+    /// The learner's own estimate at the start.
+    pub estimate: f64,
+    /// The policy's exact value at the start, if the process is small enough to solve.
+    pub value: Option<f64>,
+}
+
+impl Outcome for Learning {
+    fn shortfall(&self) -> Option<&Error> {
+        self.stopped.as_ref()
+    }
+}
+
+impl Display for Learning {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        self.goal.iter().try_for_each(|goal| write!(out, "{goal}"))?;
+        write!(out, "Learned: {} in {}", counted(self.q_values, "Q-value"), counted(self.steps as usize, "step"))?;
+        self.discount.iter().try_for_each(|discount| write!(out, ", discount {discount}"))?;
+        if let Some((scheme, lambda)) = self.scheme.zip(self.lambda) {
+            write!(out, ", {} scheme, lambda {lambda}", format!("{scheme:?}").to_lowercase())?;
+        }
+        let (name, text) = (if self.goal.is_some() { "Probability" } else { "Value" }, |value| rounded(value, EPSILON));
+        match self.value {
+            Some(value) => writeln!(out, "\n{name} under the learned policy: {}", text(value))?,
+            None => writeln!(
+                out,
+                "\nThe process was not solved. The learner's estimate, which has no bound, is {}",
+                text(self.estimate)
+            )?,
+        }
+        self.optimum.iter().try_for_each(|&optimum| writeln!(out, "Optimum: {}", text(optimum)))?;
+        let shown = if self.full || self.policy.len() <= LONG { &self.policy[..] } else { &self.policy[..SHOWN] };
+        let rows = shown.iter().zip(aligned(shown.iter().map(|row| text(row.value)))).map(|(row, value)| {
+            let action = if row.terminal { "(terminal)".to_owned() } else { listed(&row.action) };
+            [listed(&row.state), row.memory.join(", "), action, value]
+        });
+        section(out, ["state", "memory", "action", if self.value.is_some() { "value" } else { "estimate" }], rows)?;
+        match self.policy.len() - shown.len() {
+            0 => Ok(()),
+            hidden => writeln!(out, "... and {hidden} more; --full, --json and --policy-out give them all"),
+        }
+    }
+}
