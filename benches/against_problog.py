@@ -3,7 +3,7 @@
 
     python benches/against_problog.py target/release/credal --programs 500
 
-Run it with a Python that has `problog` installed. It prints each program on which the two differ, and then exits with 1.
+Run it with a Python that has `problog`. It prints each program on which the two differ, and then exits with 1.
 """
 
 import argparse
@@ -150,7 +150,7 @@ def main() -> None:
         ours = ask_credal(options.binary, program)
         try:
             theirs = ask_problog(program)
-        except Exception as error:  # noqa: BLE001  (ProbLog's own faults raise anything)
+        except Exception as error:  # noqa: BLE001  (a fault of ProbLog's can raise anything)
             refused += 1
             print(f"% seed {seed}: ProbLog fails with {error!r}")
             continue

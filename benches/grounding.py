@@ -33,7 +33,8 @@ def graph(size: int) -> Iterator[str]:
 def smokers(size: int) -> Iterator[str]:
     """Probabilistic rules over groups of five friends, with cycles inside each group."""
     pick = random.Random(1).randrange
-    yield from (f"person({i}). friend({i},{i // 5 * 5 + pick(5)}). friend({i},{i // 5 * 5 + (i + 1) % 5})." for i in range(size))
+    for i in range(size):
+        yield f"person({i}). friend({i},{i // 5 * 5 + pick(5)}). friend({i},{i // 5 * 5 + (i + 1) % 5})."
     yield "0.3::smokes(X) :- person(X). 0.2::smokes(X) :- friend(X,Y), smokes(Y)."
     yield "0.4::asthma(X) :- smokes(X). query(asthma(X)) :- person(X)."
 
@@ -85,7 +86,8 @@ def main() -> None:
             small, large = (Path(folder, name) for name in ("small.pl", "large.pl"))
             small.write_text("\n".join(family(size)))
             large.write_text("\n".join(family(10 * size)))
-            ours = [seconds([options.binary, "export", "--to", "ground", str(file)], options.runs) for file in (small, large)]
+            export = [options.binary, "export", "--to", "ground"]
+            ours = [seconds([*export, str(file)], options.runs) for file in (small, large)]
             row = f"{family.__name__:10}{size:8}{ours[0]:9.3f}{ours[1]:9.3f}"
             if options.problog:
                 theirs = seconds([options.problog, "ground", str(small)], 1)

@@ -33,7 +33,7 @@ impl Solver<'_> {
         for id in self.database.clauses.ids() {
             let clause = self.database.clauses[id].clone();
             let Kind::Choice { exhaustive } = clause.kind else { continue };
-            self.budget_check_at(id)?;
+            self.budget.check()?;
             let mut labels = SmallVec::new();
             for head in clause.heads() {
                 if let Some(label) =
@@ -51,10 +51,6 @@ impl Solver<'_> {
             }
         }
         Ok(())
-    }
-
-    fn budget_check_at(&self, clause: ClauseId) -> Result<()> {
-        if clause.0.is_multiple_of(4096) { self.budget.check() } else { Ok(()) }
     }
 
     /// The condition that the frame's head is drawn, unless that is certain.

@@ -1,5 +1,8 @@
 //! The constructs that look at all the answers of a closed table: `findall`, `all`, conditions and `possible`.
 
+use rustc_hash::FxHashSet;
+
+use super::bindings::within_depth;
 use super::control::Collection;
 use super::solver::{Caller, Solver};
 use super::tables::{Condition, Conditions, NodeId, Origin, TableId};
@@ -97,7 +100,7 @@ impl Solver<'_> {
             }
             if how != Collection::Solutions || !prefix.items.is_empty() {
                 let list = self.program.terms.list(&prefix.items, Terms::NIL);
-                super::bindings::within_depth(self.program.terms.depth(list))?;
+                within_depth(self.program.terms.depth(list))?;
                 lists.push((list, prefix.conditions));
             }
             if lists.len() > MOST_LISTS {
@@ -168,7 +171,7 @@ impl Solver<'_> {
     /// How many elements double the number of lists, at least.
     fn independent(&self, elements: &[Element]) -> usize {
         let bases = elements.iter().filter_map(|&(_, uncertain)| Some(uncertain?.1.node));
-        bases.map(|node| self.choice_of(node).ok_or(node)).collect::<rustc_hash::FxHashSet<_>>().len()
+        bases.map(|node| self.choice_of(node).ok_or(node)).collect::<FxHashSet<_>>().len()
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::bindings::Bindings;
@@ -72,11 +74,10 @@ impl<'a> Descent<'a> {
         while let Some(head) = pending.pop() {
             let from = positions[&head];
             for link in &self.outgoing[&head] {
-                if !positions.contains_key(&link.callee) {
+                if let Entry::Vacant(entry) = positions.entry(link.callee) {
                     let arity = self.arguments(link.callee).len();
                     let mut options = (from < arity).then_some(from).into_iter().chain((0..arity).rev());
-                    positions
-                        .insert(link.callee, options.find(|&to| self.change(link, from, to, direction).is_some())?);
+                    entry.insert(options.find(|&to| self.change(link, from, to, direction).is_some())?);
                     pending.push(link.callee);
                 }
             }

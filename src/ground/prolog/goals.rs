@@ -7,6 +7,7 @@ use super::inspect::Found;
 use super::plan::{Action, Callee, StepId};
 use super::solver::{Caller, Frame, Next, Solutions, Solver, Task};
 use super::tables::{Call, Caveats, Condition, Conditions, Mode, TableId};
+use super::text::plain;
 use crate::base::error::{Error, Result};
 use crate::base::term::TermId;
 
@@ -182,8 +183,7 @@ impl Solver<'_> {
             }
             Builtin::Raise => {
                 let value = frame.bindings.resolve(terms, goal)?;
-                let words: Vec<_> =
-                    terms.arguments(value).iter().map(|&word| super::text::plain(terms, word)).collect();
+                let words: Vec<_> = terms.arguments(value).iter().map(|&word| plain(terms, word)).collect();
                 return Err(Error::new(format!("the program raises an error: {}", words.concat())));
             }
             Builtin::Monitored => {

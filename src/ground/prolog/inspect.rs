@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::arithmetic::{add, subtract};
 use super::bindings::{Bindings, within_depth};
 use super::database::pattern;
+use super::lists::items;
 use crate::base::error::{Error, Result};
 use crate::base::term::{Number, TermId, Terms};
 
@@ -132,7 +133,7 @@ pub fn univ(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
         let parts = terms.functor(term).map_or(vec![term], |(name, arguments)| [&[name], arguments].concat());
         return Found::one(&[term, terms.list(&parts, Terms::NIL)]);
     }
-    let term = match super::lists::items(terms, list)?.as_deref() {
+    let term = match items(terms, list)?.as_deref() {
         None => return Ok(Found::Wait),
         Some(&[name, ..]) if terms.as_variable(name).is_some() => return Ok(Found::Wait),
         Some([]) => return Err(expected(terms, "a list with a name", list)),

@@ -102,7 +102,8 @@ make_list(Length, X, [X|Xs]) :- Length > 0, Shorter is Length - 1, make_list(Sho
 select_uniform(Id, Values, Value, Rest) :-
     length(Values, Length), Length > 0, Weight is 1 / Length, make_list(Length, Weight, Weights),
     '$draw'(Id, Weights, Values, Value, Rest).
-select_weighted(Id, Pairs, Value, Rest) :- unzip(Pairs, Weights, Values), select_weighted(Id, Weights, Values, Value, Rest).
+select_weighted(Id, Pairs, Value, Rest) :-
+    unzip(Pairs, Weights, Values), select_weighted(Id, Weights, Values, Value, Rest).
 select_weighted(Id, Weights, Values, Value, Rest) :-
     length(Values, Length), length(Weights, Count),
     ( Length =:= Count -> true ; error('select_weighted needs one weight for each value') ),

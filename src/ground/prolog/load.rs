@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::builtins;
 use super::control::is_control;
-use super::database::{Clause, Database, HIDDEN, Kind, NewHead, PredicateId, Scope, pattern};
+use super::database::{Clause, Database, HIDDEN, Kind, NewHead, PredicateId, Scope, extended, pattern};
 use super::faults::signature;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -170,7 +170,7 @@ impl<'a> Loader<'a> {
         };
         let result = self.terms.variable(self.terms.variables(atom).max(self.terms.variables(goal)));
         let group = self.terms.list(&arguments, Terms::NIL);
-        *body = super::database::extended(self.terms, aggregate, &[group, goal, result]);
+        *body = extended(self.terms, aggregate, &[group, goal, result]);
         arguments.insert(position, result);
         Ok(self.terms.apply(functor, &arguments))
     }
@@ -204,9 +204,7 @@ impl<'a> Loader<'a> {
                 self.database.undefined_is_false = name(mode) == Some("fail");
             }
             Some(("module", &[_, exports])) => self.modules.push((span, self.terms.chain(Terms::CONS, exports).0)),
-            Some(("dynamic", predicates)) => {
-                predicates.to_vec().into_iter().try_for_each(|one| self.declare(one, span))?
-            }
+            Some(("dynamic", &[predicates])) => self.declare(predicates, span)?,
             // Every predicate is tabled, and its clauses may stand anywhere.
             Some(("discontiguous" | "multifile" | "table" | "style_check" | "nocache", [_, ..])) => {}
             Some((name, arguments)) if builtins::is_output(name, arguments.len()) => {

@@ -7,78 +7,18 @@
 use rustc_hash::FxHashMap;
 
 use super::bindings::Bindings;
-use super::control::Control;
-use super::database::{HeadId, Kind, PredicateId, Scope, extended};
+use super::calls::{self, Edge, Sign};
+use super::database::{HeadId, Kind, PredicateId};
 use super::descent::{Descent, Link};
 use super::emit::Grounder;
 use super::solver::Solver;
 use crate::base::error::Result;
 use crate::base::graph::{Components, Lists};
-use crate::base::term::TermId;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Sign {
-    Positive,
-    Negative,
-    /// Under two negations, which does not change the parity.
-    Doubled,
-    /// Between the heads of a disjunction, which behave as if each negated the others.
-    Shared,
-}
-
-/// A call from one head of a clause, or in the first pass from its predicate.
-#[derive(Clone, Copy)]
-struct Edge {
-    from: u32,
-    to: u32,
-    sign: Sign,
-    head: HeadId,
-    goal: TermId,
-}
 
 impl Solver<'_> {
-    /// The atoms that a goal calls, as far as its text shows.
-    fn calls(&mut self, goal: TermId, sign: Sign, found: &mut Vec<(TermId, Sign)>) {
-        let flipped = if sign == Sign::Negative { Sign::Doubled } else { Sign::Negative };
-        let terms = &mut self.program.terms;
-        match Control::of(terms, &self.database, Scope::User, goal) {
-            Control::And(goals) | Control::Or(goals) => {
-                goals.into_iter().for_each(|goal| self.calls(goal, sign, found))
-            }
-            Control::Not(inner, _) => self.calls(inner, flipped, found),
-            Control::First(inner) | Control::Possible(inner) => self.calls(inner, sign, found),
-            Control::Collect { goal, .. } => [sign, flipped].into_iter().for_each(|sign| self.calls(goal, sign, found)),
-            Control::Call(closure) => {
-                let more = terms.arguments(goal).get(1..).unwrap_or_default().to_vec();
-                extended(terms, closure, &more).into_iter().for_each(|goal| self.calls(goal, sign, found));
-            }
-            Control::Atom => found.push((goal, sign)),
-        }
-    }
-
-    /// The calls between the user's predicates.
-    fn predicate_edges(&mut self) -> Vec<Edge> {
-        let (mut edges, mut calls) = (Vec::new(), Vec::new());
-        for id in self.database.clauses.ids() {
-            let clause = self.database.clauses[id].clone();
-            if let Some(body) = clause.body.filter(|_| clause.scope == Scope::User) {
-                self.calls(body, Sign::Positive, &mut calls);
-            }
-            if clause.kind == Kind::Disjunctive {
-                calls.extend(clause.heads().map(|head| (self.database.heads[head].atom, Sign::Shared)));
-            }
-            for (goal, sign) in calls.drain(..) {
-                let Some(callee) = self.database.defined(&self.program.terms, goal, Scope::User) else { continue };
-                let edge = |head| Edge { from: self.database.heads[head].predicate.0, to: callee.0, sign, head, goal };
-                edges.extend(clause.heads().map(edge));
-            }
-        }
-        edges
-    }
-
     /// Whether the body of some clause calls a predicate.
     pub fn is_called(&mut self, predicate: PredicateId) -> bool {
-        self.predicate_edges().iter().any(|edge| edge.to == predicate.0)
+        calls::edges(&mut self.program.terms, &self.database).iter().any(|edge| edge.to == predicate.0)
     }
 
     /// The same calls, each to the heads that it can unify with.
@@ -98,8 +38,8 @@ impl Solver<'_> {
     }
 
     /// The heads of the clauses that have a negation on a cycle that may be odd.
-    fn dangerous_heads(&mut self) -> Result<Vec<HeadId>> {
-        let suspects = odd_components(&self.predicate_edges()).concat();
+    pub fn dangerous_heads(&mut self) -> Result<Vec<HeadId>> {
+        let suspects = odd_components(&calls::edges(&mut self.program.terms, &self.database)).concat();
         let (mut pending, mut heads) = (odd_components(&self.head_edges(&suspects)?), Vec::new());
         while let Some(edges) = pending.pop() {
             self.budget.check()?;
@@ -154,7 +94,10 @@ impl Grounder<'_> {
     pub fn odd_loops(&mut self, heads: Vec<HeadId>) -> Result<()> {
         for head in heads {
             let answers = self.derived(head).map_err(|error| {
-                error.note("this clause may lie on a cycle through an odd number of negations, which can remove stable models, so every instance of it is needed")
+                error.note(
+                    "every instance of this clause is needed: it may lie on a cycle through an odd number of \
+                     negations, which can remove stable models",
+                )
             })?;
             for (_, node) in answers {
                 if !self.solver.tables.nodes[node].certain {
@@ -163,9 +106,5 @@ impl Grounder<'_> {
             }
         }
         Ok(())
-    }
-
-    pub fn find_odd_loops(&mut self) -> Result<Vec<HeadId>> {
-        self.solver.dangerous_heads()
     }
 }

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod bindings;
 mod builtins;
+mod calls;
 mod choices;
 mod collect;
 mod conclude;
@@ -50,7 +51,7 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     grounder.solver.check_labels()?;
     grounder.check_questions();
 
-    let looping = grounder.find_odd_loops()?;
+    let looping = grounder.solver.dangerous_heads()?;
     let declarations = Declarer::declare(&mut grounder, request.step)?;
     if request.queries {
         grounder.queries()?;

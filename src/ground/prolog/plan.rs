@@ -185,11 +185,9 @@ impl<'s, 'a> Planner<'s, 'a> {
                 written = inner;
                 let outer = self.outer(goal, inner);
                 let (callee, term) = self.call(inner, |_| outer.clone())?;
-                let mut needed = outer.clone();
+                let waits = negation != Negation::Otherwise && !self.only_inspects(callee, term);
                 let called = self.called(inner);
-                let waits = negation != Negation::Otherwise
-                    && !matches!(callee, Callee::Builtin(Builtin::Relation { inspects, .. }) if inspects == self.solver.program.terms.arguments(term).len());
-                needed.retain(|variable| waits && !called.contains(variable));
+                let needed = outer.iter().copied().filter(|variable| waits && !called.contains(variable)).collect();
                 let callee = self.tabled_unless_test(callee, term);
                 (Action::Not { callee, outer: self.tuple(outer), needed: self.tuple(needed) }, term)
             }
@@ -256,6 +254,12 @@ impl<'s, 'a> Planner<'s, 'a> {
             [planner.outer(construct, inner), planner.exposed(inner, true), planner.variables(template.as_slice())]
                 .concat()
         })
+    }
+
+    /// Whether a goal is like `ground(X)`, which asks what is bound and so has nothing to wait for.
+    fn only_inspects(&self, callee: Callee, goal: TermId) -> bool {
+        let arity = self.solver.program.terms.arguments(goal).len();
+        matches!(callee, Callee::Builtin(Builtin::Relation { inspects, .. }) if inspects == arity)
     }
 
     fn tabled(&mut self, callee: Callee, goal: TermId) -> Callee {

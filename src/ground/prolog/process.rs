@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::builtins::MONITORED;
 use super::control::conjunction;
-use super::database::{Clause, HeadId, Kind, PredicateId, Scope, pattern};
+use super::database::{Clause, Database, HeadId, Kind, PredicateId, Scope, extended, pattern};
 use super::emit::{Body, Grounder};
 use super::faults::Site;
 use super::solver::Solver;
@@ -137,7 +137,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
                 terms.parts(declaration).map(|(kind, all)| (kind == "state_fluent", all[0])).expect("it is an atom");
             let mut timed = |time| {
                 let time = terms.integer(time);
-                super::database::extended(terms, name, &[time]).expect("a fluent is an atom")
+                extended(terms, name, &[time]).expect("a fluent is an atom")
             };
             let atoms =
                 if is_fluent { vec![timed(0), timed(1), terms.compound("initially", &[name])] } else { vec![name] };
@@ -165,7 +165,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
     fn check_underived(&mut self, predicate: PredicateId) -> Result<()> {
         let solver = &mut self.grounder.solver;
         let (terms, database) = (&mut solver.program.terms, &mut solver.database);
-        let is_open = |database: &super::database::Database, head| database.clause_of(head).kind == Kind::Open;
+        let is_open = |database: &Database, head| database.clause_of(head).kind == Kind::Open;
         let open = database.predicates[predicate].heads.iter().filter(|&&head| is_open(database, head));
         let lasts: IndexSet<_> = open.map(|&head| terms.arguments(database.heads[head].atom).last().copied()).collect();
         let Some((functor, arity)) = database.predicates[predicate].name else { return Ok(()) };

@@ -8,7 +8,7 @@ use super::emit::Grounder;
 use super::faults::Site;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::formula::Formula;
-use crate::base::term::{TermId, Terms};
+use crate::base::term::TermId;
 use crate::ground::program::{AtomId, Literal, Query};
 use crate::ground::request::Goal;
 use crate::syntax::prolog;
@@ -108,8 +108,8 @@ impl Grounder<'_> {
 
     /// The current-state atom of a fluent that is written without its time. Any other atom stays as it is.
     fn timed(&mut self, name: TermId) -> Result<TermId> {
-        let (solver, now) = (&mut self.solver, |terms: &mut Terms| terms.integer(0));
-        let time = now(&mut solver.program.terms);
+        let solver = &mut self.solver;
+        let time = solver.program.terms.integer(0);
         let Some(timed) = extended(&mut solver.program.terms, name, &[time]) else { return Ok(name) };
         let terms = &solver.program.terms;
         let predicate = |atom| solver.database.defined(terms, atom, Scope::User);

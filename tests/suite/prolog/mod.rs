@@ -277,6 +277,9 @@ fn what_removes_stable_models_is_grounded_although_no_query_reaches_it() {
         "bad :- q, \\+ (n(1), call(bad)).",
         "bad :- q, (bad -> fail ; true).",
         "bad :- q. \\+bad :- bad.",
+        "no(G) :- \\+ G. bad :- q, no(bad).",
+        "of(P, X) :- call(P, X). bad(1) :- q, \\+ of(bad, 1).",
+        "bad(1) :- q, exclude(bad, [1], [1]).",
         "a ; b :- q. a :- b. b :- \\+ c, q. c :- a, b. b :- a, \\+ c.",
         "f(1) :- q, \\+ f(1). f(2) :- \\+ f(1).",
     ] {
@@ -291,7 +294,8 @@ fn a_negation_on_a_shrinking_argument_is_no_odd_loop() {
         "even(0). even(N) :- N > 0, M is N - 1, \\+ even(M). q :- even(4).",
         "even(z). even(s(N)) :- \\+ even(N). q :- even(s(s(z))).",
         "even([]). even(L) :- L = [_|T], \\+ even(T). q :- even([a,b]).",
-        "before(N,M) :- N > 0, M is N - 1. on(x,0). on(X,N) :- before(N,M), off(M,X). off(M,X) :- \\+ on(X,M). q :- on(x,2).",
+        "before(N,M) :- N > 0, M is N - 1. on(x,0). on(X,N) :- before(N,M), off(M,X).
+         off(M,X) :- \\+ on(X,M). q :- on(x,2).",
         "up(4). up(N) :- N < 4, succ(N, M), \\+ up(M). q :- up(0).",
     ] {
         assert_answers(&format!("{rules} query(q)."), &[("q", 1.0)]);
