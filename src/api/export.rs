@@ -1,23 +1,215 @@
-//! `credal export`. SCAFFOLD
+//! `credal export`.
 
-#[derive(Clone, Debug, clap::Args, serde::Serialize, serde::Deserialize)]
+use std::fmt;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Serialize};
+
+use super::evaluate::source::PolicySource;
+use super::solve::options::{checked_terms, refuse_others};
+use super::{Outcome, Program, process};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::output::write_file;
+use crate::base::source::Sources;
+use crate::export::flat::Flat;
+use crate::export::{dot, drn, ground, prism};
+use crate::ground::request::Request;
+use crate::model::{ActionId, Detail, Rows, Scope, StateId, Step};
+use crate::plan::explored::{Explored, Method};
+use crate::plan::hard;
+use crate::policy::given::Given;
+
+/// A format that `export` writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ExportFormat {
+    /// The ground program, as text that `credal` reads
+    Ground,
+    /// Storm's explicit format
+    Drn,
+    /// PRISM's language, which Storm reads too
+    Prism,
+    /// Cassandra's format for partially observed processes
+    Pomdp,
+    /// A graph for Graphviz
+    Dot,
+}
+
+/// What to export.
+#[derive(Clone, Debug, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ExportOptions {}
+#[command(after_help = "Example:\n  credal export programs/lamp.pl --to dot | dot -Tsvg > lamp.svg")]
+pub struct ExportOptions {
+    /// The format
+    #[arg(long, required = true, value_enum)]
+    pub to: Option<ExportFormat>,
+    /// Write to this file (default: standard output)
+    #[arg(short, long, value_name = "OUT")]
+    pub out: Option<PathBuf>,
+    /// Keep only the actions of this policy: a file from `solve --policy-out`, or rules for `do(Action)`
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// Start in the state that has these atoms (default: the program's start)
+    #[arg(long, value_name = "ATOMS")]
+    pub state: Option<String>,
+    /// Write every state, and not only those that the start leads to
+    #[arg(long)]
+    pub all_states: bool,
+    /// State this discount in the file; in drn and prism, each step ends the run with the rest of the probability
+    #[arg(short = 'g', long, value_name = "G")]
+    pub discount: Option<f64>,
+}
+
 impl Default for ExportOptions {
     fn default() -> Self {
         super::defaults()
     }
 }
-#[derive(serde::Serialize)]
-pub struct ExportScaffold;
-impl std::fmt::Display for ExportScaffold {
-    fn fmt(&self, _: &mut std::fmt::Formatter) -> std::fmt::Result {
-        todo!()
+
+/// A program or a process in another format.
+#[derive(Clone, Debug, Serialize)]
+pub struct Exported {
+    /// The text, unless it went to a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// The file that was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
+}
+
+impl Program {
+    /// Writes the program, its process, or the chain under a policy, in the format of another tool.
+    ///
+    /// ```
+    /// use credal::{ExportFormat, ExportOptions, Program, Syntax};
+    ///
+    /// let program = Program::from_text("state_fluent(lit). action(press). 0.8::lit(1) :- press.", Syntax::Prolog);
+    /// let exported = program.export(&ExportOptions { to: Some(ExportFormat::Prism), ..Default::default() })?;
+    /// assert!(exported.to_string().contains("[press] s=0 -> 0.2:(s'=0) + 0.8:(s'=1);"));
+    /// # Ok::<(), credal::Error>(())
+    /// ```
+    pub fn export(&self, options: &ExportOptions) -> Result<Exported> {
+        let format = options.to.ok_or_else(|| Error::usage("export needs --to"))?;
+        let (name, apply): (_, &[_]) = match format {
+            ExportFormat::Ground => ("ground", &[]),
+            ExportFormat::Pomdp => ("pomdp", &["state", "discount"]),
+            ExportFormat::Dot => ("dot", &["policy", "state", "all_states"]),
+            ExportFormat::Drn | ExportFormat::Prism => ("", &["policy", "state", "all_states", "discount"]),
+        };
+        refuse_others(options, &[apply, &["to", "out"]].concat(), &format!("--to {name}"))?;
+        checked_terms(options.discount, None, EPSILON)?;
+        self.run(|sources, budget| match format {
+            ExportFormat::Ground => {
+                let request = Request { queries: true, step: true, ..Request::default() };
+                let program = self.ground_without_monitors(sources, &request, budget)?.program;
+                options.deliver(|mut out| ground::write(&program, &mut out))
+            }
+            ExportFormat::Pomdp => {
+                let text = self.export_pomdp(sources, budget, options.state.as_deref(), options.discount)?;
+                options.deliver(|out| out.write_all(text.as_bytes()))
+            }
+            _ => self.export_process(format, options, sources, budget),
+        })
+    }
+
+    fn export_process(
+        &self,
+        format: ExportFormat,
+        options: &ExportOptions,
+        sources: &mut Sources,
+        budget: &Budget,
+    ) -> Result<Exported> {
+        let source = options.policy.as_ref().map(|path| PolicySource::read(path, sources)).transpose()?;
+        let (step, atoms) = match &source {
+            Some(source) => source.step(self, sources, budget)?,
+            None => (self.step(sources, budget)?, Vec::new()),
+        };
+        process::refuse_after(&step, "export")?;
+        if format != ExportFormat::Dot && !step.program.process.observations.is_empty() {
+            return Err(Error::new("this process has observations, and in this format the agent would see the state")
+                .help("`--to pomdp` writes it"));
+        }
+        let policy = source.map(|source| source.given(&step, &atoms, sources, budget)).transpose()?;
+        let scope = process::scope(&step, sources, options.state.as_deref(), options.all_states, budget)?;
+        if format == ExportFormat::Dot {
+            let rows = drawn_rows(&step, &scope, policy.as_ref(), budget)?;
+            return options.deliver(|out| dot::write(&step, &rows, out));
+        }
+        let rows = rows(&step, &scope, policy.as_ref(), Detail::default(), budget)?;
+        let flat = match policy {
+            None if step.program.process.norms.iter().any(|norm| norm.sanction.is_none()) => {
+                Flat::new(&step, &rows, compliant(&step, &scope, &rows, options, budget)?, options.discount, budget)
+            }
+            _ => Flat::new(&step, &rows, |_, _| true, options.discount, budget),
+        }?;
+        options
+            .deliver(|out| if format == ExportFormat::Drn { drn::write(&flat, out) } else { prism::write(&flat, out) })
     }
 }
-impl super::Outcome for ExportScaffold {}
-impl super::Program {
-    pub fn export(&self, _: &ExportOptions) -> crate::Result<ExportScaffold> {
-        todo!()
+
+/// The precision with which the actions that keep the hard norms are found.
+const EPSILON: f64 = 1e-6;
+
+fn rows(step: &Step, scope: &Scope, policy: Option<&Given>, detail: Detail, budget: &Budget) -> Result<Rows> {
+    let Some(policy) = policy else { return Rows::new(step, scope, detail, budget) };
+    if policy.stages() > 1 {
+        return Err(Error::new("this policy acts on the number of steps left, so it gives no chain over the states")
+            .help("export a policy that was solved without --horizon"));
+    }
+    Rows::restricted(step, scope, detail, &|state| Ok(vec![policy.require(state, 1)?]), budget)
+}
+
+/// The rows with their rewards, violations and observations as they are, if they are few enough to draw.
+fn drawn_rows(step: &Step, scope: &Scope, policy: Option<&Given>, budget: &Budget) -> Result<Rows> {
+    let too_many = || {
+        Error::limit(format!("the graph would have more than the limit of {} edges", dot::MOST_OUTCOMES))
+            .help("--policy and --state draw a part of it")
+    };
+    if policy.is_none() {
+        Rows::bounded(step, scope, dot::MOST_OUTCOMES, budget)?.ok_or_else(too_many)?;
+    }
+    let labelled = step.shown_atoms();
+    let rows = rows(step, scope, policy, Detail { labelled: &labelled, exact_rewards: true }, budget)?;
+    if rows.outcome_count() > dot::MOST_OUTCOMES { Err(too_many()) } else { Ok(rows) }
+}
+
+/// Whether the hard norms allow an action in a state. Which do best where a violation cannot be avoided
+/// depends on the discount, as in `solve`.
+fn compliant<'a>(
+    step: &'a Step,
+    scope: &Scope,
+    rows: &'a Rows,
+    options: &ExportOptions,
+    budget: &Budget,
+) -> Result<impl Fn(StateId, ActionId) -> bool + use<'a>> {
+    let terms = checked_terms(options.discount, None, EPSILON)?;
+    let explored = Explored::new(step, scope, Method::Auto, terms, budget)?;
+    let allowed = explored.problem(terms, budget).allowed(&hard::levels(&step.program.process.norms));
+    let mut allowed = allowed.map_err(|failure| failure.explained(step, |state| explored.state(state)))?;
+    let allowed = allowed.swap_remove(0);
+    Ok(move |state, action: ActionId| {
+        explored.find(&rows.states.get(state)).is_some_and(|it| allowed.contains(it, action.0))
+    })
+}
+
+impl ExportOptions {
+    fn deliver(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Exported> {
+        if let Some(path) = &self.out {
+            return write_file(path, write).map(|()| Exported { text: None, file: Some(path.clone()) });
+        }
+        let mut text = Vec::new();
+        write(&mut text).expect("writing to memory does not fail");
+        Ok(Exported { text: Some(String::from_utf8(text).expect("the writers write text")), file: None })
     }
 }
+
+impl fmt::Display for Exported {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.text.as_deref().unwrap_or_default())
+    }
+}
+
+impl Outcome for Exported {}

@@ -3,6 +3,7 @@
 use super::Program;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
+use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
 use crate::ground::program::{AtomId, GroundProgram};
 use crate::ground::request::{Grounding, Request};
@@ -36,6 +37,26 @@ impl Program {
     pub(super) fn step_of(&self, program: GroundProgram, watched: &[AtomId], budget: &Budget) -> Result<Step> {
         Step::new(program, watched, self.settings.engine, self.settings.inconsistent, budget)
     }
+}
+
+/// Refuses `after`, which only a command that tracks beliefs can honour.
+pub(super) fn refuse_after(step: &Step, command: &str) -> Result<()> {
+    step.program.process.knowledge.first().map_or(Ok(()), |knowledge| {
+        Err(Error::new(format!(
+            "`{command}` cannot use `after`, which is knowledge about a state that the agent cannot see"
+        ))
+        .at(knowledge.origin)
+        .help("`belief`, `solve`, `evaluate` and `simulate` use it in a process with an `observation`"))
+    })
+}
+
+/// Refuses a formula about states that reads more than the state. The step watches its atoms.
+pub(super) fn check_about_states(step: &Step, formula: &Formula<AtomId>, span: Span) -> Result<()> {
+    formula.atoms().into_iter().find(|&&atom| !step.is_settled(atom)).map_or(Ok(()), |&atom| {
+        Err(Error::new(format!("a state alone does not settle `{}`", step.program.show(atom)))
+            .at(span)
+            .help("use fluents, written without their time argument, and atoms that only fluents matter to"))
+    })
 }
 
 /// The state or the joint action that an option names.

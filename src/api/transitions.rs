@@ -1,23 +1,228 @@
-//! `credal transitions`. SCAFFOLD
+//! `credal transitions`.
 
-#[derive(Clone, Debug, clap::Args, serde::Serialize, serde::Deserialize)]
+use std::fmt;
+
+use clap::Args;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, Program, process};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::output::{number, table};
+use crate::model::{Action, Detail, Kind, Rows, Scope, State, Step, Stepper, Transition, braces, interval};
+
+/// The most outcomes that one result lists.
+const MOST_OUTCOMES: usize = 1 << 20;
+
+/// Which steps to show.
+#[derive(Clone, Debug, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct TransitionsOptions {}
+#[command(after_help = "Example:\n  credal transitions programs/lamp.pl --state lit --action wait")]
+pub struct TransitionsOptions {
+    /// Show only the state that has these atoms (default: every state that `solve` would solve)
+    #[arg(long, value_name = "ATOMS")]
+    pub state: Option<String>,
+    /// Show only the joint action that has these atoms (default: every one)
+    #[arg(long, value_name = "ATOMS")]
+    pub action: Option<String>,
+}
+
 impl Default for TransitionsOptions {
     fn default() -> Self {
         super::defaults()
     }
 }
-#[derive(serde::Serialize)]
-pub struct TransitionsScaffold;
-impl std::fmt::Display for TransitionsScaffold {
-    fn fmt(&self, _: &mut std::fmt::Formatter) -> std::fmt::Result {
-        todo!()
+
+/// The steps of a process.
+#[derive(Clone, Debug, Serialize)]
+pub struct Transitions {
+    /// `precise`, `set-valued`, `interval`, or `set-valued and interval`, as the steps shown are.
+    pub kind: String,
+    /// Sorted by state, then by action.
+    pub transitions: Vec<StepMasses>,
+}
+
+/// What one action does in one state.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct StepMasses {
+    /// The true fluents.
+    pub state: Vec<String>,
+    /// What the monitors of norms remember.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub memory: Vec<String>,
+    /// Whether the run ends in this state. It then has one entry, with no action.
+    pub terminal: bool,
+    /// The atoms of the joint action.
+    pub action: Vec<String>,
+    /// Whether some total choice has a stable model.
+    pub available: bool,
+    /// Each set of outcomes that a total choice can give.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub masses: Vec<SetMass>,
+    /// The lower and upper mass that `--inconsistent normalize` conditioned away.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inconsistent: Option<[f64; 2]>,
+}
+
+/// The total choices whose stable models give one set of outcomes.
+#[derive(Clone, Debug, Serialize)]
+pub struct SetMass {
+    /// Their least mass over all interval values.
+    pub lower: f64,
+    /// Their greatest mass.
+    pub upper: f64,
+    /// Nature picks one of these.
+    pub outcomes: Vec<StepOutcome>,
+}
+
+/// What one stable model comes to.
+#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize)]
+pub struct StepOutcome {
+    /// The true fluents of the next state.
+    pub next: Vec<String>,
+    /// What the monitors then remember.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub memory: Vec<String>,
+    /// The utilities, less the sanctions.
+    pub reward: f64,
+    /// The violations and the observations that hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub atoms: Vec<String>,
+}
+
+impl Program {
+    /// Gives the masses of each step, each with its set of rewards and next states.
+    ///
+    /// ```
+    /// use credal::{Program, Syntax, TransitionsOptions};
+    ///
+    /// let program = Program::from_text("state_fluent(lit). action(press). 0.8::lit(1) :- press.", Syntax::Prolog);
+    /// let shown = program.transitions(&TransitionsOptions { state: Some("".into()), action: None })?;
+    /// assert_eq!(shown.transitions[0].masses[1].lower, 0.8);
+    /// # Ok::<(), credal::Error>(())
+    /// ```
+    pub fn transitions(&self, options: &TransitionsOptions) -> Result<Transitions> {
+        self.run(|sources, budget| {
+            let step = self.step(sources, budget)?;
+            process::refuse_after(&step, "transitions")?;
+            let actions = match &options.action {
+                Some(text) => vec![process::assignment(&step.actions.space, sources, "--action", text)?],
+                None => step.actions.ids()?.map(|id| step.actions.get(id)).collect(),
+            };
+            let states = match &options.state {
+                Some(text) => vec![process::assignment(&step.states, sources, "--state", text)?],
+                None => states_in(&process::scope(&step, sources, None, false, budget)?, &step, budget)?,
+            };
+            list(&step, &states, &actions, budget)
+        })
     }
 }
-impl super::Outcome for TransitionsScaffold {}
-impl super::Program {
-    pub fn transitions(&self, _: &TransitionsOptions) -> crate::Result<TransitionsScaffold> {
-        todo!()
+
+fn too_long() -> Error {
+    Error::limit(format!("these steps have more than the limit of {MOST_OUTCOMES} outcomes to list"))
+        .help("pick one with --state and --action")
+}
+
+/// The states in scope, in sorted order.
+fn states_in(scope: &Scope, step: &Step, budget: &Budget) -> Result<Vec<State>> {
+    let rows = Rows::bounded(step, scope, MOST_OUTCOMES, budget)?.ok_or_else(too_long)?;
+    let states = rows.states.ids().map(|id| rows.states.get(id));
+    Ok(states.sorted_by_cached_key(|state| (step.states.names(state), step.states.memory(state))).collect())
+}
+
+fn owned(names: Vec<&str>) -> Vec<String> {
+    names.into_iter().map(String::from).collect()
+}
+
+fn list(step: &Step, states: &[State], actions: &[Action], budget: &Budget) -> Result<Transitions> {
+    let labelled = step.shown_atoms();
+    let mut stepper = Stepper::new(step, Detail { labelled: &labelled, exact_rewards: true });
+    let (mut transitions, mut kind, mut listed) = (Vec::new(), Kind::default(), 0);
+    for state in states {
+        let (names, memory) = (owned(step.states.names(state)), owned(step.states.memory(state)));
+        let blank = StepMasses { state: names, memory, ..StepMasses::default() };
+        if step.is_terminal(state) {
+            transitions.push(StepMasses { terminal: true, ..blank });
+            continue;
+        }
+        for action in actions {
+            budget.check()?;
+            let mut entry = StepMasses { action: owned(step.actions.space.names(action)), ..blank.clone() };
+            listed += 1;
+            if let Some(transition) = stepper.transition(state, action, budget)? {
+                let shape = transition.row().shape;
+                kind = kind | shape.kind();
+                listed += shape.sets.iter().map(<[u32]>::len).sum::<usize>() - 1;
+                (entry.available, entry.inconsistent) = (true, Some(shape.inconsistent).filter(|mass| mass[1] > 0.0));
+                entry.masses = if listed <= MOST_OUTCOMES { masses(step, &transition) } else { Vec::new() };
+            }
+            if listed > MOST_OUTCOMES {
+                return Err(too_long());
+            }
+            transitions.push(entry);
+        }
+    }
+    Ok(Transitions { kind: kind.to_string(), transitions })
+}
+
+fn masses(step: &Step, transition: &Transition) -> Vec<SetMass> {
+    let row = transition.row();
+    let outcome = |&position: &u32| {
+        let outcome = row.outcome(position as usize);
+        let next = transition.states.get(outcome.next);
+        StepOutcome {
+            next: owned(step.states.names(&next)),
+            memory: owned(step.states.memory(&next)),
+            reward: outcome.reward + 0.0,
+            atoms: transition.labels[outcome.label].iter().map(|&atom| step.program.show(atom)).sorted().collect(),
+        }
+    };
+    let mass = |(set, [lower, upper]): (&[u32], [f64; 2])| SetMass {
+        lower,
+        upper,
+        outcomes: set.iter().map(outcome).sorted_by(order).collect(),
+    };
+    row.shape
+        .sets
+        .iter()
+        .zip(row.shape.set_masses())
+        .map(mass)
+        .sorted_by(|a, b| order(&a.outcomes, &b.outcomes))
+        .collect()
+}
+
+fn order<T: PartialOrd>(a: &T, b: &T) -> std::cmp::Ordering {
+    a.partial_cmp(b).expect("rewards are numbers")
+}
+
+impl fmt::Display for Transitions {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "{} transitions", self.kind)?;
+        self.transitions.iter().try_for_each(|step| write!(out, "\n{step}"))
     }
 }
+
+impl fmt::Display for StepMasses {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (state, action) = (braces(&[&self.state[..], &self.memory].concat()), braces(&self.action));
+        match (self.terminal, self.available) {
+            (true, _) => return writeln!(out, "state {state}: the run ends here"),
+            (_, false) => return writeln!(out, "state {state}, action {action}: not available"),
+            _ => writeln!(out, "state {state}, action {action}:")?,
+        }
+        let mut lines = vec![["  mass", "reward", "next state"].map(String::from).to_vec()];
+        for SetMass { lower, upper, outcomes } in &self.masses {
+            for (position, StepOutcome { next, memory, reward, atoms }) in outcomes.iter().enumerate() {
+                let mass = if position == 0 { format!("  {}", interval(*lower, *upper)) } else { "    or".to_owned() };
+                lines.push(vec![mass, number(*reward), braces(&[&next[..], memory].concat()), atoms.join(", ")]);
+            }
+        }
+        table(out, &lines)?;
+        self.inconsistent.map_or(Ok(()), |[lower, upper]| {
+            writeln!(out, "  given that there is a stable model; the mass without one is {}", interval(lower, upper))
+        })
+    }
+}
+
+impl Outcome for Transitions {}

@@ -1,1 +1,8 @@
-//! SCAFFOLD
+//! Programs and processes in the formats of other tools.
+
+pub mod dot;
+pub mod drn;
+pub mod flat;
+pub mod ground;
+mod intervals;
+pub mod prism;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::draft::Labeller;
@@ -26,8 +27,13 @@ const BATCH_OUTCOMES: usize = 2048;
 const MOST_BATCHES: usize = 64;
 /// The most states, rows or outcomes that an index holds.
 const MOST_INDEXED: usize = u32::MAX as usize - 1;
-/// The least bytes that a state and a row take.
-const BYTES: (f64, f64) = (16.0, 24.0);
+/// With so many outcomes, the states in scope are counted on diagrams, in case they cannot fit.
+const LONG_RUN: usize = 1 << 24;
+/// The least that a state with one row takes.
+const BYTES_PER_STATE: f64 = 40.0;
+
+/// A batch, and the number of rows of each of its states.
+type Expanded = (Batch, Vec<u32>);
 
 struct Worker<'a> {
     expander: Expander<'a>,
@@ -37,48 +43,58 @@ struct Worker<'a> {
 struct Explorer<'a> {
     step: &'a Step,
     only: Option<Restriction<'a>>,
-    /// Every joint action, unless `only` picks some.
-    actions: Vec<Action>,
+    /// The actions to try in every state, unless `only` picks some.
+    actions: Vec<(ActionId, Action)>,
+    plan: Arc<Plan<'a>>,
+    idle: Mutex<Vec<Worker<'a>>>,
     budget: &'a Budget,
 }
 
 impl Rows {
+    /// Stops short once it has more than `most_outcomes`.
     pub(super) fn explore(
         step: &Step,
         scope: &Scope,
         detail: Detail,
         only: Option<Restriction>,
+        most_outcomes: usize,
         budget: &Budget,
     ) -> Result<Rows> {
-        let plan = Arc::new(Plan::new(step, detail));
         let ids = step.actions.ids()?.filter(|_| only.is_none());
-        let explorer = Explorer { step, only, actions: ids.map(|id| step.actions.get(id)).collect(), budget };
+        let mut explorer = Explorer::new(step, detail, ids.map(|id| (id, step.actions.get(id))).collect(), budget);
+        explorer.only = only;
         let mut rows = explorer.seeds(scope)?;
+        let (plan, mut is_counted) = (explorer.plan.clone(), scope.all || only.is_some());
         let (mut labeller, mut shared) = (Labeller::new(&plan.layout), Shared::default());
-        let idle = Mutex::new(Vec::new());
-        let idle = || idle.lock().expect("a worker is taken or put back without panicking");
-        let worker = || Worker { expander: Expander::new(plan.clone()), settler: step.settler() };
-        while rows.first_row.len() <= rows.states.len() {
-            let done = rows.first_row.len() - 1;
-            let size = (BATCH_OUTCOMES * done / rows.next.len().max(done).max(1)).max(1);
-            let end = rows.states.len().min(done + size * MOST_BATCHES.min(done + 2));
-            let expand = |first: usize| {
-                let mut worker = { idle().pop() }.unwrap_or_else(worker);
-                let batch = explorer.expand(&mut worker, &rows.states, first..end.min(first + size));
-                idle().push(worker);
-                batch
-            };
-            let batches: Vec<_> = (done..end).into_par_iter().step_by(size).map(expand).collect();
-            for batch in batches {
-                let (batch, counts) = batch.map_err(|error| rows.how_far(error))?;
-                rows.append(batch, &counts, &mut shared, &mut labeller)?;
+        while rows.first_row.len() <= rows.states.len() && rows.next.len() <= most_outcomes {
+            for batch in explorer.next_batches(&rows, &rows.states) {
+                rows.append(batch, &mut shared, &mut labeller)?;
             }
-            budget.progress(|| format!("exploring: {end} of the {} states found so far", rows.states.len()));
+            let (done, found) = (rows.first_row.len() - 1, rows.states.len());
+            budget.progress(|| format!("exploring: {done} of the {found} states found so far"));
+            // A run that has grown long is worth a look ahead.
+            if rows.next.len() > LONG_RUN && !std::mem::replace(&mut is_counted, true) {
+                scope.count(step, budget).map_or(Ok(()), |count| explorer.check_size(count - found as f64, count))?;
+            }
         }
         rows.labels = labeller.labels;
         budget.statistic("rows", rows.row_count());
         budget.statistic("row outcomes", rows.outcome_count());
         budget.statistic("row shapes", rows.shapes.len());
+        Ok(rows)
+    }
+
+    /// The row of one action in each of some states, but for the terminal ones. Its own states are just those
+    /// that the rows lead to.
+    pub(super) fn layer(step: &Step, from: &StateTable, action: &[u32], budget: &Budget) -> Result<Rows> {
+        let explorer = Explorer::new(step, Detail::default(), vec![(ActionId(0), action.to_vec())], budget);
+        let mut rows = explorer.seeds(&Scope::default())?;
+        let (mut labeller, mut shared) = (Labeller::new(&explorer.plan.layout), Shared::default());
+        while rows.first_row.len() <= from.len() {
+            for batch in explorer.next_batches(&rows, from) {
+                rows.append(batch, &mut shared, &mut labeller)?;
+            }
+        }
         Ok(rows)
     }
 
@@ -90,8 +106,8 @@ impl Rows {
         error.note(format!("{explored} of the {found} states found so far were explored, with {outcomes} outcomes"))
     }
 
-    /// Adds a batch, which has so many rows for each of its states.
-    fn append(&mut self, batch: Batch, counts: &[u32], shared: &mut Shared, labeller: &mut Labeller) -> Result<()> {
+    fn append(&mut self, expanded: Result<Expanded>, shared: &mut Shared, labeller: &mut Labeller) -> Result<()> {
+        let (batch, counts) = expanded.map_err(|error| self.how_far(error))?;
         if self.next.len() + batch.next.len() > MOST_INDEXED {
             return Err(
                 self.how_far(Error::limit(format!("the rows have more outcomes than the limit of {MOST_INDEXED}")))
@@ -131,7 +147,41 @@ struct Shared {
     shapes: Vec<u32>,
 }
 
-impl Explorer<'_> {
+impl<'a> Explorer<'a> {
+    fn new(step: &'a Step, detail: Detail, actions: Vec<(ActionId, Action)>, budget: &'a Budget) -> Explorer<'a> {
+        Explorer { step, only: None, actions, plan: Arc::new(Plan::new(step, detail)), idle: Mutex::default(), budget }
+    }
+
+    /// Expands some of the states in a queue that have no rows yet.
+    fn next_batches(&self, rows: &Rows, queue: &StateTable) -> Vec<Result<Expanded>> {
+        let idle = || self.idle.lock().expect("a worker is taken or put back without panicking");
+        let hire = || Worker { expander: Expander::new(self.plan.clone()), settler: self.step.settler() };
+        let done = rows.first_row.len() - 1;
+        let size = (BATCH_OUTCOMES * done / rows.next.len().max(done).max(1)).max(1);
+        let end = queue.len().min(done + size * MOST_BATCHES.min(done + 2));
+        let expand = |first: usize| {
+            let mut worker = { idle().pop() }.unwrap_or_else(hire);
+            let batch = self.expand(&mut worker, queue, first..end.min(first + size));
+            idle().push(worker);
+            batch
+        };
+        (done..end).into_par_iter().step_by(size).map(expand).collect()
+    }
+
+    /// Refuses to add more states than can fit.
+    fn check_size(&self, more: f64, count: f64) -> Result<()> {
+        let fits = if count > MOST_INDEXED as f64 {
+            Err(Error::limit(format!("this process has {count:.3e} states, and the limit is {MOST_INDEXED}")))
+        } else {
+            self.budget.reserve(more * BYTES_PER_STATE, || format!("the rows of {count} states"))
+        };
+        fits.map_err(|error| {
+            error
+                .help("with `initially` or --state, only the states that can be reached are listed")
+                .help("fluents of which exactly one holds can be one `multivalued` fluent")
+        })
+    }
+
     /// Rows that know the states to start from, and have explored none.
     fn seeds(&self, scope: &Scope) -> Result<Rows> {
         let space = &self.step.states;
@@ -140,19 +190,7 @@ impl Explorer<'_> {
             let domains: Vec<usize> =
                 space.domains().enumerate().map(|(axis, all)| if space.is_memory(axis) { 1 } else { all }).collect();
             let count: f64 = domains.iter().map(|&domain| domain as f64).product();
-            let bytes = count * (BYTES.0 + BYTES.1 * self.actions.len().max(1) as f64);
-            let too_many =
-                Error::limit(format!("this process has {count:.3e} states, and the limit is {MOST_INDEXED}"));
-            let fits = if count > MOST_INDEXED as f64 {
-                Err(too_many)
-            } else {
-                self.budget.reserve(bytes, || format!("the rows of {count} states"))
-            };
-            fits.map_err(|error| {
-                error
-                    .help("with `initially` or --state, only the states that can be reached are listed")
-                    .help("fluents of which exactly one holds can be one `multivalued` fluent")
-            })?;
+            self.check_size(count, count)?;
             let mut state = vec![0; domains.len()];
             states.insert(&state);
             while advance(&mut state, &domains) {
@@ -170,7 +208,7 @@ impl Explorer<'_> {
     }
 
     /// The rows of some states, and how many each has.
-    fn expand(&self, worker: &mut Worker, states: &StateTable, range: Range<usize>) -> Result<(Batch, Vec<u32>)> {
+    fn expand(&self, worker: &mut Worker, states: &StateTable, range: Range<usize>) -> Result<Expanded> {
         let (mut batch, mut counts, mut state) = (Batch::default(), Vec::with_capacity(range.len()), Vec::new());
         let terminal = self.step.program.process.terminal;
         self.budget.check()?;
@@ -187,14 +225,16 @@ impl Explorer<'_> {
             for &id in &picked {
                 worker.expander.expand(id, &self.step.actions.get(id), &mut batch, self.budget)?;
             }
-            for (id, action) in self.actions.iter().enumerate() {
-                worker.expander.expand(ActionId::new(id), action, &mut batch, self.budget)?;
-                if id % 1024 == 1023 {
+            for (id, action) in &self.actions {
+                worker.expander.expand(*id, action, &mut batch, self.budget)?;
+                if id.0 % 1024 == 1023 {
                     self.budget.check()?;
                 }
             }
             if batch.rows.len() == before {
-                return Err(self.step.stuck(&state, picked.first().copied(), self.budget));
+                let taken = picked.first().map(|&id| self.step.actions.get(id));
+                let sole = self.actions.iter().exactly_one().ok().filter(|_| self.step.actions.space.size() > 1.0);
+                return Err(self.step.stuck(&state, taken.as_ref().or(sole.map(|(_, action)| action)), self.budget));
             }
             counts.push((batch.rows.len() - before) as u32);
         }

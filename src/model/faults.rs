@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::build::{Excerpt, Wanted, needed_rules};
 use super::direct::Direct;
-use super::space::{ActionId, braces};
+use super::space::{Action, braces};
 use super::step::Step;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -42,8 +42,8 @@ impl Step {
     }
 
     /// The error for a state in which no action is available, or not the one that a policy takes.
-    pub(super) fn stuck(&self, state: &[u32], taken: Option<ActionId>, budget: &Budget) -> Error {
-        let action = self.actions.get(taken.unwrap_or(ActionId(0)));
+    pub(super) fn stuck(&self, state: &[u32], taken: Option<&Action>, budget: &Budget) -> Error {
+        let action = taken.cloned().unwrap_or_else(|| self.actions.space.at(0));
         let (shown, tried) = (self.states.show(state), self.actions.space.show(&action));
         let error = match taken {
             Some(_) => Error::new(format!("the action {tried} is not available in the state {shown}")),

@@ -8,6 +8,7 @@ mod expander;
 mod explore;
 mod faults;
 mod polytope;
+mod predict;
 mod records;
 mod rows;
 mod sample;
@@ -20,7 +21,8 @@ mod survey;
 mod symbolic;
 mod transition;
 
-pub use polytope::{Extreme, Polytope};
+pub use polytope::{Extreme, Polytope, interval};
+pub use predict::{Layers, dense_distribution};
 pub use rows::{RowId, Rows, Scope};
 pub use sample::{Sample, draw};
 pub use shape::{LabelId, Outcome, Row, Shape};

@@ -3,7 +3,14 @@
 use num_traits::ToPrimitive;
 
 use crate::base::error::Result;
+use crate::base::output::number;
 use crate::ground::program::{ChoiceId, GroundProgram};
+
+/// A probability, or an interval of them, as text.
+pub fn interval(lower: f64, upper: f64) -> String {
+    let [lower, upper] = [lower, upper].map(number);
+    if lower == upper { lower } else { format!("[{lower}, {upper}]") }
+}
 
 /// What nature aims at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

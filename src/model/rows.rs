@@ -47,13 +47,22 @@ pub struct Rows {
 impl Rows {
     /// Explores the states in scope under every action.
     pub fn new(step: &Step, scope: &Scope, detail: Detail, budget: &Budget) -> Result<Rows> {
-        Rows::explore(step, scope, detail, None, budget)
+        Rows::explore(step, scope, detail, None, usize::MAX, budget)
     }
 
     /// Explores the states in scope under some actions, such as those of a policy. It is an error if none of
     /// those is available in a state.
     pub fn restricted(step: &Step, scope: &Scope, detail: Detail, only: Restriction, budget: &Budget) -> Result<Rows> {
-        Rows::explore(step, scope, detail, Some(only), budget)
+        Rows::explore(step, scope, detail, Some(only), usize::MAX, budget)
+    }
+
+    /// Explores the states in scope under every action, unless they have more than so many outcomes.
+    pub fn bounded(step: &Step, scope: &Scope, most_outcomes: usize, budget: &Budget) -> Result<Option<Rows>> {
+        if scope.all && !step.states.has_memory() && step.states.size() > most_outcomes as f64 {
+            return Ok(None);
+        }
+        let rows = Rows::explore(step, scope, Detail::default(), None, most_outcomes, budget)?;
+        Ok((rows.outcome_count() <= most_outcomes).then_some(rows))
     }
 
     /// The start, as a row without rewards. Its action means nothing.
@@ -107,8 +116,7 @@ impl Rows {
 
     /// The kinds of uncertainty that these rows really have, the start aside.
     pub fn kind(&self) -> Kind {
-        let any = |has: fn(Kind) -> bool| self.shapes.iter().any(|shape| has(shape.kind()));
-        Kind { sets: any(|kind| kind.sets), intervals: any(|kind| kind.intervals) }
+        self.shapes.iter().fold(Kind::default(), |kind, shape| kind | shape.kind())
     }
 
     /// The largest lower and upper mass that `--inconsistent normalize` conditioned away in any row.

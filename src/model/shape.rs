@@ -128,6 +128,21 @@ impl Shape {
         contract(&self.polytopes, nature, &of_cases)
     }
 
+    /// The least and the greatest mass of each set.
+    pub fn set_masses(&self) -> Vec<[f64; 2]> {
+        let entries = self
+            .cases
+            .iter()
+            .enumerate()
+            .flat_map(|(case, sets)| sets.iter().map(move |&(set, mass)| (set, (case, mass))));
+        let bounds = |entries: &[(usize, f64)]| {
+            let mut of_cases = vec![0.0; self.cases.len()];
+            entries.iter().for_each(|&(case, mass)| of_cases[case] += mass);
+            [Extreme::Min, Extreme::Max].map(|end| contract(&self.polytopes, end, &of_cases).1)
+        };
+        Lists::group(self.sets.len(), entries).iter().map(bounds).collect()
+    }
+
     /// Whether nature can give the outcomes of some kind probability 1. It rests on no rounding.
     pub fn can_force(&self, wanted: impl Fn(usize) -> bool) -> bool {
         let misses = |&(set, _): &(u32, f64)| !self.sets[set as usize].iter().any(|&member| wanted(member as usize));

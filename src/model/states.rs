@@ -65,7 +65,7 @@ impl Packer {
 const DIRECT_BITS: u32 = 26;
 
 /// Distinct states, numbered in the order in which they were added.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct StateTable {
     pub(super) fields: Vec<Field>,
     pub(super) packer: Packer,

@@ -144,6 +144,14 @@ impl Kind {
     }
 }
 
+impl std::ops::BitOr for Kind {
+    type Output = Kind;
+
+    fn bitor(self, other: Kind) -> Kind {
+        Kind { sets: self.sets || other.sets, intervals: self.intervals || other.intervals }
+    }
+}
+
 impl std::fmt::Display for Kind {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(match (self.sets, self.intervals) {
@@ -283,11 +291,44 @@ impl Step {
         inputs.iter().fold(0, |context, &input| context * self.variables[input].domain + value(input) as usize)
     }
 
+    /// The nodes and then the followers, each with its position among them all.
+    pub(super) fn all_nodes(&self) -> impl DoubleEndedIterator<Item = (usize, &Node)> {
+        let followers = self.followers.iter().enumerate().map(|(position, node)| (self.nodes.len() + position, node));
+        self.nodes.iter().enumerate().chain(followers)
+    }
+
+    /// The nodes that some variables depend on, and with `failing` those that a node which can fail does.
+    pub(super) fn cone(&self, variables: impl IntoIterator<Item = VarId>, failing: bool) -> Vec<(usize, &Node)> {
+        let mut is_needed = IdVec::filled(false, self.variables.len());
+        variables.into_iter().for_each(|variable| is_needed[variable] = true);
+        let needs = |(_, node): &(usize, &Node)| {
+            let needed = node.outputs.iter().any(|&output| is_needed[output]) || (failing && node.can_fail());
+            node.inputs.iter().for_each(|&input| is_needed[input] |= needed);
+            needed
+        };
+        let mut nodes: Vec<_> = self.all_nodes().rev().filter(needs).collect();
+        nodes.reverse();
+        nodes
+    }
+
     /// The watched atoms that a state makes true whatever the action and chance do, in ascending order.
     /// Only atoms that depend on nothing but the state count. `terminal_state` is among them if it holds.
     pub fn settled(&self, state: &[u32]) -> Vec<AtomId> {
         let mut settler = self.settler.lock().expect("evaluation does not panic");
         settler.evaluate(state, |_| 0).unwrap_or_default().to_vec()
+    }
+
+    /// The violations of all norms, and the observations.
+    pub fn shown_atoms(&self) -> Vec<AtomId> {
+        Wanted::of_step(&self.program, &[]).watched
+    }
+
+    /// The name of an atom, without its time argument if it is the current value of a fluent.
+    pub fn timeless_name(&self, atom: AtomId) -> String {
+        let mut instances = self.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        instances
+            .find(|it| it.now == atom)
+            .map_or_else(|| self.program.show(atom), |it| self.program.terms.show(it.name))
     }
 
     /// Whether nothing but the state matters to a watched atom.

@@ -57,31 +57,12 @@ fn roots(step: &Step) -> Vec<VarId> {
     [&step.states.variables[..], &step.actions.space.variables].concat()
 }
 
-fn all_nodes(step: &Step) -> impl DoubleEndedIterator<Item = (usize, &Node)> {
-    let followers = step.followers.iter().enumerate().map(|(position, node)| (step.nodes.len() + position, node));
-    step.nodes.iter().enumerate().chain(followers)
-}
-
-/// The nodes that some variables depend on, and with `failing` those that a node which can fail does.
-fn cone(step: &Step, variables: impl IntoIterator<Item = VarId>, failing: bool) -> Vec<(usize, &Node)> {
-    let mut is_needed = IdVec::filled(false, step.variables.len());
-    variables.into_iter().for_each(|variable| is_needed[variable] = true);
-    let needs = |(_, node): &(usize, &Node)| {
-        let needed = node.outputs.iter().any(|&output| is_needed[output]) || (failing && node.can_fail());
-        node.inputs.iter().for_each(|&input| is_needed[input] |= needed);
-        needed
-    };
-    let mut nodes: Vec<_> = all_nodes(step).rev().filter(needs).collect();
-    nodes.reverse();
-    nodes
-}
-
 /// Puts the action on top, and each other variable where a node first has it. A fluent's next value comes
 /// right after its current one, so that either can be renamed to the other.
 fn order(step: &Step, count: usize) -> impl Iterator<Item = VarId> {
     let fluent_of: FxHashMap<VarId, VarId> =
         step.next.iter().copied().zip(step.states.variables.iter().copied()).collect();
-    let of_nodes = cone(step, step.next.iter().copied(), false).into_iter().chain(all_nodes(step));
+    let of_nodes = step.cone(step.next.iter().copied(), false).into_iter().chain(step.all_nodes());
     let of_nodes = of_nodes.flat_map(|(at, node)| [&node.inputs[..], &[drawn_set(step, at)], &node.outputs].concat());
     let mut order: IndexSet<VarId, FxBuildHasher> = IndexSet::default();
     for variable in [step.actions.space.variables[0]].into_iter().chain(of_nodes).chain((0..count).map(VarId::new)) {
@@ -188,7 +169,7 @@ impl<'a> Dynamics<'a> {
     /// The states in which a reading of the state is true.
     fn reading(&mut self, reading: &Reading<bool>) -> Result<Bdd> {
         let holds = self.encoding.test(reading.variable, |value| reading.values[value]);
-        let relations = self.relations(&cone(self.step, [reading.variable], false), Self::outcomes);
+        let relations = self.relations(&self.step.cone([reading.variable], false), Self::outcomes);
         self.onto_roots(holds, &[reading.variable], relations)
     }
 
@@ -202,7 +183,7 @@ impl<'a> Dynamics<'a> {
 
     fn find_faults(&mut self) -> Result<()> {
         let step = self.step;
-        let failing = cone(step, [], true);
+        let failing = step.cone([], true);
         if !failing.is_empty() {
             let relations = self.relations(&failing, Self::outcomes);
             self.available = self.onto_roots(self.available, &[], relations)?;
@@ -219,7 +200,7 @@ impl<'a> Dynamics<'a> {
         }
         for (_, fault) in &step.faults {
             let holds = self.encoding.test(fault.variable, |value| fault.values[value]);
-            let relations = self.relations(&cone(step, [fault.variable], true), Self::outcomes);
+            let relations = self.relations(&step.cone([fault.variable], true), Self::outcomes);
             let faulty = self.onto_roots(holds, &[fault.variable], relations)?;
             let faulty = self.and(faulty, self.available);
             self.faulty = self.or(self.faulty, faulty);
@@ -342,7 +323,7 @@ impl<'a> Dynamics<'a> {
         let (now, next) = (&self.step.states.variables[..], &*self.step.next);
         let (from, to) = if direction == Direction::Forward { (now, next) } else { (next, now) };
         let product = self.products[direction as usize].take().unwrap_or_else(|| {
-            let mut relations = self.relations(&cone(self.step, next.iter().copied(), true), Self::outcomes);
+            let mut relations = self.relations(&self.step.cone(next.iter().copied(), true), Self::outcomes);
             if direction == Direction::Backward {
                 relations.reverse();
             }
@@ -441,8 +422,32 @@ impl<'a> Dynamics<'a> {
         self.encoding.check().map(|()| reached)
     }
 
+    /// The states that exactly so many steps lead to or come from. `visit` sees each layer before it is left.
+    pub fn power(
+        &mut self,
+        mut layer: Bdd,
+        direction: Direction,
+        mut steps: u64,
+        mut visit: impl FnMut(&mut Self, Bdd) -> Result<()>,
+    ) -> Result<Bdd> {
+        // Brent's method: once a layer repeats an earlier one, whole periods can be skipped.
+        let (mut earlier, mut since, mut patience) = (layer, 0, 1);
+        while steps > 0 {
+            visit(self, layer)?;
+            layer = self.image(layer, direction)?;
+            (steps, since) = (steps - 1, since + 1);
+            if layer == earlier {
+                steps %= since;
+            } else if since == patience {
+                (earlier, since, patience) = (layer, 0, 2 * patience);
+            }
+            self.sweep([&mut layer, &mut earlier]);
+        }
+        Ok(layer)
+    }
+
     /// Now and then drops the diagrams that are no longer needed. Only these and the fields stay valid.
-    pub fn sweep<const N: usize>(&mut self, kept: [&mut Bdd; N]) {
+    fn sweep<const N: usize>(&mut self, kept: [&mut Bdd; N]) {
         if self.encoding.store.size() < SWEEP_AT.max(4 * self.swept) || self.encoding.store.is_full() {
             return;
         }
