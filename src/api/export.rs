@@ -18,8 +18,8 @@ use crate::export::flat::Flat;
 use crate::export::{dot, drn, ground, prism};
 use crate::ground::request::Request;
 use crate::model::{ActionId, Detail, Rows, Scope, StateId, Step};
-use crate::plan::explored::{Explored, Method};
-use crate::plan::hard;
+use crate::plan::explored::Explored;
+use crate::plan::{Method, hard};
 use crate::policy::given::Given;
 
 /// A format that `export` writes.

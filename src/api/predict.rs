@@ -244,7 +244,7 @@ impl Predictor<'_> {
     }
 
     fn of_queries(&self, bounds: Vec<[f64; 2]>) -> Prediction {
-        let answer = |((text, _), [lower, upper]): (&Question, _)| QueryAnswer {
+        let answer = |((text, _), [lower, upper]): (&Question, [f64; 2])| QueryAnswer {
             query: text.clone(),
             lower,
             upper,

@@ -19,6 +19,8 @@ mod states;
 mod step;
 mod survey;
 mod symbolic;
+#[cfg(test)]
+mod tests;
 mod transition;
 
 pub use polytope::{Extreme, Polytope, interval};

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::build::{self, Dependencies, Excerpt, Wanted};
+use super::build::{self, Dependencies, Effort, Excerpt, Wanted};
 use super::direct::Direct;
 use super::polytope::Polytope;
 use super::space::{Actions, Space};
@@ -207,9 +207,19 @@ impl Step {
         on_inconsistent: OnInconsistent,
         budget: &Budget,
     ) -> Result<Step> {
+        Step::with_effort(program, watched, (engine, on_inconsistent), Effort::Usual, budget)
+    }
+
+    pub(super) fn with_effort(
+        program: GroundProgram,
+        watched: &[AtomId],
+        settings: (Engine, OnInconsistent),
+        effort: Effort,
+        budget: &Budget,
+    ) -> Result<Step> {
         let (states, actions) = (Arc::new(Space::of_states(&program)), Arc::new(Actions::of(&program)));
         let excerpt = Excerpt::new(&program, Wanted::of_step(&program, watched), false, &states, &actions);
-        let step = Step::of_excerpt(excerpt, (Arc::new(program), states, actions), engine, on_inconsistent, budget)?;
+        let step = Step::of_excerpt(excerpt, (Arc::new(program), states, actions), settings, effort, budget)?;
         if step.is_tabulated() {
             let nodes = || step.nodes.iter().chain(&step.followers);
             budget.statistic("step nodes", nodes().count());
@@ -224,27 +234,22 @@ impl Step {
     pub(super) fn of_start(&self, budget: &Budget) -> Result<Step> {
         let excerpt = Excerpt::new(&self.program, Wanted::of_start(&self.program), true, &self.states, &self.actions);
         let shared = (self.program.clone(), self.states.clone(), self.actions.clone());
-        Ok(Step { is_start: true, ..Step::of_excerpt(excerpt, shared, self.engine, self.on_inconsistent, budget)? })
-    }
-
-    /// The same step with no tables, as if they were too large.
-    #[cfg(test)]
-    pub(super) fn untabulated(self, watched: &[AtomId]) -> Step {
-        let excerpt =
-            Excerpt::new(&self.program, Wanted::of_step(&self.program, watched), false, &self.states, &self.actions);
-        Step { direct: Some(Direct::new(excerpt, self.engine)), ..self }
+        Ok(Step {
+            is_start: true,
+            ..Step::of_excerpt(excerpt, shared, (self.engine, self.on_inconsistent), Effort::Usual, budget)?
+        })
     }
 
     fn of_excerpt(
         excerpt: Excerpt,
         (program, states, actions): (Arc<GroundProgram>, Arc<Space>, Arc<Actions>),
-        engine: Engine,
-        on_inconsistent: OnInconsistent,
+        (engine, on_inconsistent): (Engine, OnInconsistent),
+        effort: Effort,
         budget: &Budget,
     ) -> Result<Step> {
         let (settler, settled_atoms) = settler(&excerpt)?;
         let watched_atoms = excerpt.wanted.watched.iter().copied().sorted_unstable().dedup().collect();
-        let (network, direct) = match build::network(&excerpt, engine, budget)? {
+        let (network, direct) = match build::network(&excerpt, engine, effort, budget)? {
             Some(network) => (network, None),
             None => (build::Network::default(), Some(Direct::new(excerpt, engine))),
         };

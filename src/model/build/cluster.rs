@@ -10,7 +10,7 @@ use crate::base::id::Id;
 use crate::ground::program::AtomId;
 
 /// A table whose contexts take this many bits is small.
-const SMALL_BITS: f64 = 12.0;
+pub const SMALL_BITS: f64 = 12.0;
 /// The most wanted atoms in a node that holds a guess together with all that reads it.
 const MOST_GUESSED: usize = 256;
 /// The most variables that atoms are compared by.
@@ -52,12 +52,12 @@ struct Cutter<'a> {
     traits: Vec<Traits>,
 }
 
-/// Clusters the atoms. Those from `first_link` on link chains. With `whole_guesses`, a guess shares its node
-/// with all that reads it, however large that makes the table.
-pub fn cluster(excerpt: &Excerpt, dependencies: &Dependencies, first_link: usize, whole_guesses: bool) -> Clustering {
+/// Clusters the atoms. Those from `first_link` on link chains. A guess shares its node with all that
+/// reads it if the contexts then take at most `guess_bits`.
+pub fn cluster(excerpt: &Excerpt, dependencies: &Dependencies, first_link: usize, guess_bits: f64) -> Clustering {
     let (cutter, labels) = Cutter::new(excerpt, dependencies, first_link);
     let units = cutter.parts(&labels);
-    let guesses = cutter.merge(&units, &units.guess_labels(whole_guesses));
+    let guesses = cutter.merge(&units, &units.guess_labels(guess_bits));
     let groups = cutter.merge(&guesses, &guesses.support_labels());
     Clustering { clusters: cutter.merge(&groups, &groups.owner_labels()), groups }
 }
@@ -181,7 +181,7 @@ impl Parts {
     }
 
     /// Merges each guess with all that depends on it, where the table stays small.
-    fn guess_labels(&self, whole: bool) -> Vec<u32> {
+    fn guess_labels(&self, most_bits: f64) -> Vec<u32> {
         let guessed = self.above(|traits| traits.guesses);
         let links = (0..self.len()).flat_map(|part| {
             let parents = self.parents(part).filter(|&parent| guessed[parent]);
@@ -195,7 +195,9 @@ impl Parts {
             let traits = || members.iter().map(|&part| self.traits[part as usize]);
             let (wanted, sinks) =
                 (traits().map(|it| it.wanted).sum::<usize>(), traits().filter(|it| it.wanted > 0).count());
-            if whole || (self.bits(&inputs) <= SMALL_BITS && wanted <= MOST_GUESSED && sinks <= MOST_SOURCES) {
+            if most_bits.is_infinite()
+                || (self.bits(&inputs) <= most_bits && wanted <= MOST_GUESSED && sinks <= MOST_SOURCES)
+            {
                 members.iter().for_each(|&part| labels[part as usize] = members[0]);
             }
         }
