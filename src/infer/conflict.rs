@@ -42,13 +42,15 @@ pub fn mass(bounds: &Bounds) -> String {
 
 /// The error for a program whose total choices without a stable model have this mass, and include the witness.
 pub fn inconsistent(program: &GroundProgram, mass: &str, witness: &[AtomId], budget: &Budget) -> Error {
+    let is_hopeless = !has_model(program, budget).unwrap_or(true);
+    let mass = if mass == "1" && !is_hopeless { "almost 1" } else { mass };
     let error = Error::new(format!("the program is inconsistent: with probability {mass} it has no stable model"));
     // The verdict stands even if the search for its cause meets a limit.
     let error = match Conflict::find(program, witness, budget) {
         Ok(conflict) => Wording::new(program).describe(&conflict, error),
         Err(limit) => error.note(format!("the rules in conflict were not found: {}", limit.message())),
     };
-    if !has_model(program, budget).unwrap_or(true) {
+    if is_hopeless {
         return error;
     }
     error.help(

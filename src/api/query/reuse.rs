@@ -173,9 +173,8 @@ impl CompiledQueries {
         let lost = first.inconsistency(&posed.program, &changes, exact, budget)?;
         let found: Vec<_> =
             circuits.iter().map(|circuit| circuit.answer(&changes, exact, budget)).collect::<Result<_>>()?;
-        if (lost.is_some() && self.program.refuses_inconsistency())
-            || found.iter().any(|answer| answer.bounds.is_none())
-        {
+        let may_refuse = self.program.refuses_inconsistency() || posed.step.is_some();
+        if (lost.is_some() && may_refuse) || found.iter().any(|answer| answer.bounds.is_none()) {
             return Ok(None);
         }
         self.program.gather(posed, lost, Ok(found), budget).map(Some)

@@ -76,8 +76,10 @@ fn fault(message: String) -> Error {
 fn test_file(file: &Path, update: bool, watcher: &dyn Watcher) -> Result<Vec<Tested>> {
     let text =
         std::fs::read_to_string(file).map_err(|cause| fault(format!("cannot read {}: {cause}", file.display())))?;
-    let lines: Vec<_> =
-        (1..).zip(text.lines()).filter_map(|(at, text)| Some((at, line::directive(text, "run")?))).collect();
+    let lines: Vec<_> = (1..)
+        .zip(text.lines().flat_map(|line| line.split('\r')))
+        .filter_map(|(at, text)| Some((at, line::directive(text, "run")?)))
+        .collect();
     if lines.is_empty() {
         return Ok(Vec::new());
     }
