@@ -192,3 +192,19 @@ impl Outcome for Answers {
         self.stopped.as_ref()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::term::Rational;
+    use crate::ground::question::Probability;
+
+    #[test]
+    fn bounds_that_only_enclose_the_answer_are_never_shown_as_exact() {
+        let end = |value| Probability { value, exact: Rational::from_float(value) };
+        let mut answer = QueryAnswer { query: "q".to_owned(), ..QueryAnswer::default() };
+        answer.set(&Bounds { lower: end(0.125), upper: end(0.75), inner: Some([0.25, 0.5]) });
+        assert_eq!(answer.row(), ["q", "0.125 to 0.25", "0.5 to 0.75"]);
+        assert_eq!((answer.lower_exact, answer.upper_exact), (None, None));
+    }
+}
