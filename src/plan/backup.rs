@@ -39,6 +39,7 @@ impl Gain {
     pub fn extents(&self, step: &Step) -> [f64; 2] {
         let process = &step.program.process;
         let mut terms: Vec<&[f64]> = self.violations.iter().map(|(_, amount)| slice::from_ref(amount)).collect();
+        terms.push(slice::from_ref(&self.constant));
         let fines: Vec<f64> = process.norms.iter().filter_map(|norm| Some(-norm.sanction?)).collect();
         if self.reward && step.is_tabulated() {
             terms.extend(step.rewards.iter().map(|reading| &reading.values[..]));

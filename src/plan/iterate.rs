@@ -4,7 +4,7 @@
 //! `discount · least` and `discount · most`. Summing over the sweeps that are left encloses the answer, whatever
 //! vector the sweep started from. A policy that is greedy for that vector attains the lower end.
 
-use std::mem::swap;
+use std::mem::{swap, take};
 
 use super::backup::{Backup, Objective};
 use super::pace::Pace;
@@ -17,7 +17,8 @@ struct Sweep {
     input: Vec<f64>,
     output: Vec<f64>,
     number: usize,
-    /// The greatest change less the least.
+    /// The least change, and by how much the greatest passes it.
+    least: f64,
     spread: f64,
     /// The error of `output` as a backup of `input`.
     noise: f64,
@@ -27,8 +28,6 @@ struct Sweep {
     shift: f64,
     error: f64,
     rounding: f64,
-    /// The least shift that every value needs. It is 0 if any state is terminal.
-    sure_shift: f64,
     /// With a horizon, the error of `output` as the value of that many steps.
     drift: f64,
 }
@@ -43,6 +42,11 @@ struct Iteration<'a> {
     tie: f64,
     /// The error at which to stop.
     goal: f64,
+    has_terminal: bool,
+    /// What has been taken off every value to keep them small.
+    offset: f64,
+    /// What the first sweep shows every value to lie between.
+    range: [f64; 2],
     latest: Sweep,
     plan: Plan,
 }
@@ -79,7 +83,21 @@ impl<'a> Iteration<'a> {
         let tie = problem.epsilon / 4.0 / weight(complement, problem.horizon);
         // Two actions that truly tie can seem to differ by twice the error.
         let goal = if keep == Keep::Nothing { problem.tolerance() } else { tie / 2.0 };
-        Ok(Iteration { problem, menus, keep, complement, tie, goal, latest, plan: Plan::default() })
+        let (has_terminal, range) =
+            ((0..states).any(|state| problem.dynamics.is_terminal(state)), [f64::MIN, f64::MAX]);
+        Ok(Iteration {
+            problem,
+            menus,
+            keep,
+            complement,
+            tie,
+            goal,
+            has_terminal,
+            offset: 0.0,
+            range,
+            latest,
+            plan: Plan::default(),
+        })
     }
 
     fn run(&mut self, backup: &mut dyn Backup) -> Result<()> {
@@ -103,13 +121,34 @@ impl<'a> Iteration<'a> {
                 return Ok(());
             }
             values.copy_from_slice(&self.latest.output);
-            if horizon.is_none() && (!backup.relaxes() || pace.accelerates(spread, self.goal / steps)) {
-                if backup.relaxes() {
-                    values.iter_mut().for_each(|value| *value += self.latest.sure_shift);
-                }
-                backup.accelerate(&mut values, self.menus.at(1), spread, self.goal / steps)?;
+            if horizon.is_none() {
+                self.advance(backup, &mut values, &mut pace)?;
             }
         }
+    }
+
+    /// Moves the latest output to where the next sweep does best to start.
+    fn advance(&mut self, backup: &mut dyn Backup, values: &mut [f64], pace: &mut Pace) -> Result<()> {
+        let (spread, least, goal) = (self.latest.spread, self.latest.least, self.goal * self.complement);
+        self.offset *= self.problem.discount;
+        if !backup.relaxes() {
+            backup.accelerate(values, self.menus.at(1), spread, goal)?;
+        } else if pace.accelerates(spread, goal) {
+            // Sweeps of a policy are slow to add what all values lack, so they start within the bounds.
+            let lowest = least * self.problem.discount / self.complement;
+            let shift =
+                take(&mut self.offset).max(lowest).min(lowest + spread * self.problem.discount / self.complement);
+            values.iter_mut().for_each(|value| *value += if self.has_terminal { 0.0 } else { shift });
+            backup.accelerate(values, self.menus.at(1), spread, goal)?;
+        }
+        // Rounding grows with the size of the values, and what they all share changes no spread.
+        if !self.has_terminal {
+            let widen = |(least, most): (f64, f64), &value: &f64| (least.min(value), most.max(value));
+            let (least, most) = values.iter().fold((values[0], values[0]), widen);
+            values.iter_mut().for_each(|value| *value -= least.midpoint(most));
+            self.offset += least.midpoint(most);
+        }
+        Ok(())
     }
 
     /// Backs up `values`, and leaves both buffers free.
@@ -134,10 +173,13 @@ impl<'a> Iteration<'a> {
         (latest.number, latest.spread, latest.noise, latest.drift) = (number, most - least, noise, inherited + noise);
         latest.sharp = slack == least_slack || noise > slack;
         latest.shift = tail * (least + most) / 2.0;
-        latest.sure_shift = tail * least.max(0.0).min(most);
+        latest.least = least;
         latest.rounding = inherited + noise * (1.0 + tail) + 8.0 * f64::EPSILON * tail * most.max(-least);
         let steady = number >= self.menus.stages() || horizon == Some(number);
         latest.error = if steady { latest.rounding + tail * latest.spread / 2.0 } else { f64::INFINITY };
+        if number == 1 && steady {
+            self.range = [least * (1.0 + tail) - latest.rounding, most * (1.0 + tail) + latest.rounding];
+        }
         swap(&mut latest.input, values);
         swap(&mut latest.output, next);
         require_finite(latest.rounding)
@@ -162,9 +204,16 @@ impl<'a> Iteration<'a> {
     }
 
     fn finish(self, limit: Option<Error>) -> Plan {
-        let Sweep { output: mut values, shift, error, .. } = self.latest;
-        for (state, value) in values.iter_mut().enumerate() {
-            *value += if self.problem.dynamics.is_terminal(state) { 0.0 } else { shift };
+        let (Sweep { output: mut values, shift, error, .. }, [least, most]) = (self.latest, self.range);
+        // A run that stops early can have bounds that reach beyond the range.
+        let (radius, mut error) = (error, if limit.is_some() { 0.0 } else { error });
+        for (_, value) in values.iter_mut().enumerate().filter(|&(state, _)| !self.problem.dynamics.is_terminal(state))
+        {
+            *value += shift;
+            if limit.is_some() {
+                let (lower, upper) = ((*value - radius).max(least), (*value + radius).min(most));
+                (*value, error) = (lower.midpoint(upper), f64::max(error, (upper - lower) / 2.0));
+            }
         }
         let short = error > self.problem.tolerance();
         let stopped = short.then(|| limit.unwrap_or_else(|| self.problem.too_fine(error)));

@@ -208,3 +208,14 @@ fn rules_are_simulated_without_listing_states() {
     let simulation = credal(&files, "simulate p.pl --policy a.pl -t 400 -z 2 -g 1 --json").json();
     assert_close(number(&simulation["mean"]), 0.5, 0.1);
 }
+
+#[test]
+fn a_slow_process_with_large_values_meets_epsilon() {
+    // Each of the two states earns 100 or 101 and is left with probability p, so V(off) = 100.5/c - 0.5/(c + 2γp).
+    let slow = "state_fluent(on). action(a). 0.01::flip. on(1) :- on(0), not flip. on(1) :- flip, not on(0).
+        utility(a, 100). utility(on(0), 1).";
+    for method in METHODS {
+        let solution = solve(slow, &format!("{method} --discount 0.9999 --json")).json();
+        assert_close(number(&solution["value"]), 1_005_000.0 - 0.5 / (0.0001 + 0.019998), 1e-6);
+    }
+}

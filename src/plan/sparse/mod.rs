@@ -47,11 +47,11 @@ impl Dynamics for Sparse<'_> {
         let kernels = Kernels::new(&self.rows, self.step, objective);
         let longest = self.rows.shapes.iter().map(|shape| shape.rewards.len() + shape.polytopes.len()).max();
         let Step { nodes, rewards, program, .. } = self.step;
-        let factors =
-            if self.step.is_tabulated() { nodes.len() + rewards.len() } else { program.choices.len().min(64) };
-        let roundings = longest.unwrap_or(0) + 2 * factors + 8;
-        let (precision, cancelled) = (roundings as f64 * f64::EPSILON / 2.0, objective.gain.cancelled(self.step));
-        Ok(Box::new(SparseBackup { rows: &self.rows, kernels, precision, cancelled, budget }))
+        let random = nodes.iter().filter(|node| node.is_random()).count();
+        let factors = if self.step.is_tabulated() { random } else { program.choices.len().min(64) };
+        let roundings = longest.unwrap_or(0) + 3 * factors + rewards.len() + 6;
+        let (precision, extents) = (roundings as f64 * f64::EPSILON / 2.0, objective.gain.extents(self.step));
+        Ok(Box::new(SparseBackup { rows: &self.rows, kernels, precision, extents, budget }))
     }
 
     fn free_moves(&self, gain: &Gain, menu: Menu) -> FreeMoves {
@@ -82,7 +82,8 @@ struct SparseBackup<'a> {
     kernels: Kernels<'a>,
     /// The relative error of a sum over one row.
     precision: f64,
-    cancelled: f64,
+    /// The most that a step can gain, and lose.
+    extents: [f64; 2],
     budget: &'a Budget,
 }
 
@@ -106,10 +107,11 @@ impl SparseBackup<'_> {
         best
     }
 
-    /// A bound on the rounding in any Q of about this size. Its terms sum, in absolute value, to no more than the
-    /// Q itself and twice what cancels; so a huge penalty on an action that is never taken costs no accuracy.
+    /// A bound on the rounding in any Q of about this size. Its gains sum, in absolute value, to no more than the Q,
+    /// the next value and twice what cancels; so a huge penalty on an action that is never taken costs no accuracy.
     fn rounding(&self, size: f64, values: &[f64]) -> f64 {
-        self.precision * (size + 2.0 * (magnitude(values) + self.cancelled))
+        let ([gains, losses], next) = (self.extents, magnitude(values));
+        self.precision * (next + (size + next + 2.0 * gains.min(losses)).min(gains + losses))
     }
 
     fn predecessors(&self, menu: Menu) -> Lists<u32> {

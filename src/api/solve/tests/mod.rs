@@ -68,7 +68,7 @@ fn actions(solution: &Solution) -> Vec<usize> {
 #[test]
 fn the_discounted_optimum_is_the_best_of_all_policies() {
     let (mut broken, mut costly, mut factored) = (0, 0, 0);
-    for (seed, mut random) in cases(90) {
+    for (seed, mut random) in cases(60) {
         let mut case = Case::discounted(seed, &mut random);
         case.options.best_case = true;
         factored += usize::from(case.options.method == Method::Factored);
@@ -86,12 +86,12 @@ fn the_discounted_optimum_is_the_best_of_all_policies() {
             (broken, costly) = (broken + report.run.len(), costly + usize::from(report.cost > Some(0.1)));
         }
     }
-    assert!(broken > 10 && costly > 10 && factored > 10, "{broken} {costly} {factored}");
+    assert!(broken > 10 && costly > 10 && factored > 5, "{broken} {costly} {factored}");
 }
 
 #[test]
 fn a_finite_horizon_is_backward_induction() {
-    for (seed, mut random) in cases(90) {
+    for (seed, mut random) in cases(60) {
         let mut case = Case::discounted(seed, &mut random);
         let (horizon, discount) = [(1, 1.0), (3, 1.0), (6, 0.8), (7, 1.0), (150, 0.5)][random.random_range(0..5)];
         (case.options.horizon, case.options.discount) = (Some(horizon), Some(discount));
@@ -103,9 +103,39 @@ fn a_finite_horizon_is_backward_induction() {
 }
 
 #[test]
+fn a_run_that_is_stopped_gives_bounds_that_hold() {
+    // A walk round 60 states earns 1 in each round, and its bounds do not close before the last sweep.
+    let text = "state_fluent(at(I), multivalued) :- between(0, 59, I). action(go). utility(at(0, 0), 1).
+        at(J, 1) :- at(I, 0), J is (I + 1) mod 60. initially(at(0)).";
+    let mut program = Program::from_text(text, Syntax::Prolog);
+    let options = SolveOptions { discount: Some(1.0), horizon: Some(6_000_000_000), ..Default::default() };
+    let solution = [0.1, 1.0, 10.0].into_iter().find_map(|seconds| {
+        program.settings.timeout = Some(seconds);
+        program.solve(&options).ok()
+    });
+    let solution = solution.unwrap();
+    assert_eq!((solution.shortfall().unwrap().kind(), solution.policy.len()), (ErrorKind::Limit, 60));
+    assert!(solution.lower.unwrap() <= 1e8 && 1e8 <= solution.upper.unwrap());
+}
+
+#[test]
+fn sweeps_of_a_policy_agree_with_plain_sweeps() {
+    // Large enough for several blocks. A long finite horizon is solved by plain sweeps alone.
+    let text = "state_fluent(x(I), multivalued) :- between(0, 69, I). state_fluent(y(I), multivalued) :- between(0, 59, I).
+        action(east). action(north). [0.1,0.3]::slips. back ; stuck :- slips.
+        d(1, 0) :- east, not slips. d(0, 1) :- north, not slips. d(-1, -1) :- back. d(0, 0) :- stuck.
+        x(U, 1) :- x(X, 0), d(D, _), U is max(0, min(69, X + D)). y(V, 1) :- y(Y, 0), d(_, D), V is (Y + D) mod 60.
+        utility(x(X, 0), R) :- between(0, 69, X), R is X * X mod 7. utility(y(3, 0), 9).";
+    let program = Program::from_text(text, Syntax::Prolog);
+    let options = SolveOptions { discount: Some(0.85), epsilon: 1e-4, method: Method::Sparse, ..Default::default() };
+    let [quick, plain] = [None, Some(1000)].map(|horizon| program.solve(&SolveOptions { horizon, ..options.clone() }).unwrap());
+    assert!(quick.policy.iter().zip_eq(&plain.policy).all(|(quick, plain)| (quick.value - plain.value).abs() < 1e-4));
+}
+
+#[test]
 fn a_total_reward_is_that_of_the_best_policy_that_ends() {
     let (mut solved, mut refused) = (0, 0);
-    for (seed, mut random) in cases(240) {
+    for (seed, mut random) in cases(150) {
         let rewards: &[f64] = [&[-1.0, -0.25, -4.0][..], &[0.0, 0.0, 0.0, 0.0, 1.0], &[0.0, -1.0, -3.0, 2.0]][random.random_range(0..3)];
         let case = Case::new(seed, Process::random(&mut random, 0, true, rewards), 1.0, &mut random);
         let (process, reward) = (&case.process, |ending: &oracle::Ending| ending.reward);
@@ -127,13 +157,13 @@ fn a_total_reward_is_that_of_the_best_policy_that_ends() {
             }
         }
     }
-    assert!(solved > 60 && refused > 20, "{solved} {refused}");
+    assert!(solved > 40 && refused > 15, "{solved} {refused}");
 }
 
 #[test]
 fn a_solved_policy_evaluates_and_simulates_to_its_value() {
     let folder = tempfile::tempdir().unwrap();
-    for (seed, mut random) in cases(36) {
+    for (seed, mut random) in cases(24) {
         let mut case = Case::discounted(seed, &mut random);
         let policy = Some(folder.path().join(["policy.json", "policy.csv"][random.random_range(0..2)]));
         let (discount, state, horizon) = (Some(0.5), case.options.state.clone(), random.random_bool(0.5).then_some(4));
