@@ -159,8 +159,9 @@ impl Diagrams {
     }
 
     pub fn iff(&mut self, f: Bdd, g: Bdd) -> Bdd {
-        let differ = self.xor(f, g);
-        self.not(differ)
+        // Negating copies a diagram, so the older one, which tends to be the smaller, is negated.
+        let opposite = self.not(f.min(g));
+        self.xor(opposite, f.max(g))
     }
 
     pub fn if_then_else(&mut self, condition: Bdd, then: Bdd, otherwise: Bdd) -> Bdd {

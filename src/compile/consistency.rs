@@ -49,9 +49,13 @@ impl Point {
     }
 
     pub fn evaluate(&self, tape: &Tape, budget: &Budget) -> Result<Vec<Residue>> {
-        let mut cells = tape.inputs(|draw| self.0[&draw.choice][draw.outcome as usize]);
+        let mut cells = tape.inputs(|draw| self.weight(draw));
         tape.forward(&mut cells, budget)?;
         Ok(cells)
+    }
+
+    fn weight(&self, draw: Draw) -> Residue {
+        self.0[&draw.choice][draw.outcome as usize]
     }
 
     fn fix(&mut self, choice: ChoiceId, outcome: usize) {
@@ -92,8 +96,9 @@ impl Consistency {
             return Ok(None);
         }
         // Each choice takes its last possible outcome, which is "none of them" if it can be, unless the conflict needs another.
-        let mut drawn: FxHashMap<ChoiceId, usize> = FxHashMap::default();
-        let choices = point.0.keys().copied().sorted().collect_vec();
+        let mut drawn = self.forced(&point, labels, budget)?;
+        drawn.iter().for_each(|(&choice, &outcome)| point.fix(choice, outcome));
+        let choices = point.0.keys().copied().filter(|choice| !drawn.contains_key(choice)).sorted().collect_vec();
         self.narrow(&choices, &mut point, &mut drawn, labels, budget)?;
         let witness = program.choices.entries().filter_map(|(id, choice)| {
             let outcome = drawn.get(&id).copied().or_else(|| labels.of(id).support().last())?;
@@ -102,10 +107,39 @@ impl Consistency {
         Ok(Some(Inconsistency { mass: self.mass(labels, exact, budget)?, witness: witness.collect() }))
     }
 
+    fn total(&self, cells: &[Residue]) -> Residue {
+        Residue::sum(self.circuit.consistent().iter().map(|&cell| &cells[cell as usize]))
+    }
+
     fn holds_at(&self, point: &Point, budget: &Budget) -> Result<bool> {
-        let (cells, mut total) = (point.evaluate(&self.circuit.tape, budget)?, Residue::nothing());
-        self.circuit.consistent().iter().for_each(|&cell| total.add(&cells[cell as usize]));
-        Ok(total == Residue::unit())
+        Ok(self.total(&point.evaluate(&self.circuit.tape, budget)?) == Residue::unit())
+    }
+
+    /// The outcomes that every total choice without a stable model has, from one backward pass.
+    fn forced(&self, point: &Point, labels: &Labels, budget: &Budget) -> Result<FxHashMap<ChoiceId, usize>> {
+        let (tape, cells) = (&self.circuit.tape, point.evaluate(&self.circuit.tape, budget)?);
+        let slopes = tape.slopes(&cells, self.circuit.consistent(), budget)?;
+        let mut derivatives = point.0.clone();
+        derivatives.values_mut().for_each(|by_outcome| by_outcome.fill(Residue::nothing()));
+        for (&cell, draws) in tape.terms.iter().zip(tape.draws.iter()) {
+            for draw in draws {
+                let others = draws.iter().filter(|other| other.choice != draw.choice);
+                let slope = others.fold(slopes[cell as usize], |slope, &other| slope.times(&point.weight(other)));
+                derivatives.entry(draw.choice).and_modify(|by_outcome| by_outcome[draw.outcome as usize].add(&slope));
+            }
+        }
+        let total = self.total(&cells);
+        let forced = derivatives.into_iter().filter_map(|(choice, by_outcome)| {
+            // The total is affine in one choice's weights, so this is what it becomes under each sure outcome.
+            let rest = by_outcome
+                .iter()
+                .zip(&point.0[&choice])
+                .fold(total, |rest, (slope, weight)| rest.minus(slope.times(weight)));
+            let conflicting =
+                labels.of(choice).support().filter(|&outcome| by_outcome[outcome] != Residue::unit().minus(rest));
+            Some((choice, conflicting.exactly_one().ok()?))
+        });
+        Ok(forced.collect())
     }
 
     /// Fixes these choices so that some total choice without a stable model remains.

@@ -56,9 +56,7 @@ pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
     for entries in Lists::group(fragment.inputs.iter().map(|input| input.len()).product(), entries).iter() {
         let by_set = entries.iter().map(|&(set, cell)| (set, masses[cell].to_f64())).sorted_by_key(|&(set, _)| set);
         let mut row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect_vec();
-        let mut total = Residue::nothing();
-        entries.iter().for_each(|&(_, cell)| total.add(&residues[cell]));
-        if total != Residue::unit() {
+        if Residue::sum(entries.iter().map(|&(_, cell)| &residues[cell])) != Residue::unit() {
             if exact.is_none() && !entries.is_empty() {
                 let (mut cells, scale) =
                     done.tape.whole_inputs(|draw| labels.of(draw.choice).exact[0][draw.outcome as usize].clone());

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::bits::{Key, PROBED, pack, unpack};
 use super::family::{Families, Family, Member};
 use super::plan::Layout;
-use super::run::Row;
+use super::rows::Row;
 use crate::base::diagram::{Bdd, Diagrams};
 use crate::compile::evaluate::tape::Mark;
 use crate::compile::network::{Draw, Factor, Network, QUERY, Sort, Test, Var};

@@ -7,6 +7,7 @@ mod leaf;
 mod order;
 mod plan;
 mod race;
+mod rows;
 mod run;
 mod spine;
 mod tree;

@@ -21,8 +21,9 @@ const HOPELESS: u32 = 300;
 pub enum Heuristic {
     /// Always the vertex that adds the fewest edges. Seeds other than 0 shuffle near ties.
     MinFill { seed: u64 },
-    /// One narrow front, from the far end of the graph to the pinned vertices.
-    Sweep,
+    /// One narrow front, from the far end of the graph to the pinned vertices. It moves evenly,
+    /// unless it is `greedy` and takes first what brings the least into it.
+    Sweep { greedy: bool },
 }
 
 pub struct Graph {
@@ -60,9 +61,9 @@ impl Graph {
     pub fn order(mut self, heuristic: Heuristic, budget: &Budget) -> Result<Vec<u32>> {
         match heuristic {
             Heuristic::MinFill { seed } => self.min_fill(seed, HOPELESS, budget)?,
-            Heuristic::Sweep => {
+            Heuristic::Sweep { greedy } => {
                 self.min_fill(0, 2, budget)?;
-                self.sweep();
+                self.sweep(greedy);
             }
         }
         let rest = self.vertices().filter(|&vertex| !self.gone[vertex as usize]);
@@ -161,8 +162,7 @@ impl Graph {
         found
     }
 
-    /// Always the vertex of the front that brings the least weight into it, and the oldest of those.
-    fn sweep(&mut self) {
+    fn sweep(&mut self, greedy: bool) {
         let mut seen = vec![false; self.gone.len()];
         let pinned = self.vertices().filter(|&vertex| self.pinned[vertex as usize]).collect();
         let mut starts = self.breadth_first(pinned, &mut seen);
@@ -171,7 +171,7 @@ impl Graph {
         let outside = |vertex| self.around(vertex).iter().map(|&other| self.weight[other as usize]).sum();
         let mut outside: Vec<u32> = (0..seen.len() as u32).map(outside).collect();
         let (mut entered, mut clock) = (vec![None; seen.len()], 0);
-        let mut queue = BinaryHeap::new();
+        let (mut queue, ceiling) = (BinaryHeap::new(), if greedy { u32::MAX } else { 1 });
         for &start in starts.iter().rev() {
             let mut entering = vec![start];
             loop {
@@ -180,8 +180,9 @@ impl Graph {
                         (entered[vertex as usize], clock) = (Some(clock), clock + 1);
                         let around = &self.neighbours[vertex as usize];
                         around.iter().for_each(|&other| outside[other as usize] -= self.weight[vertex as usize]);
-                        let rank =
-                            |&other: &u32| Some(Reverse((outside[other as usize], entered[other as usize]?, other)));
+                        let rank = |&other: &u32| {
+                            Some(Reverse((outside[other as usize].min(ceiling), entered[other as usize]?, other)))
+                        };
                         queue.extend(around.iter().chain([&vertex]).filter_map(rank));
                     }
                 }

@@ -28,13 +28,17 @@ impl Effort {
 }
 
 /// Nothing if no plan gets through within the effort, or has tables that fit.
-pub fn eliminate(
-    network: &Network,
+pub fn eliminate<'a>(
+    network: &'a Network,
     searched: &FxHashSet<ChoiceId>,
     effort: Effort,
     budget: &Budget,
 ) -> Result<Option<Eliminated>> {
     let plan = |heuristic| Plan::new(network, heuristic, searched, budget);
+    let cheapest = |heuristics: Vec<Heuristic>| {
+        let cheaper = |a: Option<Plan<'a>>, b| Ok(a.into_iter().chain(b).min_by(|a, b| a.cost.total_cmp(&b.cost)));
+        heuristics.into_par_iter().map(plan).try_reduce(|| None, cheaper)
+    };
     let size = network.factors.len() as u64 + 1;
     let mut runs = [plan(Heuristic::MinFill { seed: 0 })?.map(Run::new), None];
     let (mut limit, mut seeds) = ((HEAD_START * size).min(effort.0), 1);
@@ -49,15 +53,14 @@ pub fn eliminate(
         }
         limit = limit.saturating_mul(2).min(effort.0);
         if round == 0 {
-            runs[1] = plan(Heuristic::Sweep)?.map(Run::new);
+            runs[1] =
+                cheapest(vec![Heuristic::Sweep { greedy: true }, Heuristic::Sweep { greedy: false }])?.map(Run::new);
         }
         // A share of the work goes to looking for a min-fill order that is worth starting again for.
         let (cost, spent) = runs[0].as_ref().map_or((f64::INFINITY, 0), |run| (run.plan.cost, run.work()));
         let more = seeds..(limit / (8 * PLANNING * size)).clamp(seeds, 256);
         seeds = more.end;
-        let plans: Vec<_> =
-            more.into_par_iter().map(|seed| plan(Heuristic::MinFill { seed })).collect::<Result<_>>()?;
-        let best = plans.into_iter().flatten().min_by(|a, b| a.cost.total_cmp(&b.cost));
+        let best = cheapest(more.map(|seed| Heuristic::MinFill { seed }).collect())?;
         if let Some(better) = best.filter(|best| best.cost < 0.7 * (cost - spent as f64).max(cost / 3.0)) {
             runs[0] = Some(Run::new(better));
         }

@@ -1,16 +1,15 @@
 //! Carries out a plan. A run can pause after any pair of rows, so that several can race.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use hashbrown::HashTable;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::bits::{Key, PROBED, unpack};
 use super::family::{Families, Family};
 use super::leaf::{Leaves, mark};
 use super::plan::{Layout, Plan};
+use super::rows::{Row, RowSet};
 use super::tree::NodeId;
 use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, Diagrams};
@@ -25,13 +24,6 @@ const GARBAGE: usize = if cfg!(test) { 8 } else { 1 << 17 };
 const STRIDE: u64 = if cfg!(test) { 4 } else { 1 << 14 };
 const NONE: u32 = u32::MAX;
 
-/// The total choices, of the choices eliminated so far, that give these columns and this family.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Row {
-    pub key: Key,
-    pub family: Family,
-}
-
 struct Table {
     rows: Vec<Row>,
     /// The tape's cell for the weight of the first row.
@@ -41,28 +33,6 @@ struct Table {
 impl Table {
     fn cells(&self) -> Range<u32> {
         self.first..self.first + self.rows.len() as u32
-    }
-}
-
-/// Distinct rows, in the order of their arrival.
-#[derive(Default)]
-struct RowSet {
-    rows: Vec<Row>,
-    index: HashTable<u32>,
-}
-
-impl RowSet {
-    #[inline]
-    fn insert(&mut self, row: Row) -> u32 {
-        let rows = &mut self.rows;
-        let rehash = |&other: &u32| FxBuildHasher.hash_one(rows[other as usize]);
-        let entry = self.index.entry(FxBuildHasher.hash_one(row), |&other| rows[other as usize] == row, rehash);
-        *entry
-            .or_insert_with(|| {
-                rows.push(row);
-                rows.len() as u32 - 1
-            })
-            .get()
     }
 }
 
@@ -223,8 +193,7 @@ impl<'a> Run<'a> {
             links[position] = heads.insert(row.key & self.plan.joins[number].shared, position as u32).unwrap_or(NONE);
         }
         self.pairs += 8 + right.rows.len() as u64;
-        let rows = left.rows.len();
-        let output = RowSet { rows: Vec::with_capacity(rows), index: HashTable::with_capacity(rows) };
+        let output = RowSet::for_join(&left.rows, &right.rows, &self.plan.joins[number]);
         Some(Joining { left, right, heads, links, output, cursor: (0, None) })
     }
 

@@ -200,11 +200,9 @@ impl<'a, R: Real> Search<'a, R> {
         for (level, &vertex) in self.levels.iter().zip(vertices) {
             advance(&level.moves, &level.vertices[vertex], &mut self.cells);
         }
-        let [x, y] = self.sums.each_ref().map(|sum| {
-            let mut value = sum.constant.clone();
-            sum.cells.iter().for_each(|&cell| value.add(&self.cells[cell as usize]));
-            value
-        });
+        let total =
+            |sum: &Sum<R>| R::sum(sum.cells.iter().map(|&cell| &self.cells[cell as usize]).chain([&sum.constant]));
+        let [x, y] = self.sums.each_ref().map(total);
         let better = self.best.as_ref().map_or(!y.is_nothing(), |[old_x, old_y]| x.times(old_y) < old_x.times(&y));
         if better {
             self.best = Some([x, y]);

@@ -109,14 +109,8 @@ impl Tape {
         Ok(())
     }
 
-    /// For each query, the weight that reaches the final cells in `sum` through its failing and its holding marks.
-    /// That is a derivative of the sum, so one backward pass gives it for all of them.
-    pub fn by_mark<W: Weight>(&self, cells: &[W], sum: &[u32], queries: usize, budget: &Budget) -> Result<Vec<[W; 2]>> {
-        let mut totals = vec![[W::nothing(), W::nothing()]; queries];
-        if sum.is_empty() || queries == 1 && self.marks.iter().all(|mark| mark.holds) {
-            sum.iter().for_each(|&cell| totals[0][1].add(&cells[cell as usize]));
-            return Ok(totals);
-        }
+    /// The derivative of the total of the final cells in `sum` by each cell.
+    pub fn slopes<W: Weight>(&self, cells: &[W], sum: &[u32], budget: &Budget) -> Result<Vec<W>> {
         let mut slopes = vec![W::nothing(); cells.len()];
         sum.iter().for_each(|&cell| slopes[cell as usize] = W::unit());
         for products in self.products.chunks(STRIDE).rev() {
@@ -127,6 +121,18 @@ impl Tape {
                 operands[right as usize].add_product(&outputs[0], &cells[left as usize]);
             }
         }
+        Ok(slopes)
+    }
+
+    /// For each query, the weight that reaches the final cells in `sum` through its failing and its holding marks.
+    /// That is a derivative of the sum, so one backward pass gives it for all of them.
+    pub fn by_mark<W: Weight>(&self, cells: &[W], sum: &[u32], queries: usize, budget: &Budget) -> Result<Vec<[W; 2]>> {
+        let mut totals = vec![[W::nothing(), W::nothing()]; queries];
+        if sum.is_empty() || queries == 1 && self.marks.iter().all(|mark| mark.holds) {
+            totals[0][1] = W::sum(sum.iter().map(|&cell| &cells[cell as usize]));
+            return Ok(totals);
+        }
+        let slopes = self.slopes(cells, sum, budget)?;
         for &Mark { query, cell, holds } in &self.marks {
             totals[query as usize][usize::from(holds)].add_product(&slopes[cell as usize], &cells[cell as usize]);
         }

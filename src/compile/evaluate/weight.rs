@@ -18,6 +18,15 @@ pub trait Weight: Clone {
         product
     }
 
+    fn sum<'a>(parts: impl Iterator<Item = &'a Self>) -> Self
+    where
+        Self: 'a,
+    {
+        let mut total = Self::nothing();
+        parts.for_each(|part| total.add(part));
+        total
+    }
+
     fn add(&mut self, other: &Self) {
         self.add_product(other, &Self::unit());
     }

@@ -1,0 +1,80 @@
+//! The rows of a table, and how equal ones are found.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+use super::bits::{Key, PROBED};
+use super::family::Family;
+use super::plan::Join;
+
+/// An array over all keys is used when at least one in this many could be taken.
+const DENSITY: Key = 16;
+
+/// The total choices, of the choices eliminated so far, that give these columns and this family.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Row {
+    pub key: Key,
+    pub family: Family,
+}
+
+enum Index {
+    /// No two rows can be equal.
+    Distinct,
+    /// Rows have only columns: for each key, one more than its row's position, or 0.
+    Dense(Vec<u32>),
+    Hashed(HashTable<u32>),
+}
+
+/// Distinct rows, in the order of their arrival.
+pub struct RowSet {
+    pub rows: Vec<Row>,
+    index: Index,
+}
+
+impl Default for RowSet {
+    fn default() -> RowSet {
+        RowSet { rows: Vec::new(), index: Index::Hashed(HashTable::new()) }
+    }
+}
+
+impl RowSet {
+    pub fn for_join(left: &[Row], right: &[Row], join: &Join) -> RowSet {
+        let plain = [left, right].map(|rows| rows.iter().all(|row| row.family == Family::ANY && row.key & PROBED == 0));
+        let keys = left.iter().chain(right).fold(0, |keys, row| keys | row.key) & !join.summed;
+        let index = if plain.contains(&true) && join.summed == 0 && join.quantified.is_empty() {
+            Index::Distinct
+        } else if plain == [true; 2] && keys < DENSITY * (left.len() + right.len()) as Key {
+            Index::Dense(vec![0; keys as usize + 1])
+        } else {
+            Index::Hashed(HashTable::with_capacity(left.len()))
+        };
+        RowSet { rows: Vec::with_capacity(left.len()), index }
+    }
+
+    /// The position of a row, which is added if it is new.
+    #[inline]
+    pub fn insert(&mut self, row: Row) -> u32 {
+        let (rows, fresh) = (&self.rows, self.rows.len() as u32);
+        let position = match &mut self.index {
+            Index::Distinct => fresh,
+            Index::Dense(slots) => {
+                let slot = &mut slots[row.key as usize];
+                *slot = if *slot == 0 { fresh + 1 } else { *slot };
+                *slot - 1
+            }
+            Index::Hashed(table) => {
+                let rehash = |&other: &u32| FxBuildHasher.hash_one(rows[other as usize]);
+                *table
+                    .entry(FxBuildHasher.hash_one(row), |&other| rows[other as usize] == row, rehash)
+                    .or_insert(fresh)
+                    .get()
+            }
+        };
+        if position == fresh {
+            self.rows.push(row);
+        }
+        position
+    }
+}
