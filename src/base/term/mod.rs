@@ -65,6 +65,7 @@ struct Node {
     stored: Stored,
     variables: u32,
     depth: u32,
+    weight: u32,
 }
 
 #[derive(Clone)]
@@ -146,7 +147,7 @@ impl Terms {
             self.names.push_str(text);
             Slice { start: (self.names.len() - text.len()) as u32, length: text.len() as u32 }
         };
-        let leaf = |stored| Node { stored, variables: 0, depth: 0 };
+        let leaf = |stored| Node { stored, variables: 0, depth: 0, weight: 1 };
         match term {
             Term::Variable(index) => Node { variables: index + 1, ..leaf(Stored::Variable(index)) },
             Term::Integer(value) => leaf(Stored::Integer(value)),
@@ -158,11 +159,13 @@ impl Terms {
                 self.arguments.extend_from_slice(arguments);
                 let mut node = leaf(Stored::Compound(functor, slice));
                 for (position, &argument) in arguments.iter().enumerate() {
-                    let Node { variables, depth, .. } = self.nodes[argument];
+                    let Node { variables, depth, weight, .. } = self.nodes[argument];
                     // Nothing recurses into the ground tail of a list or of a chain of goals.
                     let tail = position == 1 && variables == 0 && (Terms::CONS..=Terms::OR).contains(&functor);
                     node.variables = node.variables.max(variables);
                     node.depth = node.depth.max(depth + u32::from(!tail));
+                    node.weight =
+                        node.weight.saturating_add(weight).saturating_add(if variables == 0 { 0 } else { 50 });
                 }
                 node
             }
@@ -299,6 +302,11 @@ impl Terms {
 
     pub fn depth(&self, term: TermId) -> u32 {
         self.nodes[term].depth
+    }
+
+    /// The number of symbols in a term, were it written out. A part with variables costs more to walk, and counts 50.
+    pub fn weight(&self, term: TermId) -> u32 {
+        self.nodes[term].weight
     }
 
     /// Visits each occurrence of a variable, from left to right.

@@ -31,6 +31,8 @@ impl Placed {
     }
 }
 
+const HEAVIEST: u32 = 100_000_000;
+
 const FREE: Placed = Placed { term: TermId(u32::MAX), base: 0 };
 
 pub struct Bindings(SmallVec<[Placed; 8]>);
@@ -151,8 +153,16 @@ impl Bindings {
             *argument = self.rebuild(terms, placed.part(*argument), depth + 1, number)?;
         }
         let term = terms.apply(functor, &arguments);
-        within_depth(terms.depth(term)).map(|()| term)
+        within_limits(terms, term)
     }
+}
+
+/// Refuses a term that is too deep, or that shares so many parts that walking it would not end.
+pub fn within_limits(terms: &Terms, term: TermId) -> Result<TermId> {
+    if terms.weight(term) > HEAVIEST {
+        return Err(Error::limit(format!("written out, a term is larger than the limit of {HEAVIEST} symbols")));
+    }
+    within_depth(terms.depth(term)).map(|()| term)
 }
 
 pub fn within_depth(depth: u32) -> Result<()> {

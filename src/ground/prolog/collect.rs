@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::bindings::within_depth;
+use super::bindings::within_limits;
 use super::control::Collection;
 use super::solver::{Caller, Solver};
 use super::tables::{Condition, Conditions, NodeId, Origin, TableId};
@@ -100,8 +100,7 @@ impl Solver<'_> {
             }
             if how != Collection::Solutions || !prefix.items.is_empty() {
                 let list = self.program.terms.list(&prefix.items, Terms::NIL);
-                within_depth(self.program.terms.depth(list))?;
-                lists.push((list, prefix.conditions));
+                lists.push((within_limits(&self.program.terms, list)?, prefix.conditions));
             }
             if lists.len() > MOST_LISTS {
                 return Err(too_many_lists());

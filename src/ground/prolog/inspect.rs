@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use smallvec::SmallVec;
 
 use super::arithmetic::{add, subtract};
-use super::bindings::{Bindings, within_depth};
+use super::bindings::{Bindings, within_limits};
 use super::database::pattern;
 use super::lists::items;
 use crate::base::error::{Error, Result};
@@ -140,7 +140,7 @@ pub fn univ(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
         Some(&[only]) => only,
         Some([name, rest @ ..]) => terms.apply(constant(terms, *name)?, rest),
     };
-    within_depth(terms.depth(term)).and_then(|()| Found::one(&[term, list]))
+    Found::one(&[within_limits(terms, term)?, list])
 }
 
 pub fn ground(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {

@@ -134,9 +134,24 @@ impl Solver<'_> {
     /// What to call for a goal that `call/N` has built. Its names are the user's.
     pub fn link(&mut self, goal: TermId, span: Span) -> Result<(Callee, TermId)> {
         let variables = self.program.terms.variables(goal);
-        Planner::new(self, Scope::User, span, variables).call(goal, |planner| planner.exposed(goal, true))
+        Planner::new(self, Scope::User, span, variables).call(goal, |planner| planner.reached(goal, Reach::Bound))
     }
 }
+
+/// Which variables of a goal are meant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reach {
+    /// All but those that it quantifies.
+    Seen,
+    /// Those that some branch binds.
+    Bound,
+    /// Those that it binds outside any branch.
+    AlwaysBound,
+    /// Those that stand for goals. A negation does not wait for the variables inside their values.
+    Called,
+}
+
+type Tally = Rc<[(u32, i32)]>;
 
 struct Planner<'s, 'a> {
     solver: &'s mut Solver<'a>,
@@ -144,11 +159,12 @@ struct Planner<'s, 'a> {
     span: Span,
     /// How often each variable occurs in the part of the clause that the goal in hand can see.
     occurrences: Vec<i32>,
+    tallies: FxHashMap<(TermId, Reach), Tally>,
 }
 
 impl<'s, 'a> Planner<'s, 'a> {
     fn new(solver: &'s mut Solver<'a>, scope: Scope, span: Span, variables: u32) -> Self {
-        Planner { solver, scope, span, occurrences: vec![0; variables as usize] }
+        Planner { solver, scope, span, occurrences: vec![0; variables as usize], tallies: FxHashMap::default() }
     }
 
     fn clause(mut self, clause: &Clause) -> Result<Plan> {
@@ -161,7 +177,7 @@ impl<'s, 'a> Planner<'s, 'a> {
             self.count(body, 1);
             first = Some(self.goal(body, None)?);
             if matches!(clause.kind, Kind::Choice { .. }) {
-                required.extend(self.exposed(body, false));
+                required.extend(self.reached(body, Reach::AlwaysBound));
             }
         }
         Ok(Plan { first, required: self.tuple(required), instance: self.tuple((0..clause.variables).collect()) })
@@ -172,6 +188,7 @@ impl<'s, 'a> Planner<'s, 'a> {
     }
 
     fn goal(&mut self, goal: TermId, next: Option<StepId>) -> Result<StepId> {
+        self.solver.budget.check()?;
         let mut written = goal;
         let (action, term) = match self.control(goal) {
             Control::And(goals) => {
@@ -186,7 +203,7 @@ impl<'s, 'a> Planner<'s, 'a> {
                 let outer = self.outer(goal, inner);
                 let (callee, term) = self.call(inner, |_| outer.clone())?;
                 let waits = negation != Negation::Otherwise && !self.only_inspects(callee, term);
-                let called = self.called(inner);
+                let called = self.reached(inner, Reach::Called);
                 let needed = outer.iter().copied().filter(|variable| waits && !called.contains(variable)).collect();
                 let callee = self.tabled_unless_test(callee, term);
                 (Action::Not { callee, outer: self.tuple(outer), needed: self.tuple(needed) }, term)
@@ -232,7 +249,8 @@ impl<'s, 'a> Planner<'s, 'a> {
         });
         let branches = branches.collect::<Result<_>>()?;
         self.count(goal, 1);
-        let visible = [self.outer(goal, goal), self.exposed(goal, true)].concat();
+        let visible =
+            next.map(|_| [self.outer(goal, goal), self.reached(goal, Reach::Bound)].concat()).unwrap_or_default();
         let head = self.tuple(visible);
         let whole = next.map(|_| self.solver.auxiliary(head, goal, self.scope, self.span));
         Ok((Action::Or { branches, whole }, head))
@@ -251,8 +269,12 @@ impl<'s, 'a> Planner<'s, 'a> {
     /// A call of the goal inside a construct, which reports every variable that the goal can bind.
     fn visible_call(&mut self, construct: TermId, inner: TermId, template: Option<TermId>) -> Result<(Callee, TermId)> {
         self.call(inner, |planner| {
-            [planner.outer(construct, inner), planner.exposed(inner, true), planner.variables(template.as_slice())]
-                .concat()
+            [
+                planner.outer(construct, inner),
+                planner.reached(inner, Reach::Bound),
+                planner.variables(template.as_slice()),
+            ]
+            .concat()
         })
     }
 
@@ -273,23 +295,11 @@ impl<'s, 'a> Planner<'s, 'a> {
         if matches!(callee, Callee::Builtin(Builtin::Test(_))) { callee } else { self.tabled(callee, goal) }
     }
 
-    /// Adds a goal's variables to the count, but for those that it quantifies.
+    /// Adds a goal's variables to the count.
     fn count(&mut self, goal: TermId, times: i32) {
-        if self.solver.program.terms.is_ground(goal) {
-            return;
+        for &(variable, count) in self.tally(goal, Reach::Seen).iter() {
+            self.occurrences[variable as usize] += times * count;
         }
-        let counted = match self.control(goal) {
-            Control::And(goals) | Control::Or(goals) => {
-                return goals.into_iter().for_each(|goal| self.count(goal, times));
-            }
-            Control::Not(_, Negation::Quantified | Negation::Otherwise) => return,
-            Control::Not(inner, _) | Control::First(inner) | Control::Possible(inner) => {
-                return self.count(inner, times);
-            }
-            Control::Collect { list, .. } => list,
-            Control::Call(_) | Control::Atom => goal,
-        };
-        self.solver.program.terms.each_variable(counted, &mut |variable| self.occurrences[variable as usize] += times);
     }
 
     /// The variables of a part of a construct that occur outside the construct too.
@@ -301,29 +311,39 @@ impl<'s, 'a> Planner<'s, 'a> {
         variables
     }
 
-    /// The variables that a goal binds: in some of its branches, or else outside any.
-    fn exposed(&mut self, goal: TermId, in_branches: bool) -> Vec<u32> {
-        match self.control(goal) {
-            Control::Or(_) if !in_branches => Vec::new(),
-            Control::And(goals) | Control::Or(goals) => {
-                goals.into_iter().flat_map(|goal| self.exposed(goal, in_branches)).collect()
-            }
-            Control::Not(..) => Vec::new(),
-            Control::First(inner) | Control::Possible(inner) => self.exposed(inner, in_branches),
-            Control::Collect { list, .. } => self.variables(&[list]),
-            Control::Call(_) | Control::Atom => self.variables(&[goal]),
-        }
+    fn reached(&mut self, goal: TermId, reach: Reach) -> Vec<u32> {
+        self.tally(goal, reach).iter().map(|&(variable, _)| variable).collect()
     }
 
-    /// The variables that stand for goals. A negation does not wait for the variables inside their values.
-    fn called(&mut self, goal: TermId) -> Vec<u32> {
-        match self.control(goal) {
-            Control::And(goals) | Control::Or(goals) => goals.into_iter().flat_map(|goal| self.called(goal)).collect(),
-            Control::Not(inner, _) | Control::First(inner) | Control::Possible(inner) => self.called(inner),
-            Control::Collect { goal, .. } => self.called(goal),
-            Control::Call(closure) => self.solver.program.terms.as_variable(closure).into_iter().collect(),
-            Control::Atom => Vec::new(),
+    /// Some of a goal's variables, each with how often it occurs.
+    fn tally(&mut self, goal: TermId, reach: Reach) -> Tally {
+        if self.solver.program.terms.is_ground(goal) {
+            return Tally::default();
         }
+        if let Some(known) = self.tallies.get(&(goal, reach)) {
+            return known.clone();
+        }
+        let (goals, term) = match (self.control(goal), reach) {
+            (Control::Or(_), Reach::AlwaysBound)
+            | (Control::Not(..), Reach::Bound | Reach::AlwaysBound)
+            | (Control::Not(_, Negation::Quantified | Negation::Otherwise), Reach::Seen)
+            | (Control::Atom, Reach::Called) => (Vec::new(), None),
+            (Control::And(goals) | Control::Or(goals), _) => (goals, None),
+            (Control::Not(inner, _) | Control::First(inner) | Control::Possible(inner), _)
+            | (Control::Collect { goal: inner, .. }, Reach::Called) => (vec![inner], None),
+            (Control::Collect { list, .. }, _) => (Vec::new(), Some(list)),
+            (Control::Call(closure), Reach::Called) => {
+                (Vec::new(), self.solver.program.terms.as_variable(closure).map(|_| closure))
+            }
+            (Control::Call(_) | Control::Atom, _) => (Vec::new(), Some(goal)),
+        };
+        let mut counts: Vec<_> = self.variables(term.as_slice()).into_iter().map(|variable| (variable, 1)).collect();
+        goals.into_iter().for_each(|goal| counts.extend(self.tally(goal, reach).iter()));
+        counts.sort_unstable();
+        let sum = |same: &[(u32, i32)]| (same[0].0, same.iter().map(|&(_, count)| count).sum());
+        let tally: Tally = counts.chunk_by(|a, b| a.0 == b.0).map(sum).collect();
+        self.tallies.insert((goal, reach), tally.clone());
+        tally
     }
 
     fn variables(&self, terms: &[TermId]) -> Vec<u32> {

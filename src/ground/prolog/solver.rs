@@ -23,6 +23,7 @@ use crate::ground::program::GroundProgram;
 
 /// The most calls that may wait for each other.
 const DEEPEST_RECURSION: usize = 3_000_000;
+const LONGEST_AGENDA: usize = 20_000_000;
 const MOST_ANSWERS: usize = 10_000_000;
 /// The most terms, and the most calls, answers and derivations together.
 const LARGEST: usize = 100_000_000;
@@ -314,6 +315,7 @@ impl<'a> Solver<'a> {
         let limits = [
             (self.tables.depth(), DEEPEST_RECURSION, "nested calls"),
             (self.tables.tables[table].answers.len(), MOST_ANSWERS, "answers to one call"),
+            (self.agenda.len(), LONGEST_AGENDA, "alternatives still to be tried"),
             (self.tables.size(), LARGEST, "calls, answers and rules"),
             (self.program.terms.count(), LARGEST, "terms"),
             (self.steps, MOST_STEPS, "steps"),

@@ -456,6 +456,8 @@ fn files_as_people_save_them() {
 fn depth_takes_no_stack() {
     assert_answers("n(0). n(N) :- N > 0, M is N - 1, n(M). 0.5::q :- n(100000). query(q).", &[("q", 0.5)]);
     assert_answers("0.5::q :- numlist(1, 50000, L), sum_list(L, _), msort(L, M), L == M. query(q).", &[("q", 0.5)]);
+    let cases: Vec<String> = (0..1000).map(|case| format!("X = {case} -> Y = c{case}")).collect();
+    assert_answers(&format!("q(X,Y) :- {}. query(q(999,_)).", cases.join(" ; ")), &[("q(999,c999)", 1.0)]);
     let nested = |depth| format!("p({}a{}). q :- p(X), p(X). query(q).", "f(".repeat(depth), ")".repeat(depth));
     assert_answers(&nested(49_000), &[("q", 1.0)]);
     run("query", &nested(100_000)).assert_refused(3, &["nested deeper"]);
@@ -465,6 +467,10 @@ fn depth_takes_no_stack() {
 fn endless_grounding_stops_at_a_limit_and_names_the_predicate() {
     run("query", "nat(0). nat(s(X)) :- nat(X). q :- nat(_). query(q).").assert_refused(3, &["nat/1", "limit"]);
     run("query", "big(2). big(X) :- big(Y), X is Y * Y. query(big(_)).").assert_refused(3, &["big/1", "bits"]);
+    for leaf in ["a", "_"] {
+        let doubling = format!("t(0,{leaf}). t(N,f(X,X)) :- N > 0, M is N - 1, t(M,X). query(t(60,_)).");
+        run("query", &doubling).assert_refused(3, &["t/2", "written out"]);
+    }
     run("query --memory 100", "up(N) :- M is N + 1, up(M). query(up(0)).").assert_refused(3, &["up/1", "memory"]);
     run("query", "0.5::p(X) :- between(1, 40, X). q :- findall(X, p(X), _). query(q).").assert_refused(3, &["lists"]);
 }
