@@ -182,7 +182,7 @@ fn the_three_other_ways_keep_the_norm_and_earn_no_more() {
     for way in ["cut", "beliefs", "vectors"] {
         let solution = desk.json(&format!("solve pump.pl -e 0.01 --enforce {way} --policy-out p.json"));
         let value = solution["value"].as_f64().unwrap();
-        assert!(-10.1 < value && value <= best && solution["norms"][0]["kept"] == true, "{way}: {value}");
+        assert!(0.0 < value && value <= best && solution["norms"][0]["kept"] == true, "{way}: {value}");
         assert_close(desk.number("evaluate pump.pl --policy p.json", "lower"), value, 1e-6);
     }
 }

@@ -5,7 +5,7 @@ use super::Task;
 use crate::base::error::Result;
 use crate::pomdp::chain::Chain;
 use crate::pomdp::controller::{Controller, NodeId};
-use crate::pomdp::hansen::{best_at_start, improve};
+use crate::pomdp::hansen::{Round, best_at_start};
 use crate::pomdp::model::Outcome;
 use crate::pomdp::plans::{PlanId, Plans};
 use crate::pomdp::space::Space;
@@ -14,23 +14,36 @@ const ROUNDS: usize = 30;
 /// The part of the range of values that pruning may lose.
 const SLACK: f64 = 1e-4;
 
+/// Plans with their vectors lowered, the controller that starts in the best of them, and its true worth.
+#[derive(Clone)]
+struct Attempt {
+    plans: Plans,
+    controller: Controller,
+    worth: f64,
+}
+
 pub fn controller(task: &Task) -> Result<Controller> {
     let Task { objective, epsilon, budget, .. } = *task;
     let space = &Space::new(&task.blind, objective, budget)?;
-    let (mut plans, mut best) = (Plans::default(), (f64::NEG_INFINITY, Controller::default()));
-    for _ in 0..ROUNDS {
-        // Every node can end up on a forbidden loop, so the plans that repeat one action are offered again.
-        plans.append(Plans::blind(space));
+    let attempt = |mut plans: Plans| -> Result<Attempt> {
         lower_vectors(task, space, &mut plans)?;
         plans.evaluate(space, epsilon, budget)?;
         let controller = plans.controller(space).started_at(NodeId(best_at_start(space, &plans).0.0));
-        let value = judge(task, &controller)?;
-        if value > best.0 + epsilon {
-            best = (value, controller);
+        Ok(Attempt { worth: judge(task, &controller)?, plans, controller })
+    };
+    let mut latest = attempt(Plans::blind(space))?;
+    let mut best = latest.clone();
+    for _ in 0..ROUNDS {
+        // Closing a loop can bring a forbidden run back, so each round is tried both ways.
+        let round = Round::new(space, &latest.plans, SLACK * (space.range.1 - space.range.0), budget)?;
+        let (closed, open) =
+            (attempt(round.transform(&latest.plans, true))?, attempt(round.transform(&latest.plans, false))?);
+        latest = if open.worth > closed.worth + epsilon { open } else { closed };
+        if latest.worth > best.worth + epsilon {
+            best = latest.clone();
         }
-        improve(space, &mut plans, SLACK * (space.range.1 - space.range.0), budget)?;
     }
-    Ok(best.1)
+    Ok(best.controller)
 }
 
 /// Charges each node in which some run from the start can violate a norm, whichever node it starts in.

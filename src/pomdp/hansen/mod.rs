@@ -30,7 +30,8 @@ pub fn solve(space: &Space, epsilon: f64, budget: &Budget) -> Result<Solved> {
                 return Ok(());
             }
             budget.progress(|| format!("the bounds are {gap:.2e} apart, with {} nodes", plans.len()));
-            upper = upper.min(improve(space, &mut plans, (gap / 1000.0).max(goal) / 2.0, budget)?);
+            let round = Round::new(space, &plans, (gap / 1000.0).max(goal) / 2.0, budget)?;
+            (upper, plans) = (upper.min(round.upper), round.transform(&plans, true));
             (rounds, reached) = (rounds + 1, reached.min(gap));
         }
     };
@@ -46,48 +47,59 @@ pub fn best_at_start(space: &Space, plans: &Plans) -> (PlanId, f64) {
     (PlanId::new(position), value)
 }
 
-/// One round on evaluated plans. It gives an upper bound at the start, which pruning loosens by at most `slack`.
-pub fn improve(space: &Space, plans: &mut Plans, slack: f64, budget: &Budget) -> Result<f64> {
-    let mut members = vec![Vec::new(); space.regions.len()];
-    plans.entries().for_each(|(id, plan)| members[plan.region.index()].push(id));
-    let branches = space.regions.iter().flat_map(|region| &region.moves).map(|taken| taken.targets.len()).max();
-    let steps = space.objective.steps();
-    let tolerance = slack / steps / (2 * branches.unwrap_or(0) + 1) as f64;
-    let update = Update { space, plans, members: &members, tolerance, budget };
-    let (mut updated, mut residual) = (Vec::new(), 0.0f64);
-    for region in space.regions.ids() {
-        let pruned = update.region(region)?;
-        let old: Vec<&[f64]> = members[region.index()].iter().map(|&id| &plans[id].values[..]).collect();
-        let gain = greatest(pruned.plans.iter().map(|plan| game::excess(&plan.values, &old).bound)).1;
-        residual = residual.max(gain + pruned.loss);
-        updated.extend(pruned.plans);
-    }
-    let upper = best_at_start(space, plans).1 + residual * steps;
-    *plans = transform(plans.clone(), updated, &members, tolerance);
-    Ok(upper)
+/// The update of a controller at every belief.
+pub struct Round {
+    /// The old plans of each region.
+    members: Vec<Vec<PlanId>>,
+    updated: Vec<Plan>,
+    tolerance: f64,
+    /// A bound on the optimal value at the start.
+    upper: f64,
 }
 
-/// A new plan that repeats a node keeps it. One that is at least as good as some nodes in every state takes their
-/// place, which is what closes loops. Any other is added. Nodes that no new plan leads to are dropped.
-fn transform(mut plans: Plans, updated: Vec<Plan>, members: &[Vec<PlanId>], tolerance: f64) -> Plans {
-    let (mut roots, mut novel) = (Vec::new(), Vec::new());
-    for plan in updated {
-        let repeats = |&&id: &&PlanId| plans[id].choice == plan.choice && plans[id].next == plan.next;
-        match members[plan.region.index()].iter().find(repeats) {
-            Some(&id) => roots.push(id),
-            None => novel.push(plan),
-        }
-    }
-    let mut replacement: IdVec<PlanId, PlanId> = plans.ids().collect();
-    for plan in novel {
-        let id = plans.push(plan);
-        for &old in &members[plans[id].region.index()] {
-            if replacement[old] == old && dominates(&plans[id].values, &plans[old].values, tolerance / 100.0) {
-                replacement[old] = id;
+impl Round {
+    /// The plans have been evaluated. Pruning loosens the upper bound by at most `slack`.
+    pub fn new(space: &Space, plans: &Plans, slack: f64, budget: &Budget) -> Result<Round> {
+        let mut members = vec![Vec::new(); space.regions.len()];
+        plans.entries().for_each(|(id, plan)| members[plan.region.index()].push(id));
+        let branches = space.regions.iter().flat_map(|region| &region.moves).map(|taken| taken.targets.len()).max();
+        let steps = space.objective.steps();
+        let tolerance = slack / steps / (2 * branches.unwrap_or(0) + 1) as f64;
+        let update = Update { space, plans, members: &members, tolerance, budget };
+        let (mut updated, mut residual) = (Vec::new(), 0.0f64);
+        for region in space.regions.ids() {
+            let pruned = update.region(region)?;
+            let old: Vec<&[f64]> = members[region.index()].iter().map(|&id| &plans[id].values[..]).collect();
+            for plan in pruned.plans {
+                budget.check()?;
+                residual = residual.max(game::excess(&plan.values, &old).bound + pruned.loss);
+                updated.push(plan);
             }
         }
-        roots.push(replacement.push(id));
+        Ok(Round { members, updated, tolerance, upper: best_at_start(space, plans).1 + residual * steps })
     }
-    plans.iter_mut().flat_map(|plan| &mut plan.next).for_each(|next| *next = replacement[*next]);
-    plans.reached_from(roots.into_iter().map(|root| replacement[root]))
+
+    /// The next controller. A new plan that repeats a node keeps it, and any other is added. To `close_loops`, it takes
+    /// the place of the nodes that it is at least as good as in every state. Nodes that no new plan leads to are dropped.
+    pub fn transform(&self, old: &Plans, close_loops: bool) -> Plans {
+        let (mut plans, mut roots) = (old.clone(), Vec::new());
+        let mut replacement: IdVec<PlanId, PlanId> = old.ids().collect();
+        for plan in &self.updated {
+            let members = &self.members[plan.region.index()];
+            if let Some(&id) = members.iter().find(|&&id| old[id].choice == plan.choice && old[id].next == plan.next) {
+                roots.push(id);
+                continue;
+            }
+            let added = plans.push(plan.clone());
+            replacement.push(added);
+            for &id in members.iter().filter(|_| close_loops) {
+                if replacement[id] == id && dominates(&plan.values, &old[id].values, self.tolerance / 100.0) {
+                    replacement[id] = added;
+                }
+            }
+            roots.push(added);
+        }
+        plans.iter_mut().flat_map(|plan| &mut plan.next).for_each(|next| *next = replacement[*next]);
+        plans.reached_from(roots.into_iter().map(|root| replacement[root]))
+    }
 }
