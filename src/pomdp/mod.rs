@@ -51,6 +51,13 @@ pub fn solve(pomdp: &Pomdp, objective: Objective, epsilon: f64, solver: Solver, 
     if pomdp.running(&pomdp.start).is_empty() {
         return Ok(Solved::default());
     }
+    let endless = Objective { horizon: None, ..objective };
+    let (enough, rest) = endless.cutoff(pomdp, epsilon / 8.0);
+    // What lies past a far horizon is worth too little to matter, unless a hard norm must be kept there.
+    if objective.horizon.is_some_and(|horizon| horizon > enough) && !pomdp.is_restricted() {
+        let solved = solve(pomdp, endless, epsilon / 2.0, solver, budget)?;
+        return Ok(Solved { lower: solved.lower - rest, upper: solved.upper + rest, ..solved });
+    }
     let space = Space::new(pomdp, objective, budget)?;
     if !(space.range.1 - space.range.0).is_finite() {
         return Err(Error::new("the rewards are too large to add up"));

@@ -124,6 +124,18 @@ impl Pomdp {
         self.actions.ids().filter(|&action| belief.iter().all(|&(state, _)| !self.row(state, action).is_empty()))
     }
 
+    /// Whether there is a hard norm, or an action that is not available in some state that a run can be in.
+    pub fn is_restricted(&self) -> bool {
+        self.norms.iter().any(|norm| norm.sanction.is_none()) || self.unavailable().is_some()
+    }
+
+    /// A state that a run can be in, with an action that is not available there.
+    pub fn unavailable(&self) -> Option<(StateId, ActionId)> {
+        let reachable = self.reachable();
+        let running = self.states.ids().filter(|&state| reachable[state.index()] && !self.states[state].terminal);
+        itertools::iproduct!(running, self.actions.ids()).find(|&(state, action)| self.row(state, action).is_empty())
+    }
+
     /// The expectation of an amount over one step from a belief.
     pub fn believed(&self, belief: &[(StateId, f64)], action: ActionId, amount: impl Fn(&Outcome) -> f64) -> f64 {
         belief.iter().map(|&(state, weight)| weight * self.expected(state, action, &amount)).sum()

@@ -96,6 +96,11 @@ impl Space {
     /// Regions are blocks, which are few, unless the actions that may be taken differ within a block.
     /// Then they are the beliefs' supports. Some run must take a step.
     pub fn new(pomdp: &Pomdp, objective: Objective, budget: &Budget) -> Result<Space> {
+        if let Some(horizon) = objective.horizon {
+            budget.reserve(400.0 * horizon as f64 * pomdp.actions.len() as f64, || {
+                format!("a horizon of {horizon} steps")
+            })?;
+        }
         let mut space = Builder::new(pomdp, Some(Blocks::new(pomdp))).build(objective, budget)?;
         if !space.offers_every_available_action(pomdp)
             || hard::restrict(&mut space, pomdp, budget)? != Restriction::Uniform

@@ -53,6 +53,13 @@ fn both_solvers_find_the_tigers_value() {
 }
 
 #[test]
+fn a_far_horizon_is_solved_if_discounted_and_else_refused() {
+    let desk = Desk::with("");
+    assert_close(desk.number("solve tiger.pl -g 0.95 --horizon 100000000000", "value"), 19.371368, 1e-6);
+    desk.run("solve tiger.pl -g 1 --horizon 100000000000").assert_refused(3, &["horizon"]);
+}
+
+#[test]
 fn a_hard_norm_on_what_is_hidden_is_kept_however_unlikely_its_violation() {
     let solution = Desk::with("violation(eaten) :- eaten.").json("solve tiger.pl more.pl -g 0.95");
     assert_close(solution["value"].as_f64().unwrap(), -20.0, 1e-6);

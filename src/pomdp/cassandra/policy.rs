@@ -15,22 +15,14 @@ use crate::base::id::Id;
 use crate::base::source::{SourceId, Sources};
 use crate::pomdp::Solved;
 use crate::pomdp::controller::{Controller, Node, NodeId};
-use crate::pomdp::model::{ActionId, Objective, ObservationId, Pomdp, StateId};
+use crate::pomdp::model::{ActionId, Objective, ObservationId, Pomdp};
 
 /// The value of a vector in a state where following it could be forbidden or impossible.
 const NEVER: f64 = -1e300;
 
 /// In the states where a node cannot be, its vector gets a value that never overstates it.
 pub fn write_vectors(out: &mut dyn Write, pomdp: &Pomdp, solved: &Solved, objective: Objective) -> io::Result<()> {
-    let reachable = pomdp.reachable();
-    let running = |state: &StateId| reachable[state.index()] && !pomdp.states[*state].terminal;
-    let restricted = pomdp.norms.iter().any(|norm| norm.sanction.is_none())
-        || pomdp
-            .states
-            .ids()
-            .filter(running)
-            .any(|state| pomdp.available(&[(state, 1.0)]).count() < pomdp.actions.len());
-    let floor = if restricted { NEVER } else { pomdp.reward_range().0 * objective.steps() };
+    let floor = if pomdp.is_restricted() { NEVER } else { pomdp.reward_range().0 * objective.steps() };
     let layout = Layout::new(pomdp);
     for (node, vector) in solved.controller.nodes.iter().zip(solved.vectors.iter()) {
         let mut values = pomdp.states.iter().map(|state| if state.terminal { 0.0 } else { floor }).collect_vec();

@@ -70,11 +70,7 @@ pub fn write(pomdp: &Pomdp, discount: f64) -> Result<String> {
         return Err(Error::new(format!("a .pomdp file cannot state the hard norm {}", norm.name))
             .help(format!("`sanction({}, Cost)` makes it part of the reward", norm.name)));
     }
-    let reachable = pomdp.reachable();
-    let running = pomdp.states.ids().filter(|&state| reachable[state.index()] && !pomdp.states[state].terminal);
-    if let Some((state, action)) =
-        itertools::iproduct!(running, pomdp.actions.ids()).find(|&(state, action)| pomdp.row(state, action).is_empty())
-    {
+    if let Some((state, action)) = pomdp.unavailable() {
         let (action, state) = (braces(&pomdp.actions[action]), pomdp.show(state));
         return Err(Error::new(format!(
             "a .pomdp file cannot state that the action {action} is not available in the state {state}"

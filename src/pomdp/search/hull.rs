@@ -205,3 +205,43 @@ impl Hull {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::pomdp::model::{gather, normalize};
+    use crate::testing::cases;
+
+    /// This is all that the soundness of the upper bound rests on.
+    #[test]
+    fn a_mix_adds_up_to_its_belief() {
+        let mut mixed = 0;
+        for (seed, mut random) in cases(20) {
+            let (places, work) = ([3, 10, 40, 300][seed as usize % 4], Cell::new(0));
+            let mut hull = Hull::new(places, 1, 1.0);
+            for _ in 0..60 {
+                let picks = 0..random.random_range(1..=3 * places) >> random.random_range(0..8);
+                let entry = |_| (random.random_range(0..places as u32), random.random_range(0.01..1.0f64).powi(6));
+                let mut belief: Weights = picks.map(entry).chain([(0, 0.1)]).collect();
+                gather(&mut belief);
+                normalize(&mut belief);
+                let mut missing = vec![0.0; places];
+                belief.iter().for_each(|&(place, weight)| missing[place as usize] = weight);
+                for (point, share) in hull.mix(&belief, places..hull.beliefs.len(), &work) {
+                    assert!(share > 0.0, "seed {seed}");
+                    hull.beliefs[point as usize]
+                        .iter()
+                        .for_each(|&(place, weight)| missing[place as usize] -= share * weight);
+                    mixed += usize::from(point as usize >= places);
+                }
+                assert!(missing.iter().all(|left| left.abs() < 1e-15), "seed {seed}");
+                let point = hull.point(belief, &work);
+                hull.tighten(point, 0, random.random_range(0.0..1.0) + f64::from(point < places));
+                hull.update_gain(point);
+            }
+        }
+        assert!(mixed > 1000);
+    }
+}

@@ -26,6 +26,8 @@ use crate::base::error::Result;
 /// A sweep of the upper bound, and a spread of the lower, each wait until others have done this many times their work.
 const SWEEP_REST: usize = 4;
 const SPREAD_REST: usize = 8;
+/// The discounted length of a run up to which the causes of a gap are drawn by their plain shares.
+const USUAL_STEPS: f64 = 20.0;
 /// A trial ends where less than this part of the start's gap is left.
 const TRIAL_TARGET: f64 = 0.4;
 /// The trials in a row that may add no point and leave the gap as it was, before rounding is held to be the cause.
@@ -180,7 +182,9 @@ impl Search<'_> {
         let parts: Vec<_> =
             parts.iter().map(|&(index, weight)| (PointId { region, index: index as usize }, weight)).collect();
         let shares: Vec<f64> = parts.iter().map(|&(part, weight)| weight * self.gap(part, next)).collect();
-        if self.random.random::<f64>() * gap < shares.iter().sum()
+        // Mixing has a small share at each step of a long run, so its chance is raised, or trials would add little.
+        let mixing = (gap - shares.iter().sum::<f64>()) * (self.space.objective.steps() / USUAL_STEPS).max(1.0);
+        if self.random.random::<f64>() * gap >= mixing
             && let Some(drawn) = draw(shares.into_iter(), &mut self.random)
         {
             let part = parts[drawn].0;

@@ -15,6 +15,8 @@ enum Features {
     Plain,
     /// Also a hard norm, and actions that are not available everywhere.
     Restricted,
+    /// As `Plain`, with beliefs over too many states for the linear program, and often for the bits of a support.
+    Large,
 }
 
 /// A distribution over a few of some things, of which one may be very rare.
@@ -29,6 +31,7 @@ fn distribution(count: usize, most: usize, random: &mut Random) -> Vec<(u32, f64
 
 fn random_pomdp(features: Features, random: &mut Random) -> Pomdp {
     let [states, actions, observations] = [2..=5, 2..=3, 1..=3].map(|range| random.random_range(range));
+    let (states, spread) = if features == Features::Large { (30 * states, 200) } else { (states, 5) };
     let restricted = features == Features::Restricted;
     let (ends, sees_both_ends) = (random.random_ratio(1, 4), random.random_ratio(1, 3));
     let sightings: Vec<_> = (0..states * actions).map(|_| distribution(observations, 3, random)).collect();
@@ -55,7 +58,10 @@ fn random_pomdp(features: Features, random: &mut Random) -> Pomdp {
         observations: names("o", observations).collect(),
         norms: Vec::from_iter(restricted.then(|| Norm { name: "norm".into(), sanction: None, priority: 0 })),
         breaches: vec![Vec::new(), vec![0]].into(),
-        start: distribution(states, 5, random).into_iter().map(|(state, weight)| (StateId(state), weight)).collect(),
+        start: distribution(states, spread, random)
+            .into_iter()
+            .map(|(state, weight)| (StateId(state), weight))
+            .collect(),
         rows,
     }
 }

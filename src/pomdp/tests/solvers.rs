@@ -39,6 +39,16 @@ fn finite_horizons_are_those_of_brute_force() {
 }
 
 #[test]
+fn large_beliefs_are_mixed_soundly() {
+    for (seed, mut random) in cases(8) {
+        let (pomdp, objective) =
+            (random_pomdp(Features::Large, &mut random), Objective { discount: 1.0, horizon: Some(4) });
+        let (solved, best) = (solved(&pomdp, objective, 1e-9, Solver::PointBased), optimum(&pomdp, 1.0, 4));
+        assert!((solved.lower - 1e-12..=solved.upper + 1e-12).contains(&best), "seed {seed}");
+    }
+}
+
+#[test]
 fn bounds_without_a_horizon_hold_the_value_of_a_long_one() {
     for (seed, mut random) in cases(40) {
         let (pomdp, objective) =
