@@ -115,6 +115,19 @@ fn norms_apply_to_a_pomdp_file() {
 }
 
 #[test]
+fn an_exported_file_has_the_same_value_and_takes_the_same_policies() {
+    // The catch depends on the stock before the step, so the fishery's states are copied.
+    let desk = Desk::with(include_str!("../../programs/fishery.pl"));
+    for file in ["tiger.pl", "more.pl", "corridor.POMDP"] {
+        desk.write("out.pomdp", &desk.run(&format!("export {file} --to pomdp")).stdout);
+        let value = desk.number(&format!("solve {file} -e 0.001 --controller-out p.pg"), "value");
+        assert_close(desk.number("solve out.pomdp -e 0.001", "value"), value, 0.001);
+        assert_close(desk.number("evaluate out.pomdp --policy p.pg", "lower"), value, 0.001);
+    }
+    desk.run("export pump.pl --to pomdp").assert_refused(1, &["hard norm overuse"]);
+}
+
+#[test]
 fn costs_are_negative_rewards() {
     let desk = Desk::with("");
     desk.write("cost.pomdp", "discount: 1 values: cost states: 1 actions: 2 observations: 1 T: * identity O: * uniform R: 0 : * : * : * 3 R: 1 : * : * : * 2");

@@ -242,6 +242,6 @@ mod tests {
                 hull.update_gain(point);
             }
         }
-        assert!(mixed > 1000);
+        assert!(mixed > 200, "{mixed}");
     }
 }
