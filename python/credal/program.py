@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any, Literal, Self, TypeVar, Unpack
+from typing import Literal, Self, TypeVar, Unpack
 
 import numpy as np
 
@@ -92,17 +92,17 @@ class Program:
         """The policy that is best against the worst case."""
         return self._run(types.Solution, "solve", options)
 
-    def transitions(self, **options: Any) -> Result:
+    def transitions(self, **options: Unpack[types.TransitionsOptions]) -> types.Transitions:
         """The masses of a step, each with its set of rewards and next states."""
-        return self._run(Result, "transitions", options)
+        return self._run(types.Transitions, "transitions", options)
 
-    def predict(self, *queries: str, **options: Any) -> Result:
+    def predict(self, *queries: str, **options: Unpack[types.PredictOptions]) -> types.Prediction:
         """Lower and upper probabilities after a sequence of actions."""
-        return self._run(Result, "predict", _asking(queries, options))
+        return self._run(types.Prediction, "predict", _asking(queries, options))
 
-    def reach(self, **options: Any) -> Result:
+    def reach(self, **options: Unpack[types.ReachOptions]) -> types.Reached:
         """The states that a set of states leads to, or comes from. `--from` is `from_`."""
-        return self._run(Result, "reach", options)
+        return self._run(types.Reached, "reach", options)
 
     def evaluate(self, **options: Unpack[types.EvaluateOptions]) -> types.Evaluation:
         """The lower and upper value of a policy."""
@@ -116,17 +116,17 @@ class Program:
         """Decides a formula of dynamic deontic logic in a state."""
         return self._run(types.Verdict, "holds", {**options, "formula": formula})
 
-    def belief(self, **options: Any) -> Result:
+    def belief(self, **options: Unpack[types.BeliefOptions]) -> types.Posterior:
         """The belief after a history of actions and observations."""
-        return self._run(Result, "belief", options)
+        return self._run(types.Posterior, "belief", options)
 
-    def learn(self, **options: Any) -> Result:
+    def learn(self, **options: Unpack[types.LearnOptions]) -> types.Learning:
         """Learns a policy from sampled steps."""
-        return self._run(Result, "learn", options)
+        return self._run(types.Learning, "learn", options)
 
-    def export(self, **options: Any) -> Result:
+    def export(self, **options: Unpack[types.ExportOptions]) -> types.Exported:
         """The program or its process in another format."""
-        return self._run(Result, "export", options)
+        return self._run(types.Exported, "export", options)
 
     def __repr__(self) -> str:
         saved = json.loads(self._native.save())

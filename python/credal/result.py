@@ -61,7 +61,7 @@ class Result:
             fields = self.to_dict() if name == "policy" else self._summary
             # The JSON leaves out what does not apply.
             is_list = declared.startswith("list") and not declared.endswith("None")
-            return self.__dict__.setdefault(name, fields.get(name, [] if is_list else None))
+            return self.__dict__.setdefault(name, fields.get(name.removesuffix("_"), [] if is_list else None))
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *type(self).__annotations__})

@@ -50,6 +50,17 @@ class AutomatonOptions(TypedDict, total=False):
     """Stop at this many megabytes (default: half of the machine's memory)"""
 
 
+class BeliefOptions(Settings, total=False):
+    """The history to follow."""
+
+    history: str
+    """The steps so far, each an action and the observation atoms that then held: 'action:seen,seen;action:'"""
+    state: str | None
+    """Start in this state, given as its true fluents"""
+    knowledge: Literal["transitions", "beliefs", "annotate"]
+    """What `after(Action, Formula)` does"""
+
+
 class CheckOptions(Settings, total=False):
     """`check` has no options of its own."""
 
@@ -96,11 +107,80 @@ class EvaluateOptions(Settings, total=False):
     """Print every row of a long table"""
 
 
+class ExportOptions(Settings, total=False):
+    """What to export."""
+
+    to: Literal["ground", "drn", "prism", "pomdp", "dot"] | None
+    """The format"""
+    out: str | PathLike[str] | None
+    """Write to this file (default: standard output)"""
+    policy: str | PathLike[str] | None
+    """Keep only the actions of this policy: a file from `solve --policy-out`, or rules for `do(Action)`"""
+    state: str | None
+    """Start in the state that has these atoms (default: the program's start)"""
+    all_states: bool
+    """Write every state, and not only those that the start leads to"""
+    discount: float | None
+    """State this discount in the file; in drn and prism, each step ends the run with the rest of the probability"""
+
+
 class HoldsOptions(Settings, total=False):
     """The options of `Program::holds`."""
 
     state: str | None
     """Decide the formula in this state (default: the start)"""
+
+
+class LearnOptions(Settings, total=False):
+    """What to learn, and how."""
+
+    ltl: str | None
+    """Learn to make this formula of linear temporal logic most likely, in place of the reward"""
+    hoa: str | PathLike[str] | None
+    """Learn to make it most likely that this automaton accepts the run"""
+    discount: float | None
+    """What a reward, or a violation of a hard norm, is worth one step later (default: 0.9)"""
+    criterion: Literal["maximin", "maximax"]
+    """Whether nature plays against the agent or for it"""
+    state: str | None
+    """Start in this state, given as its true fluents"""
+    seed: int
+    """The same seed gives the same policy"""
+    episodes: int | None
+    """The number of episodes (default: enough for the positions that are met, up to a limit)"""
+    episode_length: int
+    """The most steps in an episode"""
+    scheme: Literal["sink", "discounted", "parity"] | None
+    """How acceptance becomes reward (default: parity against nature, and otherwise discounted)"""
+    lambda_: float | None
+    """The scheme's small parameter (default: 0.02, and more for many priorities)"""
+    automaton: Literal["parity", "buchi", "limit-deterministic", "slim"] | None
+    """The automaton of the Büchi schemes: limit-deterministic (the default) or slim"""
+    learning_rate: float
+    """The step size at which each epoch's updates begin"""
+    exploration: float
+    """The probability of a random action"""
+    sample_only: bool
+    """List no states, even if they are few, and so give no exact values"""
+    curve: str | PathLike[str] | None
+    """Write the learning curve to this CSV file"""
+    policy_out: str | PathLike[str] | None
+    """Write the policy to this JSON file"""
+    summary: bool
+    """Leave the policy out"""
+    full: bool
+    """Print every row of a long policy"""
+
+
+class PredictOptions(Settings, total=False):
+    """What to predict."""
+
+    actions: str | None
+    """The action of each step: steps are split by `;`, and the atoms of a joint action by `,`"""
+    state: str | None
+    """Start in the state that has these atoms (default: the program's start)"""
+    query: Sequence[str]
+    """Bound this formula over the last state, in place of each state (repeatable)"""
 
 
 class QueryOptions(Settings, total=False):
@@ -120,6 +200,17 @@ class QueryOptions(Settings, total=False):
     """Ask about one step from the state that has just these fluents"""
     action: str | None
     """Ask about one step under this action"""
+
+
+class ReachOptions(Settings, total=False):
+    """Which states to find."""
+
+    from_: str | None
+    """The states in which this formula holds (default: the possible start states)"""
+    steps: int | None
+    """Take exactly this many steps (default: any number, none included)"""
+    backward: bool
+    """Find the states that can lead to those of --from"""
 
 
 class SimulateOptions(Settings, total=False):
@@ -168,6 +259,8 @@ class SolveOptions(Settings, total=False):
     """Maximise the probability that this automaton accepts the run"""
     enforce: Literal["product", "cut", "beliefs", "vectors"]
     """How a partially observable process keeps its prohibitions"""
+    solver: Literal["point-based", "policy-iteration"]
+    """How to solve a partially observable process"""
     method: Literal["auto", "sparse", "factored"]
     """How to compute backups"""
     summary: bool
@@ -180,8 +273,19 @@ class SolveOptions(Settings, total=False):
     """Give each action's value in this state, and what nature does against the best one"""
     policy_out: str | PathLike[str] | None
     """Write the policy to this file, as CSV if its name ends in .csv and otherwise as JSON"""
+    controller_out: Sequence[str | PathLike[str]]
+    """Write the policy of a partially observable process as .alpha, .pg, .dot or JSON (repeatable)"""
     report: str | PathLike[str] | None
     """Write a page that shows the process and its policy"""
+
+
+class TransitionsOptions(Settings, total=False):
+    """Which steps to show."""
+
+    state: str | None
+    """Show only the state that has these atoms (default: every state that `solve` would solve)"""
+    action: str | None
+    """Show only the joint action that has these atoms (default: every one)"""
 
 
 class Answers(QueryResult):
@@ -257,6 +361,83 @@ class Evaluation(Result):
     """The values of each state; with a horizon, those of the first step."""
 
 
+class Exported(Result):
+    """A program or a process in another format."""
+
+    text: str | None
+    """The text, unless it went to a file."""
+    file: str | PathLike[str] | None
+    """The file that was written."""
+
+
+class Learning(PolicyResult):
+    """A learned policy, and how good it is."""
+
+    value: float | None
+    """The policy's exact value at the start, within 1e-6, if the process is small enough to solve."""
+    optimum: float | None
+    """The best value that any policy has, likewise."""
+    estimate: float
+    """The learner's own estimate at the start. For a goal it is a discounted reward, and no probability."""
+    criterion: Literal["maximin", "maximax"]
+    """Whose side nature was on."""
+    goal: GoalDetails | None
+    """The temporal goal, if there is one."""
+    scheme: Literal["sink", "discounted", "parity"] | None
+    """How the goal became a reward."""
+    lambda_: float | None
+    """The scheme's parameter."""
+    discount: float | None
+    """The discount of the process's own reward, if that was learned."""
+    episodes: int
+    """The number of episodes."""
+    steps: int
+    """The number of steps in them."""
+    q_values: int
+    """The number of Q-values."""
+    curve: list[CurvePoint]
+    """How the policy stood after each epoch."""
+    policy: list[Decision]
+    """With exact values, the rows that the policy can reach from the start. Otherwise all that were met, with
+    estimates.
+    """
+
+
+class Posterior(Result):
+    """What the agent believes after a history."""
+
+    belief: list[BelievedState]
+    """The possible states, sorted by their atoms."""
+    steps: int
+    """The number of steps in the history."""
+    inconsistent: list[float] | None
+    """The largest lower and upper mass that a step lost to `--inconsistent normalize`, if any did."""
+
+
+class Prediction(Result):
+    """Bounds on where a sequence of actions leads."""
+
+    steps: int
+    """The number of actions taken."""
+    distribution: list[PredictedState]
+    """Every state that is possible at the end, in sorted order. Empty if queries were asked."""
+    queries: list[QueryAnswer]
+    """In the order in which they were asked."""
+    inconsistent: list[float] | None
+    """The largest lower and upper mass that `--inconsistent normalize` conditioned away in one step."""
+
+
+class Reached(Result):
+    """A set of states."""
+
+    count: str
+    """Their exact number, in decimal digits."""
+    formula: str | None
+    """A formula that holds in just these states, unless it would be too long."""
+    states: list[list[str]] | None
+    """The true fluents of each, in sorted order, if they are at most 1,000."""
+
+
 class Simulation(Result):
     """What a policy earned over many runs."""
 
@@ -321,6 +502,15 @@ class Solution(PolicyResult):
     """The answer to `explain`."""
     policy: list[Decision]
     """The action and value of each state; with a horizon, those of the first step."""
+
+
+class Transitions(Result):
+    """The steps of a process."""
+
+    kind: str
+    """`precise`, `set-valued`, `interval`, or `set-valued and interval`, as the steps shown are."""
+    transitions: list[StepMasses]
+    """Sorted by state, then by action."""
 
 
 class Translation(Result):
@@ -429,6 +619,71 @@ class StateValue(TypedDict):
     """The state's value under the kindest nature."""
 
 
+class GoalDetails(TypedDict):
+    """The temporal goal of a policy."""
+
+    name: str
+    """The formula, or the name of the automaton's file."""
+    stages: int
+    """The states of the automaton that is the policy's memory. A row of the policy names one as `stage(N)`."""
+
+
+class CurvePoint(TypedDict):
+    """The greedy policy after some episodes."""
+
+    episodes: int
+    """The episodes so far."""
+    steps: int
+    """The steps so far."""
+    estimate: float
+    """The learner's own estimate at the start."""
+    value: float | None
+    """The policy's exact value at the start, if the process is small enough to solve."""
+
+
+class Decision(TypedDict):
+    """One row of a policy."""
+
+    state: list[str]
+    """The true fluents."""
+    memory: NotRequired[list[str]]
+    """The memory of the norms' monitors, and of a temporal goal. Empty memories are not named."""
+    action: list[str]
+    """The true action atoms."""
+    value: float
+    """The state's value."""
+    terminal: NotRequired[bool]
+    """Whether the run has ended, so that there is no action."""
+
+
+class BelievedState(TypedDict):
+    """One state of a belief."""
+
+    state: list[str]
+    """The true fluents."""
+    memory: NotRequired[list[str]]
+    """The memory of the norms' monitors."""
+    probability: float
+    """Its probability, given the history."""
+    terminal: NotRequired[bool]
+    """Whether the run ends in it."""
+    known: NotRequired[list[str]]
+    """Under `annotate`, the formulas that are known to hold after the last action."""
+    contradicts: NotRequired[list[str]]
+    """Those of them that this state's fluents go against."""
+
+
+class PredictedState(TypedDict):
+    """The bounds on ending in one state."""
+
+    state: list[str]
+    """Its true fluents."""
+    lower: float
+    """The lower probability."""
+    upper: float
+    """The upper probability."""
+
+
 class NormSample(TypedDict):
     """How often a norm was violated."""
 
@@ -463,13 +718,18 @@ class TraceStep(TypedDict):
     """What the agent saw after it."""
 
 
-class GoalDetails(TypedDict):
-    """The temporal goal of a solution. Its text is whole lines, printed after the criterion."""
-
-
 class ControllerDetails(TypedDict):
-    """The policy of a partially observable process. Its text is whole lines, printed after the value and the norms.
+    """The policy of a partially observable process."""
+
+    enforce: Literal["product", "cut", "beliefs", "vectors"]
+    """How it was made to keep the norms. Only `product` is optimal; otherwise all values are this controller's own.
     """
+    cost: NotRequired[float]
+    """The expected cost, if a `.pomdp` file gave costs. The value is its negation."""
+    size: int
+    """The number of its nodes."""
+    nodes: NotRequired[list[ControllerNode]]
+    """Its nodes. A run starts at the first."""
 
 
 class Explanation(TypedDict):
@@ -491,19 +751,23 @@ class Explanation(TypedDict):
     """The probability of the outcomes that are too many to list."""
 
 
-class Decision(TypedDict):
-    """One row of a policy."""
+class StepMasses(TypedDict):
+    """What one action does in one state."""
 
     state: list[str]
     """The true fluents."""
     memory: NotRequired[list[str]]
-    """The memory of the norms' monitors, and of a temporal goal. Empty memories are not named."""
+    """What the monitors of norms remember."""
+    terminal: bool
+    """Whether the run ends in this state. It then has one entry, with no action."""
     action: list[str]
-    """The true action atoms."""
-    value: float
-    """The state's value."""
-    terminal: NotRequired[bool]
-    """Whether the run has ended, so that there is no action."""
+    """The atoms of the joint action."""
+    available: bool
+    """Whether some total choice has a stable model."""
+    masses: NotRequired[list[SetMass]]
+    """Each set of outcomes that a total choice can give."""
+    inconsistent: NotRequired[list[float]]
+    """The lower and upper mass that `--inconsistent normalize` conditioned away."""
 
 
 class VerdictStep(TypedDict):
@@ -541,6 +805,15 @@ class Move(TypedDict):
     """The true action atoms."""
 
 
+class ControllerNode(TypedDict):
+    """A node of a finite-state controller."""
+
+    action: list[str]
+    """The true action atoms."""
+    next: list[ControllerEdge]
+    """Where each observation leads. One that cannot occur, or that only ends the run, is left out."""
+
+
 class ActionValue(TypedDict):
     """The value of taking an action once, and following the policy afterwards."""
 
@@ -576,3 +849,36 @@ class Consequence(TypedDict):
     """The memory of the norms' monitors in the next state."""
     value: float
     """The value of the next state."""
+
+
+class SetMass(TypedDict):
+    """The total choices whose stable models give one set of outcomes."""
+
+    lower: float
+    """Their least mass over all interval values."""
+    upper: float
+    """Their greatest mass."""
+    outcomes: list[StepOutcome]
+    """Nature picks one of these."""
+
+
+class ControllerEdge(TypedDict):
+    """An edge of a finite-state controller."""
+
+    seen: list[str]
+    """The observation atoms that hold."""
+    node: int
+    """The position of the next node."""
+
+
+class StepOutcome(TypedDict):
+    """What one stable model comes to."""
+
+    next: list[str]
+    """The true fluents of the next state."""
+    memory: NotRequired[list[str]]
+    """What the monitors then remember."""
+    reward: float
+    """The utilities, less the sanctions."""
+    atoms: NotRequired[list[str]]
+    """The violations and the observations that hold."""

@@ -51,14 +51,16 @@ impl Program {
         match command {
             "query" => keywords.call(py, program, P::query).map(Outcome::new),
             "check" => keywords.call(py, program, P::check).map(Outcome::new),
-            "solve" => keywords.call(py, program, P::solve).map(Outcome::of_solution),
+            "solve" => keywords.call(py, program, P::solve).map(|it| Outcome::with_policy(it, |it| &mut it.policy)),
             "transitions" => keywords.call(py, program, P::transitions).map(Outcome::new),
             "predict" => keywords.call(py, program, P::predict).map(Outcome::new),
             "reach" => keywords.call(py, program, P::reach).map(Outcome::new),
-            "evaluate" => keywords.call(py, program, P::evaluate).map(Outcome::of_evaluation),
+            "evaluate" => {
+                keywords.call(py, program, P::evaluate).map(|it| Outcome::with_policy(it, |it| &mut it.policy))
+            }
             "simulate" => keywords.call(py, program, P::simulate).map(Outcome::new),
             "belief" => keywords.call(py, program, P::belief).map(Outcome::new),
-            "learn" => keywords.call(py, program, P::learn).map(Outcome::new),
+            "learn" => keywords.call(py, program, P::learn).map(|it| Outcome::with_policy(it, |it| &mut it.policy)),
             "export" => keywords.call(py, program, P::export).map(Outcome::new),
             "holds" => {
                 let formula: String = keywords.take("formula")?.unwrap_or_default();

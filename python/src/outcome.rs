@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use credal::{Atoms, Error, Evaluation, Solution};
+use credal::{Atoms, Decision, Error, Learning, Solution};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -47,15 +47,10 @@ impl Outcome {
         Outcome { result: Box::new(result), summary: None }
     }
 
-    pub fn of_solution(solution: Solution) -> Outcome {
-        Outcome::with_policy(solution, |solution| &mut solution.policy)
-    }
-
-    pub fn of_evaluation(evaluation: Evaluation) -> Outcome {
-        Outcome::with_policy(evaluation, |evaluation| &mut evaluation.policy)
-    }
-
-    fn with_policy<R: Shown + 'static, Row>(mut result: R, policy: fn(&mut R) -> &mut Vec<Row>) -> Outcome {
+    pub fn with_policy<R, Row>(mut result: R, policy: fn(&mut R) -> &mut Vec<Row>) -> Outcome
+    where
+        R: credal::Outcome + Send + Sync + 'static,
+    {
         let rows = std::mem::take(policy(&mut result));
         let summary = Some(result.json());
         *policy(&mut result) = rows;
@@ -87,11 +82,14 @@ impl Outcome {
     }
 
     fn arrays(&self, py: Python) -> Option<Arrays> {
-        self.result.as_any().downcast_ref().map(|solution| py.detach(|| arrays(solution)))
+        let result = self.result.as_any();
+        let solved = result.downcast_ref().map(|solution: &Solution| &solution.policy);
+        let policy = solved.or(result.downcast_ref().map(|learning: &Learning| &learning.policy));
+        policy.map(|policy| py.detach(|| arrays(policy)))
     }
 }
 
-fn arrays(Solution { policy, .. }: &Solution) -> Arrays {
+fn arrays(policy: &[Decision]) -> Arrays {
     let actions: BTreeSet<&Atoms> = policy.iter().filter(|row| !row.terminal).map(|row| &row.action).collect();
     let number: BTreeMap<&Atoms, i64> = actions.iter().copied().zip(0..).collect();
     let mut column: HashMap<&str, usize> = HashMap::new();

@@ -35,6 +35,19 @@ def test_a_saved_policy_is_evaluated_and_simulated(lamp: credal.Program, tmp_pat
     assert lamp.simulate(policy=policy, discount=0.5, trials=4000).mean == pytest.approx(8 / 15, abs=0.05)
 
 
+def test_each_command_is_a_method(lamp: credal.Program) -> None:
+    assert lamp.predict("on", actions="press;press").queries[0]["lower"] == pytest.approx(0.75)
+    assert lamp.reach(from_="on", steps=1).count == "1"
+    assert "{on}" in repr(lamp.transitions(state=[], action="press"))
+    assert "digraph" in repr(lamp.export(to="dot"))
+    assert lamp.holds("box(wait, on)", state="on").holds
+    assert lamp.check().consistent
+    learnt = lamp.learn(ltl="F on", episodes=200)
+    assert learnt.value == pytest.approx(1) and len(learnt.values) == len(learnt.policy) > 0
+    assert credal.Program(BELL).belief(history="a:ring").belief == [{"state": ["f"], "probability": 1}]
+    assert credal.automaton(formula="G F a").atoms == ["a"]
+
+
 @pytest.mark.parametrize("source", [GATE, BELL, "action(a). utility(a, 1).", "state_fluent(f). terminal_state."])
 def test_any_process_is_an_environment(source: str) -> None:
     check_env(gymnasium.make("credal/Process-v0", program=credal.Program(source)).unwrapped)
