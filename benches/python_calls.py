@@ -29,8 +29,9 @@ def report(name: str, call: Callable[[], object]) -> None:
 
 def main() -> None:
     commute, machine = credal.load(PROGRAMS / "commute.pl"), credal.load(PROGRAMS / "machine.pl")
-    chain = credal.Program(CHAIN)
+    fact, chain = credal.Program("a."), credal.Program(CHAIN)
     compiled, env = chain.compile(), ProcessEnv(machine)
+    report("query a single fact", lambda: fact.query("a")["a"])
     report("query commute.pl", lambda: commute.query()["cycle"])
     report("solve machine.pl", lambda: machine.solve().value)
     report(f"query a chain of {LINKS}", lambda: chain.query().lower)

@@ -13,6 +13,7 @@ use crate::base::error::{Error, Result};
 
 /// Diagrams and terms are walked recursively. Pages of a stack cost nothing until they are used.
 const STACK_BYTES: u64 = 256 << 20;
+const LEAST_STACK_BYTES: u64 = 16 << 20;
 const MOST_THREADS: usize = 1024;
 
 /// The engine and the limits of a run.
@@ -125,9 +126,14 @@ impl Pool {
         }
         // Stacks get at most a third of the address space: fewer threads first, and then a shorter stack.
         let room = MACHINE.addresses / 3;
-        let (count, stack) = ((room / STACK_BYTES).clamp(1, asked as u64), room.min(STACK_BYTES));
-        let threads = ThreadPoolBuilder::new().num_threads(count as usize).stack_size(stack as usize).build();
-        let threads = threads.map_err(|cause| Error::limit(format!("cannot start the threads: {cause}")))?;
+        let (count, mut stack) = ((room / STACK_BYTES).clamp(1, asked as u64), room.min(STACK_BYTES));
+        let threads = loop {
+            match ThreadPoolBuilder::new().num_threads(count as usize).stack_size(stack as usize).build() {
+                Ok(threads) => break threads,
+                Err(_) if stack > LEAST_STACK_BYTES => stack /= 2,
+                Err(cause) => return Err(Error::limit(format!("cannot start the threads: {cause}"))),
+            }
+        };
         Ok(Pool { threads, asked, process })
     }
 

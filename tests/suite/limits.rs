@@ -36,7 +36,10 @@ fn limits_that_make_no_sense_are_wrong_usage() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_small_address_space_gives_an_answer_or_a_limit() {
-    assert!(shell("0.5::a. query(a).", "ulimit -v 250000; $0 query p.pl --threads 8").status.success());
+    for kilobytes in [150_000, 200_000, 250_000, 1_000_000] {
+        let script = format!("ulimit -v {kilobytes}; $0 query p.pl --threads 8");
+        assert!(shell("0.5::a. query(a).", &script).status.success(), "{script}");
+    }
     assert_eq!(shell(HUGE, "ulimit -v 250000; $0 query p.pl --memory 100G").status.code(), Some(3));
 }
 

@@ -18,6 +18,7 @@ use crate::terminal::Terminal;
 static ALLOCATOR: memory::Allocator = memory::Allocator;
 
 fn main() -> ExitCode {
+    memory::spare_addresses();
     let cli = Cli::parse();
     let terminal = Arc::new(Terminal::new(cli.stats));
     let output = cli.run(terminal.clone());

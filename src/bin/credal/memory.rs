@@ -6,6 +6,15 @@ use std::io::{self, Write};
 use credal::ErrorKind;
 use mimalloc::MiMalloc;
 
+/// glibc, which serves clingo, reserves 64 MB of addresses for each thread unless it is told to share.
+pub fn spare_addresses() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if rlimit::Resource::AS.get_soft().is_ok_and(|limit| limit != rlimit::INFINITY) {
+        // SAFETY: it sets an option, before any other thread has started.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
+
 /// mimalloc, but a failed allocation ends the process as any other limit does.
 pub struct Allocator;
 
