@@ -75,7 +75,7 @@ pub struct Run<O: Args> {
 #[derive(Args)]
 pub struct Holds {
     /// The files of the program, and last the formula
-    #[arg(required = true, num_args = 2.., value_names = ["FILE", "FORMULA"])]
+    #[arg(required = true, value_name = "FILE... FORMULA")]
     pub words: Vec<String>,
     #[command(flatten)]
     options: HoldsOptions,
@@ -144,7 +144,9 @@ impl Cli {
             Command::Learn(run) => runner.call(run, Program::learn),
             Command::Export(run) => runner.call(run, Program::export),
             Command::Holds(Holds { mut words, options, reading }) => {
-                let formula = words.pop().unwrap_or_default();
+                let formula = words.pop().filter(|_| !words.is_empty());
+                let formula =
+                    formula.ok_or_else(|| Error::of(ErrorKind::Usage, "`holds` takes a file and a formula".into()))?;
                 Ok(runner.print(runner.load(&words, reading)?.holds(&formula, &options)?))
             }
             Command::Automaton(options) => Ok(runner.print(automaton(&options, runner.watcher.clone())?)),
