@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::temporal::automata::{Automaton, Priority};
 
-/// With the default λ, this is how much the least telling priority discounts.
-const FAINTEST: f64 = 4e-4;
+/// The default λ, unless the least telling priority would then discount by less than `FAINTEST`.
+const LAMBDA: f64 = 0.02;
+const FAINTEST: f64 = 1e-4;
 
 /// How acceptance becomes reward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
@@ -29,6 +30,14 @@ pub struct Payoff {
     pub sink: f64,
     pub reward: f64,
     pub discount: f64,
+}
+
+impl Payoff {
+    /// The value of taking such an edge at every step.
+    pub fn for_ever(self) -> f64 {
+        let onward = 1.0 - self.sink;
+        (self.sink + onward * self.reward) / (1.0 - onward * self.discount).max(self.reward).max(f64::MIN_POSITIVE)
+    }
 }
 
 pub struct Payoffs {
@@ -59,7 +68,7 @@ impl Scheme {
     }
 
     pub fn default_lambda(self, automaton: &Automaton) -> f64 {
-        (1000.0 * FAINTEST.powf(1.0 / f64::from(self.ladder(automaton).1))).round() / 1000.0
+        LAMBDA.max((1000.0 * FAINTEST.powf(1.0 / f64::from(self.ladder(automaton).1))).round() / 1000.0)
     }
 
     pub fn payoffs(self, automaton: &Automaton, lambda: f64) -> Payoffs {

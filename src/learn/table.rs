@@ -52,6 +52,8 @@ struct Entry {
     samples: u32,
     /// Whether the last epoch measured it well, so that it can wait while this one measures.
     steady: bool,
+    /// Whether it has always led back to its own node.
+    stays: bool,
 }
 
 /// One way in which a step can go on: an outcome, and an edge of the automaton.
@@ -130,6 +132,7 @@ impl<'a> Table<'a> {
                 mean: 0.0,
                 samples: 0,
                 steady: false,
+                stays: true,
             }));
         }
         let (value, entries) =
@@ -201,7 +204,15 @@ impl<'a> Table<'a> {
         let sunk = coin < sink(taken);
         let now = if sunk { 1.0 } else { self.onward(taken, self.nodes[taken.node].value) };
         let frozen = if coin < sink(then) { 1.0 } else { self.onward(then, self.nodes[then.node].frozen) };
-        if self.entries[entry].learn(now, frozen, phase) {
+        let entry = &mut self.entries[entry];
+        entry.stays &= branches.len() == 1 && taken.node == node;
+        if entry.learn(now, frozen, phase) {
+            if self.payoffs.of_goal {
+                // A step that has only ever repeated itself is worth what repeating it is, which updates would take
+                // 1/λ² visits to find. And errors add up over such a horizon, so values are held to what is possible.
+                let repeated = self.payoffs.of_priority[taken.priority as usize];
+                entry.q = if entry.stays { repeated.for_ever() } else { entry.q.clamp(0.0, 1.0) };
+            }
             self.revalue(node);
         }
         (!sunk).then_some(taken.node)

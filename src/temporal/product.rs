@@ -81,7 +81,9 @@ impl<'a> Product<'a> {
             .fold(0.0, f64::max);
         budget.reserve(64.0 * widest, || "nature's choices of interval values in one step".to_owned())?;
         let neutral = goal.automaton.top_priority();
-        let (nodes, marks) = Default::default();
+        let memories = if let Control::Bound { memory, .. } = &control { memory.automaton.stages() } else { 1 };
+        let (nodes, marks) =
+            (Numbering::new(board.rows.states.len(), goal.automaton.stages(), memories), FxHashMap::default());
         let mut builder = Builder { board, goal, control, neutral, nodes, marks, pending: VecDeque::new(), count: 0 };
         let start = board.rows.start().map(|row| builder.step(Turn { row, from: None }));
         board.rows.states.ids().filter(|_| all).for_each(|state| _ = builder.position(Position::start(state)));
@@ -106,7 +108,7 @@ impl<'a> Product<'a> {
 
     /// The row that a strategy plays at a position, unless the run has ended.
     pub fn played(&self, position: Position, solved: &Solved) -> Result<Option<Row<'a>>> {
-        let node = self.builder.nodes[&position];
+        let node = self.builder.nodes.get(position);
         let chosen = self.game.moves(node).iter().position(|step| step.to == solved.strategy[node]);
         Ok(self.builder.options(position)?.get(chosen.expect("a strategy takes a move")).copied())
     }
@@ -146,13 +148,62 @@ enum Pending<'a> {
     Mark(Node, Priority),
 }
 
+/// The node of each position that has been met.
+enum Numbering {
+    /// One more than the node of every possible position, or 0. The memory counts only if there are several.
+    Dense {
+        nodes: Vec<u32>,
+        goals: usize,
+        memories: usize,
+    },
+    Sparse(FxHashMap<Position, Node>),
+}
+
+impl Numbering {
+    const MOST_DENSE: usize = 1 << 25;
+
+    fn new(states: usize, goals: usize, memories: usize) -> Numbering {
+        match states.saturating_mul(goals).saturating_mul(memories) {
+            count @ ..=Self::MOST_DENSE => Numbering::Dense { nodes: vec![0; count], goals, memories },
+            _ => Numbering::Sparse(FxHashMap::default()),
+        }
+    }
+
+    #[inline]
+    fn slot(Position { state, goal, memory }: Position, goals: usize, memories: usize) -> usize {
+        (state.index() * goals + goal.index()) * memories + memory.index().min(memories - 1)
+    }
+
+    fn get(&self, position: Position) -> Node {
+        match *self {
+            Numbering::Dense { ref nodes, goals, memories } => Node(nodes[Self::slot(position, goals, memories)] - 1),
+            Numbering::Sparse(ref nodes) => nodes[&position],
+        }
+    }
+
+    /// The node of a position, which is `fresh` if it had none.
+    #[inline]
+    fn get_or(&mut self, position: Position, fresh: Node) -> Node {
+        match self {
+            Numbering::Dense { nodes, goals, memories } => {
+                let slot = &mut nodes[Self::slot(position, *goals, *memories)];
+                if *slot == 0 {
+                    *slot = fresh.0 + 1;
+                }
+                Node(*slot - 1)
+            }
+            Numbering::Sparse(nodes) => *nodes.entry(position).or_insert(fresh),
+        }
+    }
+}
+
 struct Builder<'a> {
     board: Board<'a>,
     goal: Watch<'a>,
     control: Control<'a>,
     /// A priority that decides no run.
     neutral: Priority,
-    nodes: FxHashMap<Position, Node>,
+    nodes: Numbering,
     marks: FxHashMap<(Node, Priority), Node>,
     pending: VecDeque<Pending<'a>>,
     count: usize,
@@ -165,9 +216,10 @@ impl<'a> Builder<'a> {
         Node::new(self.count - 1)
     }
 
+    #[inline]
     fn position(&mut self, position: Position) -> Node {
         let fresh = Node::new(self.count);
-        let node = *self.nodes.entry(position).or_insert(fresh);
+        let node = self.nodes.get_or(position, fresh);
         if node == fresh { self.add(Pending::Position(position)) } else { node }
     }
 
@@ -262,11 +314,13 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    #[inline]
     fn arrive(&mut self, turn: Turn, outcome: usize, mass: f64) -> Result<(Move, Priority)> {
         let (position, priority) = self.after(turn, outcome)?;
         Ok((Move { to: self.position(position), mass: mass.max(f64::MIN_POSITIVE) }, priority))
     }
 
+    #[inline]
     fn after(&mut self, Turn { row, from }: Turn, outcome: usize) -> Result<(Position, Priority)> {
         let (state, label, labels) = (row.next[outcome], row.shape.labels[outcome], &self.board.rows.labels);
         let Some(from) = from else { return Ok((Position::start(state), self.neutral)) };

@@ -136,7 +136,7 @@ impl Method {
                 "the parity scheme needs a parity automaton, and the other schemes a Büchi automaton",
             ));
         }
-        let automaton = goal.language.complete_automaton(shape, letters)?;
+        let automaton = goal.language.automaton_for_rewards(shape, letters)?;
         let hoa = options
             .policy_out
             .as_ref()

@@ -89,8 +89,8 @@ impl LearnOptions {
             (!fraction(self.learning_rate), "--learning-rate takes a number above 0 and up to 1"),
             (!fraction(self.exploration), "--exploration takes a number above 0 and up to 1"),
             (
-                self.lambda.is_some_and(|lambda| !fraction(lambda) || lambda == 1.0),
-                "--lambda takes a number between 0 and 1",
+                self.lambda.is_some_and(|lambda| !(1e-6..1.0).contains(&lambda)),
+                "--lambda takes a number from 1e-6 to below 1",
             ),
             (self.discount == Some(1.0), "learning needs a --discount below 1"),
             (tunes_goal && !has_goal, "--scheme, --lambda and --automaton apply to a temporal goal, and none is given"),

@@ -25,7 +25,7 @@ pub use self::translate::{Language, Shape};
 use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::{Components, Lists};
 use crate::base::id::{Id, IdVec, id};
 
 id!(
@@ -245,6 +245,17 @@ impl Automaton {
             self.edges.push(vec![into_sink(Bdd::TRUE)]);
         }
         self
+    }
+
+    /// Gives the edges that lie on no cycle the least telling priority, so that no reward is paid for them.
+    fn mute_transient_edges(&mut self) {
+        let (component, mute) = (Components::new(&self.successors()).of, self.top_priority().max(WAITING));
+        for (edges, own) in self.edges.iter_mut().zip(&component) {
+            edges
+                .iter_mut()
+                .filter(|edge| component[edge.target.index()] != *own)
+                .for_each(|edge| edge.priority = mute);
+        }
     }
 
     fn successors(&self) -> Lists<u32> {

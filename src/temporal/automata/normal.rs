@@ -189,7 +189,8 @@ impl Formulas {
     /// The conjunction if `all`, else the disjunction: flat, sorted, and with no part that another makes needless.
     fn junction(&mut self, all: bool, parts: &[Normal], letters: &mut Letters) -> Normal {
         let (mut now, mut kept) = (Bdd::constant(all), Vec::new());
-        for part in parts.iter().flat_map(|part| self.flat(all, part)) {
+        // Later atoms lie deeper in the diagrams, which grow most cheaply from the bottom.
+        for part in parts.iter().rev().flat_map(|part| self.flat(all, part)) {
             match *self.node(*part) {
                 Node::Now(set) if all => now = letters.sets.and(now, set),
                 Node::Now(set) => now = letters.sets.or(now, set),

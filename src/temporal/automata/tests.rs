@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::*;
-use crate::base::graph::{Components, reachable};
+use crate::base::graph::reachable;
 use crate::base::source::{Source, Sources};
 use crate::syntax::formula::Ltl;
 use crate::temporal::goal::Goal;

@@ -16,6 +16,9 @@ use crate::base::diagram::Bdd;
 use crate::base::error::Result;
 use crate::syntax::formula::Ltl;
 
+/// The work after which a construction gives way to another.
+const FIRST_ALLOWANCE: usize = 1 << 14;
+
 /// The kinds of automaton that a goal translates to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -27,7 +30,7 @@ pub enum Shape {
     Buchi,
     /// Büchi, good for MDPs, and deterministic after its one guess
     LimitDeterministic,
-    /// Büchi, good for MDPs, with at most two choices, and made without determinizing
+    /// Büchi, good for MDPs, made of subsets with breakpoints, with at most two choices
     Slim,
 }
 
@@ -45,15 +48,25 @@ impl Language {
             Shape::Parity => self.parity(letters)?.complete(letters),
             Shape::Buchi => self.buchi(letters)?,
             Shape::LimitDeterministic => commit(self.parity(letters)?, letters)?,
-            Shape::Slim => slim(&self.buchi(letters)?, letters)?,
+            Shape::Slim => self.slim(letters)?,
         };
         letters.spend(0).map(|()| automaton)
     }
 
-    /// The automaton, with a state that rejects for the letters that have no edge.
-    pub fn complete_automaton(&self, shape: Shape, letters: &mut Letters) -> Result<Automaton> {
-        let automaton = self.automaton(shape, letters)?.complete(letters);
+    /// The automaton with an edge for every letter, and with acceptance only where it can recur.
+    pub fn automaton_for_rewards(&self, shape: Shape, letters: &mut Letters) -> Result<Automaton> {
+        let mut automaton = self.automaton(shape, letters)?.complete(letters);
+        automaton.mute_transient_edges();
         letters.spend(0).map(|()| automaton)
+    }
+
+    /// A Büchi automaton with many guesses has a vast slim form. A limit-deterministic one has few.
+    fn slim(&self, letters: &mut Letters) -> Result<Automaton> {
+        let buchi = self.buchi(letters)?;
+        match letters.attempt(FIRST_ALLOWANCE, |letters| slim(&buchi, letters))? {
+            Some(automaton) => Ok(automaton),
+            None => slim(&commit(self.parity(letters)?, letters)?, letters),
+        }
     }
 
     fn buchi(&self, letters: &mut Letters) -> Result<Automaton> {
@@ -141,7 +154,7 @@ impl Translation {
             (false, true) => &[negation],
             _ => &[formula, negation],
         };
-        let mut work = if sides.len() == 1 { usize::MAX } else { 1 << 14 };
+        let mut work = if sides.len() == 1 { usize::MAX } else { FIRST_ALLOWANCE };
         loop {
             let mut finished = Vec::new();
             for &side in sides {

@@ -28,7 +28,7 @@ pub trait Number: NumRef + NumAssignRef + FromPrimitive + ToPrimitive + PartialO
 }
 
 impl Number for f64 {
-    const NOISE: f64 = 1e-13;
+    const NOISE: f64 = 2e-14;
     const FAINTEST: f64 = 1e-290;
 
     fn cost(&self) -> usize {
@@ -41,7 +41,7 @@ impl Number for Rational {
     const FAINTEST: f64 = 0.0;
 
     fn cost(&self) -> usize {
-        256 + (self.denom().bits() as usize / 8).pow(2)
+        (128 + self.denom().bits() as usize).pow(2) / 8
     }
 }
 
@@ -64,18 +64,26 @@ pub enum Verdict {
 
 impl Equations {
     /// Values a policy and improves it, unless that takes more than `work`, from which the work done is taken.
-    pub fn improve<T: Number>(&self, policy: &mut [u32], work: &mut usize, budget: &Budget) -> Result<Option<Valued>> {
+    /// Each step adds `bonus` to the values.
+    pub fn improve<T: Number>(
+        &self,
+        policy: &mut [u32],
+        bonus: f64,
+        work: &mut usize,
+        budget: &Budget,
+    ) -> Result<Option<Valued>> {
         let Some(left) = work.checked_sub(self.size() * T::one().cost()) else { return Ok(None) };
         *work = left;
         let chain = policy.iter().enumerate().map(|(unknown, &option)| self.options(unknown)[option as usize].cast());
-        let Some((values, steps)) = Chain::<T>::new(chain.collect()).solve(work, budget)? else { return Ok(None) };
-        let (mut verdict, noise) = (Verdict::Optimal, T::of(T::NOISE));
+        let Some((mut values, steps)) = Chain::<T>::new(chain.collect()).solve(work, budget)? else { return Ok(None) };
+        let (mut verdict, noise, bonus) = (Verdict::Optimal, T::of(T::NOISE), T::of(bonus));
+        values.iter_mut().zip(&steps).for_each(|(value, steps)| *value += bonus.clone() * steps);
         for (unknown, chosen) in policy.iter_mut().enumerate() {
             let (options, mut best) = (self.options(unknown), values[unknown].clone());
             let current = &options[*chosen as usize];
             for (option, gamble) in (0..).zip(options).filter(|&(_, gamble)| gamble != current) {
                 let gamble = gamble.cast::<T>();
-                let value = gamble.value(&values) / gamble.total();
+                let value = gamble.value(&values) / gamble.total() + &bonus;
                 if value > best.clone() + &noise {
                     (*chosen, best, verdict) = (option, value, Verdict::Improved);
                 } else if value + &noise > best {

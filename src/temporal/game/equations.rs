@@ -19,6 +19,8 @@ const ROUNDING: f64 = 1e-14;
 const GRAIN: f64 = 1.0 / (1u64 << 50) as f64;
 /// The least gap that one component aims for.
 const FINEST: f64 = 1e-11;
+/// The gap that a component settles for if it mixes so slowly that rounding adds up to more than it aimed for.
+const COARSEST: f64 = 2e-7;
 
 /// One option: the masses of winning, of losing, and of going on at each of some other unknowns.
 #[derive(Clone, Default, PartialEq)]
@@ -62,13 +64,18 @@ impl Gamble<f64> {
         Gamble { win: T::of(self.win), loss: T::of(self.loss), rest }
     }
 
-    /// At least how much this option adds to the bound `own`. It is exactly 0 where all the bounds are equal.
+    /// At least how much this option adds to the bound `own`. It never passes the highest bound that it leads to,
+    /// so that rounding upwards cannot lift a region of equal values.
     #[inline]
     fn rise(&self, own: f64, bounds: &[f64]) -> f64 {
         let (up, down) = (self.win * (1.0 - own), self.loss * own);
-        let terms = self.rest.iter().map(|&(next, mass)| mass * (bounds[next as usize] - own));
-        let (sum, size) = terms.fold((up - down, up + down), |(sum, size), term| (sum + term, size + term.abs()));
-        sum + ROUNDING * size
+        let (mut sum, mut size, mut most) = (up - down, up + down, f64::from(self.win > 0.0) - own);
+        for &(next, mass) in &self.rest {
+            let difference = bounds[next as usize] - own;
+            (sum, size) = (sum + mass * difference, size + mass * difference.abs());
+            most = if difference > most { difference } else { most };
+        }
+        (sum + ROUNDING * size).min(most)
     }
 }
 
@@ -77,6 +84,15 @@ impl Gamble<f64> {
 pub struct Equations {
     options: Lists<Gamble<f64>>,
     size: usize,
+}
+
+/// How hard to try.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// The gap between the bounds to aim for.
+    pub precision: f64,
+    /// Whether to go on proving upper bounds for long after the lower ones have settled.
+    pub patient: bool,
 }
 
 pub struct Solution {
@@ -111,8 +127,8 @@ impl Equations {
         self.size
     }
 
-    /// Aims for bounds that are at most `precision` apart. At a limit it gives those that it has.
-    pub fn solve(&self, precision: f64, budget: &Budget) -> Solution {
+    /// At a limit, it gives the bounds that it has.
+    pub fn solve(&self, effort: Effort, budget: &Budget) -> Solution {
         let mut graph = Lists::default();
         for options in self.options.iter() {
             graph.push(options.iter().flat_map(|gamble| &gamble.rest).map(|&(next, _)| next));
@@ -132,7 +148,8 @@ impl Equations {
             let (part, inherited) = self.part(&members, inside, &all);
             let mut own = Solution::unknown(members.len());
             if all.stopped.is_none() {
-                all.stopped = part.race(&mut own, (precision / cyclic as f64).max(FINEST), budget).err();
+                let share = Effort { precision: (effort.precision / cyclic as f64).max(FINEST), ..effort };
+                all.stopped = part.race(&mut own, share, budget).err();
             }
             for (position, &member) in members.iter().enumerate() {
                 (all.lower[member], all.policy[member]) = (own.lower[position], own.policy[position]);
@@ -176,12 +193,19 @@ impl Equations {
         (part, inherited)
     }
 
-    fn race(&self, solution: &mut Solution, gap: f64, budget: &Budget) -> Result<()> {
-        let mut race = Race { equations: self, solution, gap, budget, guess: None, calm: gap / 64.0, tied: false };
-        let (mut work, most) = (1 << 16, (self.size << 20).max(1 << 33));
-        while work <= most
-            && !(race.improve::<f64>(work)? || race.iterate(4 * work)? || race.improve::<Rational>(work)?)
-        {
+    fn race(&self, solution: &mut Solution, Effort { precision: gap, patient }: Effort, budget: &Budget) -> Result<()> {
+        let mut race =
+            Race { equations: self, solution, gap, budget, guess: None, calm: gap / 64.0, tied: false, slowest: None };
+        let (mut work, mut most) = (1 << 16, (self.size << 20).max(1 << 33));
+        while work <= most && !race.improve::<f64>(work)? && !race.iterate(4 * work)? {
+            race.stretch(work)?;
+            // Rationals only stand a chance on small systems.
+            if race.improve::<Rational>(work.saturating_mul(1 << 14) / self.size.max(1 << 9))? {
+                break;
+            }
+            if race.tied && !patient {
+                most = most.min(4 * work);
+            }
             work *= 2;
         }
         Ok(())
@@ -200,12 +224,15 @@ struct Race<'a> {
     calm: f64,
     /// Whether policy iteration over floats has done what it can.
     tied: bool,
+    /// The search for the slowest of the policies that tie, while it lasts.
+    slowest: Option<Vec<u32>>,
 }
 
 impl Race<'_> {
     fn improve<T: Number>(&mut self, mut work: usize) -> Result<bool> {
         while !(self.tied && T::NOISE > 0.0) {
-            let Some(valued) = self.equations.improve::<T>(&mut self.solution.policy, &mut work, self.budget)? else {
+            let Some(valued) = self.equations.improve::<T>(&mut self.solution.policy, 0.0, &mut work, self.budget)?
+            else {
                 break;
             };
             self.solution.lower = valued.values.iter().map(|value| value.min(1.0)).collect();
@@ -216,13 +243,32 @@ impl Race<'_> {
                 }
                 // A margin for each step to come makes the policy's own options lower the guess.
                 Verdict::Tied => {
-                    self.guess(|unknown| T::NOISE * valued.steps[unknown]);
-                    self.tied = true;
+                    let longest = valued.steps.iter().copied().fold(0.0, f64::max);
+                    self.gap = self.gap.max((4.0 * ROUNDING * longest).min(COARSEST));
+                    self.guess(|unknown| ROUNDING * valued.steps[unknown]);
+                    (self.tied, self.slowest) = (true, Some(self.solution.policy.clone()));
                 }
                 Verdict::Improved => {}
             }
         }
         Ok(false)
+    }
+
+    /// Guesses the best values with a small bonus for each step. Every option lowers those, so one sweep proves them.
+    /// It gives up if some policy is so slow that the bonus adds up to much.
+    fn stretch(&mut self, mut work: usize) -> Result<()> {
+        const BONUS: f64 = 3.0 * f64::NOISE;
+        while let Some(policy) = &mut self.slowest {
+            let Some(valued) = self.equations.improve::<f64>(policy, BONUS, &mut work, self.budget)? else { break };
+            let excess = self.solution.excess(&valued.values);
+            if excess > self.gap.max(COARSEST) {
+                self.slowest = None;
+            } else if valued.verdict != Verdict::Improved {
+                self.guess = Some(valued.values.iter().map(|&value| round_up(value).min(1.0)).collect());
+                (self.gap, self.slowest) = (self.gap.max(excess + FINEST), None);
+            }
+        }
+        Ok(())
     }
 
     fn guess(&mut self, margin: impl Fn(usize) -> f64) {
@@ -250,6 +296,9 @@ impl Race<'_> {
                     }
                     if proved && close {
                         return Ok(true);
+                    }
+                    if self.tied && !close {
+                        self.gap = self.gap.max((16.0 * self.gap).min(COARSEST));
                     }
                     self.guess = close.then_some(guess);
                 }
@@ -286,7 +335,10 @@ impl Race<'_> {
         for (unknown, options) in self.equations.options.iter().enumerate() {
             let own = guess[unknown];
             let rise = options.iter().map(|gamble| gamble.rise(own, guess)).fold(-own, f64::max);
-            guess[unknown] = (own + round_up(rise)).min(1.0);
+            // Following the smallest falls would keep the last digits swinging for ever.
+            if !(-f64::NOISE..=0.0).contains(&rise) {
+                guess[unknown] = (own + round_up(rise)).min(1.0);
+            }
             proved &= guess[unknown] <= own;
         }
         proved

@@ -1,25 +1,29 @@
-//! Strategy improvement (Chatterjee and Henzinger, 2006), for one player after the other.
+//! Strategy improvement (Chatterjee and Henzinger, 2006), for both players at once.
 //!
 //! The bounds do not rest on it: each is the value of one player's strategy against the other's best reply.
 
+use super::equations::Effort;
 use super::sure::Arena;
 use super::{Game, Node, Owner, Solved, Strategy};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::id::IdVec;
+use crate::model::Extreme;
 
 /// How well strategies are valued while they are compared.
 const PRECISION: f64 = 1e-9;
 /// Values that differ by less, beyond their own error, are equal.
 const TIE: f64 = 1e-13;
+const OPENING_SWEEPS: usize = 400;
 
 impl Game {
     /// The agent's probabilities of winning, at most `epsilon` apart unless the result says what stopped them.
     pub fn solve(&self, epsilon: f64, budget: &Budget) -> Result<Solved> {
+        let effort = Effort { precision: epsilon / 2.0, patient: true };
         let mut solved = if !self.has_choice(Owner::Nature) {
-            self.maximise(Owner::Agent, epsilon / 2.0, budget)?
+            self.maximise(Owner::Agent, effort, budget)?
         } else if !self.has_choice(Owner::Agent) {
-            self.maximise(Owner::Nature, epsilon / 2.0, budget)?.for_opponent()
+            self.maximise(Owner::Nature, effort, budget)?.for_opponent()
         } else {
             self.solve_for_both(epsilon, budget)?
         };
@@ -30,86 +34,114 @@ impl Game {
     }
 
     fn solve_for_both(&self, epsilon: f64, budget: &Budget) -> Result<Solved> {
-        let precision = PRECISION.min(epsilon / 4.0);
-        let mut agent = self.improve(Owner::Agent, self.opening(budget)?, precision, |_| false, budget)?;
-        // What the agent's strategy is worth says nothing of what a better one might be.
-        let meets = |nature: &Solved| self.nodes().all(|node| 1.0 - nature.lower[node] - agent.lower[node] <= epsilon);
-        let nature = match agent.stopped.clone() {
-            None => self.improve(Owner::Nature, self.answer(&agent), precision, meets, budget),
-            Some(limit) => Err(limit),
+        let players = [Owner::Agent, Owner::Nature];
+        let hasty = Effort { precision: PRECISION.min(epsilon / 4.0), patient: false };
+        let met = |sides: &[Solved; 2]| {
+            self.nodes().all(|node| 1.0 - sides[1].lower[node] - sides[0].lower[node] <= epsilon / 2.0)
         };
-        match nature.map(Solved::for_opponent) {
-            Ok(nature) => {
-                agent.upper = self.nodes().map(|node| nature.upper[node].max(agent.lower[node])).collect();
-                agent.stopped = nature.stopped;
-                self.nodes()
-                    .filter(|&node| self.owners[node] == Owner::Nature)
-                    .for_each(|node| agent.strategy[node] = nature.strategy[node]);
-            }
-            Err(limit) => (agent.upper, agent.stopped) = (IdVec::filled(1.0, self.len()), Some(limit)),
-        }
-        Ok(agent)
-    }
-
-    /// A strategy to start from: the best one against a nature that moves at random.
-    fn opening(&self, budget: &Budget) -> Result<Strategy> {
-        let mut careless = Game::default();
-        for (node, &owner) in self.owners.entries() {
-            let (moves, random) = (self.moves(node), owner == Owner::Nature);
-            let share = if random { moves.len() as f64 } else { 1.0 };
-            let moves = moves.iter().map(|&step| super::Move { mass: step.mass / share, ..step });
-            careless.push(if random { Owner::Chance } else { owner }, self.priorities[node], moves);
-        }
-        Ok(careless.maximise(Owner::Agent, 1e-3, budget)?.strategy)
-    }
-
-    /// Nature's best reply to the agent's strategy, but for moves that are plainly worse than another.
-    fn answer(&self, agent: &Solved) -> Strategy {
-        let nature = agent.clone().for_opponent();
-        self.switch_profitably(Owner::Nature, &nature).unwrap_or(nature.strategy)
-    }
-
-    /// Improves a strategy until it is best, or is `enough`. Gives its value, and it with the best reply to it.
-    fn improve(
-        &self,
-        player: Owner,
-        mut strategy: Strategy,
-        precision: f64,
-        enough: impl Fn(&Solved) -> bool,
-        budget: &Budget,
-    ) -> Result<Solved> {
-        let value = |strategy: &Strategy| -> Result<Solved> {
-            Ok(self.following(player, strategy).maximise(player.opponent(), precision, budget)?.for_opponent())
-        };
-        self.adopt_sure_wins(player, &mut strategy, budget)?;
-        let mut best = value(&strategy)?;
+        let opening = self.opening(budget)?;
+        let value = |player| self.value(player, &opening, hasty, budget);
+        let (agent, nature) = rayon::join(|| value(Owner::Agent), || value(Owner::Nature));
+        let (mut sides, mut improving) = ([agent?, nature?], [true; 2]);
+        let mut stopped = sides.iter().find_map(|side| side.stopped.clone());
         for round in 1.. {
-            if best.stopped.is_some() || enough(&best) {
+            if met(&sides) || stopped.is_some() || improving == [false; 2] {
                 break;
             }
             budget.progress(|| format!("improving a strategy: round {round}"));
-            let switched = match self.switch_profitably(player, &best) {
-                Some(strategy) => Ok(Some(strategy)),
-                None => self.switch_among_equals(player, &best, budget),
+            let improve = |side: usize| match improving[side] {
+                true => self.improve(players[side], &sides[side], hasty, budget),
+                false => Ok(None),
             };
-            match switched.and_then(|strategy| strategy.as_ref().map(value).transpose()) {
-                Ok(Some(next)) if next.stopped.is_some() => best.stopped = next.stopped,
-                Ok(Some(next)) if self.nodes().map(|node| next.upper[node] - best.upper[node]).sum::<f64>() > 0.0 => {
-                    best = next
+            for (side, better) in <[_; 2]>::from(rayon::join(|| improve(0), || improve(1))).into_iter().enumerate() {
+                match better {
+                    Ok(Some(better)) => sides[side] = better,
+                    Ok(None) => improving[side] = false,
+                    Err(limit) => stopped = Some(limit),
                 }
-                Ok(_) => break,
-                Err(limit) if limit.kind() == ErrorKind::Limit => best.stopped = Some(limit),
-                Err(error) => return Err(error),
             }
         }
-        Ok(best)
+        for (side, player) in players.into_iter().enumerate() {
+            if stopped.is_none() && !met(&sides) && sides[side].gap() > epsilon / 4.0 {
+                let patient = Effort { precision: epsilon / 4.0, patient: true };
+                match self.value(player, &sides[side].strategy, patient, budget) {
+                    Ok(proved) => (stopped, sides[side]) = (proved.stopped.clone(), proved),
+                    Err(limit) => stopped = Some(limit),
+                }
+            }
+        }
+        let [agent, nature] = sides;
+        let upper = self.nodes().map(|node| (1.0 - nature.lower[node]).max(agent.lower[node])).collect();
+        Ok(Solved { upper, stopped, ..agent })
     }
 
-    /// Moves to successors that are surely worth more, if there are any.
-    fn switch_profitably(&self, player: Owner, now: &Solved) -> Option<Strategy> {
+    /// Strategies to start from. Each player's is the sure one where it has one, and elsewhere comes from iterating
+    /// the probability of reaching the agent's sure wins. That is often the value itself, but proves nothing.
+    fn opening(&self, budget: &Budget) -> Result<Strategy> {
+        let mut arena = Arena::new(self, budget);
+        let won = arena.surely_won(Owner::Agent)?;
+        let mut values = IdVec::filled(0.0, self.len());
+        won.iter().for_each(|&node| values[node] = 1.0);
+        let open = arena.heading_for(Owner::Agent, &won);
+        let mut strategy = arena.strategy;
+        for _ in 0..OPENING_SWEEPS {
+            budget.check()?;
+            let change = open.iter().map(|&node| self.back_up(node, &mut values, &mut strategy)).fold(0.0, f64::max);
+            if change < PRECISION * 1e-2 {
+                break;
+            }
+        }
+        self.adopt_sure_wins(Owner::Nature, &mut strategy, budget)?;
+        Ok(strategy)
+    }
+
+    /// Updates one value from below, and gives its rise. The agent switches only for a real rise, never to a loop.
+    #[inline]
+    fn back_up(&self, node: Node, values: &mut IdVec<Node, f64>, strategy: &mut Strategy) -> f64 {
+        let (before, moves) = (values[node], self.moves(node));
+        let extreme = |side: Extreme| side.position(moves.iter().map(|step| values[step.to]));
+        values[node] = match self.owners[node] {
+            Owner::Chance => moves.iter().map(|step| step.mass * values[step.to]).sum::<f64>() * (1.0 - 1e-15),
+            owner => {
+                let (best, value) = extreme(if owner == Owner::Agent { Extreme::Max } else { Extreme::Min });
+                if owner == Owner::Nature || value > before {
+                    strategy[node] = moves[best].to;
+                }
+                value
+            }
+        };
+        values[node] - before
+    }
+
+    /// The value of a player's strategy, and that strategy with the best reply to it.
+    fn value(&self, player: Owner, strategy: &Strategy, effort: Effort, budget: &Budget) -> Result<Solved> {
+        Ok(self.following(player, strategy).maximise(player.opponent(), effort, budget)?.for_opponent())
+    }
+
+    /// A better strategy, valued, if there is one.
+    fn improve(&self, player: Owner, now: &Solved, effort: Effort, budget: &Budget) -> Result<Option<Solved>> {
+        let switches: [&dyn Fn() -> Result<Option<Strategy>>; 3] = [
+            &|| Ok(self.switch_profitably(player, now, PRECISION)),
+            &|| self.switch_among_equals(player, now, budget),
+            // Gains as small as the values' own error may still add up along a long run.
+            &|| Ok(self.switch_profitably(player, now, 0.0)),
+        ];
+        for switch in switches {
+            let Some(strategy) = switch()? else { continue };
+            let mut next = self.value(player, &strategy, effort, budget)?;
+            next.stopped.take().map_or(Ok(()), Err)?;
+            if self.nodes().map(|node| next.upper[node] - now.upper[node]).sum::<f64>() > TIE {
+                return Ok(Some(next));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Moves to successors that are worth more, if there are any.
+    fn switch_profitably(&self, player: Owner, now: &Solved, doubt: f64) -> Option<Strategy> {
         let mut strategy = now.strategy.clone();
         for node in self.nodes().filter(|&node| self.owners[node] == player) {
-            for step in self.moves(node).iter().filter(|step| now.exceeds(step.to, now.strategy[node])) {
+            for step in self.moves(node).iter().filter(|step| now.exceeds(step.to, now.strategy[node], doubt)) {
                 if now.upper[step.to] > now.upper[strategy[node]] {
                     strategy[node] = step.to;
                 }
@@ -123,7 +155,7 @@ impl Game {
     fn switch_among_equals(&self, player: Owner, now: &Solved, budget: &Budget) -> Result<Option<Strategy>> {
         let level = self.keeping(|node, to| {
             let (own, chosen) = (self.owners[node] == player, now.strategy[node]);
-            if own { !now.exceeds(chosen, to) } else { !now.exceeds(to, chosen) }
+            if own { !now.exceeds(chosen, to, PRECISION) } else { !now.exceeds(to, chosen, PRECISION) }
         });
         let mut strategy = now.strategy.clone();
         let won = level.adopt_sure_wins(player, &mut strategy, budget)?;
@@ -133,7 +165,8 @@ impl Game {
     fn adopt_sure_wins(&self, player: Owner, strategy: &mut Strategy, budget: &Budget) -> Result<Vec<Node>> {
         let mut arena = Arena::new(self, budget);
         let won = arena.surely_won(player)?;
-        won.iter().for_each(|&node| strategy[node] = arena.strategy[node]);
+        let own = won.iter().filter(|&&node| self.owners[node] == player);
+        own.for_each(|&node| strategy[node] = arena.strategy[node]);
         Ok(won)
     }
 }
@@ -144,7 +177,8 @@ impl Solved {
         Solved { lower: opposite(self.upper), upper: opposite(self.lower), ..self }
     }
 
-    fn exceeds(&self, node: Node, other: Node) -> bool {
-        self.lower[node] > self.upper[other] + TIE
+    /// Compares the values against the best reply that was found, allowing for an error of up to `doubt`.
+    fn exceeds(&self, node: Node, other: Node, doubt: f64) -> bool {
+        self.lower[node].max(self.upper[node] - doubt) > self.upper[other] + TIE
     }
 }

@@ -4,7 +4,7 @@
 //! among the other nodes becomes one unknown, whose options are its exits. No strategy can then circle for ever,
 //! so the equations have one solution, and a strategy that follows them attains it.
 
-use super::equations::{Equations, Gamble};
+use super::equations::{Effort, Equations, Gamble};
 use super::sure::Arena;
 use super::{Game, Move, Node, Owner, Solved};
 use crate::base::budget::Budget;
@@ -23,13 +23,12 @@ enum Role {
 
 impl Game {
     /// Solves the game for `player`, whose opponent has no choice.
-    pub(super) fn maximise(&self, player: Owner, precision: f64, budget: &Budget) -> Result<Solved> {
+    pub(super) fn maximise(&self, player: Owner, effort: Effort, budget: &Budget) -> Result<Solved> {
         let mut arena = Arena::new(self, budget);
         let won = arena.surely_won(player)?;
         let mut roles = IdVec::filled(Role::Lost, self.len());
         won.iter().for_each(|&node| roles[node] = Role::Won);
-        let won_count = won.len();
-        let open = arena.attract(player, won, Some(player)).split_off(won_count);
+        let open = arena.heading_for(player, &won);
         let members = self.unknowns(&open, &mut roles, player, &arena, budget)?;
 
         let (mut equations, mut exits) = (Equations::default(), Lists::default());
@@ -38,7 +37,7 @@ impl Game {
             equations.push(own.iter().map(|&(_, to)| self.gamble(to, unknown as u32, &roles)));
             exits.push(own);
         }
-        let mut solution = equations.solve(precision, budget);
+        let mut solution = equations.solve(effort, budget);
         let chosen = exits.iter().zip(&solution.policy).map(|(exits, &option)| exits[option as usize]);
         let mut strategy = std::mem::take(&mut arena.strategy);
         let mut steered = IdVec::filled(false, self.len());

@@ -3,7 +3,9 @@
 
 use std::collections::VecDeque;
 
-use super::{Game, Node, Owner, Strategy};
+use itertools::Itertools;
+
+use super::{Game, Move, Node, Owner, Strategy};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
@@ -15,9 +17,9 @@ pub(super) struct Arena<'a> {
     /// The moves into each node, with their masses.
     sources: Lists<(Node, f32)>,
     inside: IdVec<Node, bool>,
-    /// How many of each node's moves stay inside.
-    degree: IdVec<Node, u32>,
-    /// The mass that has been attracted so far, and otherwise 0.
+    /// For a player's node, the move that was last seen to stay inside.
+    escape: IdVec<Node, u32>,
+    /// For a chance node, the mass that has been attracted so far, and otherwise 0.
     drawn: IdVec<Node, f32>,
     pub strategy: Strategy,
     budget: &'a Budget,
@@ -25,12 +27,15 @@ pub(super) struct Arena<'a> {
 
 impl<'a> Arena<'a> {
     pub fn new(game: &'a Game, budget: &'a Budget) -> Arena<'a> {
-        let moves = game.nodes().flat_map(|node| game.moves(node).iter().map(move |step| (node, step)));
+        let mut reversed = Vec::with_capacity(game.moves.iter().map(<[_]>::len).sum());
+        for node in game.nodes() {
+            reversed.extend(game.moves(node).iter().map(|step| (step.to.0, (node, step.mass as f32))));
+        }
         Arena {
             game,
-            sources: Lists::group(game.len(), moves.map(|(node, step)| (step.to.0, (node, step.mass as f32)))),
+            sources: Lists::group(game.len(), reversed),
             inside: IdVec::filled(true, game.len()),
-            degree: game.moves.iter().map(|moves| moves.len() as u32).collect(),
+            escape: IdVec::filled(0, game.len()),
             drawn: IdVec::filled(0.0, game.len()),
             strategy: game.first_moves(),
             budget,
@@ -43,7 +48,24 @@ impl<'a> Arena<'a> {
 
     /// The nodes from which the player wins almost surely. The strategy then does so.
     pub fn surely_won(&mut self, player: Owner) -> Result<Vec<Node>> {
-        self.solve(player, self.game.nodes().collect())
+        // Taking out the plain dead ends first saves a pass over the whole game.
+        let (game, opponent) = (self.game, player.opponent());
+        let stuck = |&node: &Node| matches!(game.moves(node), [only] if only.to == node);
+        let dead = game.nodes().filter(stuck).filter(|&node| Owner::favoured_by(game.priorities[node]) == opponent);
+        let doomed = self.attract(opponent, dead.collect(), None);
+        let won = self.solve(player, game.nodes().filter(|&node| self.inside[node]).collect());
+        self.restore(&doomed);
+        won
+    }
+
+    /// The other nodes from which the player can reach `won`, nearest first. The strategy then heads there.
+    pub fn heading_for(&mut self, player: Owner, won: &[Node]) -> Vec<Node> {
+        won.iter().for_each(|&node| self.inside[node] = false);
+        let ahead = self.game.nodes().filter(|&node| self.inside[node]).flat_map(|node| self.game.moves(node));
+        let border: Vec<Node> =
+            ahead.map(|step| step.to).filter(|&node| !self.inside[node]).sorted_unstable().dedup().collect();
+        let count = border.len();
+        self.attract(player, border, Some(player)).split_off(count)
     }
 
     /// Solves the subgame of `nodes`, which are those inside, and leaves them inside.
@@ -108,23 +130,31 @@ impl<'a> Arena<'a> {
     /// Takes out the nodes from which `player` reaches `targets` with positive probability, and gives them.
     /// The strategy of `steered` then does so. Chance nodes wait until most of their mass has been taken, or until
     /// nothing else moves: a strategy that rests on unlikely slips would win, but take for ever about it.
-    pub fn attract(&mut self, player: Owner, targets: Vec<Node>, steered: Option<Owner>) -> Vec<Node> {
+    fn attract(&mut self, player: Owner, targets: Vec<Node>, steered: Option<Owner>) -> Vec<Node> {
         let (mut taken, mut done, mut waiting) = (targets, 0, VecDeque::new());
         taken.iter().for_each(|&node| self.inside[node] = false);
         loop {
             while let Some(&node) = taken.get(done) {
                 done += 1;
                 for &(source, mass) in &self.sources[node.index()] {
-                    self.degree[source] -= 1;
-                    let owner = self.game.owners[source];
                     if !self.inside[source] {
                         continue;
                     }
-                    if owner == Owner::Chance {
-                        waiting.extend((self.drawn[source] == 0.0).then_some(source));
-                        self.drawn[source] += mass;
-                    }
-                    if owner == player || self.degree[source] == 0 || self.drawn[source] > 0.5 {
+                    let owner = self.game.owners[source];
+                    let attracted = match owner {
+                        Owner::Chance => {
+                            if self.drawn[source] == 0.0 && mass <= 0.5 {
+                                waiting.push_back(source);
+                            }
+                            self.drawn[source] += mass;
+                            self.drawn[source] > 0.5
+                        }
+                        _ => {
+                            owner == player || !escapes(self.game.moves(source), &mut self.escape[source], &self.inside)
+                        }
+                    };
+                    if attracted {
+                        self.drawn[source] = 0.0;
                         self.inside[source] = false;
                         taken.push(source);
                         if Some(owner) == steered {
@@ -142,9 +172,12 @@ impl<'a> Arena<'a> {
     }
 
     fn restore(&mut self, nodes: &[Node]) {
-        for &node in nodes {
-            self.inside[node] = true;
-            self.sources[node.index()].iter().for_each(|&(source, _)| self.degree[source] += 1);
-        }
+        nodes.iter().for_each(|&node| self.inside[node] = true);
     }
+}
+
+/// Whether some move stays inside. The search goes on from the last one that did.
+fn escapes(moves: &[Move], last: &mut u32, inside: &IdVec<Node, bool>) -> bool {
+    let found = (*last as usize..moves.len()).chain(0..*last as usize).find(|&position| inside[moves[position].to]);
+    found.inspect(|&position| *last = position as u32).is_some()
 }
