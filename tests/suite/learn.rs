@@ -1,1 +1,102 @@
-//! SCAFFOLD
+//! `learn`.
+
+use credal::{LearnOptions, Program, Syntax};
+
+use crate::support::{assert_close, credal, credal_in, folder};
+use crate::temporal::{GOALS, random_process};
+
+const HARBOURS: (&str, &str) = ("harbours.pl", include_str!("../../programs/two_harbours.pl"));
+const GATE: (&str, &str) = ("gate.pl", include_str!("../../programs/gate.pl"));
+const PAIRS: &str = "--ltl '(F G east & G F at(east_port)) | (F G west & G F at(west_port))' --episodes 10000";
+
+#[test]
+fn learned_policies_are_optimal_on_small_processes() {
+    for seed in 0..14 {
+        let options =
+            LearnOptions { ltl: Some(GOALS[seed % GOALS.len()].into()), episodes: Some(15_000), ..Default::default() };
+        let learning = Program::from_text(&random_process(seed as u64), Syntax::Prolog).learn(&options).unwrap();
+        assert!(learning.value.unwrap() > learning.optimum.unwrap() - 0.02, "seed {seed}: {learning}");
+    }
+}
+
+#[test]
+fn every_scheme_learns_a_policy_that_evaluate_confirms() {
+    let scratch = folder(&[HARBOURS]);
+    for method in ["", "--scheme sink", "--scheme parity", "--automaton slim", "--sample-only"] {
+        let run =
+            credal_in(scratch.path(), &format!("learn harbours.pl {PAIRS} {method} --policy-out policy.json --json"));
+        assert_eq!(run.json()["value"].as_f64(), (method != "--sample-only").then_some(1.0), "{method}");
+        assert_eq!(
+            credal_in(scratch.path(), "evaluate harbours.pl --policy policy.json --json").json()["lower"],
+            1.0,
+            "{method}"
+        );
+    }
+}
+
+#[test]
+fn nature_is_played_against_or_with() {
+    let learn =
+        |options| credal(&[GATE], &format!("learn gate.pl --ltl 'F G at(inside)' --episodes 5000 --json {options}"));
+    assert_close(learn("").json()["value"].as_f64().unwrap(), 0.7, 1e-9);
+    let sampled = learn("--sample-only").json();
+    let outside = sampled["policy"].as_array().unwrap().iter().find(|row| row["state"][0] == "at(outside)");
+    assert_eq!(outside.unwrap()["action"][0], "climb");
+    assert_eq!(learn("--criterion maximax").json()["value"], 1.0);
+    learn("--scheme sink").assert_refused(2, &["parity"]);
+}
+
+#[test]
+fn without_a_goal_it_learns_the_reward_within_the_hard_norms() {
+    let text =
+        "state_fluent(rich). action(save). action(spend). action(steal). 0.5::rich(1) :- save. rich(1) :- rich(0).
+        utility(spend, 1). utility(rich(0), 3). utility(steal, 9). violation(theft) :- steal.";
+    let scratch = folder(&[("thrift.pl", text)]);
+    let run = |arguments| credal_in(scratch.path(), arguments);
+    let learning = run("learn thrift.pl --episodes 2000 --policy-out policy.json --curve curve.csv --json").json();
+    // The rich spend, for 4/0.1. Saving is worth V = 0.9 (20 + V/2).
+    for field in ["value", "optimum"] {
+        assert_close(learning[field].as_f64().unwrap(), 18.0 / 0.55, 1e-5);
+    }
+    assert_close(
+        run("evaluate thrift.pl --policy policy.json --json").json()["lower"].as_f64().unwrap(),
+        18.0 / 0.55,
+        1e-5,
+    );
+    let curve = std::fs::read_to_string(scratch.path().join("curve.csv")).unwrap();
+    assert!(curve.starts_with("episodes,steps,estimate,value\n") && curve.lines().last().unwrap().starts_with("2000,"));
+    run("learn thrift.pl --sample-only").assert_refused(1, &["hard norm"]);
+}
+
+#[test]
+fn a_process_too_large_to_solve_is_still_learned() {
+    let text = "state_fluent(noise(N)) :- between(1, 40, N). state_fluent(on). action(press). action(idle).
+        0.002::noise(N, 1). on(1) :- press.";
+    let learning = credal(&[("noisy.pl", text)], "learn noisy.pl --ltl 'X on' --episodes 300 --json").json();
+    assert!(learning["value"].is_null() && learning["estimate"].as_f64().unwrap() > 0.5, "{learning}");
+    assert_eq!(learning["policy"][0]["action"][0], "press");
+}
+
+#[test]
+fn a_seed_fixes_the_output() {
+    let run = |options| {
+        credal(&[HARBOURS], &format!("learn harbours.pl --ltl 'X G east' --episodes 300 --json {options}")).stdout
+    };
+    assert_eq!(run("--seed 4 --threads 1"), run("--seed 4 --threads 2"));
+    assert_ne!(run("--seed 4"), run("--seed 5"));
+}
+
+#[test]
+fn options_that_make_no_sense_are_refused() {
+    for (options, word) in [
+        ("--episodes 0", "--episodes"),
+        ("--lambda 0.1", "temporal goal"),
+        ("--ltl 'F east' --lambda 1", "--lambda"),
+        ("--ltl 'F east' --automaton buchi", "good for MDPs"),
+        ("--ltl 'F east' --scheme parity --automaton slim", "parity"),
+        ("--discount 1", "below 1"),
+        ("--exploration nan", "--exploration"),
+    ] {
+        credal(&[HARBOURS], &format!("learn harbours.pl {options}")).assert_refused(2, &[word]);
+    }
+}
