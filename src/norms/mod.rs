@@ -18,7 +18,6 @@ use self::action::{Act, ActId, Acts, Node, Notation, Written};
 use self::monitor::Monitor;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::source::Span;
 use crate::base::term::TermId;
 use crate::ground::declare::no_action;
 use crate::ground::program::{AtomId, GroundProgram, Literal, RuleId};
@@ -30,7 +29,6 @@ struct Clause {
     /// The atom that holds in the steps that start an instance, and its rules.
     starts: AtomId,
     rules: Vec<RuleId>,
-    origin: Span,
 }
 
 /// The atoms that the state and the action fix.
@@ -71,8 +69,10 @@ pub fn add_monitors(program: &mut GroundProgram, budget: &Budget) -> Result<()> 
     let (mut clauses, vocabulary) = (clauses(program), Vocabulary::of(program));
     for norm in program.process.norms.clone() {
         let Some(clauses) = clauses.remove(&norm.name) else { continue };
-        let (mut acts, origin) = (Acts::default(), clauses[0].origin);
-        let start = |clause| start(clause, program, &vocabulary, &mut acts).map_err(|error| error.at(clause.origin));
+        let place =
+            |clause: &Clause| clause.rules.iter().find_map(|&rule| program.rules[rule].origin).unwrap_or(norm.origin);
+        let (mut acts, origin) = (Acts::default(), place(&clauses[0]));
+        let start = |clause| start(clause, program, &vocabulary, &mut acts).map_err(|error| error.at(place(clause)));
         let starts = clauses.iter().map(start).collect::<Result<Vec<_>>>()?;
         let name = program.terms.brief(norm.name);
         let monitor =
@@ -88,11 +88,12 @@ pub fn add_monitors(program: &mut GroundProgram, budget: &Budget) -> Result<()> 
 fn clauses(program: &GroundProgram) -> FxHashMap<TermId, Vec<Clause>> {
     let mut found: IndexMap<AtomId, (TermId, Clause)> = IndexMap::new();
     for (id, rule) in program.rules.entries() {
-        let (&[starts], Some(origin)) = (&rule.head[..], rule.origin) else { continue };
-        let parts = program.names[starts].and_then(|name| program.terms.parts(name));
-        if let Some((kind @ ("forbidden" | "obliged"), &[name, action])) = parts {
-            let clause = Clause { action, obliged: kind == "obliged", starts, rules: Vec::new(), origin };
-            found.entry(starts).or_insert((name, clause)).1.rules.push(id);
+        for &starts in &rule.head {
+            let parts = program.names[starts].and_then(|name| program.terms.parts(name));
+            if let Some((kind @ ("forbidden" | "obliged"), &[name, action])) = parts {
+                let clause = Clause { action, obliged: kind == "obliged", starts, rules: Vec::new() };
+                found.entry(starts).or_insert((name, clause)).1.rules.push(id);
+            }
         }
     }
     let mut by_name: FxHashMap<TermId, Vec<Clause>> = FxHashMap::default();
@@ -111,7 +112,7 @@ fn start(clause: &Clause, program: &GroundProgram, vocabulary: &Vocabulary, acts
     let rules = || clause.rules.iter().map(|&rule| &program.rules[rule]);
     let direct = rules().min_by_key(|rule| rule.body.len()).filter(|shortest| {
         let is_all = shortest.body.is_empty() || rules().all(|rule| rule.body == shortest.body);
-        let is_plain = shortest.threshold.is_none() && !shortest.optional;
+        let is_plain = shortest.threshold.is_none() && !shortest.optional && shortest.head.len() == 1;
         is_all && is_plain && shortest.body.iter().all(|literal| vocabulary.is_open(literal.atom()))
     });
     let condition: Vec<Literal> = direct.map_or(vec![clause.starts.into()], |rule| rule.body.to_vec());

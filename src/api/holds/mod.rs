@@ -26,7 +26,7 @@ use crate::syntax::formula::option;
 #[command(
     after_help = "A formula joins fluents, derived atoms, V (a norm has been broken), violation(Name), box(A,F), \
     diamond(A,F), forbidden(A), obliged(A) and permitted(A) by the usual connectives.\n\n\
-    Example:\n  credal holds programs/courier.pl --state 'at(depot)' 'permitted(seq(load, go(street)))'"
+    Example:\n  credal holds programs/courier.pl --state 'at(depot)' 'permitted(seq(drive, lawn))'"
 )]
 pub struct HoldsOptions {
     /// Decide the formula in this state (default: the start)
@@ -80,6 +80,11 @@ impl Program {
             let (span, mut request) = (option(sources, "formula", formula), Request::default());
             let written = formula::read(sources, span, &mut request)?;
             let grounding = self.ground_process(sources, request, budget)?;
+            if let Some(knowledge) = grounding.program.process.knowledge.first() {
+                let error =
+                    Error::new("`holds` reads the runs that the rules give, and cannot take `after` into account");
+                return Err(error.at(knowledge.origin));
+            }
             let formula::Resolved { claim, mut logic, watched } = formula::resolve(&written, &grounding, sources)?;
             let step = self.step_of(grounding.program, &watched.keys().copied().collect::<Vec<_>>(), budget)?;
             let mut world = Explored::new(&step, &watched, budget);

@@ -13,11 +13,12 @@ use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::base::source::Span;
 use crate::ground::program::AtomId;
-use crate::model::{ActionId, Detail, Space, State, Step};
+use crate::model::{ActionId, Detail, Space, State, Step, Stepper};
 use crate::norms::logic::{Effect, World};
 
 pub struct Explored<'a> {
     step: &'a Step,
+    stepper: Stepper<'a>,
     watched: &'a BTreeMap<AtomId, Span>,
     budget: &'a Budget,
     states: IndexSet<State, FxBuildHasher>,
@@ -36,7 +37,18 @@ fn places(space: &Space) -> FxHashMap<AtomId, (usize, u32)> {
 impl<'a> Explored<'a> {
     pub fn new(step: &'a Step, watched: &'a BTreeMap<AtomId, Span>, budget: &'a Budget) -> Self {
         let (of_state, of_action) = (places(&step.states), places(&step.actions.space));
-        Explored { step, watched, budget, states: Default::default(), effects: Default::default(), of_state, of_action }
+        let labelled: Vec<AtomId> = watched.keys().copied().collect();
+        let stepper = Stepper::new(step, Detail { labelled: &labelled, ..Detail::default() });
+        Explored {
+            step,
+            stepper,
+            watched,
+            budget,
+            states: Default::default(),
+            effects: Default::default(),
+            of_state,
+            of_action,
+        }
     }
 
     pub fn number(&mut self, state: State) -> usize {
@@ -81,11 +93,8 @@ impl World for Explored<'_> {
         if let Some(known) = self.effects.get(&(state, action)) {
             return Ok(known.clone());
         }
-        let labelled: Vec<AtomId> = self.watched.keys().copied().collect();
-        let (detail, joint) =
-            (Detail { labelled: &labelled, ..Detail::default() }, self.step.actions.get(ActionId::new(action)));
-        let mut effects = Vec::new();
-        if let Some(transition) = self.step.transition(&self.states[state], &joint, detail, self.budget)? {
+        let (joint, mut effects) = (self.step.actions.get(ActionId::new(action)), Vec::new());
+        if let Some(transition) = self.stepper.transition(&self.states[state], &joint, self.budget)? {
             let labels: Vec<Rc<[AtomId]>> = transition.labels.iter().map(|atoms| atoms[..].into()).collect();
             for outcome in transition.row().outcomes() {
                 let next = self.number(transition.states.get(outcome.next));
@@ -99,6 +108,10 @@ impl World for Explored<'_> {
     fn holds(&mut self, state: usize, atom: AtomId) -> Result<bool> {
         if let Some(value) = self.current(state, atom) {
             return Ok(value);
+        }
+        let depends = self.step.watched.get(&atom).map(|reading| self.step.variables[reading.variable].depends);
+        if depends.is_some_and(|depends| depends.is_known() && !depends.action) {
+            return Ok(self.step.settled(&self.states[state]).contains(&atom));
         }
         let steps = (0..self.step.actions.count()?).map(|action| self.effects(state, action));
         let steps = steps.collect::<Result<Vec<_>>>()?;

@@ -6,7 +6,7 @@ use super::atom::{self, Atom, Predicate};
 use super::lift::our_name;
 use super::rewrite::{Asked, Question, tokens};
 use super::statement::missing_stop;
-use super::survey::Survey;
+use super::survey::{Declared, Survey};
 use super::text::{OURS, Text, unescape};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, nearest};
@@ -36,6 +36,11 @@ fn remarks<'m>(message: &'m str, text: &Text) -> impl Iterator<Item = Remark<'m>
     })
 }
 
+fn time_help(name: &str, arity: usize) -> String {
+    let arguments = if arity == 0 { "" } else { "...," };
+    format!("write `{name}({arguments}0)` for its value now, or `{name}({arguments}1)` for the next")
+}
+
 pub struct Doubts<'a> {
     pub sources: &'a Sources,
     pub survey: &'a Survey<'a>,
@@ -57,8 +62,8 @@ impl<'a> Doubts<'a> {
 
     /// The first error among clingo's messages.
     pub fn rejection(&self, messages: &[String], text: &Text) -> Error {
-        let errors = messages.iter().map(|message| remarks(message, text).collect::<Vec<_>>());
-        let Some(remarks) = { errors }.find(|remarks| remarks.first().is_some_and(|first| first.is_error)) else {
+        let mut parsed = messages.iter().map(|message| remarks(message, text).collect::<Vec<_>>());
+        let Some(remarks) = parsed.find(|remarks| remarks.first().is_some_and(|first| first.is_error)) else {
             return Error::new(unescape(messages.concat().trim()));
         };
         let (Remark { span, headline, .. }, notes) = (&remarks[0], &remarks[1..]);
@@ -113,7 +118,7 @@ impl<'a> Doubts<'a> {
             } else if headline.ends_with("undefined") {
                 let note = "an operand is not an integer, or a divisor is 0, so clingo leaves out those instances";
                 self.warn(format!("{span:?}"), || Error::warning(headline).at(span).note(note));
-            } else {
+            } else if !headline.starts_with("no atoms over signature") {
                 self.warn(format!("{span:?}"), || Error::warning(headline).at(span));
             }
         }
@@ -124,26 +129,38 @@ impl<'a> Doubts<'a> {
     pub fn expect_defined(&mut self, predicate: Predicate, span: Span) -> Result<()> {
         let survey = self.survey;
         let monitored = predicate == Predicate::new("violation", 1) && survey.is_process;
-        if survey.defines(predicate) || survey.opens(predicate) || monitored {
+        if survey.first_clause(predicate).is_some() || survey.opens(predicate) || monitored {
             return Ok(());
         }
         let name = predicate.signed();
         if survey.declares(true, predicate) {
-            let arguments = if predicate.arity == 0 { "" } else { "...," };
-            return Err(Error::new(format!("the fluent `{name}` is used without its time argument")).at(span).help(
-                format!("write `{name}({arguments}0)` for its value now, or `{name}({arguments}1)` for the next"),
-            ));
+            return Err(Error::new(format!("the fluent `{name}` is used without its time argument"))
+                .at(span)
+                .help(time_help(&name, predicate.arity)));
         }
         self.warn(predicate.to_string(), || {
             let warning = Error::warning(format!("nothing defines `{predicate}`, so it is false")).at(span);
             let namesake = survey.defined.keys().filter(|other| other.name == predicate.name).min();
             let declared = survey.declared.iter().map(|declared| declared.name.as_str());
             let near = || nearest(predicate.name, survey.defined.keys().map(|other| other.name).chain(declared));
-            match namesake.map(Predicate::to_string).or_else(|| near().map(str::to_owned)) {
+            match namesake.map(Predicate::to_string).or_else(|| near().filter(|near| near.len() > 1).map(str::to_owned))
+            {
                 Some(near) => warning.help(format!("did you mean `{near}`?")),
                 None => warning,
             }
         });
+        Ok(())
+    }
+
+    /// A clause that derives a fluent without its time argument is a mistake if none derives it with one.
+    pub fn timeless_heads(&self) -> Result<()> {
+        for Declared { name, arity, .. } in self.survey.declared.iter().filter(|declared| declared.is_fluent) {
+            let [timeless, timed] = [0, 1].map(|more| self.survey.first_clause(Predicate::new(name, arity + more)));
+            if let (Some(clause), None) = (timeless, timed) {
+                let error = Error::new(format!("this clause derives the fluent `{name}` without its time argument"));
+                return Err(error.at(clause).help(time_help(name, *arity)));
+            }
+        }
         Ok(())
     }
 
@@ -169,8 +186,8 @@ impl<'a> Doubts<'a> {
         let Value::Function { name, negated, arguments } = atom.value() else { return error };
         let name = unescape(name);
         let predicate = Predicate { name: &name, arity: arguments.len(), negated };
-        let error = match self.survey.defined.iter().find(|(other, _)| **other == predicate) {
-            Some((_, &clause)) => error.label(clause, format!("the first clause of `{predicate}`")),
+        let error = match self.survey.first_clause(predicate) {
+            Some(clause) => error.label(clause, format!("the first clause of `{predicate}`")),
             None => error,
         };
         match size {

@@ -7,6 +7,8 @@ mod lift;
 mod rewrite;
 mod statement;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod text;
 mod token;
 
@@ -31,8 +33,9 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     let constants: Vec<Span> = request.constants.iter().map(constant).collect();
     let statements = Statements::read(sources, files, budget).map_err(|error| or_prolog(error, sources, files))?;
     let mut survey = Survey::new(sources, &statements);
+    survey.read.extend(request.goals.iter().filter_map(|goal| sources.text(goal.span).split(['(', ' ']).next()));
     loop {
-        let (mut text, key) = rewrite::rewrite(sources, &statements, &survey, (request, &constants), budget)?;
+        let (mut text, key) = rewrite::rewrite(sources, &statements, &survey, &request.goals, &constants, budget)?;
         let mut doubts = Doubts::new(sources, &survey, budget);
         let blame = |error, atom, size| doubts.blame(error, atom, Some(size));
         let found = clingo::ground(std::mem::take(&mut text.line), MOST_RULES, budget, blame)?;
@@ -43,8 +46,9 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
         let revealed: Vec<Declared> = declared(&found).filter(|one| !survey.declared.contains(one)).collect();
         if revealed.is_empty() {
             warn_of_unused(&constants, &statements, &mut doubts);
+            doubts.timeless_heads()?;
             doubts.hear(&found.messages, &text)?;
-            return lift::lift(&found, key, request.goals.len(), &mut doubts, budget);
+            return lift::lift(&found, key, request, &mut doubts, budget);
         }
         survey.declared.extend(revealed);
     }
@@ -54,9 +58,8 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
 pub fn parses(sources: &Sources, files: &[SourceId], budget: &Budget) -> bool {
     let mut sources = sources.clone();
     let Ok(statements) = Statements::read(&mut sources, files, budget) else { return false };
-    let (survey, request) = (Survey::new(&sources, &statements), Request { queries: true, ..Request::default() });
-    rewrite::rewrite(&sources, &statements, &survey, (&request, &[]), budget)
-        .is_ok_and(|(text, _)| clingo::parses(&text.line))
+    let survey = Survey::new(&sources, &statements);
+    rewrite::rewrite(&sources, &statements, &survey, &[], &[], budget).is_ok_and(|(text, _)| clingo::parses(&text.line))
 }
 
 /// Adds to a syntax error that Prolog style would read the files, if it would.

@@ -14,7 +14,7 @@ use crate::base::source::{Source, SourceId, Sources, Span};
 pub enum Form {
     /// A fact, a rule or a constraint, whether clingo's or probabilistic. The tokens stop before the full stop.
     Clause,
-    /// `#const`, `#defined` or `#external`, which clingo reads as it stands.
+    /// One that clingo reads as it stands, such as `#const`.
     Directive,
     /// What stands inside `#query(...)`.
     Query,
@@ -83,11 +83,12 @@ impl Statements {
             let operands = before_stop.get(1..).unwrap_or_default();
             match word {
                 "#query" => self.push(Form::Query, token::inside(operands, b'(').unwrap_or(operands), span),
-                "#const" | "#defined" | "#external" => self.push(Form::Directive, &tokens, span),
-                // These change what clingo prints, or the order of its search, and no stable model.
-                "#show" | "#heuristic" | "#project" => {}
                 "#include" => includes.extend(included(operands, span)?),
                 "#program" | "#semantics" | "#inference" => check_setting(&lexer, word, operands)?,
+                _ if DIRECTIVES.contains(&word) => {
+                    refuse_clause(&lexer, before_stop, span)?;
+                    self.push(Form::Directive, &tokens, span);
+                }
                 _ => {
                     refuse_clause(&lexer, before_stop, span)?;
                     self.push(Form::Clause, before_stop, span);

@@ -21,7 +21,7 @@ pub struct Declared {
 pub struct Survey<'a> {
     /// The predicates in heads, each with the first clause that defines it.
     pub defined: FxHashMap<Predicate<'a>, Span>,
-    /// The names that occur in bodies, conditions and directives.
+    /// The names that occur in bodies, conditions and goals.
     pub read: FxHashSet<&'a str>,
     /// Those that the text shows. `state_fluent(F) :- ...` reveals more once it is grounded.
     pub declared: BTreeSet<Declared>,
@@ -72,8 +72,8 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn defines(&self, predicate: Predicate) -> bool {
-        self.defined.contains_key(&predicate)
+    pub fn first_clause(&self, predicate: Predicate) -> Option<Span> {
+        self.defined.get(&predicate).copied()
     }
 
     /// Whether these are fluents, written without their time argument, or else whether they are actions.
@@ -89,11 +89,11 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The atom that `#external` defines, and the tokens that a directive reads.
+/// The atom that `#external` defines, and its condition.
 fn directive<'a>(sources: &Sources, tokens: &'a [Token]) -> (&'a [Token], &'a [Token]) {
     let operands = token::cut(&tokens[1..], Kind::Stop).map_or(&[][..], |(operands, _)| operands);
     match sources.text(tokens[0].span) {
         "#external" => token::cut(operands, Kind::Colon).unwrap_or((operands, &[])),
-        _ => (&[], operands),
+        _ => (&[], &[]),
     }
 }

@@ -1,5 +1,6 @@
 //! The tokens of clingo style: clingo's own, with decimals, `::`, `\+` and names in any script.
 
+use super::text::OURS;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 
@@ -187,6 +188,11 @@ impl<'a> Lexer<'a> {
         let kind = match word.trim_start_matches(['_', '\'']).chars().next() {
             _ if word == "_" => Kind::Anonymous,
             _ if word == "not" => Kind::Not,
+            _ if word.starts_with(OURS) => {
+                return Err(
+                    Error::new(format!("names that start with `{OURS}` are reserved")).at(self.span(word.len()))
+                );
+            }
             Some(first) if first.is_uppercase() => Kind::Variable,
             Some(first) if first.is_alphabetic() => Kind::Name,
             _ => {

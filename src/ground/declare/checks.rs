@@ -46,7 +46,7 @@ pub(super) fn dependencies(program: &GroundProgram, terminal: Option<Span>) -> R
     let reads = reads(program);
     let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);
     let actions = process.actions.iter().chain(&process.action_fluents).copied();
-    let of_step = actions.chain(instances().map(|instance| instance.next));
+    let mut of_step = actions.chain(instances().map(|instance| instance.next));
     if let Some(origin) = process.initially {
         let read = reachable(&reads, instances().map(|instance| instance.initially.0));
         if let Some(atom) = of_step.clone().chain(instances().map(|one| one.now)).find(|atom| read[atom.index()]) {
@@ -58,7 +58,7 @@ pub(super) fn dependencies(program: &GroundProgram, terminal: Option<Span>) -> R
         let read = reachable(&reads, [atom.0]);
         let help = "record what ends the run in a fluent, as in `done(1) :- ...` and `terminal_state :- done(0).`";
         let refuse = |what| Err(Error::new(format!("`terminal_state` depends on {what}")).at(origin).help(help));
-        if let Some(atom) = { of_step }.find(|atom| read[atom.index()]) {
+        if let Some(atom) = of_step.find(|atom| read[atom.index()]) {
             return refuse(format!("`{}`, which is not part of the current state", program.show(atom)));
         }
         let mut alternatives = program.choices.iter().flat_map(|choice| &choice.alternatives);

@@ -86,10 +86,14 @@ impl Rewards {
     }
 
     /// A clause with variables may cover more names than there are norms, but it must name one.
-    fn names_norms(&self, program: &GroundProgram, uses: impl Iterator<Item = (TermId, Span)> + Clone) -> Result<()> {
+    fn names_norms(
+        &self,
+        program: &GroundProgram,
+        mut uses: impl Iterator<Item = (TermId, Span)> + Clone,
+    ) -> Result<()> {
         let useful: FxHashSet<Span> =
             uses.clone().filter(|(name, _)| self.norms.contains_key(name)).map(|(_, origin)| origin).collect();
-        let Some((name, origin)) = { uses }.find(|(_, origin)| !useful.contains(origin)) else { return Ok(()) };
+        let Some((name, origin)) = uses.find(|(_, origin)| !useful.contains(origin)) else { return Ok(()) };
         let name = program.terms.show(name);
         let error = unknown(&name, "the name of a norm", self.norms.keys().map(|&norm| program.terms.show(norm)));
         Err(error

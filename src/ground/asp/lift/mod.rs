@@ -20,7 +20,7 @@ use crate::base::source::Span;
 use crate::base::term::{DEEPEST, TermId};
 use crate::clingo::ground::{self as clingo, External, Instantiation, Symbol, Value};
 use crate::ground::program::{Alternative, AtomId, GroundProgram, Literal, Rule, Threshold};
-use crate::ground::request::Grounding;
+use crate::ground::request::{Grounding, Request};
 
 type Body = SmallVec<[Literal; 4]>;
 
@@ -66,7 +66,7 @@ struct Lifter<'a, 'd> {
 pub fn lift<'a>(
     found: &'a Instantiation,
     mut key: Key<'a>,
-    goals: usize,
+    request: &Request,
     doubts: &'a mut Doubts,
     budget: &Budget,
 ) -> Result<Grounding> {
@@ -89,9 +89,9 @@ pub fn lift<'a>(
     }
     lifter.externals(&direct);
     let declarations = lifter.declarations(budget)?;
-    let goals = lifter.questions(goals)?;
+    let goals = lifter.questions(request)?;
     while let Some(atom) = lifter.pending.pop() {
-        lifter.definitions[atom as usize].to_vec().into_iter().for_each(|position| lifter.add_rule(position as usize));
+        lifter.define(atom);
     }
     lifter.finish(declarations, budget)?;
     Ok(Grounding { program: lifter.program, goals })
@@ -220,7 +220,18 @@ impl Lifter<'_, '_> {
         });
     }
 
+    /// Adds the rules of one of our atoms.
+    fn define(&mut self, atom: u32) {
+        if self.is_certain(atom as i32) {
+            let fact = Rule::new([self.atom(atom)], [], None);
+            self.program.rules.push(fact);
+        } else {
+            self.definitions[atom as usize].to_vec().into_iter().for_each(|position| self.add_rule(position as usize));
+        }
+    }
+
     /// Whether a literal holds in every stable model, as far as clingo's rules show at a glance.
+    /// Something that can be violated is a `norm`, whether or not it is.
     fn is_certain(&self, literal: i32) -> bool {
         let atom = literal.unsigned_abs() as usize;
         let slot = self.slots[atom];
@@ -252,8 +263,11 @@ impl Lifter<'_, '_> {
     fn choices(&mut self, budget: &Budget) -> Result<Vec<u32>> {
         let (draws, mut heads) = (self.records("draw"), Vec::new());
         for draw in &draws {
-            for &head in &draw.rest[..draw.rest.len() - 1] {
-                let term = self.term(head)?;
+            for (position, &head) in draw.rest[..draw.rest.len() - 1].iter().enumerate() {
+                let term = match self.key.shapes[self.key.chances[draw.entry].shape][position] {
+                    constant @ Predicate { arity: 0, .. } => self.program.terms.constant(&constant.signed()),
+                    _ => self.term(head)?,
+                };
                 heads.push((term, self.program.atom(term)));
             }
         }
@@ -266,7 +280,7 @@ impl Lifter<'_, '_> {
         let mut heads = heads.into_iter();
         for (count, draw) in draws.iter().enumerate() {
             let body = self.condition(draw.atom);
-            let Chance { labels, exhaustive, origin } = &self.key.chances[draw.entry];
+            let Chance { labels, exhaustive, origin, .. } = &self.key.chances[draw.entry];
             let alternative = |(&label, (head, derived)): (_, (TermId, AtomId))| {
                 // A fact's own atom can stand for its alternative. In a process it may have a role, such as a next value.
                 if body.is_empty() && ways[derived.index()] == 1 && !self.doubts.survey.is_process {

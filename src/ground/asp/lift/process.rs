@@ -3,14 +3,20 @@
 use super::super::atom::Predicate;
 use super::Lifter;
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::source::Span;
 use crate::base::term::TermId;
 use crate::ground::declare::{Declaration, Declarations, Reserved};
 
 impl Lifter<'_, '_> {
     pub(super) fn declarations(&mut self, budget: &Budget) -> Result<Declarations> {
-        let mut instances = Vec::new();
-        for record in self.records("declare") {
+        let (records, mut instances) = (self.records("declare"), Vec::new());
+        let is_idle =
+            |&&(mark, _): &&(usize, Span)| records.binary_search_by_key(&mark, |record| record.entry).is_err();
+        if let Some(&(_, name)) = self.key.wildcards.iter().find(is_idle) {
+            return Err(Error::new(format!("`{}` is not the name of a norm", self.doubts.sources.text(name))).at(name));
+        }
+        for record in records {
             let term = self.term(record.rest[0])?;
             instances.push((self.reserved(term), term, record));
         }
@@ -48,7 +54,7 @@ impl Lifter<'_, '_> {
         if survey.is_process {
             declarations.finish(&mut self.program, self.doubts.sources, budget)?;
             // A clause for `initially` gives the process a start even if it has no instance.
-            self.program.process.initially = survey.defined.get(&Predicate::new("initially", 1)).copied();
+            self.program.process.initially = survey.first_clause(Predicate::new("initially", 1));
         }
         Ok(())
     }

@@ -11,13 +11,14 @@ use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
 use crate::base::term::TermId;
 use crate::ground::program::{AtomId, GroundProgram, Literal, Query};
+use crate::ground::request::Request;
 
 impl Lifter<'_, '_> {
     /// Adds the queries and the evidence, and gives the instances of each goal.
-    pub(super) fn questions(&mut self, goals: usize) -> Result<Vec<Vec<AtomId>>> {
+    pub(super) fn questions(&mut self, request: &Request) -> Result<Vec<Vec<AtomId>>> {
         let instances = self.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
         let current: FxHashMap<TermId, AtomId> = instances.map(|instance| (instance.name, instance.now)).collect();
-        let (questions, mut goals) = (std::mem::take(&mut self.key.questions), vec![Vec::new(); goals]);
+        let (questions, mut goals) = (std::mem::take(&mut self.key.questions), vec![Vec::new(); request.goals.len()]);
         let mut unanswered = vec![true; questions.len()];
         for (record, terms) in self.sorted_instances()? {
             let Question { asked, origin } = &questions[record.entry];
@@ -27,6 +28,7 @@ impl Lifter<'_, '_> {
                     Some(&now) if timeless => now,
                     _ => self.atom_named(terms[0], *origin)?,
                 }),
+                Asked::Query { .. } | Asked::Formulas { .. } if !request.queries => {}
                 Asked::Query { negated } => {
                     let atom = self.atom_named(terms[0], *origin)?;
                     let (text, formula) = (self.program.show(atom), Formula::Atom(atom));

@@ -1,9 +1,9 @@
 //! Probabilistic clauses, and PASTA's statistical statements.
 //!
 //! ```text
-//! 0.3::a(X); 0.5::b :- c(X,Y).    becomes    draw0(4, a(X), b, (X,Y)) :- c(X,Y).
+//! 0.3::a(X); 0.5::b :- c(X,Y).    becomes    draw0(4, a(X), 0, (X,Y)) :- c(X,Y).
 //!                                            #external a(A) : draw0(_, a(A), _, _).
-//!                                            #external b : draw0(_, _, b, _).
+//!                                            #external b : draw0(_, _, 0, _).
 //! ```
 //!
 //! So each ground instance is one `draw` atom, and clingo knows that the heads may hold but are not facts.
@@ -27,6 +27,7 @@ use crate::ground::program::{Label, LabelId};
 const LARGEST_DENOMINATOR: i64 = 100_000;
 
 pub struct Chance {
+    pub shape: usize,
     pub labels: SmallVec<[LabelId; 4]>,
     pub exhaustive: bool,
     pub origin: Span,
@@ -51,8 +52,9 @@ impl<'a> Rewriter<'a> {
         if !body.is_empty() {
             self.key.labels.fit(&mut self.key.program, labels.clone(), exhaustive, span)?;
         }
-        self.key.chances.push(Chance { labels, exhaustive, origin: span });
-        self.draw(&heads, body, span)
+        let shape = self.key.shapes.insert_full(heads.iter().map(|head| head.predicate).collect()).0;
+        self.key.chances.push(Chance { shape, labels, exhaustive, origin: span });
+        self.draw(shape, &heads, body, span)
     }
 
     fn alternative(&mut self, tokens: &'a [Token], clause: Span) -> Result<(LabelId, Atom<'a>)> {
@@ -104,8 +106,8 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    fn draw(&mut self, heads: &[Atom<'a>], body: &'a [Token], span: Span) -> Result<()> {
-        let (shape, chance) = (self.shape(heads, span), self.key.chances.len() - 1);
+    fn draw(&mut self, shape: usize, heads: &[Atom<'a>], body: &'a [Token], span: Span) -> Result<()> {
+        let chance = self.key.chances.len() - 1;
         let (elements, mut fresh) = (atom::elements(body), 0);
         let literal = |&element: &&'a [Token]| {
             let Some((atom, nots)) = Atom::of_literal(self.sources, element) else { return Ok(None) };
@@ -113,9 +115,27 @@ impl<'a> Rewriter<'a> {
         };
         let literals = elements.iter().map(literal).collect::<Result<Vec<_>>>()?;
 
-        self.text.stand_for(span).format(format_args!("{OURS}draw{shape}({chance},"));
+        // Ground rules open their own heads. clingo then orders them one by one, and not as a recursion over them all.
+        let varies = |tokens| atom::has_variables(tokens) || atom::is_plural(tokens);
+        let is_ground = !varies(body) && !heads.iter().any(|head| varies(head.tokens));
+        if is_ground && !body.is_empty() && literals.iter().all(Option::is_some) {
+            for head in heads {
+                self.text.stand_for(span).write("#external").copy(head.tokens)?.write(" :").copy(body)?.write(". ");
+            }
+            self.text.stand_for(span).format(format_args!("{OURS}draw({chance},"));
+        } else {
+            if self.open_shapes.insert(shape) {
+                self.open_shape(shape, heads, span);
+            }
+            self.text.stand_for(span).format(format_args!("{OURS}draw{shape}({chance},"));
+        }
         for head in heads {
-            self.text.copy(head.tokens)?.write(",");
+            // As a term, a head without arguments could be taken for a `#const`. Its shape tells it anyway.
+            if head.predicate.arity == 0 {
+                self.text.write("0,")
+            } else {
+                self.text.copy(head.tokens)?.write(",")
+            };
         }
         self.text.write("(");
         let head_variables = heads.iter().flat_map(|head| atom::global_variables(head.tokens));
@@ -140,20 +160,17 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    /// Clauses whose heads have the same predicates share a `draw` predicate. Sharing one among all would tie their
-    /// predicates into a single recursion.
-    fn shape(&mut self, heads: &[Atom<'a>], span: Span) -> usize {
-        let (predicates, next) = (heads.iter().map(|head| head.predicate).collect(), self.shapes.len());
-        let shape = *self.shapes.entry(predicates).or_insert(next);
-        for (position, head) in heads.iter().enumerate().filter(|_| shape == next) {
-            let Predicate { arity, .. } = head.predicate;
-            let atom = general(&head.predicate.signed(), arity, &[]);
+    /// Clauses whose heads have the same predicates share a `draw` predicate, and the rules that open those heads.
+    /// Sharing one among all clauses would tie their predicates into a single recursion.
+    fn open_shape(&mut self, shape: usize, heads: &[Atom<'a>], span: Span) {
+        for (position, Predicate { arity, .. }) in heads.iter().map(|head| head.predicate).enumerate() {
+            let atom = general(&heads[position].predicate.signed(), arity, &[]);
             let others = |range: std::ops::Range<usize>| range.map(|other| format!("H{other},")).join("");
             let (before, after) = (others(0..position), others(position + 1..heads.len()));
-            let rule = format_args!("#external {atom} : {OURS}draw{shape}(C,{before}{atom},{after}K). ");
+            let term = if arity == 0 { "0" } else { &atom };
+            let rule = format_args!("#external {atom} : {OURS}draw{shape}(C,{before}{term},{after}K). ");
             self.text.stand_for(span).format(rule);
         }
-        shape
     }
 
     /// `(c(X) | a(X))[0.6,0.9].` says that between 60% and 90% of the instances of `a(X)` have `c(X)`.

@@ -12,8 +12,9 @@ mod process;
 mod question;
 
 pub use chance::Chance;
+use indexmap::IndexSet;
 pub use question::{Asked, Question};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::atom::{self, Atom, Predicate};
 use super::statement::{Form, Statement, Statements};
@@ -26,7 +27,7 @@ use crate::base::source::{Sources, Span};
 use crate::base::term::Rational;
 use crate::ground::declare::Labels;
 use crate::ground::program::{GroundProgram, LabelId};
-use crate::ground::request::Request;
+use crate::ground::request::Goal;
 
 /// What the numbers in the atoms of our own predicates stand for.
 #[derive(Default)]
@@ -34,8 +35,12 @@ pub struct Key<'a> {
     /// Each marked clause, with the predicate of its head if that is one atom.
     pub marks: Vec<(Span, Option<Predicate<'a>>)>,
     pub chances: Vec<Chance>,
+    /// The lists of predicates that head probabilistic clauses.
+    pub shapes: IndexSet<Vec<Predicate<'a>>, FxBuildHasher>,
     pub questions: Vec<Question>,
     pub amounts: Vec<Rational>,
+    /// The mark and the name of each fact such as `sanction(speeding(_), 3).`, which must cover some norm.
+    pub wildcards: Vec<(usize, Span)>,
     /// So far, just its labels.
     pub program: GroundProgram,
     pub labels: Labels,
@@ -47,8 +52,7 @@ struct Rewriter<'a> {
     text: Text<'a>,
     key: Key<'a>,
     label_ids: FxHashMap<&'a str, LabelId>,
-    /// A number for each list of predicates that heads a probabilistic clause.
-    shapes: FxHashMap<smallvec::SmallVec<[Predicate<'a>; 1]>, usize>,
+    open_shapes: FxHashSet<usize>,
     /// Rules that many statements need, and that are written once.
     written: FxHashSet<String>,
 }
@@ -58,22 +62,23 @@ pub fn rewrite<'a>(
     sources: &'a Sources,
     statements: &'a Statements,
     survey: &'a Survey<'a>,
-    (request, constants): (&Request, &[Span]),
+    goals: &[Goal],
+    constants: &[Span],
     budget: &Budget,
 ) -> Result<(Text<'a>, Key<'a>)> {
     // clingo makes the constraint between `end` and `-end` once every clause is grounded, before what it has put off.
     let text = Text::new(sources, &format!("#external {OURS}end. #external -{OURS}end. #show."));
-    let (key, label_ids, shapes, written) = Default::default();
-    let mut rewriter = Rewriter { sources, survey, text, key, label_ids, shapes, written };
+    let (key, label_ids, open_shapes, written) = Default::default();
+    let mut rewriter = Rewriter { sources, survey, text, key, label_ids, open_shapes, written };
     constants.iter().try_for_each(|&constant| rewriter.constant(constant))?;
     for (count, statement) in statements.iter().enumerate() {
-        rewriter.statement(statement, request)?;
+        rewriter.statement(statement)?;
         if count % 4096 == 0 {
             budget.check()?;
         }
     }
     rewriter.open_declared();
-    request.goals.iter().enumerate().try_for_each(|(position, &goal)| rewriter.goal(position, goal))?;
+    goals.iter().enumerate().try_for_each(|(position, &goal)| rewriter.goal(position, goal))?;
     Ok((rewriter.text, rewriter.key))
 }
 
@@ -96,12 +101,11 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn statement(&mut self, statement: Statement<'a>, request: &Request) -> Result<()> {
+    fn statement(&mut self, statement: Statement<'a>) -> Result<()> {
         let Statement { form, tokens, span } = statement;
         match form {
             Form::Directive => self.text.copy(tokens).map(drop),
-            Form::Query if request.queries => self.query_directive(tokens, span),
-            Form::Query => Ok(()),
+            Form::Query => self.query_directive(tokens, span),
             Form::Clause if token::has(tokens, Kind::Labels) => self.probabilistic(tokens, span),
             Form::Clause if tokens[0].kind == Kind::Open(b'(') && token::cut(tokens, Kind::Open(b'[')).is_some() => {
                 self.statistical(tokens, span)
@@ -109,7 +113,7 @@ impl<'a> Rewriter<'a> {
             Form::Clause => {
                 let (head, body) = atom::head_and_body(tokens);
                 match Atom::read(self.sources, head) {
-                    Some(atom) if is_question(atom.predicate) => self.question(atom, body, span, request.queries),
+                    Some(atom) if is_question(atom.predicate) => self.question(atom, body, span),
                     Some(atom) if self.is_declaration(atom.predicate) => self.declaration(atom, body, span),
                     plain => {
                         self.special_heads(head, plain.is_some(), span)?;

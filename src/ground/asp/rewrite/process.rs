@@ -35,7 +35,7 @@ impl<'a> Rewriter<'a> {
             let (first, second) = token::cut(arguments, Kind::Comma).map_or((arguments, None), |(a, b)| (a, Some(b)));
             self.declare(reserved, name, (first, second), body, mark)?;
             let atom = general(name, arity, &[]);
-            if reserved.is_static() || self.survey.read.contains(name) {
+            if self.survey.read.contains(name) {
                 self.once(format!("{atom} :- {OURS}declare(M,{atom})."), span);
             }
             if matches!(reserved, Reserved::Forbidden | Reserved::Obliged) {
@@ -76,6 +76,9 @@ impl<'a> Rewriter<'a> {
         self.text.stand_for(span).write("))");
         if !body.is_empty() || operand.binder.is_some() || any_norm {
             self.body(mark, body)?;
+        }
+        if covers_norms && body.is_empty() && atom::has_variables(first) {
+            self.key.wildcards.push((mark, token::extent(first)));
         }
         match operand.binder {
             _ if any_norm => _ = self.text.format(format_args!("; {OURS}norm(N)")),

@@ -93,9 +93,9 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    pub(super) fn question(&mut self, head: Atom<'a>, body: &'a [Token], span: Span, queries: bool) -> Result<()> {
+    pub(super) fn question(&mut self, head: Atom<'a>, body: &'a [Token], span: Span) -> Result<()> {
         let is_query = head.predicate.name == "query";
-        for (predicate, arguments) in head.pool().filter(|_| queries || !is_query) {
+        for (predicate, arguments) in head.pool() {
             if !super::is_question(predicate) {
                 return Err(Error::new(format!("`{predicate}` is not a question")).at(span));
             }
