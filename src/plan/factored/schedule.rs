@@ -67,8 +67,10 @@ pub struct Placed {
     pub fixed: Strides,
     pub vertices: usize,
     pub contexts: usize,
-    /// With several vertices: for each entry of the result, the number of its values of the current state's axes.
-    pub states: Option<(Embedding, usize)>,
+    /// With several vertices, an entry of the result lies at the sum of two offsets: one for the axes of the current
+    /// state, and one for those whose coins have yet to land.
+    pub states: Embedding,
+    pub coins: Embedding,
 }
 
 /// A tensor over the fluents that are not fixed, which holds the result for some actions.
@@ -273,16 +275,16 @@ fn place(
     let runs =
         network.domains.offsets(outer, &entries).into_iter().zip(network.domains.offsets(outer, &contexts)).collect();
     let (semiring, lanes) = (factor.semiring, network.domains.len(inner));
-    let states = (table.vertices.len() > 1).then(|| {
-        let axes = [outer, inner].concat();
-        let current = axes.iter().copied().filter(|&axis| network.is_state(axis)).collect_vec();
-        (network.domains.embedding(&axes, &network.domains.strides(&current)), network.domains.len(&current))
-    });
+    let axes = if table.vertices.len() > 1 { [outer, inner].concat() } else { Vec::new() };
+    let (current, coins): (Vec<Axis>, Vec<Axis>) = axes.iter().partition(|&&axis| network.is_state(axis));
+    let [states, coins] =
+        [current, coins].map(|part| network.domains.embedding(&part, &network.domains.strides(&axes)));
     Placed {
         contraction: Contraction { semiring, lanes, per_lane, runs, starts, offsets, weights },
         fixed: contexts.into_iter().filter(|(axis, _)| layout.fixed.contains(axis)).collect(),
         vertices: table.vertices.len(),
         contexts: network.domains.len(&outside),
         states,
+        coins,
     }
 }

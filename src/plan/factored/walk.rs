@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::kernel::{self, excess, greatest};
+use super::kernel::{self, excess};
 use super::network::Network;
 use super::outline::Outline;
 use super::schedule::{Leaf, Operation, Placed, Stage, Then, Tuning, schedule};
@@ -43,7 +43,7 @@ pub struct Terms<'a> {
     pub budget: &'a Budget,
     /// How much too low each factor with vertices may make the result, to spare a search.
     pub tolerance: f64,
-    /// Whether some factor made use of that.
+    /// Whether some factor may have made use of that.
     pub tolerated: AtomicBool,
 }
 
@@ -189,9 +189,8 @@ impl<'a> Walker<'a, '_> {
             let mut floors = self.pool.take(results[0].len());
             floors.copy_from_slice(&results[0]);
             results[1..].iter().for_each(|result| kernel::lower(&mut floors, result));
-            let regret = regret(placed, &results, &floors);
-            if regret <= self.terms.tolerance {
-                self.terms.tolerated.fetch_or(regret > 0.0, Relaxed);
+            if can_commit(placed, &results, &floors, self.terms.tolerance) {
+                self.terms.tolerated.store(true, Relaxed);
                 self.stage(next, &floors, base)?;
             } else {
                 self.try_each(&results, next, base)?;
@@ -231,18 +230,12 @@ impl<'a> Walker<'a, '_> {
     }
 }
 
-/// The most that nature loses in any state by keeping to its best vertex there, rather than following `floors`.
-fn regret(placed: &Placed, results: &[Buffer], floors: &[f64]) -> f64 {
-    let Some((states, count)) = &placed.states else { return 0.0 };
-    let mut least_losses = vec![f64::INFINITY; *count];
-    for result in results {
-        let mut losses = vec![0.0; *count];
-        states.offsets().enumerate().for_each(|(at, state)| {
-            losses[state] = greatest(losses[state], excess(result[at], floors[at]));
-        });
-        kernel::lower(&mut least_losses, &losses);
-    }
-    least_losses.into_iter().fold(0.0, greatest)
+/// Whether nature has, in each state, one vertex that stays within `tolerance` of `floors` whatever the coins show.
+fn can_commit(placed: &Placed, results: &[Buffer], floors: &[f64], tolerance: f64) -> bool {
+    let serves = |state: usize, result: &[f64]| {
+        placed.coins.offsets().all(|coins| excess(result[state + coins], floors[state + coins]) <= tolerance)
+    };
+    placed.coins.len() == 1 || placed.states.offsets().all(|state| results.iter().any(|result| serves(state, result)))
 }
 
 /// The memory of a tensor. It starts on a cache line, so that no vector load straddles two.
