@@ -4,19 +4,21 @@ use indexmap::IndexMap;
 
 use super::policy::Policy;
 
+/// For each value of each variable that has members of a family, the numbers of the member that holds then.
+type Members = IndexMap<usize, Vec<Option<Vec<i64>>>>;
+
 /// Atoms that differ only in whole-number arguments, and of which no state has two. Most states have one.
 pub struct Family {
     /// The atoms' name, in pieces between the numbers.
     pieces: Vec<String>,
-    /// For each value of each variable that has members, the numbers of the member that holds then.
-    members: IndexMap<usize, Vec<Option<Vec<i64>>>>,
+    members: Members,
     /// The positions of the numbers that are not the same in all members.
     pub varying: Vec<usize>,
 }
 
 impl Family {
     pub fn all(policy: &Policy) -> Vec<Family> {
-        let mut found: IndexMap<Vec<String>, IndexMap<usize, Vec<Option<Vec<i64>>>>> = IndexMap::new();
+        let mut found: IndexMap<Vec<String>, Members> = IndexMap::new();
         for (axis, atoms) in policy.atoms.iter().enumerate() {
             for (value, (pieces, numbers)) in
                 atoms.iter().enumerate().filter_map(|(at, atom)| Some((at, split(atom.as_ref()?))))
@@ -38,7 +40,7 @@ impl Family {
         families
     }
 
-    fn new(pieces: Vec<String>, members: IndexMap<usize, Vec<Option<Vec<i64>>>>) -> Option<Family> {
+    fn new(pieces: Vec<String>, members: Members) -> Option<Family> {
         let all = || members.values().flatten().flatten();
         let first = all().next()?;
         let varying: Vec<usize> = (0..first.len()).filter(|&at| all().any(|other| other[at] != first[at])).collect();

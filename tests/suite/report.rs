@@ -111,6 +111,26 @@ fn many_states_are_summarised() {
     assert_eq!(policy["tree"]["yes"]["yes"], json!({"action": "sell", "states": 2048, "agreeing": 2048}));
 }
 
+#[test]
+fn a_temporal_goal_shows_a_map_for_each_stage() {
+    let data = data(COURTYARD, "solve --summary --ltl 'F (at(0,4) & F at(6,2))'");
+    assert_eq!([&data["figures"][0]["value"], &data["figures"][1]["value"]], ["1.000000"; 2]);
+    let layers = data["policy"]["grid"]["layers"].as_array().unwrap();
+    assert_eq!((&layers[0]["name"], &layers[0]["starts"]), (&json!("stage(0)"), &json!([[0, 2]])));
+    assert!(layers.len() > 1 && layers[0]["marks"][0]["heading"].is_array());
+}
+
+#[test]
+fn learning_shows_its_curve_and_the_optimum() {
+    let learned = data(FERRY, "learn --summary --episodes 4000");
+    assert_eq!(learned["figures"][1]["value"], data(FERRY, "solve")["figures"][0]["value"]);
+    let last = learned["curve"]["points"].as_array().unwrap().last().unwrap();
+    assert_eq!(last[0], 4000);
+    assert_close(last[1].as_f64().unwrap(), learned["figures"][0]["value"].as_str().unwrap().parse().unwrap(), 1e-6);
+    assert_eq!(learned["policy"]["graph"]["nodes"][0]["state"], "at(bank)");
+    assert_eq!(data(FERRY, "learn --sample-only --episodes 100")["figures"][0]["label"], "The learner's estimate");
+}
+
 /// The value of a JavaScript function body, run in a page once it is drawn. `all(selector)` gives elements' texts.
 fn in_browser(page: &str, body: &str) -> Value {
     let probe = format!(

@@ -3,6 +3,7 @@
 mod judge;
 mod learning;
 mod options;
+mod report;
 
 use itertools::Itertools;
 pub use learning::{CurvePoint, Learning};
@@ -12,6 +13,7 @@ use self::judge::{Aim, Judge, MOST_OUTCOMES};
 use super::process::start;
 use super::solve::norms::up_to_limit;
 use super::solve::options::checked_discount;
+use super::solve::report::Listing;
 use super::solve::temporal::{allowed, decisions, kind, labelled, norm_discount, row, sorted};
 use super::{Criterion, GoalDetails, Program};
 use crate::base::budget::Budget;
@@ -26,6 +28,7 @@ use crate::plan::sparse::Sparse;
 use crate::policy::file::{self, Kind};
 use crate::policy::names::Namer;
 use crate::policy::table::{Stage, Table};
+use crate::report::Page;
 use crate::temporal::automata::{Automaton, Letters, Shape, hoa};
 use crate::temporal::controller::{Guess, Stored};
 use crate::temporal::goal::Goal;
@@ -73,7 +76,8 @@ impl Program {
             .transpose()?;
         let forgetful = Automaton::forgetful();
         let watch = Watch::new(method.as_ref().map_or(&forgetful, |method| &method.automaton), letters, &atoms);
-        let lesson = Lesson { step: &step, method: method.as_ref(), watch: watch.clone(), discount, options, budget };
+        let lesson =
+            Lesson { step: &step, method: method.as_ref(), watch: watch.clone(), discount, options, sources, budget };
         let Some(sparse) = &sparse else {
             refuse_hard_norms(&step)?;
             return lesson.give(Sampled::new(&step, &labelled, start.states.clone(), budget), start.row(), None);
@@ -153,6 +157,7 @@ struct Lesson<'a> {
     watch: Watch<'a>,
     discount: f64,
     options: &'a LearnOptions,
+    sources: &'a Sources,
     budget: &'a Budget,
 }
 
@@ -194,19 +199,18 @@ impl Lesson<'_> {
         };
         up_to_limit(ran, &mut learning.stopped)?;
         options.curve.as_ref().map_or(Ok(()), |path| write_file(path, |file| write_curve(file, &learning.curve)))?;
-        let policy = if options.summary && options.policy_out.is_none() {
+        let policy = if options.summary && options.policy_out.is_none() && options.report.is_none() {
             Vec::new()
         } else {
             self.publish(&learned, learner.world.states())?
         };
-        Ok(Learning {
-            value,
-            estimate,
-            episodes,
-            steps,
-            policy: if options.summary { Vec::new() } else { policy },
-            ..learning
-        })
+        let learning = Learning { value, estimate, episodes, steps, ..learning };
+        if let Some(path) = &options.report {
+            let (stages, start) = (self.watch.automaton.stages(), Some((start, learner.world.states())));
+            let listing = Listing { step: self.step, rows: &policy, stages, start, is_small: judge.is_some() };
+            Page { policy: Some(listing.portrait()?), ..learning.page(self.sources) }.write(path)?;
+        }
+        Ok(Learning { policy: if options.summary { Vec::new() } else { policy }, ..learning })
     }
 
     /// Names the rows of a policy, and writes its file if one is asked for.

@@ -62,6 +62,9 @@ pub struct LearnOptions {
     /// Write the policy to this JSON file
     #[arg(long, value_name = "OUT")]
     pub policy_out: Option<PathBuf>,
+    /// Write a page that shows the policy and the learning curve
+    #[arg(long, value_name = "OUT.html")]
+    pub report: Option<PathBuf>,
     /// Leave the policy out
     #[arg(long)]
     pub summary: bool,

@@ -3,17 +3,19 @@
 use std::cell::RefCell;
 use std::path::Path;
 
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::rewards::Solved;
 use super::text::{NORM_HEADINGS, counted, listed, margin, norm_rows, rounded};
-use super::{Criterion, Move, Solution};
+use super::{Criterion, Decision, Move, Solution};
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::output::number;
 use crate::base::source::Sources;
-use crate::model::{Detail, Stepper};
-use crate::plan::backup::Nature;
+use crate::model::{ActionId, Detail, Row, State, StateTable, Step, Stepper};
+use crate::plan::backup::{NO_ACTION, Nature};
 use crate::plan::problem::overtime;
 use crate::report::{Curve, Figure, Page, Policy, Portrait, atoms_of, branches};
 
@@ -24,22 +26,32 @@ pub(in crate::api) fn titled(sources: &Sources) -> Page {
     Page { title: if title.is_empty() { "Program".into() } else { title }, ..Page::default() }
 }
 
+pub(in crate::api) fn so_far(limit: &Error) -> String {
+    format!("This is the answer so far: {}.", limit.message())
+}
+
+/// The decimals that the text gives a value with this error.
+pub(in crate::api) fn decimals(error: f64) -> usize {
+    rounded(0.0, error).len() - "0.".len()
+}
+
 impl Solution {
     /// The part of a page that every kind of solution has: the question, the value and the norms.
     pub(in crate::api) fn page(&self, sources: &Sources) -> Page {
         let criterion = if self.criterion == Criterion::Maximin { "maximin" } else { "maximax" };
         let mut facts = vec![format!("{} process", self.process), counted(self.states, "state"), criterion.into()];
+        facts.splice(..0, self.goal.iter().map(|goal| format!("goal {}", goal.name)));
         facts.extend(self.discount.map(|discount| format!("discount {discount}")));
         facts.extend(self.horizon.map(|horizon| format!("horizon {horizon}")));
         let lost = |[_, most]: [f64; 2]| {
             format!("Steps were conditioned on consistency, and lost a mass of up to {}.", number(most))
         };
-        let stopped = self.stopped.iter().map(|limit| format!("This is the answer so far: {}.", limit.message()));
+        let stopped = self.stopped.iter().map(so_far);
         Page {
             facts,
             warnings: stopped.chain(self.inconsistent.map(lost)).collect(),
             figures: vec![self.headline()],
-            decimals: rounded(0.0, self.error).len() - "0.".len(),
+            decimals: decimals(self.error),
             norms: self.norm_table(),
             ..titled(sources)
         }
@@ -62,6 +74,16 @@ impl Solution {
         };
         let value = self.value.map_or("none".into(), |value| rounded(value, self.error));
         Figure { label: format!("{name} at the start{case}"), value, note }
+    }
+
+    /// The figure for the policy's value under another nature, or for the reason that it has none.
+    pub(super) fn same_policy(&self, nature: Nature, value: Result<f64>) -> Figure {
+        let (case, side) = if nature == Nature::Best { ("best", "for") } else { ("worst", "against") };
+        let (value, note) = match value {
+            Ok(value) => (rounded(value, self.error), format!("if nature plays {side} the agent")),
+            Err(error) => ("unknown".to_owned(), error.message().to_owned()),
+        };
+        Figure { label: format!("The same policy, {case} case"), value, note }
     }
 
     fn norm_table(&self) -> Vec<Vec<String>> {
@@ -95,19 +117,12 @@ impl Solved<'_> {
         if explored.kind().is_precise() || explored.start.is_none() {
             return None;
         }
-        let (nature, label, note) = match self.nature {
-            Nature::Best => (Nature::Worst, "The same policy, worst case", "if nature plays against the agent"),
-            _ => (Nature::Best, "The same policy, best case", "if nature plays for the agent"),
-        };
+        let nature = if self.nature == Nature::Best { Nature::Worst } else { Nature::Best };
         let value = match solution.best_case.filter(|_| nature == Nature::Best) {
             Some(known) => Ok(Some(known)),
             None => self.values_under(nature, solution.error).map(|values| explored.at_start(&values, nature)),
         };
-        let (value, note) = match value {
-            Ok(value) => (rounded(value?, solution.error), note.to_owned()),
-            Err(error) => ("unknown".to_owned(), error.message().to_owned()),
-        };
-        Some(Figure { label: label.into(), value, note })
+        Some(solution.same_policy(nature, value.transpose()?))
     }
 
     fn portrait(&self, budget: &Budget) -> Result<Portrait> {
@@ -126,6 +141,66 @@ impl Solved<'_> {
                 let transition = explored.transition(&mut stepper.borrow_mut(), state, action, budget)?;
                 let next = explored.outcomes(&transition);
                 Ok(branches(transition.row().shape, |outcome| next[outcome]))
+            },
+        };
+        policy.portrait()
+    }
+}
+
+/// A policy that is given by named rows, as those for a temporal goal and learned ones are.
+pub(in crate::api) struct Listing<'a> {
+    pub step: &'a Step,
+    pub rows: &'a [Decision],
+    /// The states of the automaton that is the policy's memory.
+    pub stages: usize,
+    /// The start, and the states that it names.
+    pub start: Option<(Row<'a>, &'a StateTable)>,
+    /// Whether the process is known to be small enough for the outcomes of a step to be listed.
+    pub is_small: bool,
+}
+
+impl Listing<'_> {
+    pub fn portrait(&self) -> Result<Portrait> {
+        let Listing { step, rows, stages, start, is_small } = *self;
+        let names: IndexSet<String> =
+            (0..stages).filter(|_| stages > 1).map(|stage| format!("stage({stage})")).collect();
+        let locate = |row: &Decision| {
+            let stage = row.memory.iter().find_map(|atom| names.get_index_of(&**atom)).unwrap_or(0);
+            let atoms = row.state.iter().chain(row.memory.iter().filter(|&atom| !names.contains(&**atom)));
+            Ok((step.states.parse(&atoms.collect_vec())?, stage as u32))
+        };
+        let act = |row: &Decision| {
+            Ok(if row.terminal { NO_ACTION } else { step.actions.id(&step.actions.space.parse(&row.action)?).0 })
+        };
+        let positions: IndexSet<(State, u32)> = rows.iter().map(locate).collect::<Result<_>>()?;
+        let actions: Vec<u32> = rows.iter().map(act).collect::<Result<_>>()?;
+        // Arrows need only the state, so any stage of it will do. The graph needs the very stage, and has it if there is one.
+        let any_stage: FxHashMap<&State, usize> = positions.iter().map(|(state, _)| state).zip(0..).collect();
+        let follow = |row: Row, states: &StateTable| {
+            let next: Vec<_> =
+                row.next.iter().map(|&next| any_stage.get(&states.get(next)).copied()).collect::<Option<_>>()?;
+            branches(row.shape, |outcome| next[outcome])
+        };
+        let first = start.iter().flat_map(|(row, states)| row.next.iter().map(|&state| (states.get(state), 0)));
+        let (stepper, budget) = (RefCell::new(Stepper::new(step, Detail::default())), overtime());
+        let mut atoms = atoms_of(&step.states);
+        atoms.push((0..stages).map(|stage| names.get_index(stage).cloned()).collect());
+        let policy = Policy {
+            atoms,
+            state: &|at| [&positions[at].0[..], &[positions[at].1]].concat(),
+            values: &rows.iter().map(|row| row.value).collect_vec(),
+            actions: &step.actions,
+            stages: &[actions],
+            horizon: None,
+            starts: first.filter_map(|position| positions.get_index_of(&position)).collect(),
+            start: start.filter(|_| stages == 1).and_then(|(row, states)| follow(row, states)),
+            step: &|at, action| {
+                let action = step.actions.get(ActionId(action));
+                let transition = is_small.then(|| stepper.borrow_mut().transition(&positions[at].0, &action, &budget));
+                Ok(transition
+                    .transpose()?
+                    .flatten()
+                    .and_then(|transition| follow(transition.row(), &transition.states)))
             },
         };
         policy.portrait()

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::norms::{self, up_to_limit};
 use super::options::{checked_discount, refuse_others};
+use super::report::Listing;
 use super::rewards::refuse_knowledge;
 use super::text::counted;
 use super::{Criterion, Decision, NormReport, Solution, SolveOptions};
@@ -20,7 +21,7 @@ use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::{Grounding, Request};
 use crate::model::{ActionId, Detail, Extreme, Kind, Rows, Step};
-use crate::plan::backup::{ActionSets, NO_ACTION};
+use crate::plan::backup::{ActionSets, NO_ACTION, Nature};
 use crate::plan::choice::admit_rows;
 use crate::plan::hard;
 use crate::plan::problem::Problem;
@@ -45,6 +46,7 @@ const APPLY: &[&str] = &[
     "full",
     "best_case",
     "policy_out",
+    "report",
 ];
 
 /// The temporal goal of a policy.
@@ -93,7 +95,7 @@ impl Program {
         let allowed = allowed(&sparse, discount, budget)?;
         let board = Board { step: &step, rows: &sparse.rows, allowed: allowed.as_ref() };
 
-        let listed = !options.summary || options.policy_out.is_some();
+        let listed = !options.summary || options.policy_out.is_some() || options.report.is_some();
         let control = Control::Free { onward: listed || !step.program.process.norms.is_empty() };
         let mut product = Product::new(board, Watch::new(&automaton, letters, &atoms), control, scope.all, budget)?;
         if options.criterion == Criterion::Maximax {
@@ -109,12 +111,26 @@ impl Program {
                 stored.write(path)?;
                 policy = stored.policy;
             }
-            solution.policy = if options.summary { Vec::new() } else { decisions(policy, automaton.stages()) };
+            solution.policy = decisions(policy, automaton.stages());
         }
         let best_case = options.best_case.then(|| best_case(&product, &solved, options.epsilon, budget));
         up_to_limit(best_case.transpose().map(|value| solution.best_case = value), &mut solution.stopped)?;
         let measured = measure_norms(board, &mut product, &solved, (discount, options.epsilon), budget);
         up_to_limit(measured.map(|norms| solution.norms = norms), &mut solution.stopped)?;
+        if let Some(path) = &options.report {
+            let (mut page, rows) = (solution.page(sources), &sparse.rows);
+            if options.criterion == Criterion::Maximin && product.start.is_some() && !kind(rows).is_precise() {
+                page.figures.push(
+                    solution.same_policy(Nature::Best, self::best_case(&product, &solved, options.epsilon, budget)),
+                );
+            }
+            let start = rows.start().map(|row| (row, &rows.states));
+            let listing =
+                Listing { step: &step, rows: &solution.policy, stages: automaton.stages(), start, is_small: true };
+            page.policy = Some(listing.portrait()?);
+            page.write(path)?;
+        }
+        solution.policy.retain(|_| !options.summary);
         Ok(solution)
     }
 

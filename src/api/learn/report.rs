@@ -1,0 +1,52 @@
+//! `learn --report`: what a learned policy puts on its page.
+
+use super::learning::EPSILON;
+use super::{CurvePoint, Learning};
+use crate::api::solve::report::{decimals, so_far, titled};
+use crate::api::solve::text::{counted, rounded};
+use crate::base::source::Sources;
+use crate::report::{Curve, Figure, Page};
+
+impl Learning {
+    /// The page, but for the policy.
+    pub(super) fn page(&self, sources: &Sources) -> Page {
+        let mut facts = Vec::from_iter(self.goal.iter().map(|goal| format!("goal {}", goal.name)));
+        facts.push(format!("learned in {}", counted(self.episodes as usize, "episode")));
+        facts.extend(self.discount.map(|discount| format!("discount {discount}")));
+        let up = match self.value {
+            Some(_) => "The exact value at the start of the policy learned so far.",
+            None => "The learner's own estimate at the start.",
+        };
+        let point = |point: &CurvePoint| (point.episodes as usize, point.value.unwrap_or(point.estimate));
+        let points = self.curve.iter().map(point).collect();
+        Page {
+            facts,
+            warnings: self.stopped.iter().map(so_far).collect(),
+            figures: self.figures(),
+            decimals: decimals(EPSILON),
+            curve: Curve { title: "Learning curve", across: "episode", up, logarithmic: false, points }.thinned(),
+            ..titled(sources)
+        }
+    }
+
+    fn figures(&self) -> Vec<Figure> {
+        let figure = |label: &str, value, note: &str| Figure {
+            label: label.into(),
+            value: rounded(value, EPSILON),
+            note: note.into(),
+        };
+        let name = if self.goal.is_some() { "Probability" } else { "Value" };
+        let own = match self.value {
+            Some(value) => figure(&format!("{name} under the learned policy"), value, "at the start, ± 1e-6"),
+            None => figure(
+                "The learner's estimate",
+                self.estimate,
+                "The process was not solved: no value on this page has a bound.",
+            ),
+        };
+        [own]
+            .into_iter()
+            .chain(self.optimum.map(|best| figure("Optimum", best, "the most that any policy attains")))
+            .collect()
+    }
+}
