@@ -9,7 +9,7 @@ use super::kernel::dot;
 
 /// How many differences between sweeps are combined.
 pub const DEPTH: usize = 6;
-/// How many extrapolations in a row may fail to set a record.
+/// How many short cuts in a row may fail to set a record.
 const PATIENCE: usize = 3;
 /// Keeps the least-squares problem well posed when differences are nearly parallel.
 const DAMPING: f64 = 1e-10;
@@ -48,11 +48,13 @@ impl Anderson {
         self.changes.extend(after.iter().zip(before).map(|(after, before)| after - before));
     }
 
-    /// Moves `values`, the result of the sweep observed last, whose changes had this spread.
-    pub fn extrapolate(&mut self, values: &mut [f64], spread: f64) {
-        if !self.keeps_up(values, spread) || self.changes.is_empty() {
-            return;
-        }
+    /// What the sweep observed last started from, given its result.
+    pub fn origin(&self, values: &[f64]) -> Vec<f64> {
+        values.iter().zip(&self.changes).map(|(value, change)| value - change).collect()
+    }
+
+    /// Moves `values`, the result of the sweep observed last.
+    pub fn extrapolate(&mut self, values: &mut [f64]) {
         if self.centred {
             let mean = self.changes.iter().sum::<f64>() / self.changes.len() as f64;
             self.changes.iter_mut().for_each(|change| *change -= mean);
@@ -65,8 +67,9 @@ impl Anderson {
         }
     }
 
-    /// Whether to extrapolate. After a run of failures, it goes back to the record, and to plain sweeps for a while.
-    fn keeps_up(&mut self, values: &mut [f64], spread: f64) -> bool {
+    /// Whether to take a short cut from the result of a sweep whose changes had this spread. After a run of failures,
+    /// it puts back the result that set the record, and calls for plain sweeps for a while.
+    pub fn keeps_up(&mut self, values: &mut [f64], spread: f64) -> bool {
         let (least, best) = self.record.get_or_insert((f64::INFINITY, Vec::new()));
         if spread < *least {
             (*least, self.failures) = (spread, 0);
@@ -80,7 +83,7 @@ impl Anderson {
         }
         let is_due = self.due > 0;
         self.due -= usize::from(is_due);
-        !is_due
+        !is_due && !self.changes.is_empty()
     }
 
     fn remember(&mut self, values: &[f64]) {

@@ -286,7 +286,7 @@ fn extrapolation_solves_a_slow_chain_in_few_sweeps() {
         change = change.min((next[0] - values[0]).abs().max((next[1] - values[1]).abs()));
         anderson.observe(&values, &next);
         values = next;
-        anderson.extrapolate(&mut values, change);
+        anderson.extrapolate(&mut values);
     }
     assert!(change < 1e-6, "{change}");
 }
@@ -299,7 +299,7 @@ fn extrapolation_retreats_to_its_record() {
         let spread = f64::from(sweep);
         last = [10.0 * spread];
         anderson.observe(&[last[0] - spread], &last);
-        anderson.extrapolate(&mut last, spread);
+        assert_eq!(anderson.keeps_up(&mut last, spread), sweep < 5);
     }
     assert_eq!(last, [10.0]);
 }
