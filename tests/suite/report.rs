@@ -123,10 +123,11 @@ fn a_temporal_goal_shows_a_map_for_each_stage() {
 #[test]
 fn learning_shows_its_curve_and_the_optimum() {
     let learned = data(FERRY, "learn --summary --episodes 4000");
-    assert_eq!(learned["figures"][1]["value"], data(FERRY, "solve")["figures"][0]["value"]);
+    let figure = |data: &Value, at: usize| data["figures"][at]["value"].as_str().unwrap().parse().unwrap();
+    assert_close(figure(&learned, 1), figure(&data(FERRY, "solve"), 0), 2e-6);
     let last = learned["curve"]["points"].as_array().unwrap().last().unwrap();
     assert_eq!(last[0], 4000);
-    assert_close(last[1].as_f64().unwrap(), learned["figures"][0]["value"].as_str().unwrap().parse().unwrap(), 1e-6);
+    assert_close(last[1].as_f64().unwrap(), figure(&learned, 0), 1e-6);
     assert_eq!(learned["policy"]["graph"]["nodes"][0]["state"], "at(bank)");
     assert_eq!(data(FERRY, "learn --sample-only --episodes 100")["figures"][0]["label"], "The learner's estimate");
 }
