@@ -5,6 +5,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
+use crate::ground::process::Process;
 use crate::ground::program::{AtomId, GroundProgram};
 use crate::ground::request::{Grounding, Request};
 use crate::model::{Scope, Space, Step, Transition};
@@ -41,7 +42,11 @@ impl Program {
 
 /// Refuses `after`, which only a command that tracks beliefs can honour.
 pub(super) fn refuse_after(step: &Step, command: &str) -> Result<()> {
-    step.program.process.knowledge.first().map_or(Ok(()), |knowledge| {
+    refuse_after_in(&step.program.process, command)
+}
+
+pub(super) fn refuse_after_in(process: &Process, command: &str) -> Result<()> {
+    process.knowledge.first().map_or(Ok(()), |knowledge| {
         Err(Error::new(format!(
             "`{command}` cannot use `after`, which is knowledge about a state that the agent cannot see"
         ))

@@ -67,6 +67,7 @@ fn a_step_that_cannot_be_taken_is_refused() {
     query(DOOR.1, "--state opne --action push").assert_refused(1, &["did you mean `open`"]);
     query(DOOR.1, "--state open").assert_refused(1, &["--action"]);
     query(DOOR.1, "--state open --action push").assert_refused(1, &["not available", "{open}", ":- push, open(0)"]);
+    query(&format!("{} after(push, open).", DOOR.1), "--action push").assert_refused(1, &["cannot use `after`"]);
     query(COINS.1, "--state open").assert_refused(1, &["not a declared fluent"]);
 }
 
