@@ -11,6 +11,9 @@ use super::pace::Pace;
 use super::problem::{Keep, Menus, Plan, Problem, changes, greedy, magnitude, overtime, require_finite};
 use crate::base::error::{Error, ErrorKind, Result};
 
+/// One plain sweep in so many goes only half way, which stills the swing of a periodic process.
+const HALF_STEPS: usize = 16;
+
 /// The latest complete sweep, and what it proves.
 #[derive(Default)]
 struct Sweep {
@@ -130,6 +133,7 @@ impl<'a> Iteration<'a> {
     /// Moves the latest output to where the next sweep does best to start.
     fn advance(&mut self, backup: &mut dyn Backup, values: &mut [f64], pace: &mut Pace) -> Result<()> {
         let (spread, least, goal) = (self.latest.spread, self.latest.least, self.goal * self.complement);
+        let offset = self.offset;
         self.offset *= self.problem.discount;
         if !backup.relaxes() {
             backup.accelerate(values, self.menus.at(1), spread, goal)?;
@@ -140,6 +144,9 @@ impl<'a> Iteration<'a> {
                 take(&mut self.offset).max(lowest).min(lowest + spread * self.problem.discount / self.complement);
             values.iter_mut().for_each(|value| *value += if self.has_terminal { 0.0 } else { shift });
             backup.accelerate(values, self.menus.at(1), spread, goal)?;
+        } else if self.latest.number.is_multiple_of(HALF_STEPS) {
+            values.iter_mut().zip(&self.latest.input).for_each(|(value, before)| *value = value.midpoint(*before));
+            self.offset = self.offset.midpoint(offset);
         }
         // Rounding grows with the size of the values, and what they all share changes no spread.
         if !self.has_terminal {

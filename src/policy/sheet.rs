@@ -12,6 +12,7 @@ use crate::syntax::formula;
 
 /// Where the columns stand. Others, such as `value`, are passed over.
 struct Columns {
+    count: usize,
     steps_left: Option<usize>,
     state: usize,
     memory: Option<usize>,
@@ -28,7 +29,7 @@ pub fn read<'a>(step: &'a Step, source: SourceId, sources: &Sources, budget: &Bu
     };
     let malformed =
         |cause: csv::Error| Error::new(format!("cannot read the policy in {name}: {cause}")).at(line(cause.position()));
-    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).flexible(true).from_reader(text.as_bytes());
     let columns = Columns::find(reader.headers().map_err(malformed)?).map_err(|error| error.at(line(None)))?;
     step.actions.count()?;
     let (mut lookup, mut horizon) = (Lookup::new(step), None);
@@ -45,12 +46,12 @@ pub fn read<'a>(step: &'a Step, source: SourceId, sources: &Sources, budget: &Bu
 
 impl Columns {
     fn find(header: &StringRecord) -> Result<Columns> {
-        let find = |name: &str| header.iter().position(|cell| cell.eq_ignore_ascii_case(name));
+        let find = |name: &str| header.iter().position(|cell| cell.replace([' ', '-'], "_").eq_ignore_ascii_case(name));
         let (Some(state), Some(action)) = (find("state"), find("action")) else {
             return Err(Error::new("a policy in CSV starts with a line that names the columns `state` and `action`")
                 .note("cells are separated by commas"));
         };
-        Ok(Columns { steps_left: find("steps_left"), state, memory: find("memory"), action })
+        Ok(Columns { count: header.len(), steps_left: find("steps_left"), state, memory: find("memory"), action })
     }
 
     /// Adds one row, and gives its `steps_left`.
@@ -61,6 +62,10 @@ impl Columns {
         most_stages: usize,
         lookup: &mut Lookup,
     ) -> Result<Option<usize>> {
+        if record.len() != self.count {
+            return Err(Error::new(format!("this row has {} cells, and the first has {}", record.len(), self.count))
+                .help("put a cell that holds a comma in double quotes"));
+        }
         let stage = |cell: &str| match cell.parse() {
             Ok(steps_left) => checked_stage(steps_left, most_stages),
             Err(_) => Err(Error::new(format!("`steps_left` takes a whole number, and got `{cell}`"))),

@@ -179,6 +179,7 @@ fn a_faulty_policy_is_refused() {
     evaluate("a.pl", "do(ran).", "").assert_refused(1, &["did you mean `run`"]);
     evaluate("a.csv", "state,action\ncondition(good),run\ncondition(good),service\n", "")
         .assert_refused(1, &["two actions", "a.csv:3"]);
+    evaluate("a.csv", "state,action\ncondition(good),run,1\n", "").assert_refused(1, &["3 cells", "a.csv:2"]);
     evaluate("a.csv", "state;action\ncondition(good);run\n", "").assert_refused(1, &["commas"]);
 }
 
@@ -207,6 +208,15 @@ fn rules_are_simulated_without_listing_states() {
     let files = [("p.pl", &*coins(80)), ("a.pl", "do(a).")];
     let simulation = credal(&files, "simulate p.pl --policy a.pl -t 400 -z 2 -g 1 --json").json();
     assert_close(number(&simulation["mean"]), 0.5, 0.1);
+}
+
+#[test]
+fn a_periodic_process_converges_under_a_discount_close_to_1() {
+    let swing = "state_fluent(at(I), multivalued) :- between(0, 3, I). initially(at(0)). action(a).
+        0.5::d(1); 0.5::d(3). at(J, 1) :- at(I, 0), d(D), J is (I + D) mod 4. utility(at(0, 0), 1).";
+    // After the first step, the walk is home on every second one with probability 1/2.
+    let value = 1.0 + 0.5 * 0.999_999_f64.powi(2) / (1e-6 * 1.999_999);
+    assert_close(number(&solve(swing, "--discount 0.999999 --json").json()["value"]), value, 1e-6);
 }
 
 #[test]
