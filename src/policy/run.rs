@@ -25,7 +25,8 @@ pub struct Guide<'a> {
     /// The values when no step is left.
     zeros: Vec<f64>,
     has_intervals: bool,
-    stepper: Mutex<Stepper<'a>>,
+    /// Those that no thread is using.
+    steppers: Mutex<Vec<Stepper<'a>>>,
     /// By state and stage.
     commitments: Mutex<FxHashMap<(usize, usize), Commitment>>,
 }
@@ -33,16 +34,8 @@ pub struct Guide<'a> {
 impl<'a> Guide<'a> {
     /// With a horizon, the plan holds the values of every stage.
     pub fn new(planner: Planner<'a>, nature: Nature, plan: Plan) -> Guide<'a> {
-        let (zeros, stepper) = (vec![0.0; plan.values.len()], Mutex::new(planner.explored.stepper()));
-        Guide {
-            planner,
-            nature,
-            zeros,
-            has_intervals: planner.explored.step.kind().intervals,
-            stepper,
-            plan,
-            commitments: Mutex::default(),
-        }
+        let (zeros, has_intervals) = (vec![0.0; plan.values.len()], planner.explored.step.kind().intervals);
+        Guide { planner, nature, plan, zeros, has_intervals, steppers: Mutex::default(), commitments: Mutex::default() }
     }
 
     fn values(&self, steps_left: usize) -> &[f64] {
@@ -64,10 +57,11 @@ impl<'a> Guide<'a> {
             return Ok(vertices.clone());
         }
         let (Planner { explored, problem }, after) = (self.planner, self.values(steps_left - 1));
-        let transition = {
-            let stepper = &mut self.stepper.lock().expect("no thread panics");
-            explored.transition(stepper, key.0, action.0, problem.budget)?
-        };
+        let steppers = || self.steppers.lock().expect("no thread panics");
+        let spare = steppers().pop();
+        let mut stepper = spare.unwrap_or_else(|| explored.stepper());
+        let transition = explored.transition(&mut stepper, key.0, action.0, problem.budget)?;
+        steppers().push(stepper);
         let (shape, next) = (transition.row().shape, explored.outcomes(&transition));
         if transition.intervals.len() != shape.polytopes.len() {
             return Err(Error::new(

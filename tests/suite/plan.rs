@@ -120,6 +120,8 @@ fn options_that_make_no_sense_are_refused() {
     ] {
         solve(MACHINE, flags).assert_refused(2, &[word]);
     }
+    solve(MACHINE, "--policy-out ./p.pl").assert_refused(2, &["overwritten"]);
+    solve(MACHINE, "--policy-out nowhere/a.json").assert_refused(2, &["no folder nowhere"]);
     solve(MACHINE, "--explain 'condition(god)'").assert_refused(1, &["condition(good)"]);
 }
 
@@ -228,4 +230,16 @@ fn a_slow_process_with_large_values_meets_epsilon() {
         let solution = solve(slow, &format!("{method} --discount 0.9999 --json")).json();
         assert_close(number(&solution["value"]), 1_005_000.0 - 0.5 / (0.0001 + 0.019998), 1e-6);
     }
+}
+
+#[test]
+fn an_environment_keeps_to_the_preconditions() {
+    let program = credal::Program::from_text(MACHINE, credal::Syntax::Prolog);
+    let mut environment = program.environment(Some("condition(broken)")).unwrap();
+    assert_eq!(environment.available().unwrap(), [false, true]);
+    assert!(environment.step(0).is_err() && environment.step(2).is_err());
+    assert_eq!(environment.step(1).unwrap().reward, -20.0);
+    assert_eq!(&*environment.state()[0], "condition(good)");
+    environment.reset(Some(1));
+    assert_eq!(&*environment.state()[0], "condition(broken)");
 }

@@ -35,6 +35,9 @@ impl Program {
     /// ```
     pub fn solve(&self, options: &SolveOptions) -> Result<Solution> {
         options::checked_terms(options.discount, options.horizon, options.epsilon)?;
+        for path in [&options.policy_out, &options.report].into_iter().flatten() {
+            options::check_output(path, &self.sources)?;
+        }
         self.run(|sources, budget| {
             if options.ltl.is_some() || options.hoa.is_some() {
                 return self.solve_goal(options, sources, budget);

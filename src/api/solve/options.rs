@@ -1,12 +1,13 @@
 //! The options of `solve`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use super::{Enforce, Solver};
 use crate::base::error::{Error, Result};
+use crate::base::source::Sources;
 use crate::plan::explored::Terms;
 pub use crate::plan::{Criterion, Method};
 
@@ -101,6 +102,19 @@ pub(in crate::api) fn checked_terms(discount: Option<f64>, horizon: Option<usize
         return Err(Error::usage("--horizon takes at least 1 step"));
     }
     Ok(Terms { discount: checked_discount(discount)?, horizon, epsilon: checked_epsilon(epsilon)? })
+}
+
+/// Refuses, before the work is done, a file that has no folder to go in or that would replace the program.
+pub(super) fn check_output(path: &Path, program: &Sources) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
+        return Err(Error::usage(format!("cannot write {}: there is no folder {}", path.display(), folder.display())));
+    }
+    let mut inputs = program.iter().filter_map(|source| source.path.as_ref()?.canonicalize().ok());
+    if path.canonicalize().is_ok_and(|path| inputs.any(|input| input == path)) {
+        return Err(Error::usage(format!("{} is part of the program, and would be overwritten", path.display())));
+    }
+    Ok(())
 }
 
 /// Refuses each option that is set and is not among the fields that `apply`, so that none is ignored.

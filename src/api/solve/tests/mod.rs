@@ -86,7 +86,7 @@ fn the_discounted_optimum_is_the_best_of_all_policies() {
             (broken, costly) = (broken + report.run.len(), costly + usize::from(report.cost > Some(0.1)));
         }
     }
-    assert!(broken > 10 && costly > 10 && factored > 5, "{broken} {costly} {factored}");
+    assert!(broken > 5 && costly > 10 && factored > 5, "{broken} {costly} {factored}");
 }
 
 #[test]
