@@ -166,6 +166,8 @@ class LearnOptions(Settings, total=False):
     """Write the learning curve to this CSV file"""
     policy_out: str | PathLike[str] | None
     """Write the policy to this JSON file"""
+    report: str | PathLike[str] | None
+    """Write a page that shows the policy and the learning curve"""
     summary: bool
     """Leave the policy out"""
     full: bool
