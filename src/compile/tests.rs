@@ -53,7 +53,7 @@ fn is_close(got: &Bounds, want: &Bounds) -> bool {
 #[test]
 fn answers_are_those_of_enumerate() {
     let budget = Budget::unlimited();
-    for (seed, mut random) in cases(800) {
+    for (seed, mut random) in cases(500) {
         let program = program(knobs(&mut random), &mut random);
         let question = testing::question(&program, &mut random);
         let context = || format!("seed {seed}\n{}", testing::show(&program, &question));

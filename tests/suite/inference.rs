@@ -85,6 +85,17 @@ fn guesses_inside_a_positive_loop_are_settled_for_each_bound() {
 }
 
 #[test]
+fn a_guess_whose_condition_lies_on_the_loop_is_settled_too() {
+    let program = "
+        near(X,Y) :- between(0,29,X), between(0,29,Y), X =\\= Y, abs(X-Y) =< 2.
+        0.5::tempted(0). 0.3::tempted(Y) :- smokes(X), near(X,Y).
+        query(smokes(20)).";
+    let precise = bounds("smokers.pl", &format!("{program} smokes(X) :- tempted(X)."))[0];
+    assert!(precise[0] > 0.0);
+    assert_bounds(bounds("joggers.pl", &format!("{program} jogs(X) ; smokes(X) :- tempted(X)."))[0], [0.0, precise[1]]);
+}
+
+#[test]
 fn intervals_that_the_evidence_cuts_off_are_not_searched() {
     let program = "
         [0.1,0.3]::noise(I) :- between(1,200,I).

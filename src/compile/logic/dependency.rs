@@ -62,6 +62,10 @@ impl Dependencies {
         self.strata.of[atom.index()] as usize
     }
 
+    pub fn are_mutual(&self, a: AtomId, b: AtomId) -> bool {
+        self.stratum(a) == self.stratum(b)
+    }
+
     pub fn kind(&self, atom: AtomId) -> Kind {
         self.kinds[self.stratum(atom)]
     }

@@ -1,7 +1,9 @@
 //! Guesses that need no quantifier: where the queries are monotone in a choice rule, the lower bound
 //! takes one way out of it and the upper bound the other.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::dependency::{Dependencies, Influence, Kind};
 use super::{Logic, is_normal};
@@ -15,48 +17,52 @@ impl Logic {
     /// a :- p, not b.     becomes     {a} :- p.   a :- p, not c.
     /// b :- q, not a.                 b :- q, not a.   c :- q.
     /// ```
+    ///
+    /// Where `p` implies `q`, the rule that reads `c` can never fire, and is left out.
     pub(super) fn expose_guesses(&mut self) -> bool {
         let dependencies = Dependencies::new(self);
-        let (mut rewritten, before) = (IdVec::filled(false, self.atoms), self.rules.len());
+        let mut rewritten = IdVec::filled(false, self.atoms);
+        // The edges that lead to each atom from its own stratum.
+        let mut readers = IdVec::filled(0, self.atoms);
+        for (atom, below) in rewritten.ids().zip(dependencies.graph.iter()) {
+            let inner = below.iter().map(|&other| AtomId(other)).filter(|&other| dependencies.are_mutual(atom, other));
+            inner.for_each(|other| readers[other] += 1);
+        }
         for b in rewritten.ids().filter(|&atom| dependencies.kind(atom) >= Kind::Guessing) {
-            let Some(a) = self.sole_rival(b, &dependencies).filter(|_| !rewritten[b]) else { continue };
+            // Rules added for an atom are missing from `dependencies`, so each is rewritten once.
+            let Some(a) = self.rival(b, &dependencies).filter(|&a| !rewritten[a] && !rewritten[b]) else { continue };
             let (not_a, not_b) = (Literal::new(a, false), Literal::new(b, false));
-            let reads_b = |rule: &Rule| rule.body.contains(&not_b);
-            // Rules added for `a` would be missing from `dependencies`, so each atom is rewritten once.
-            if rewritten[a] || !dependencies.rules_of(self, a).all(|rule| is_normal(rule) || !reads_b(rule)) {
+            let conditions = dependencies.rules_of(self, b).map(|rule| without(rule, not_a)).collect_vec();
+            let guessing = dependencies.rules[a.index()].iter().map(|&id| id as usize);
+            let guessing = guessing.filter(|&id| self.rules[id].body.contains(&not_b)).collect_vec();
+            let implied = |rule: &Rule| conditions.iter().any(|all| all.iter().all(|part| rule.body.contains(part)));
+            // Otherwise a negation would stay in the loop, and nothing would be gained.
+            let leaves_loop = conditions.iter().flatten().all(|part| !dependencies.are_mutual(b, part.atom()))
+                || readers[b] == guessing.len() && guessing.iter().all(|&id| implied(&self.rules[id]));
+            if !leaves_loop || guessing.is_empty() || !guessing.iter().all(|&id| is_normal(&self.rules[id])) {
                 continue;
             }
-            rewritten[a] = true;
             let c = self.fresh_atom();
-            let without =
-                |rule: &Rule, gone| rule.body.iter().copied().filter(|&part| part != gone).collect::<Vec<_>>();
-            let mut added: Vec<_> =
-                dependencies.rules_of(self, b).map(|rule| Rule::new([c], without(rule, not_a), None)).collect();
-            for &id in &dependencies.rules[a.index()] {
-                let rule = &mut self.rules[id as usize];
-                if reads_b(rule) {
-                    let rest = without(rule, not_b);
-                    added.push(Rule::new([a], rest.iter().copied().chain([Literal::new(c, false)]), None));
-                    (rule.body, rule.optional) = (rest.into(), true);
+            for id in guessing {
+                let rest = without(&self.rules[id], not_b);
+                (self.rules[id].body, self.rules[id].optional) = (rest.clone(), true);
+                if !implied(&self.rules[id]) {
+                    self.rules.push(Rule::new([a], rest.into_iter().chain([Literal::new(c, false)]), None));
                 }
             }
-            self.rules.extend(added);
+            self.rules.extend(conditions.into_iter().map(|condition| Rule::new([c], condition, None)));
+            rewritten[a] = true;
         }
-        self.rules.len() > before
+        rewritten.contains(&true)
     }
 
-    /// The atom `a` such that `not a` is all that each rule of `b` reads of its own stratum.
-    fn sole_rival(&self, b: AtomId, dependencies: &Dependencies) -> Option<AtomId> {
-        let mut rival = None;
-        for rule in dependencies.rules_of(self, b) {
-            let mut inner =
-                rule.body.iter().filter(|part| dependencies.stratum(part.atom()) == dependencies.stratum(b));
-            let (Some(&literal), None) = (inner.next(), inner.next()) else { return None };
-            if !is_normal(rule) || literal.is_positive() || *rival.get_or_insert(literal.atom()) != literal.atom() {
-                return None;
-            }
-        }
-        rival.filter(|&a| a != b)
+    /// The one atom of its stratum that the rules of `b` negate, if each of them does.
+    fn rival(&self, b: AtomId, dependencies: &Dependencies) -> Option<AtomId> {
+        let negated = |rule: &Rule| {
+            let inner = rule.body.iter().filter(|part| !part.is_positive() && dependencies.are_mutual(b, part.atom()));
+            inner.exactly_one().ok().filter(|_| is_normal(rule)).map(|part| part.atom())
+        };
+        dependencies.rules_of(self, b).map(negated).all_equal_value().ok()?.filter(|&a| a != b)
     }
 
     /// Once `{a} :- p.` has become `a :- p.`, its companion `a :- p, not c.` adds nothing but width.
@@ -64,9 +70,8 @@ impl Logic {
         let normal: FxHashSet<_> =
             self.rules.iter().filter(|rule| is_normal(rule)).map(|rule| (rule.head[0], rule.body.clone())).collect();
         self.rules.retain(|rule| {
-            let shorter = |gone| rule.body.iter().copied().filter(|&part| part != gone).collect();
             let mut negations = rule.body.iter().filter(|part| !part.is_positive());
-            !is_normal(rule) || !negations.any(|&gone| normal.contains(&(rule.head[0], shorter(gone))))
+            !is_normal(rule) || !negations.any(|&gone| normal.contains(&(rule.head[0], without(rule, gone))))
         });
     }
 
@@ -92,4 +97,8 @@ impl Logic {
         };
         self.rules.iter().any(settled).then(|| [false, true].map(extreme))
     }
+}
+
+fn without(rule: &Rule, gone: Literal) -> SmallVec<[Literal; 4]> {
+    rule.body.iter().copied().filter(|&part| part != gone).collect()
 }

@@ -1,9 +1,10 @@
 //! Which predicates a clause calls, and under how many negations, as far as its text shows.
+//! A goal that is built at run time may call any predicate whose name the program uses as data.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::Control;
-use super::database::{Clause, Database, HeadId, Kind, PredicateId, Scope, extended};
+use super::database::{Clause, Database, HeadId, Kind, PredicateId, Scope, extended, pattern};
 use crate::base::term::{TermId, Terms};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,19 +54,32 @@ struct Survey<'a> {
     fresh: u32,
     /// Its goals. One that is a variable has the number of arguments that it is given.
     goals: Vec<(TermId, usize, Sign)>,
+    /// The goals of every clause so far.
+    called: Vec<TermId>,
+    /// The heads of the clauses with a goal that the text does not show.
+    unknown: Vec<(HeadId, Sign)>,
 }
 
 /// The calls between the user's predicates.
 pub fn edges(terms: &mut Terms, database: &Database) -> Vec<Edge> {
-    let mut survey = Survey { terms, database, closures: FxHashMap::default(), fresh: 0, goals: Vec::new() };
-    let edges = survey.pass();
-    if survey.closures.is_empty() { edges } else { survey.pass() }
+    let (closures, goals, called, unknown) = Default::default();
+    let mut survey = Survey { terms, database, closures, fresh: 0, goals, called, unknown };
+    let learnt = |survey: &Survey| survey.closures.values().map(Vec::len).sum::<usize>();
+    loop {
+        let (before, mut edges) = (learnt(&survey), survey.pass());
+        if learnt(&survey) == before {
+            edges.extend(survey.unknown_calls());
+            return edges;
+        }
+    }
 }
 
 impl Survey<'_> {
     /// Lists the calls, and learns which arguments are called.
     fn pass(&mut self) -> Vec<Edge> {
         let (database, mut edges) = (self.database, Vec::new());
+        self.called.clear();
+        self.unknown.clear();
         for clause in database.clauses.iter().filter(|clause| clause.scope == Scope::User) {
             self.fresh = clause.variables;
             clause.body.into_iter().for_each(|body| self.goal(body, Sign::Positive));
@@ -73,6 +87,7 @@ impl Survey<'_> {
                 self.goals.extend(clause.heads().map(|head| (database.heads[head].atom, 0, Sign::Shared)));
             }
             for (goal, more, sign) in std::mem::take(&mut self.goals) {
+                self.called.push(goal);
                 match database.defined(self.terms, goal, Scope::User) {
                     Some(callee) => edges.extend(clause.heads().map(|head| Edge {
                         from: database.heads[head].predicate.0,
@@ -90,13 +105,54 @@ impl Survey<'_> {
     }
 
     fn learn(&mut self, clause: &Clause, variable: TermId, more: usize, sign: Sign) {
-        for head in clause.heads().map(|head| self.database.heads[head]) {
+        for (id, head) in clause.heads().map(|id| (id, self.database.heads[id])) {
             if let Some(position) = self.terms.arguments(head.atom).iter().position(|&argument| argument == variable) {
                 let (known, closure) =
                     (self.closures.entry(head.predicate).or_default(), Closure { position, more, sign });
                 known.extend((!known.contains(&closure)).then_some(closure));
+            } else {
+                self.unknown.push((id, sign));
             }
         }
+    }
+
+    fn unknown_calls(&mut self) -> Vec<Edge> {
+        if self.unknown.is_empty() {
+            return Vec::new();
+        }
+        let (database, names, mut edges) = (self.database, self.names_as_data(), Vec::new());
+        for (functor, arity) in database.names().filter(|(functor, _)| names.contains(functor)) {
+            let Some(callee) = database.find(functor, arity, Scope::User) else { continue };
+            let goal = pattern(self.terms, functor, arity, None);
+            let edge = |&(head, sign): &(HeadId, Sign)| Edge {
+                from: database.heads[head].predicate.0,
+                to: callee.0,
+                sign,
+                head,
+                goal,
+            };
+            edges.extend(self.unknown.iter().map(edge));
+        }
+        edges
+    }
+
+    /// The functors inside the arguments of heads and goals. What a query or evidence asks for is no data.
+    fn names_as_data(&self) -> FxHashSet<TermId> {
+        let terms = &*self.terms;
+        let asked = |atom| match terms.parts(atom) {
+            Some(("query" | "evidence", &[inner, ..])) => inner,
+            _ => atom,
+        };
+        let atoms = self.database.heads.iter().map(|head| asked(head.atom)).chain(self.called.iter().copied());
+        let mut pending: Vec<TermId> = atoms.flat_map(|atom| terms.arguments(atom)).copied().collect();
+        let (mut seen, mut names) = (FxHashSet::default(), FxHashSet::default());
+        while let Some(term) = pending.pop() {
+            if let Some((functor, arguments)) = terms.functor(term).filter(|_| seen.insert(term)) {
+                names.insert(functor);
+                pending.extend(arguments);
+            }
+        }
+        names
     }
 
     fn goal(&mut self, goal: TermId, sign: Sign) {

@@ -289,6 +289,18 @@ fn what_removes_stable_models_is_grounded_although_no_query_reaches_it() {
 }
 
 #[test]
+fn an_odd_loop_through_a_goal_built_at_run_time_removes_stable_models() {
+    for rule in [
+        "bad :- q, a, G =.. [bad], \\+ call(G).",
+        "goal(bad). bad :- q, a, goal(G), \\+ G.",
+        "bad :- q, a, first(bad). first(G) :- second(G). second(G) :- third(G). third(G) :- \\+ G.",
+    ] {
+        let result = run("query", &format!("0.5::a. p :- \\+ q. q :- \\+ p. {rule} query(p).")).json();
+        assert_eq!(result["queries"][0]["lower"], 0.5, "{rule}");
+    }
+}
+
+#[test]
 fn a_negation_on_a_shrinking_argument_is_no_odd_loop() {
     for rules in [
         "even(0). even(N) :- N > 0, M is N - 1, \\+ even(M). q :- even(4).",
