@@ -1,6 +1,8 @@
 //! Tests through the public interface and the command line, in one binary so that it links once.
 
 mod asp;
+mod combinations;
+mod docs;
 mod factored;
 mod inference;
 mod learn;
@@ -11,7 +13,7 @@ mod plan;
 mod pomdp;
 mod prolog;
 mod query;
+mod report;
 mod snapshots;
 mod support;
 mod temporal;
-mod report;
