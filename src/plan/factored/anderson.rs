@@ -9,7 +9,7 @@ use super::kernel::dot;
 
 /// How many differences between sweeps are combined.
 pub const DEPTH: usize = 6;
-/// How many short cuts in a row may fail to set a record.
+/// How many extrapolations in a row may fall behind what plain sweeps would have done.
 const PATIENCE: usize = 3;
 /// Keeps the least-squares problem well posed when differences are nearly parallel.
 const DAMPING: f64 = 1e-10;
@@ -25,6 +25,7 @@ struct Point {
 pub struct Anderson {
     /// Whether a change that all states share is ignored, as the bounds ignore it when no state is terminal.
     centred: bool,
+    discount: f64,
     changes: Vec<f64>,
     previous: Option<Point>,
     differences: VecDeque<Point>,
@@ -32,6 +33,8 @@ pub struct Anderson {
     products: VecDeque<VecDeque<f64>>,
     /// The least spread so far, and the result of that sweep. A plain sweep from there is sure to do better.
     record: Option<(f64, Vec<f64>)>,
+    /// The spread that plain sweeps would have reached, from the last sweep that was not behind them.
+    promise: f64,
     failures: usize,
     /// The plain sweeps that the latest retreat called for, and how many of them are still due.
     penalty: usize,
@@ -39,8 +42,8 @@ pub struct Anderson {
 }
 
 impl Anderson {
-    pub fn new(centred: bool) -> Anderson {
-        Anderson { centred, ..Anderson::default() }
+    pub fn new(centred: bool, discount: f64) -> Anderson {
+        Anderson { centred, discount, promise: f64::INFINITY, ..Anderson::default() }
     }
 
     pub fn observe(&mut self, before: &[f64], after: &[f64]) {
@@ -48,13 +51,11 @@ impl Anderson {
         self.changes.extend(after.iter().zip(before).map(|(after, before)| after - before));
     }
 
-    /// What the sweep observed last started from, given its result.
-    pub fn origin(&self, values: &[f64]) -> Vec<f64> {
-        values.iter().zip(&self.changes).map(|(value, change)| value - change).collect()
-    }
-
-    /// Moves `values`, the result of the sweep observed last.
-    pub fn extrapolate(&mut self, values: &mut [f64]) {
+    /// Moves `values`, the result of the sweep observed last, whose changes had this spread.
+    pub fn extrapolate(&mut self, values: &mut [f64], spread: f64) {
+        if !self.keeps_up(values, spread) || self.changes.is_empty() {
+            return;
+        }
         if self.centred {
             let mean = self.changes.iter().sum::<f64>() / self.changes.len() as f64;
             self.changes.iter_mut().for_each(|change| *change -= mean);
@@ -67,23 +68,26 @@ impl Anderson {
         }
     }
 
-    /// Whether to take a short cut from the result of a sweep whose changes had this spread. After a run of failures,
-    /// it puts back the result that set the record, and calls for plain sweeps for a while.
-    pub fn keeps_up(&mut self, values: &mut [f64], spread: f64) -> bool {
+    /// Whether to extrapolate. After a run of failures, it goes back to the record, and to plain sweeps for a while.
+    fn keeps_up(&mut self, values: &mut [f64], spread: f64) -> bool {
         let (least, best) = self.record.get_or_insert((f64::INFINITY, Vec::new()));
         if spread < *least {
-            (*least, self.failures) = (spread, 0);
+            *least = spread;
             values.clone_into(best);
+        }
+        if spread <= self.promise || self.due > 0 {
+            (self.promise, self.failures) = (spread, 0);
         } else if self.failures < PATIENCE {
             self.failures += 1;
         } else if !best.is_empty() {
             values.copy_from_slice(best);
             self.penalty = 2 * self.penalty + 1;
-            *self = Anderson { penalty: self.penalty, due: self.penalty, ..Anderson::new(self.centred) };
+            *self = Anderson { penalty: self.penalty, due: self.penalty, ..Anderson::new(self.centred, self.discount) };
         }
+        self.promise *= self.discount;
         let is_due = self.due > 0;
         self.due -= usize::from(is_due);
-        !is_due && !self.changes.is_empty()
+        !is_due
     }
 
     fn remember(&mut self, values: &[f64]) {

@@ -13,14 +13,10 @@ use super::{Factored, UNSOLVED};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::plan::backup::{Backup, Menu, Nature, Objective};
-use crate::plan::problem::{changes, magnitude};
+use crate::plan::problem::magnitude;
 
 /// The value of an action that is not on the menu.
 const BARRED: f64 = f64::NEG_INFINITY;
-
-/// A search over intervals is worth sparing once it costs this many sweeps without one.
-const COSTLY_SEARCH: usize = 8;
-const MOST_CORRECTIONS: usize = 50;
 
 pub struct Sweeper<'a> {
     prepared: Prepared<'a>,
@@ -29,9 +25,6 @@ pub struct Sweeper<'a> {
     /// The best result of each dense state in the latest sweep.
     peaks: Vec<f64>,
     anderson: Option<Anderson>,
-    /// The entries that the latest sweep computed, and that the cheapest did.
-    latest_work: usize,
-    least_work: usize,
 }
 
 struct Prepared<'a> {
@@ -61,57 +54,8 @@ impl<'a> Sweeper<'a> {
         let prepared =
             Prepared { model, budget, objective: objective.clone(), contractor, gains, intervals, cancelled, rounding };
         // Without a discount, the search for endless loops relies on values that rise from below.
-        let anderson = (objective.discount < 1.0).then(|| Anderson::new(model.terminal.is_none()));
-        Ok(Sweeper {
-            prepared,
-            input: vec![0.0; states],
-            peaks: vec![BARRED; states],
-            anderson,
-            latest_work: 0,
-            least_work: usize::MAX,
-        })
-    }
-
-    fn apply(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
-        let terms = self.load(values, slack);
-        let prepared = &self.prepared;
-        self.peaks.fill(BARRED);
-        let peaks = Mutex::new(&mut self.peaks[..]);
-        prepared.contractor.run_in_parallel(&self.input, &terms, &|task| {
-            let mut best = Best { prepared, menu, all: &peaks, block: None, peaks: Vec::new(), values: Vec::new() };
-            task(&mut |leaf, base, results| best.offer(leaf, base, results))?;
-            best.flush();
-            Ok(())
-        })?;
-        for (value, index) in backed_up.iter_mut().zip(prepared.model.solved.iter().map(|&index| index as usize)) {
-            *value = if prepared.model.ends_at(index) { 0.0 } else { prepared.complete(index, self.peaks[index]) };
-        }
-        self.latest_work = terms.work.load(Relaxed);
-        self.least_work = self.least_work.min(self.latest_work);
-        let finite = backed_up.iter().filter(|&&value| value != BARRED);
-        Ok(prepared.error(finite.fold(0.0, |size, value| greatest(value.abs(), size)), values, &terms))
-    }
-
-    /// Defect correction, for when a search over intervals makes sweeps dear. A *nested* sweep lets nature wait for
-    /// the coins, and needs no search. What the search added to it at `origin` changes slowly with the values, so
-    /// nested sweeps with that added lead most of the way to the fixpoint.
-    fn correct(&mut self, origin: &[f64], values: &mut [f64], menu: Menu, change: f64, sweeps: usize) -> Result<()> {
-        let (mut next, mut anderson) = (values.to_vec(), Anderson::new(self.prepared.model.terminal.is_none()));
-        self.apply(origin, menu, f64::INFINITY, &mut next)?;
-        let defects: Vec<f64> = values.iter().zip(&next).map(|(exact, nested)| exact - nested).collect();
-        for _ in 0..sweeps.min(MOST_CORRECTIONS) {
-            self.apply(values, menu, f64::INFINITY, &mut next)?;
-            next.iter_mut().zip(&defects).for_each(|(value, defect)| *value += defect);
-            let (least, most) = changes(values, &next);
-            anderson.observe(values, &next);
-            values.copy_from_slice(&next);
-            if most - least < change / 100.0 {
-                break;
-            } else if anderson.keeps_up(values, most - least) {
-                anderson.extrapolate(values);
-            }
-        }
-        Ok(())
+        let anderson = (objective.discount < 1.0).then(|| Anderson::new(model.terminal.is_none(), objective.discount));
+        Ok(Sweeper { prepared, input: vec![0.0; states], peaks: vec![BARRED; states], anderson })
     }
 
     /// Fills `input`, and gives the terms on which to contract it.
@@ -131,11 +75,24 @@ impl<'a> Sweeper<'a> {
 
 impl Backup for Sweeper<'_> {
     fn sweep(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
-        let error = self.apply(values, menu, slack, backed_up)?;
+        let terms = self.load(values, slack);
+        let prepared = &self.prepared;
+        self.peaks.fill(BARRED);
+        let peaks = Mutex::new(&mut self.peaks[..]);
+        prepared.contractor.run_in_parallel(&self.input, &terms, &|task| {
+            let mut best = Best { prepared, menu, all: &peaks, block: None, peaks: Vec::new(), values: Vec::new() };
+            task(&mut |leaf, base, results| best.offer(leaf, base, results))?;
+            best.flush();
+            Ok(())
+        })?;
+        for (value, index) in backed_up.iter_mut().zip(prepared.model.solved.iter().map(|&index| index as usize)) {
+            *value = if prepared.model.ends_at(index) { 0.0 } else { prepared.complete(index, self.peaks[index]) };
+        }
         if let Some(anderson) = &mut self.anderson {
             anderson.observe(values, backed_up);
         }
-        Ok(error)
+        let finite = backed_up.iter().filter(|&&value| value != BARRED);
+        Ok(prepared.error(finite.fold(0.0, |size, value| greatest(value.abs(), size)), values, &terms))
     }
 
     fn action_values(
@@ -162,18 +119,11 @@ impl Backup for Sweeper<'_> {
         Ok(prepared.error(size, values, &terms))
     }
 
-    fn accelerate(&mut self, values: &mut [f64], menu: Menu, change: f64, _: f64) -> Result<()> {
-        let Some(anderson) = &mut self.anderson else { return Ok(()) };
-        if !anderson.keeps_up(values, change) {
-            return Ok(());
+    fn accelerate(&mut self, values: &mut [f64], _: Menu, change: f64, _: f64) -> Result<()> {
+        if let Some(anderson) = &mut self.anderson {
+            anderson.extrapolate(values, change);
         }
-        let nested_sweeps = self.latest_work / self.least_work.max(1);
-        if nested_sweeps < COSTLY_SEARCH {
-            anderson.extrapolate(values);
-            return Ok(());
-        }
-        let origin = anderson.origin(values);
-        self.correct(&origin, values, menu, change, nested_sweeps)
+        Ok(())
     }
 }
 

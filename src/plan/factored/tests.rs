@@ -280,26 +280,26 @@ fn actions_share_contractions() {
 #[test]
 fn extrapolation_solves_a_slow_chain_in_few_sweeps() {
     let sweep = |v: &[f64]| vec![1.0 + 0.999 * (0.9 * v[0] + 0.1 * v[1]), 0.999 * (0.9 * v[1] + 0.05 * v[0])];
-    let (mut anderson, mut values, mut change) = (Anderson::new(false), vec![0.0; 2], f64::INFINITY);
+    let (mut anderson, mut values, mut change) = (Anderson::new(false, 0.999), vec![0.0; 2], f64::INFINITY);
     for _ in 0..6 {
         let next = sweep(&values);
         change = change.min((next[0] - values[0]).abs().max((next[1] - values[1]).abs()));
         anderson.observe(&values, &next);
         values = next;
-        anderson.extrapolate(&mut values);
+        anderson.extrapolate(&mut values, change);
     }
     assert!(change < 1e-6, "{change}");
 }
 
 #[test]
 fn extrapolation_retreats_to_its_record() {
-    let mut anderson = Anderson::new(false);
+    let mut anderson = Anderson::new(false, 0.9);
     let mut last = [0.0];
     for sweep in 1..=5 {
         let spread = f64::from(sweep);
         last = [10.0 * spread];
         anderson.observe(&[last[0] - spread], &last);
-        assert_eq!(anderson.keeps_up(&mut last, spread), sweep < 5);
+        anderson.extrapolate(&mut last, spread);
     }
     assert_eq!(last, [10.0]);
 }

@@ -6,7 +6,7 @@
 //! goes on with each vertex in turn, and the least of the final results is the answer.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -45,13 +45,11 @@ pub struct Terms<'a> {
     pub tolerance: f64,
     /// Whether some factor may have made use of that.
     pub tolerated: AtomicBool,
-    /// The entries that contractions have computed.
-    pub work: AtomicUsize,
 }
 
 impl<'a> Terms<'a> {
     pub fn new(budget: &'a Budget, tolerance: f64) -> Terms<'a> {
-        Terms { budget, tolerance, tolerated: false.into(), work: 0.into() }
+        Terms { budget, tolerance, tolerated: false.into() }
     }
 }
 
@@ -87,10 +85,9 @@ impl Contractor {
     ) -> Result<()> {
         let pools = || self.pools.lock().unwrap_or_else(PoisonError::into_inner);
         let (pool, fixed) = (pools().pop().unwrap_or_default(), fixed.to_vec());
-        let mut walker = Walker { contractor: self, terms, spawner, sink, pool, fixed, search: None, work: 0 };
+        let mut walker = Walker { contractor: self, terms, spawner, sink, pool, fixed, search: None, unchecked: 0 };
         let result = job(&mut walker);
         pools().push(walker.pool);
-        terms.work.fetch_add(walker.work, Relaxed);
         result.and_then(|()| terms.budget.check())
     }
 }
@@ -104,7 +101,7 @@ struct Walker<'a, 'b> {
     /// The value of each axis that is fixed.
     fixed: Vec<usize>,
     search: Option<Search<'a>>,
-    work: usize,
+    unchecked: usize,
 }
 
 /// The least results so far, below a choice whose vertices are tried in turn. Each meets the leaves in the same order.
@@ -152,8 +149,9 @@ impl<'a> Walker<'a, '_> {
         let context: usize = placed.fixed.iter().map(|&(axis, stride)| self.fixed[axis.index()] * stride).sum();
         let mut result = self.pool.take(placed.contraction.len());
         placed.contraction.apply(tensor, vertex * placed.contexts + context, &mut result);
-        self.work += result.len();
-        if self.work % CHECK_EVERY < result.len() {
+        self.unchecked += result.len();
+        if self.unchecked > CHECK_EVERY {
+            self.unchecked = 0;
             self.terms.budget.check()?;
         }
         Ok(result)
@@ -237,9 +235,7 @@ fn can_commit(placed: &Placed, results: &[Buffer], floors: &[f64], tolerance: f6
     let serves = |state: usize, result: &[f64]| {
         placed.coins.offsets().all(|coins| excess(result[state + coins], floors[state + coins]) <= tolerance)
     };
-    placed.coins.len() == 1
-        || tolerance == f64::INFINITY
-        || placed.states.offsets().all(|state| results.iter().any(|result| serves(state, result)))
+    placed.coins.len() == 1 || placed.states.offsets().all(|state| results.iter().any(|result| serves(state, result)))
 }
 
 /// The memory of a tensor. It starts on a cache line, so that no vector load straddles two.
