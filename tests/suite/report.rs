@@ -113,7 +113,7 @@ fn many_states_are_summarised() {
 
 #[test]
 fn a_temporal_goal_shows_a_map_for_each_stage() {
-    let data = data(COURTYARD, "solve --summary --ltl 'F (at(0,4) & F at(6,2))'");
+    let data = data(COURTYARD, "solve --summary --ltl 'F (x(0) & y(4) & F (x(6) & y(2)))'");
     assert_eq!([&data["figures"][0]["value"], &data["figures"][1]["value"]], ["1.000000"; 2]);
     let layers = data["policy"]["grid"]["layers"].as_array().unwrap();
     assert_eq!((&layers[0]["name"], &layers[0]["starts"]), (&json!("stage(0)"), &json!([[0, 2]])));
