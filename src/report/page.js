@@ -65,7 +65,7 @@ function policyTable({ table, states, first_step_only }) {
   update({});
   const note =
     table.length === states
-      ? "Every state. Click a heading to sort."
+      ? "Every row of the policy. Click a heading to sort."
       : `${whole(table.length)} of the ${whole(states)} states: the start, the highest and lowest values, and an even ` +
         "sample between. A search covers only these; --policy-out writes them all.";
   const grid = html("table", {}, html("thead", {}, html("tr", {}, headings)), body);
