@@ -111,11 +111,11 @@ impl<'a> Iteration<'a> {
         loop {
             budget.check()?;
             self.sweep(backup, &mut values, &mut spare)?;
-            let Sweep { number, spread, error, .. } = self.latest;
+            let Sweep { number, error, .. } = self.latest;
             budget.progress(|| format!("sweep {number}: every value is known to within {error:.2e}"));
             self.plan.errors.push(error);
-            if spread < record {
-                (record, record_at) = (spread, number);
+            if error < record {
+                (record, record_at) = (error, number);
             }
             // Without rounding, every plain sweep would set a record.
             let stalled = horizon.is_none() && (number - record_at) as f64 > 50.0 + steps;
@@ -178,7 +178,7 @@ impl<'a> Iteration<'a> {
         let inherited = if horizon.is_some() { discount * self.latest.drift } else { 0.0 };
         let latest = &mut self.latest;
         (latest.number, latest.spread, latest.noise, latest.drift) = (number, most - least, noise, inherited + noise);
-        latest.sharp = slack == least_slack || noise > slack;
+        latest.sharp = slack == least_slack || noise > 2.0 * slack;
         latest.shift = tail * (least + most) / 2.0;
         latest.least = least;
         latest.rounding = inherited + noise * (1.0 + tail) + 8.0 * f64::EPSILON * tail * most.max(-least);

@@ -68,7 +68,8 @@ fn actions(solution: &Solution) -> Vec<usize> {
 #[test]
 fn the_discounted_optimum_is_the_best_of_all_policies() {
     let (mut broken, mut costly, mut factored) = (0, 0, 0);
-    for (seed, mut random) in cases(60) {
+    // Under seed 280, the spread vanishes while the search over intervals is still rough.
+    for (seed, mut random) in cases(60).chain(cases(281).nth(280)) {
         let mut case = Case::discounted(seed, &mut random);
         case.options.best_case = true;
         factored += usize::from(case.options.method == Method::Factored);
