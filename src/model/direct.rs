@@ -1,4 +1,4 @@
-//! Rows straight from the rules, for a step whose tables would be too large.
+//! Rows straight from the rules, for a step whose tables would be too large, or slower.
 
 use std::sync::Mutex;
 
@@ -13,7 +13,7 @@ use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
-use crate::base::id::{Id, IdVec};
+use crate::base::id::IdVec;
 use crate::compile::forward::{Evaluator, Forward, advance};
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, RuleId};
@@ -78,24 +78,27 @@ impl Direct {
         Kind { sets: self.evaluator.is_none(), intervals: !self.intervals.is_empty() }
     }
 
-    /// Drafts the row of one value of each variable of the state and of the action.
+    /// Drafts the row of one value of each variable of the state and of the action, or gives up past `most` leaves.
     pub fn draft(
         &self,
         evaluator: Option<&mut Evaluator>,
         roots: &[u32],
         (layout, exact_rewards): (&Layout, bool),
+        most: usize,
         draft: &mut Draft,
         budget: &Budget,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let mut models = Records::new(layout.packer.words());
-        let Some(evaluator) = evaluator else { return self.draft_sets(roots, layout, &mut models, draft, budget) };
+        let Some(evaluator) = evaluator else {
+            return self.draft_sets(roots, layout, &mut models, draft, budget).map(|()| true);
+        };
         let mut leaves = Leaves::default();
-        let finished = evaluator.leaves_of(roots, MOST_OUTCOMES, budget, |leaf| {
+        let finished = evaluator.leaves_of(roots, most, budget, |leaf| {
             leaves.push(&self.forward, &leaf, models.len() as u32);
             self.add_record(leaf.outputs, layout, &mut models);
         })?;
         if !finished {
-            return Err(too_many_outcomes());
+            return Ok(false);
         }
         let mut choices: Vec<ChoiceId> = leaves.drawn.iter().flatten().map(|&(choice, _)| choice).collect();
         choices.sort_unstable();
@@ -114,7 +117,8 @@ impl Direct {
                 draft.add_outcome(layout, alike.key(record), weight);
                 draft.end_branch(case, weight.mass);
             }
-        })
+        })?;
+        Ok(true)
     }
 
     /// Tabulates the rules with the state and the action fixed, and every interval choice as an input.
@@ -187,7 +191,7 @@ impl Direct {
             let mut polytopes = self.polytopes.lock().expect("listing vertices does not panic");
             let outcomes = build::domain(&self.forward, choice);
             draft.polytopes.push(polytopes.get(&self.excerpt.program, &self.forward, Some(choice), outcomes)?);
-            draft.sources.push((choice.index(), choice));
+            draft.choices.push(choice);
         }
         let domains: Vec<usize> = draft.polytopes.iter().map(|polytope| polytope.outcomes()).collect();
         let mut outcomes = vec![0; choices.len()];

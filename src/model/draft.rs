@@ -10,9 +10,6 @@ use crate::base::graph::Lists;
 use crate::compile::forward::{Distinct, add_up};
 use crate::ground::program::ChoiceId;
 
-/// The number by which a sampler asks for the vertex of a polytope, and the choice that it stands for.
-pub type Source = (usize, ChoiceId);
-
 /// Total choices that are alike.
 #[derive(Clone, Copy)]
 pub struct Branch {
@@ -27,7 +24,7 @@ pub struct Draft {
     /// The reward that the state and the action settle.
     pub reward: f64,
     pub polytopes: Vec<Arc<Polytope>>,
-    pub sources: Vec<Source>,
+    pub choices: Vec<ChoiceId>,
     pub branches: Vec<Branch>,
     /// The next state, the label and the reward of each outcome of each branch.
     pub outcomes: Records,
@@ -40,7 +37,7 @@ impl Draft {
     pub fn clear(&mut self) {
         (self.reward, self.is_faulty) = (0.0, false);
         self.polytopes.clear();
-        self.sources.clear();
+        self.choices.clear();
         self.branches.clear();
         self.outcomes.clear();
     }
@@ -83,9 +80,9 @@ impl Draft {
         }
     }
 
-    /// The shape of the row, given that there is a stable model, and the source of each of its polytopes.
+    /// The shape of the row, given that there is a stable model, and the choice of each of its polytopes.
     /// The outcomes have been merged. `labels` numbers the bits of labels.
-    pub fn shape(&self, layout: &Layout, labels: &mut Distinct<u64>) -> (Shape, Vec<Source>) {
+    pub fn shape(&self, layout: &Layout, labels: &mut Distinct<u64>) -> (Shape, Vec<ChoiceId>) {
         let (mut sets, mut set, mut start) = (Distinct::default(), Vec::new(), 0);
         let mut entries = Vec::with_capacity(self.branches.len());
         for branch in &self.branches {
@@ -111,17 +108,17 @@ impl Draft {
             cases: Lists::group(cases, entries.into_iter().map(|((case, set), mass)| (case, (set, mass)))),
             ..Shape::default()
         };
-        let mut sources = self.sources.clone();
-        for position in (0..sources.len()).rev() {
+        let mut choices = self.choices.clone();
+        for position in (0..choices.len()).rev() {
             if drop_if_idle(&mut shape, position) {
-                sources.remove(position);
+                choices.remove(position);
             }
         }
         if self.is_inconsistent() {
             normalize(&mut shape);
-            sources.clear();
+            choices.clear();
         }
-        (shape.finish(), sources)
+        (shape.finish(), choices)
     }
 }
 

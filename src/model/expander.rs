@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::direct::Direct;
-use super::draft::{Draft, Source};
+use super::draft::Draft;
 use super::records::{Layout, Records};
 use super::rows::Header;
-use super::schedule::{Frontier, Schedule};
+use super::schedule::{Frontier, MOST_OUTCOMES, Schedule, too_many_outcomes};
 use super::shape::Shape;
 use super::space::ActionId;
 use super::step::Step;
@@ -15,28 +14,27 @@ use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
 use crate::compile::forward::{Distinct, Evaluator};
+use crate::ground::program::ChoiceId;
 
 /// Rows with longer signatures are too rarely alike to share a shape.
-pub const LONGEST_SHARED: usize = 512;
+const LONGEST_SHARED: usize = 512;
+/// The most leaves of the rules, and the most partial outcomes of the tables, in each turn.
+const TURNS: [(usize, usize); 3] = [(32, 1 << 12), (1 << 10, 1 << 17), (1 << 16, MOST_OUTCOMES)];
 
 /// What the expanders of all threads share.
 pub struct Plan<'a> {
     pub step: &'a Step,
     pub layout: Layout,
     exact_rewards: bool,
-    method: Method<'a>,
-}
-
-enum Method<'a> {
-    Tables(Schedule<'a>),
-    Rules(&'a Direct),
+    /// Present if the step has tables.
+    schedule: Option<Schedule<'a>>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(step: &'a Step, detail: Detail) -> Plan<'a> {
         let layout = Layout::new(step, detail.labelled);
-        let method = step.direct.as_ref().map_or_else(|| Method::Tables(Schedule::new(step, &layout)), Method::Rules);
-        Plan { step, layout, exact_rewards: detail.exact_rewards, method }
+        let schedule = step.is_tabulated().then(|| Schedule::new(step, &layout));
+        Plan { step, layout, exact_rewards: detail.exact_rewards, schedule }
     }
 }
 
@@ -46,7 +44,7 @@ pub struct Batch {
     pub rows: Vec<Header>,
     /// The packed next state of each outcome of each row.
     pub next: Vec<u64>,
-    pub shapes: Vec<(Shape, Vec<Source>)>,
+    pub shapes: Vec<(Shape, Vec<ChoiceId>)>,
     /// The signatures that are short enough to share, and the position of the shape of each.
     pub signatures: Distinct<u64>,
     pub shared: Vec<u32>,
@@ -56,6 +54,8 @@ pub struct Batch {
 pub struct Expander<'a> {
     plan: Arc<Plan<'a>>,
     frontier: Frontier,
+    /// Whether the frontier has the current state.
+    is_entered: bool,
     evaluator: Option<Evaluator>,
     /// The state, then the action.
     roots: Vec<u32>,
@@ -65,37 +65,52 @@ pub struct Expander<'a> {
 
 impl<'a> Expander<'a> {
     pub fn new(plan: Arc<Plan<'a>>) -> Expander<'a> {
-        let (frontier, evaluator) = match &plan.method {
-            Method::Tables(schedule) => (schedule.frontier(), None),
-            Method::Rules(direct) => (Frontier::default(), direct.evaluator.clone()),
-        };
+        let frontier = plan.schedule.as_ref().map(Schedule::frontier).unwrap_or_default();
+        let evaluator = plan.step.direct.as_ref().and_then(|direct| direct.evaluator.clone());
         let draft = Draft { outcomes: Records::new(plan.layout.outcome_mask.len()), ..Draft::default() };
-        Expander { plan, frontier, evaluator, roots: Vec::new(), draft, signature: Vec::new() }
+        Expander { plan, frontier, is_entered: false, evaluator, roots: Vec::new(), draft, signature: Vec::new() }
     }
 
     /// Moves to a state.
     pub fn enter(&mut self, state: &[u32]) {
         self.roots.clear();
         self.roots.extend(state);
-        if let Method::Tables(schedule) = &self.plan.method {
-            schedule.enter(&mut self.frontier, state);
+        self.is_entered = false;
+    }
+
+    /// Drafts a row. Where both the rules and the tables could give it, they take turns under growing limits,
+    /// since either can take exponentially longer than the other.
+    fn draft(&mut self, action: &[u32], budget: &Budget) -> Result<()> {
+        let Plan { step, layout, exact_rewards, schedule } = &*self.plan;
+        let (fluents, plan) = (step.states.variables.len(), (layout, *exact_rewards));
+        let turns =
+            if schedule.is_some() && step.direct.is_some() { &TURNS[..] } else { &[(MOST_OUTCOMES, MOST_OUTCOMES)] };
+        for &(most_leaves, most_records) in turns {
+            if let Some(direct) = &step.direct {
+                self.draft.clear();
+                self.roots.splice(fluents.., action.iter().copied());
+                if direct.draft(self.evaluator.as_mut(), &self.roots, plan, most_leaves, &mut self.draft, budget)? {
+                    return Ok(());
+                }
+            }
+            if let Some(schedule) = schedule {
+                self.draft.clear();
+                if !std::mem::replace(&mut self.is_entered, true) {
+                    schedule.enter(&mut self.frontier, &self.roots[..fluents]);
+                }
+                if schedule.draft(&mut self.frontier, action, plan, most_records, &mut self.draft, budget)? {
+                    return Ok(());
+                }
+            }
         }
+        Err(too_many_outcomes())
     }
 
     /// Adds the row of an action to a batch, if the action is available.
     pub fn expand(&mut self, id: ActionId, action: &[u32], batch: &mut Batch, budget: &Budget) -> Result<bool> {
-        let Plan { step, layout, exact_rewards, method } = &*self.plan;
+        self.draft(action, budget)?;
+        let Plan { step, layout, .. } = &*self.plan;
         let (draft, fluents) = (&mut self.draft, step.states.variables.len());
-        draft.clear();
-        match method {
-            Method::Tables(schedule) => {
-                schedule.draft(&mut self.frontier, action, (layout, *exact_rewards), draft, budget)?
-            }
-            Method::Rules(direct) => {
-                self.roots.splice(fluents.., action.iter().copied());
-                direct.draft(self.evaluator.as_mut(), &self.roots, (layout, *exact_rewards), draft, budget)?;
-            }
-        }
         if draft.outcomes.len() == 0 {
             return Ok(false);
         }

@@ -1,6 +1,7 @@
 //! Drawing one step at random, with no rows.
 
 use rand::RngExt;
+use rustc_hash::FxHashMap;
 
 use super::space::State;
 use super::step::{Node, Reading, Step, VarId};
@@ -58,9 +59,8 @@ impl Step {
     ) -> Result<Vec<Sample>> {
         let mut values = Values::filled(0, self.variables.len());
         values.iter_mut().zip(state.iter().chain(action)).for_each(|(root, &value)| *root = value);
-        let mut committed = vec![None; self.intervals.len()];
-        let mut commit =
-            |interval: usize, vertices| *committed[interval].get_or_insert_with(|| vertex(interval, vertices));
+        let mut committed = FxHashMap::default();
+        let mut commit = |choice: usize, vertices| *committed.entry(choice).or_insert_with(|| vertex(choice, vertices));
         for tries in (0..MOST_TRIES).filter(|_| self.is_tabulated()) {
             let Some(models) = self.sample_models(&mut values, &mut commit, random, budget)? else {
                 return Ok(Vec::new());
@@ -87,12 +87,14 @@ impl Step {
         random: &mut impl RngExt,
         budget: &Budget,
     ) -> Result<Option<Vec<Values>>> {
-        let (mut intervals, mut open) = (self.intervals.iter().enumerate().peekable(), Vec::new());
+        let (mut intervals, mut open) = (self.intervals.iter().peekable(), Vec::new());
         for node in self.nodes.iter().map(Some).chain([None]) {
             let last_input = node.map_or(Some(VarId(u32::MAX)), |node| node.inputs.iter().copied().max());
-            while let Some((position, interval)) = intervals.next_if(|(_, it)| Some(it.variable) <= last_input) {
-                let vertices = &interval.polytopes[self.context(&interval.inputs, |input| values[input])].vertices;
-                let vertex = if vertices.len() > 1 { commit(position, vertices.len()) } else { 0 };
+            while let Some(interval) = intervals.next_if(|it| Some(it.variable) <= last_input) {
+                let context = self.context(&interval.inputs, |input| values[input]);
+                let vertices = &interval.polytopes[context].vertices;
+                let choice = interval.choices[context].filter(|_| vertices.len() > 1);
+                let vertex = choice.map_or(0, |choice| commit(choice.0 as usize, vertices.len()));
                 values[interval.variable] = draw((0..).zip(vertices[vertex].iter().copied()), random);
             }
             let Some(node) = node else { break };

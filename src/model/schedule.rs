@@ -240,54 +240,60 @@ impl<'a> Schedule<'a> {
         frontier.state_reward = settle(&self.by_state, &mut frontier.values, &mut frontier.of_state);
     }
 
-    /// Drafts the row of an action in the state that was entered last.
+    /// Drafts the row of an action in the state that was entered last, or gives up past `most` partial outcomes.
     pub fn draft(
         &self,
         frontier: &mut Frontier,
         action: &[u32],
         plan: (&Layout, bool),
+        most: usize,
         draft: &mut Draft,
         budget: &Budget,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let ((layout, exact_rewards), Frontier { values, of_state, state_reward, chance, guess }) = (plan, frontier);
         self.step.actions.space.variables.iter().zip(action).for_each(|(&variable, &value)| values[variable] = value);
         chance.clear();
         chance.push(of_state.iter().copied(), Weight { mass: 1.0, reward: 0.0 });
         draft.reward = *state_reward + settle(&self.by_action, values, chance.key_mut(0));
         if layout.failed.get(chance.key(0)) == 1 {
-            return Ok(());
+            return Ok(true);
         }
-        apply(&self.by_chance, values, chance, exact_rewards, budget)?;
-        for (position, interval) in self.step.intervals.iter().enumerate() {
+        if !apply(&self.by_chance, values, chance, exact_rewards, most, budget)? {
+            return Ok(false);
+        }
+        let mut fields = SmallVec::<[Field; 4]>::new();
+        for (interval, &field) in self.step.intervals.iter().zip(&self.interval_fields) {
             let context = self.step.context(&interval.inputs, |input| values[input]);
             if let Some(choice) = interval.choices[context].filter(|_| interval.polytopes[context].vertices.len() > 1) {
                 draft.polytopes.push(interval.polytopes[context].clone());
-                draft.sources.push((position, choice));
+                draft.choices.push(choice);
+                fields.push(field);
             }
         }
         for (record, &weight) in chance.weights.iter().enumerate() {
             let key = chance.key(record);
-            let outcomes = draft.polytopes.iter().zip(&draft.sources).map(|(it, &(at, _))| (it.outcomes(), at));
-            let case =
-                outcomes.fold(0, |case, (outcomes, at)| case * outcomes + self.interval_fields[at].get(key) as usize);
+            let case = draft
+                .polytopes
+                .iter()
+                .zip(&fields)
+                .fold(0, |case, (it, field)| case * it.outcomes() + field.get(key) as usize);
             if self.by_guess.is_empty() {
                 draft.add_outcome(layout, key, weight);
             } else {
                 guess.clear();
                 guess.push(key.iter().copied(), weight);
-                apply(&self.by_guess, values, guess, true, budget)?;
+                if !apply(&self.by_guess, values, guess, true, most.saturating_sub(draft.outcomes.len()), budget)? {
+                    return Ok(false);
+                }
                 guess
                     .weights
                     .iter()
                     .enumerate()
                     .for_each(|(pick, &weight)| draft.add_outcome(layout, guess.key(pick), weight));
-                if draft.outcomes.len() > MOST_OUTCOMES {
-                    return Err(too_many_outcomes());
-                }
             }
             draft.end_branch(case, weight.mass);
         }
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -328,14 +334,16 @@ fn settle(operations: &[Operation], values: &mut [u32], record: &mut [u64]) -> f
     reward
 }
 
+/// Applies operations to every record, or gives up past `most` of them.
 #[inline]
 fn apply(
     operations: &[Operation],
     values: &[u32],
     records: &mut Records,
     by_reward: bool,
+    most: usize,
     budget: &Budget,
-) -> Result<()> {
+) -> Result<bool> {
     for (position, operation) in operations.iter().enumerate() {
         let (known, rows, before) = (operation.known_context(values), &*operation.rows, records.len());
         for record in 0..before {
@@ -352,8 +360,8 @@ fn apply(
                 let weight = &mut records.weights[target];
                 *weight = Weight { mass: weight.mass * mass, reward: weight.reward + reward };
             }
-            if records.len() > MOST_OUTCOMES {
-                return Err(too_many_outcomes());
+            if records.len() > most {
+                return Ok(false);
             }
         }
         // Effects that differ only in their reward also leave equal records.
@@ -365,5 +373,5 @@ fn apply(
             budget.check()?;
         }
     }
-    Ok(())
+    Ok(true)
 }

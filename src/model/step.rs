@@ -192,6 +192,8 @@ pub struct Step {
     pub(super) watched_atoms: Vec<AtomId>,
     /// Whether this is the step from nothing to the start, whose next state `initially` gives.
     pub(super) is_start: bool,
+    is_tabulated: bool,
+    /// Present if there are no tables, or if the rules can give a row sooner than the tables do.
     pub(super) direct: Option<Direct>,
     /// Proves `terminal_state` and the watched atoms that only the state matters to.
     settler: Mutex<Evaluator>,
@@ -249,10 +251,11 @@ impl Step {
     ) -> Result<Step> {
         let (settler, settled_atoms) = settler(&excerpt)?;
         let watched_atoms = excerpt.wanted.watched.iter().copied().sorted_unstable().dedup().collect();
-        let (network, direct) = match build::network(&excerpt, engine, effort, budget)? {
-            Some(network) => (network, None),
-            None => (build::Network::default(), Some(Direct::new(excerpt, engine))),
-        };
+        let network = build::network(&excerpt, engine, effort, budget)?;
+        let is_tabulated = network.is_some();
+        let direct = network.as_ref().is_none_or(build::Network::is_sprawling).then(|| Direct::new(excerpt, engine));
+        let direct = direct.filter(|direct| !is_tabulated || direct.evaluator.is_some());
+        let network = network.unwrap_or_default();
         let build::Network { variables, intervals, nodes, next, faults, rewards, terminal, watched } = network;
         let follows = |node: &Node| node.inputs.iter().any(|&input| variables[input].depends.guess);
         let (followers, nodes) = nodes.into_iter().partition(follows);
@@ -273,6 +276,7 @@ impl Step {
             watched,
             watched_atoms,
             is_start: false,
+            is_tabulated,
             direct,
             settler: Mutex::new(settler),
             settled_atoms,
@@ -281,13 +285,16 @@ impl Step {
 
     /// Whether the step has tables. Where they would be too large, each row is worked out from the rules.
     pub fn is_tabulated(&self) -> bool {
-        self.direct.is_none()
+        self.is_tabulated
     }
 
     /// The kinds of uncertainty that some state and action could have.
     pub fn kind(&self) -> Kind {
         let sets = self.nodes.iter().chain(&self.followers).any(Node::is_set_valued);
-        self.direct.as_ref().map_or(Kind { sets, intervals: !self.intervals.is_empty() }, Direct::kind)
+        self.direct
+            .as_ref()
+            .filter(|_| !self.is_tabulated)
+            .map_or(Kind { sets, intervals: !self.intervals.is_empty() }, Direct::kind)
     }
 
     /// The position of a context among those of some inputs.

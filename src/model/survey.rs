@@ -55,6 +55,11 @@ impl Survey {
         self.is_unrestricted
     }
 
+    /// Whether a joint action is available in any state.
+    pub fn is_ever_available(&self, action: &[u32]) -> bool {
+        self.available.allows(action)
+    }
+
     /// The states in which a joint action is available.
     pub fn available(&self, action: &[u32]) -> Vec<bool> {
         self.available.flags(action)

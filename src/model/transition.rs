@@ -80,9 +80,9 @@ impl<'a> Stepper<'a> {
         }
         let mut states = self.plan.layout.states.clone();
         let next = batch.next.chunks_exact(states.words()).map(|packed| states.insert_packed(packed)).collect();
-        let (mut labeller, (shape, sources)) = (Labeller::new(&self.plan.layout), batch.shapes.swap_remove(0));
+        let (mut labeller, (shape, choices)) = (Labeller::new(&self.plan.layout), batch.shapes.swap_remove(0));
         let shape = labeller.relabel(shape, &batch.labels);
-        let (intervals, choices) = sources.into_iter().unzip();
+        let intervals = choices.iter().map(|choice| choice.0 as usize).collect();
         Ok(Some(Transition {
             states,
             labels: labeller.labels,

@@ -19,6 +19,11 @@ use crate::model::step::{Dependence, Interval, Node, Reading, VarId, Variable};
 
 /// The most contexts in all the tables of a step together.
 const MOST_CONTEXTS: f64 = (1 << 22) as f64;
+/// Up to so many nodes and shared choices, tables give rows faster than rules do.
+const FEW_NODES: usize = 64;
+const FEW_SHARED: usize = 4;
+/// The most values that are looked at to find which atoms clusters read of wide variables.
+const MOST_PROJECTED: usize = 1 << 23;
 /// The most leaves in a context for which evaluating each beats eliminating variables.
 const MOST_LEAVES: usize = 512;
 
@@ -87,6 +92,10 @@ impl<'a> Builder<'a> {
 
     /// One node for each cluster, or nothing if the tables are too large.
     pub fn clustered(mut self, clusters: &Parts) -> Result<Option<Network>> {
+        let parents = (0..clusters.len()).flat_map(|cluster| clusters.parents(cluster));
+        if parents.filter_map(|parent| clusters.traits[parent].root).sum::<usize>() > MOST_PROJECTED {
+            return Ok(None);
+        }
         let mut is_output = vec![false; clusters.of.len()];
         clusters.reads.iter().flatten().for_each(|&atom| is_output[atom as usize] = true);
         self.excerpt.wanted.atoms().for_each(|atom| is_output[atom.index()] = true);
@@ -170,7 +179,9 @@ impl<'a> Builder<'a> {
         self.budget.check()?;
         let program = &self.excerpt.program;
         let reads = self.reads(atoms);
-        if !self.afford(self.contexts(&reads)) {
+        // A wide input may be read through a table of its own.
+        let values: usize = reads.atoms.keys().map(|&input| self.held[input].len()).sum();
+        if !self.afford(self.contexts(&reads).max(values as f64)) {
             return Ok(false);
         }
         let (mut inputs, held): (Vec<VarId>, Vec<_>) =
@@ -291,6 +302,14 @@ impl<'a> Builder<'a> {
 }
 
 impl Network {
+    /// Whether a row could cost far more from these tables than from the rules. The tables apply every node and
+    /// draw every shared choice, even if few matter in a state, as with one Boolean fluent for each place.
+    pub fn is_sprawling(&self) -> bool {
+        let shared = self.nodes.iter().filter(|node| node.inputs.is_empty() && node.is_random()).count();
+        self.nodes.len() > FEW_NODES
+            || shared + self.intervals.iter().filter(|it| it.inputs.is_empty()).count() > FEW_SHARED
+    }
+
     /// The variables that are read from outside the nodes.
     fn read_outside(&mut self) -> impl Iterator<Item = &mut VarId> {
         let flags = self.faults.iter_mut().map(|(_, it)| it).chain(&mut self.terminal).chain(self.watched.values_mut());

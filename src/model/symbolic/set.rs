@@ -1,7 +1,7 @@
 //! A set of states as a diagram that branches on whole fluents, for counting, listing and wording.
 
 use num_bigint::BigUint;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::encoding::Encoding;
 use crate::base::diagram::Bdd;
@@ -98,6 +98,24 @@ impl StateSet {
                 self.visit(self.child(node, depth, value), depth + 1, state, members);
             }),
         }
+    }
+
+    /// Whether some member gives the last variables these values.
+    pub fn allows(&self, last: &[u32]) -> bool {
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![self.root]);
+        while let Some(node) = pending.pop() {
+            let Some(&(variable, _)) = self.order.get(self.depth(node)).filter(|_| seen.insert(node)) else {
+                if node == ALL {
+                    return true;
+                }
+                continue;
+            };
+            match (variable + last.len()).checked_sub(self.order.len()) {
+                Some(position) => pending.push(self.children(node)[last[position] as usize]),
+                None => pending.extend(self.children(node)),
+            }
+        }
+        false
     }
 
     /// A flag for each dense index of the first variables, once the last ones have some values.

@@ -124,6 +124,9 @@ fn diagrams_agree_with_rows() {
                     assert_eq!(is_available, rows.find(state, id).is_some(), "seed {seed}");
                 }
             }
+            for action in every(&step.actions.space) {
+                assert_eq!(survey.is_ever_available(&action), survey.available(&action).contains(&true), "seed {seed}");
+            }
             if scope.all {
                 [step, &compiled[2]].into_iter().for_each(|step| check_images(step, &rows, &mut random));
             }
