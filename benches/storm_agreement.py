@@ -27,8 +27,7 @@ def storm_value(path: Path) -> float:
     formula = 'R=? [F "end"]' if "The value at discount 0.9 is R=?" in text else 'Rmax=? [F "end"]'
     if path.suffix == ".drn":
         properties = stormpy.parse_properties(formula)
-        load = stormpy.build_interval_model_from_drn if has_intervals else stormpy.build_model_from_drn
-        model = load(str(path))
+        model = stormpy.build_model_from_drn[stormpy.Interval if has_intervals else float](str(path))
     else:
         program = stormpy.parse_prism_program(str(path))
         properties = stormpy.parse_properties(formula, program)
@@ -55,6 +54,8 @@ def gaps(credal: str, program: Path, folder: Path) -> list[float] | str:
     value = json.loads(solved.stdout)["value"]
     if value is None:
         return "it has no start"
+    if value == 0:
+        return "its value is 0, and Storm takes no model without rewards"
     found = []
     for under in ([], ["--policy", policy]):
         for form in ("drn", "prism"):

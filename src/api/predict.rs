@@ -22,8 +22,8 @@ use crate::plan::backup::{Dynamics, Gain, Menu, Nature, Objective};
 use crate::plan::factored::Estimate;
 use crate::syntax::formula;
 
-/// A step with more outcomes than this is contracted rather than listed, where the states fit in an array.
-const MOST_LISTED: f64 = (1 << 20) as f64;
+/// A step with more outcomes than this, and than there are states, is contracted if the states fit in an array.
+const MOST_LISTED: f64 = (1 << 12) as f64;
 const MOST_DENSE_STATES: f64 = (1 << 26) as f64;
 /// What a search over interval values may leave open in one step.
 const SLACK: f64 = 1e-12;
@@ -148,7 +148,9 @@ impl Predictor<'_> {
     fn run(&self) -> Result<Prediction> {
         let Predictor { step, start, actions, budget, .. } = *self;
         let could_contract = step.is_tabulated() && step.states.size() <= MOST_DENSE_STATES;
-        for most_outcomes in could_contract.then_some(MOST_LISTED).into_iter().chain([f64::INFINITY]) {
+        for most_outcomes in
+            could_contract.then_some(MOST_LISTED.max(step.states.size())).into_iter().chain([f64::INFINITY])
+        {
             if let Some(layers) = Layers::new(step, start, actions, most_outcomes, budget)? {
                 budget.statistic("method", "sparse");
                 let inconsistent = Some(layers.inconsistent).filter(|mass| mass[1] > 0.0);

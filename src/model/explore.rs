@@ -85,8 +85,14 @@ impl Rows {
     }
 
     /// The row of one action in each of some states, but for the terminal ones. Its own states are just those
-    /// that the rows lead to.
-    pub(super) fn layer(step: &Step, from: &StateTable, action: &[u32], budget: &Budget) -> Result<Rows> {
+    /// that the rows lead to. Gives nothing once the rows so far are too long.
+    pub(super) fn layer(
+        step: &Step,
+        from: &StateTable,
+        action: &[u32],
+        is_too_long: impl Fn(&Rows) -> bool,
+        budget: &Budget,
+    ) -> Result<Option<Rows>> {
         let explorer = Explorer::new(step, Detail::default(), vec![(ActionId(0), action.to_vec())], budget);
         let mut rows = explorer.seeds(&Scope::default())?;
         let (mut labeller, mut shared) = (Labeller::new(&explorer.plan.layout), Shared::default());
@@ -94,8 +100,11 @@ impl Rows {
             for batch in explorer.next_batches(&rows, from) {
                 rows.append(batch, &mut shared, &mut labeller)?;
             }
+            if is_too_long(&rows) {
+                return Ok(None);
+            }
         }
-        Ok(rows)
+        Ok(Some(rows))
     }
 
     fn how_far(&self, error: Error) -> Error {

@@ -23,14 +23,14 @@ mod symbolic;
 mod tests;
 mod transition;
 
-pub use polytope::{Extreme, Polytope, interval};
+pub use polytope::{Extreme, interval};
 pub use predict::{Layers, dense_distribution};
 pub use rows::{RowId, Rows, Scope};
 pub use sample::{Sample, draw};
 pub use shape::{LabelId, Outcome, Row, Shape};
 pub use space::{Action, ActionId, Actions, Space, State, braces};
 pub use states::{StateId, StateTable};
-pub use step::{Dependence, Interval, Kind, Node, Reading, Step, VarId, Variable};
+pub use step::{Interval, Kind, Node, Reading, Step, VarId};
 pub use survey::Survey;
 pub use symbolic::{Direction, Dynamics};
 pub use transition::{Detail, Labels, Stepper, Transition};

@@ -142,13 +142,6 @@ impl Shape {
         };
         Lists::group(self.sets.len(), entries).iter().map(bounds).collect()
     }
-
-    /// Whether nature can give the outcomes of some kind probability 1. It rests on no rounding.
-    pub fn can_force(&self, wanted: impl Fn(usize) -> bool) -> bool {
-        let misses = |&(set, _): &(u32, f64)| !self.sets[set as usize].iter().any(|&member| wanted(member as usize));
-        let missed: SmallVec<[f64; 16]> = self.cases.iter().map(|case| f64::from(case.iter().any(misses))).collect();
-        contract(&self.polytopes, Extreme::Min, &missed).1 == 0.0
-    }
 }
 
 /// Skips outcomes without mass, whose values may be infinite.

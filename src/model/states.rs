@@ -52,10 +52,6 @@ impl Packer {
         field
     }
 
-    pub fn bits(&self) -> u32 {
-        self.bits
-    }
-
     pub fn words(&self) -> usize {
         self.bits.div_ceil(64).max(1) as usize
     }
@@ -94,11 +90,6 @@ impl StateTable {
 
     pub fn get(&self, id: StateId) -> State {
         self.unpack(self.packed(id))
-    }
-
-    /// The value of one fluent in one state.
-    pub fn value(&self, id: StateId, fluent: usize) -> u32 {
-        self.fields[fluent].get(self.packed(id))
     }
 
     pub fn find(&self, state: &[u32]) -> Option<StateId> {

@@ -1,6 +1,6 @@
 //! Turning clusters into nodes.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cluster::Parts;
 use super::excerpt::Excerpt;
@@ -24,6 +24,9 @@ const FEW_NODES: usize = 64;
 const FEW_SHARED: usize = 4;
 /// The most values that are looked at to find which atoms clusters read of wide variables.
 const MOST_PROJECTED: usize = 1 << 23;
+/// A cluster with more outputs than this, and at most so many pairs of a context and a total choice, is listed.
+const FEW_OUTPUTS: usize = 12;
+const FEW_CASES: usize = 1 << 13;
 /// The most leaves in a context for which evaluating each beats eliminating variables.
 const MOST_LEAVES: usize = 512;
 
@@ -199,7 +202,7 @@ impl<'a> Builder<'a> {
         };
         let table = match quick {
             Some(table) => table,
-            None if own_intervals.is_empty() => infer::tabulate(fragment, self.engine, self.budget)?,
+            None if own_intervals.is_empty() => infer::tabulate(fragment, self.engine_for(fragment), self.budget)?,
             None => {
                 own_intervals.into_iter().try_for_each(|choice| self.add_choice(choice))?;
                 return self.add_cluster(atoms, outputs, false);
@@ -209,6 +212,17 @@ impl<'a> Builder<'a> {
         let node = is_function.then_some(self.network.nodes.len() - 1);
         variables.into_iter().for_each(|variable| self.function_of[variable] = node);
         Ok(true)
+    }
+
+    /// Eliminating variables is slow where many outputs follow one guess, and listing is quick where cases are few.
+    fn engine_for(&self, fragment: Fragment) -> Engine {
+        let read = fragment.rules.iter().flat_map(|&rule| &fragment.program.rules[rule].body).map(|it| it.atom());
+        let own = read.filter(|&atom| self.carrier[atom].is_none()).filter_map(|atom| self.forward.alternative(atom));
+        let choices: FxHashSet<ChoiceId> = own.map(|(choice, _)| choice).collect();
+        let outcomes = choices.into_iter().map(|choice| self.forward.outcomes(choice).len());
+        let cases = outcomes.chain(fragment.inputs.iter().map(|input| input.len())).fold(1, usize::saturating_mul);
+        let is_quicker = fragment.outputs.len() > FEW_OUTPUTS && cases <= FEW_CASES;
+        if self.engine == Engine::Auto && is_quicker { Engine::Enumerate } else { self.engine }
     }
 
     /// Adds a node whose outputs are the next values among some atoms, their faults, and one variable

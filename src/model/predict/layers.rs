@@ -56,17 +56,14 @@ impl<'a> Layers<'a> {
         });
         let (states, inconsistent) = (start.states.clone(), start.shape.inconsistent);
         let mut this = Layers { start, layers: Vec::new(), masses, states, inconsistent };
+        let is_too_long = |rows: &Rows| {
+            rows.outcome_count() as f64 > most_outcomes && rows.outcome_count() > SHORT_ROW * rows.row_count()
+        };
         for (position, action) in actions.iter().enumerate() {
             budget.progress(|| format!("step {} of {}: {} states", position + 1, actions.len(), this.states.len()));
-            if most_outcomes.is_finite() {
-                let first = step.transition(&this.states.get(StateId(0)), action, Default::default(), budget);
-                let row_length = first.ok().flatten().map_or(1, |first| first.next.len());
-                if (this.states.len() * row_length) as f64 > most_outcomes && row_length > SHORT_ROW {
-                    return Ok(None);
-                }
-            }
-            let rows = Rows::layer(step, &this.states, action, budget);
+            let rows = Rows::layer(step, &this.states, action, is_too_long, budget);
             let rows = rows.map_err(|error| error.note(format!("this is step {} of --actions", position + 1)))?;
+            let Some(rows) = rows else { return Ok(None) };
             this.add(rows);
         }
         Ok(Some(this))
