@@ -87,7 +87,10 @@ impl<'a> Product<'a> {
         let mut builder = Builder { board, goal, control, neutral, nodes, marks, pending: VecDeque::new(), count: 0 };
         let start = board.rows.start().map(|row| builder.step(Turn { row, from: None }));
         board.rows.states.ids().filter(|_| all).for_each(|state| _ = builder.position(Position::start(state)));
-        let (mut game, mut positions, mut moves) = (Game::default(), Vec::new(), Vec::new());
+        // Room that is not used costs nothing.
+        let room =
+            (board.rows.row_count() + board.rows.outcome_count()).saturating_mul(builder.goal.automaton.stages());
+        let (mut game, mut positions, mut moves) = (Game::with_room(room.min(1 << 24)), Vec::new(), Vec::new());
         while let Some(pending) = builder.pending.pop_front() {
             if game.len() % 4096 == 0 {
                 budget.check()?;

@@ -11,8 +11,7 @@ mod tests;
 
 use super::automata::Priority;
 use crate::base::error::Error;
-use crate::base::graph::Lists;
-use crate::base::id::{Id, IdVec, id};
+use crate::base::id::{IdVec, id};
 
 id!(pub Node);
 
@@ -35,6 +34,7 @@ impl Owner {
 
 /// The mass of a move matters only to chance, and is positive.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub struct Move {
     pub to: Node,
     pub mass: f64,
@@ -51,7 +51,9 @@ impl Move {
 pub struct Game {
     owners: IdVec<Node, Owner>,
     priorities: IdVec<Node, Priority>,
-    moves: Lists<Move>,
+    /// Where each node's moves end.
+    ends: IdVec<Node, u32>,
+    moves: Vec<Move>,
 }
 
 /// Where each node's owner moves.
@@ -75,8 +77,14 @@ impl Solved {
 }
 
 impl Game {
+    /// An empty game with room for some moves. Growing would copy them, and they are most of its memory.
+    pub fn with_room(moves: usize) -> Game {
+        Game { moves: Vec::with_capacity(moves), ..Game::default() }
+    }
+
     pub fn push(&mut self, owner: Owner, priority: Priority, moves: impl IntoIterator<Item = Move>) -> Node {
-        self.moves.push(moves);
+        self.moves.extend(moves);
+        self.ends.push(self.moves.len() as u32);
         self.priorities.push(priority);
         self.owners.push(owner)
     }
@@ -91,7 +99,8 @@ impl Game {
 
     #[inline]
     pub fn moves(&self, node: Node) -> &[Move] {
-        &self.moves[node.index()]
+        let start = node.0.checked_sub(1).map_or(0, |before| self.ends[Node(before)]);
+        &self.moves[start as usize..self.ends[node] as usize]
     }
 
     /// Puts nature on the agent's side.
@@ -106,11 +115,12 @@ impl Game {
 
     /// The game with only some of the players' moves, and at least one at each node.
     fn keeping(&self, keep: impl Fn(Node, Node) -> bool) -> Game {
-        let mut moves = Lists::default();
+        let mut game = Game::with_room(self.moves.len());
         for (node, &owner) in self.owners.entries() {
-            moves.push(self.moves(node).iter().copied().filter(|step| owner == Owner::Chance || keep(node, step.to)));
+            let kept = self.moves(node).iter().filter(|step| owner == Owner::Chance || keep(node, step.to));
+            game.push(owner, self.priorities[node], kept.copied());
         }
-        Game { owners: self.owners.clone(), priorities: self.priorities.clone(), moves }
+        game
     }
 
     fn chooses(&self, player: Owner, node: Node) -> bool {
@@ -122,6 +132,6 @@ impl Game {
     }
 
     fn first_moves(&self) -> Strategy {
-        self.moves.iter().map(|moves| moves[0].to).collect()
+        self.nodes().map(|node| self.moves(node)[0].to).collect()
     }
 }

@@ -10,7 +10,7 @@ use super::{Game, Move, Node, Owner, Solved};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::{Components, Lists};
-use crate::base::id::{Id, IdVec};
+use crate::base::id::IdVec;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -29,6 +29,10 @@ impl Game {
         let mut roles = IdVec::filled(Role::Lost, self.len());
         won.iter().for_each(|&node| roles[node] = Role::Won);
         let open = arena.heading_for(player, &won);
+        if open.is_empty() {
+            let values: IdVec<Node, f64> = roles.iter().map(|&role| f64::from(role == Role::Won)).collect();
+            return Ok(Solved { lower: values.clone(), upper: values, strategy: arena.strategy, stopped: None });
+        }
         let members = self.unknowns(&open, &mut roles, player, &arena, budget)?;
 
         let (mut equations, mut exits) = (Equations::default(), Lists::default());
@@ -154,9 +158,7 @@ impl Game {
             role => f64::from(role == Role::Won),
         };
         let value = |node: Node| match roles[node] {
-            Role::Lottery => {
-                self.moves[node.index()].iter().map(|step| step.mass * known(step.to)).sum::<f64>().min(1.0)
-            }
+            Role::Lottery => self.moves(node).iter().map(|step| step.mass * known(step.to)).sum::<f64>().min(1.0),
             _ => known(node),
         };
         self.nodes().map(value).collect()

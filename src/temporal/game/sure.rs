@@ -8,14 +8,38 @@ use itertools::Itertools;
 use super::{Game, Move, Node, Owner, Strategy};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec};
+
+/// The moves into each node, with their masses. They are counted and then placed, with no list in between.
+struct Sources {
+    starts: Vec<u32>,
+    moves: Vec<(Node, f32)>,
+}
+
+impl Sources {
+    fn of(game: &Game) -> Sources {
+        let (mut starts, mut moves) = (vec![0; game.len() + 1], vec![(Node(0), 0.0); game.moves.len()]);
+        game.moves.iter().for_each(|step| starts[step.to.index()] += 1);
+        (0..game.len()).for_each(|node| starts[node + 1] += starts[node]);
+        for node in game.nodes().rev() {
+            for step in game.moves(node) {
+                starts[step.to.index()] -= 1;
+                moves[starts[step.to.index()] as usize] = (node, step.mass as f32);
+            }
+        }
+        Sources { starts, moves }
+    }
+
+    #[inline]
+    fn at(&self, node: Node) -> &[(Node, f32)] {
+        &self.moves[self.starts[node.index()] as usize..self.starts[node.index() + 1] as usize]
+    }
+}
 
 /// A subgame, from which nodes are taken out and put back. It is one in which chance has all its moves.
 pub(super) struct Arena<'a> {
     game: &'a Game,
-    /// The moves into each node, with their masses.
-    sources: Lists<(Node, f32)>,
+    sources: Sources,
     inside: IdVec<Node, bool>,
     /// For a player's node, the move that was last seen to stay inside.
     escape: IdVec<Node, u32>,
@@ -27,13 +51,9 @@ pub(super) struct Arena<'a> {
 
 impl<'a> Arena<'a> {
     pub fn new(game: &'a Game, budget: &'a Budget) -> Arena<'a> {
-        let mut reversed = Vec::with_capacity(game.moves.iter().map(<[_]>::len).sum());
-        for node in game.nodes() {
-            reversed.extend(game.moves(node).iter().map(|step| (step.to.0, (node, step.mass as f32))));
-        }
         Arena {
             game,
-            sources: Lists::group(game.len(), reversed),
+            sources: Sources::of(game),
             inside: IdVec::filled(true, game.len()),
             escape: IdVec::filled(0, game.len()),
             drawn: IdVec::filled(0.0, game.len()),
@@ -43,7 +63,7 @@ impl<'a> Arena<'a> {
     }
 
     pub fn sources(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.sources[node.index()].iter().map(|&(source, _)| source)
+        self.sources.at(node).iter().map(|&(source, _)| source)
     }
 
     /// The nodes from which the player wins almost surely. The strategy then does so.
@@ -136,7 +156,7 @@ impl<'a> Arena<'a> {
         loop {
             while let Some(&node) = taken.get(done) {
                 done += 1;
-                for &(source, mass) in &self.sources[node.index()] {
+                for &(source, mass) in self.sources.at(node) {
                     if !self.inside[source] {
                         continue;
                     }

@@ -5,7 +5,8 @@ use rand::RngExt;
 
 use super::*;
 use crate::base::budget::Budget;
-use crate::base::graph::reachable;
+use crate::base::graph::{Lists, reachable};
+use crate::base::id::Id;
 use crate::testing::{Random, cases};
 
 /// The last two nodes are won and lost, so that many values lie between 0 and 1.
