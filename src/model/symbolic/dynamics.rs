@@ -20,6 +20,9 @@ use crate::model::transition::{Detail, Stepper};
 
 /// The store is swept when it has this many nodes, and four times as many as the last sweep left.
 const SWEEP_AT: usize = 1 << 20;
+/// So many rows, with so many leaves each, are quick to list.
+const FEW_ROWS: f64 = 4096.0;
+const FEW_LEAVES: usize = 32;
 /// The most states that are listed for a step that has no tables.
 const MOST_LISTED: usize = 1 << 22;
 
@@ -317,7 +320,7 @@ impl<'a> Dynamics<'a> {
 
     /// The states that some states can lead to in one step, or come from. A terminal state leads nowhere.
     pub fn image(&mut self, states: Bdd, direction: Direction) -> Result<Bdd> {
-        if !self.step.is_tabulated() {
+        if !self.step.is_tabulated() || (direction == Direction::Forward && self.is_quick_to_list(states)?) {
             return self.listed_image(states, direction);
         }
         let (now, next) = (&self.step.states.variables[..], &*self.step.next);
@@ -354,7 +357,29 @@ impl<'a> Dynamics<'a> {
         self.encoding.shift(f, &moved, &mut FxHashMap::default())
     }
 
-    /// [`Dynamics::image`] for a step without tables, state by state.
+    /// Whether some states are few, and have short rows under the rules. Diagrams do badly on a step with one
+    /// Boolean fluent for each place, since they know nothing of which states can occur.
+    fn is_quick_to_list(&mut self, states: Bdd) -> Result<bool> {
+        let (step, budget) = (self.step, self.encoding.budget);
+        let Some(mut evaluator) = step.direct.as_ref().and_then(|direct| direct.evaluator.clone()) else {
+            return Ok(false);
+        };
+        let set = self.set(states)?;
+        if set.count() > ((FEW_ROWS / step.actions.space.size()) as usize).into() {
+            return Ok(false);
+        }
+        for state in set.members() {
+            for action in step.actions.ids()? {
+                let roots = [&state[..], &step.actions.get(action)].concat();
+                if !evaluator.leaves_of(&roots, FEW_LEAVES, budget, |_| {})? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// [`Dynamics::image`], state by state.
     fn listed_image(&mut self, states: Bdd, direction: Direction) -> Result<Bdd> {
         let (step, budget) = (self.step, self.encoding.budget);
         let mut stepper = Stepper::new(step, Detail::default());
