@@ -19,11 +19,11 @@ use crate::base::graph::Lists;
 use crate::base::term::Rational;
 use crate::ground::fragment::{Fragment, Tabulation};
 
-pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
+pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<Tabulation> {
     let mut labels = Labels::default();
     let logic = Logic::of_fragment(fragment, &mut labels)?.prepare(budget)?;
     let (network, inputs, outputs) = encode::for_fragment(&logic, budget)?;
-    let done = eliminate(&network, &FxHashSet::default(), Effort::UNLIMITED, budget)?.ok_or_else(too_hard)?;
+    let done = eliminate(&network, &FxHashSet::default(), effort, budget)?.ok_or_else(too_hard)?;
     let mut masses = done.tape.inputs(|draw| labels.of(draw.choice).rounded[0][draw.outcome as usize]);
     done.tape.forward(&mut masses, budget)?;
     let residues = Point::new(&done.tape, &labels).evaluate(&done.tape, budget)?;

@@ -102,8 +102,8 @@ fn tabulations_are_those_of_enumerate() {
         let outputs = program.names.ids().filter(|_| random.random_bool(0.4)).collect_vec();
         let (rules, inputs) = (program.rules.ids().collect_vec(), inputs.iter().collect_vec());
         let fragment = Fragment { program: &program, rules: &rules, inputs: &inputs, outputs: &outputs };
-        let [got, want] =
-            [tabulate, enumerate::tabulate].map(|engine| by_set(engine(fragment, &Budget::unlimited()).unwrap()));
+        let got = by_set(tabulate(fragment, Effort::UNLIMITED, &Budget::unlimited()).unwrap());
+        let want = by_set(enumerate::tabulate(fragment, &Budget::unlimited()).unwrap());
         let context = format!("seed {seed}, outputs {outputs:?}\n{}", testing::show_program(&program));
         for (got, want) in got.iter().zip_eq(&want) {
             assert!(got.keys().eq(want.keys()), "{got:?} {want:?} {context}");

@@ -81,12 +81,9 @@ pub fn inconsistency(program: &GroundProgram, exact: bool, budget: &Budget) -> R
 /// The distribution over sets of valuations that a fragment has in each context.
 pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
     let Fragment { program, inputs, outputs, .. } = fragment;
-    let rules = || fragment.rules.iter().map(|&rule| &program.rules[rule]);
-    let given: IndexSet<AtomId> = inputs.iter().flat_map(|input| input.iter().flatten()).copied().collect();
-    let contexts = inputs.iter().map(|input| input.len() as f64).product();
-    let summed = read(rules()).chain(outputs.iter().copied()).filter(|atom| !given.contains(atom));
-    let choices = TotalChoices::read_by(program, summed, contexts)?.without(&given);
-    let mut models = StableModels::new(rules(), choices.atoms().chain(given.iter().copied()), budget)?;
+    let (given, choices) = open_atoms(fragment)?;
+    let rules = fragment.rules.iter().map(|&rule| &program.rules[rule]);
+    let mut models = StableModels::new(rules, choices.atoms().chain(given.iter().copied()), budget)?;
 
     let (mut valuations, mut sets, mut table) = (IndexSet::new(), IndexSet::new(), Tabulation::default());
     for context in inputs.iter().map(|input| input.iter()).multi_cartesian_product() {
@@ -103,6 +100,20 @@ pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
     valuations.into_iter().for_each(|valuation| table.valuations.push(valuation));
     sets.into_iter().for_each(|set| table.sets.push(set));
     Ok(table)
+}
+
+/// The atoms that a fragment's inputs set, and the choices that it sums out.
+fn open_atoms(Fragment { program, rules, inputs, outputs }: Fragment) -> Result<(IndexSet<AtomId>, TotalChoices)> {
+    let given: IndexSet<AtomId> = inputs.iter().flat_map(|input| input.iter().flatten()).copied().collect();
+    let contexts = inputs.iter().map(|input| input.len() as f64).product();
+    let read = read(rules.iter().map(|&rule| &program.rules[rule])).chain(outputs.iter().copied());
+    let choices = TotalChoices::read_by(program, read.filter(|atom| !given.contains(atom)), contexts)?.without(&given);
+    Ok((given, choices))
+}
+
+/// The number of a fragment's contexts times that of its total choices, unless they are too many to list.
+pub fn cases(fragment: Fragment) -> Option<usize> {
+    Some(open_atoms(fragment).ok()?.1.count() * fragment.inputs.iter().map(|input| input.len()).product::<usize>())
 }
 
 /// The number of a program's total choices, unless they are too many to list.

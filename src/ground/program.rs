@@ -90,6 +90,7 @@ impl Rule {
         }
     }
 
+    #[cfg(test)]
     pub fn body_holds(&self, holds: impl Fn(Literal) -> bool) -> bool {
         match &self.threshold {
             None => self.body.iter().all(|&literal| holds(literal)),

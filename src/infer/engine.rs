@@ -17,7 +17,7 @@ pub fn answer(
     engine: Engine,
     budget: &Budget,
 ) -> Result<Answer> {
-    let compiled = || compile::answer(program, asked, exact, effort(program, engine), budget);
+    let compiled = || compile::answer(program, asked, exact, effort_for(program, engine), budget);
     choose(engine, budget, compiled, || enumerate::answer(program, asked, exact, budget))
 }
 
@@ -27,7 +27,7 @@ pub fn inconsistency(
     engine: Engine,
     budget: &Budget,
 ) -> Result<Option<Inconsistency>> {
-    let compiled = || compile::inconsistency(program, exact, effort(program, engine), budget);
+    let compiled = || compile::inconsistency(program, exact, effort_for(program, engine), budget);
     choose(engine, budget, compiled, || {
         if Class::of(program).is_surely_consistent() {
             Ok(None)
@@ -38,15 +38,21 @@ pub fn inconsistency(
 }
 
 pub fn tabulate(fragment: Fragment, engine: Engine, budget: &Budget) -> Result<Tabulation> {
-    choose(engine, budget, || compile::tabulate(fragment, budget), || enumerate::tabulate(fragment, budget))
+    let cases = || enumerate::cases(fragment);
+    let compiled = || compile::tabulate(fragment, effort(engine, cases, fragment.rules.len()), budget);
+    choose(engine, budget, compiled, || enumerate::tabulate(fragment, budget))
 }
 
 /// The work after which listing the total choices would have been quicker. Work is counted, not timed, so
 /// that every run takes the same path. A call of clingo costs about 500 units, and two more for each rule.
-fn effort(program: &GroundProgram, engine: Engine) -> Effort {
-    const LEAST: usize = 2_000_000;
-    let count = (engine == Engine::Auto).then(|| enumerate::total_choices(program)).flatten();
-    count.map_or(Effort::UNLIMITED, |count| Effort((LEAST + count * (500 + 2 * program.rules.len())) as u64))
+fn effort(engine: Engine, calls: impl FnOnce() -> Option<usize>, rules: usize) -> Effort {
+    const LEAST: usize = 200_000;
+    let calls = (engine == Engine::Auto).then(calls).flatten();
+    calls.map_or(Effort::UNLIMITED, |calls| Effort((LEAST + 200 * rules + calls * (500 + 2 * rules)) as u64))
+}
+
+fn effort_for(program: &GroundProgram, engine: Engine) -> Effort {
+    effort(engine, || enumerate::total_choices(program), program.rules.len())
 }
 
 fn choose<T>(

@@ -20,31 +20,28 @@ pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'
     let sources = factors.iter().positions(draws_searched).map(|factor| factor as u32);
     let affected = reachable(&Lists::group(causes.len(), effects), sources);
 
-    let mut position = vec![0; causes.len()];
-    let pieces = pieces(tree, &affected[..factors.len()]);
-    pieces
-        .iter()
-        .enumerate()
-        .filter(|(_, piece)| **piece < tree.unit())
-        .for_each(|(place, piece)| position[piece.index()] = place);
+    // The place among the pieces of the one that holds each node.
+    let (pieces, mut place) = (pieces(tree, &affected[..factors.len()]), IdVec::filled(None, tree.nodes.len()));
+    pieces.iter().enumerate().for_each(|(position, &piece)| place[piece] = Some(position));
+    for (id, node) in tree.nodes.entries().rev() {
+        node.operands.into_iter().flatten().for_each(|operand| place[operand] = place[operand].or(place[id]));
+    }
+    let place_of = |cause: usize| (cause < factors.len()).then(|| place[NodeId::new(cause)]).flatten();
 
     let mut straight = Tree::new(tree.network);
-    let (mut spine, mut started) = (straight.unit(), vec![false; causes.len()]);
-    for piece in pieces {
-        if piece > tree.unit() || !affected[piece.index()] {
-            let whole = copy(tree, piece, &mut straight);
-            spine = straight.join(spine, whole);
-            continue;
-        }
-        let mut pending = vec![(piece.index(), false)];
-        while let Some((factor, ready)) = pending.pop() {
-            if ready && factor < factors.len() {
-                spine = straight.join(spine, NodeId::new(factor));
-            } else if !std::mem::replace(&mut started[factor], true) {
-                pending.push((factor, true));
-                let waiting = causes[factor].iter().map(|&cause| cause as usize).filter(|&cause| affected[cause]);
-                pending.extend(waiting.sorted_by_key(|&cause| position[cause]).rev().map(|cause| (cause, false)));
+    let (mut spine, mut started, mut joined) = (straight.unit(), vec![false; causes.len()], vec![false; pieces.len()]);
+    let by_place = (0..factors.len()).sorted_by_key(|&factor| place_of(factor));
+    let mut pending = by_place.rev().map(|factor| (factor, false)).collect_vec();
+    while let Some((factor, ready)) = pending.pop() {
+        if ready || !affected[factor] {
+            if let Some(place) = place_of(factor).filter(|&place| !std::mem::replace(&mut joined[place], true)) {
+                let piece = copy(tree, pieces[place], &mut straight);
+                spine = straight.join(spine, piece);
             }
+        } else if !std::mem::replace(&mut started[factor], true) {
+            pending.push((factor, true));
+            let waiting = causes[factor].iter().map(|&cause| cause as usize).sorted_by_key(|&cause| place_of(cause));
+            pending.extend(waiting.rev().map(|cause| (cause, false)));
         }
     }
     straight
