@@ -55,10 +55,8 @@ impl Runs<'_, '_> {
             self.run(&beginning, horizon, (trial < options.traces).then_some(&namer), &mut random)
         };
         // The first run goes alone, so that a fault that every run would meet is met once.
-        let batches = [0..1]
-            .into_iter()
-            .chain((1..options.trials).step_by(BATCH).map(|first| first..options.trials.min(first + BATCH)));
-        let drawn = batches.into_iter().try_for_each(|batch| {
+        let later = (1..options.trials).step_by(BATCH).map(|first| first..options.trials.min(first + BATCH));
+        let drawn = std::iter::once(0..1).chain(later).try_for_each(|batch| {
             for run in batch.into_par_iter().map(run).collect::<Vec<_>>() {
                 let run = run?;
                 tallies.iter_mut().zip(run.totals).for_each(|(tally, total)| tally.add(total));
@@ -102,7 +100,7 @@ impl Runs<'_, '_> {
             Run { totals: vec![0.0; 1 + norms.len()], steps: 0, ended: step.is_terminal(&state), trace: Vec::new() };
         let (mut last, mut memory) = (None, 0);
         while run.steps < horizon && !run.ended {
-            if run.steps % 64 == 0 {
+            if run.steps.is_multiple_of(64) {
                 self.budget.check()?;
             }
             let (steps_left, from) = (horizon - run.steps, &state[..]);
