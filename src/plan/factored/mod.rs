@@ -125,7 +125,8 @@ impl Factored<'_> {
             self.solved.iter().map(|&index| index as usize).filter(|&at| !self.ends_at(at)).collect();
         self.available = vec![None; self.usable.len()];
         let mut usable = Vec::new();
-        for (id, action) in self.factoring.actions.iter().enumerate() {
+        let matters = |action: &[u32]| live.is_empty() || survey.is_ever_available(action);
+        for (id, action) in self.factoring.actions.iter().enumerate().filter(|(_, action)| matters(action)) {
             budget.check()?;
             let available = survey.available(action);
             let count = live.iter().filter(|&&index| available[index]).count();
