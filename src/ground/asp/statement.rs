@@ -94,7 +94,7 @@ impl Statements {
                     self.push(Form::Clause, before_stop, span);
                 }
             }
-            if self.list.len() % 4096 == 0 {
+            if self.list.len().is_multiple_of(4096) {
                 budget.check()?;
             }
         }

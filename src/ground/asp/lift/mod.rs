@@ -83,7 +83,8 @@ pub fn lift<'a>(
     for (position, rule) in found.rules.iter().enumerate() {
         let is_ours = |atom: u32| lifter.slots[atom as usize].is_ours;
         let is_end = rule.head.is_empty() && rule.body.first().is_some_and(|literal| is_ours(literal.unsigned_abs()));
-        if !is_end && !rule.head.iter().any(|&head| is_ours(head)) && !(rule.optional && rule.head.is_empty()) {
+        let is_idle = rule.optional && rule.head.is_empty();
+        if !is_end && !is_idle && !rule.head.iter().any(|&head| is_ours(head)) {
             lifter.add_rule(position);
         }
     }
@@ -226,7 +227,8 @@ impl Lifter<'_, '_> {
             let fact = Rule::new([self.atom(atom)], [], None);
             self.program.rules.push(fact);
         } else {
-            self.definitions[atom as usize].to_vec().into_iter().for_each(|position| self.add_rule(position as usize));
+            let positions = self.definitions[atom as usize].to_vec();
+            positions.into_iter().for_each(|position| self.add_rule(position as usize));
         }
     }
 
