@@ -89,8 +89,8 @@ pub fn ground(
 }
 
 /// Whether clingo's parser accepts a text.
-pub fn parses(text: &str) -> bool {
-    instantiate(text, None, &Leash::default()).is_ok_and(|found| !found.rejected)
+pub fn parses(text: String, budget: &Budget) -> bool {
+    matches!(thread::run(budget, move |leash| instantiate(&text, None, leash)), Ok((Ok(found), _)) if !found.rejected)
 }
 
 /// Parses the text and, given a limit on its rules, grounds it.

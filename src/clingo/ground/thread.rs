@@ -1,9 +1,9 @@
 //! The thread that grounds. clingo's grounder can be stopped only when it calls back, which a fruitless join never
 //! does, and it traps on `-2147483648 / -1`. So it runs apart, and in those two cases it is left behind.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::Duration;
 
 use crate::base::budget::Budget;
@@ -34,11 +34,26 @@ impl Leash {
     }
 }
 
+/// Waits until no other job runs. clingo 5.6 reads an interned term after unlocking their table, so two grounders at
+/// once can get each other's terms. The waiting thread holds the turn, since the job's own may never end.
+fn take_turn(budget: &Budget) -> Result<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    loop {
+        match TURN.try_lock() {
+            Ok(turn) => return Ok(turn),
+            Err(TryLockError::Poisoned(turn)) => return Ok(turn.into_inner()),
+            Err(TryLockError::WouldBlock) => budget.check()?,
+        }
+        std::thread::sleep(POLL / 10);
+    }
+}
+
 /// Runs a job, and gives its result together with the limit that it was asked to stop at, if any.
 pub fn run<T: Send + 'static>(
     budget: &Budget,
     job: impl FnOnce(&Leash) -> T + Send + 'static,
 ) -> Result<(T, Option<Error>)> {
+    let _turn = take_turn(budget)?;
     let (leash, (sender, receiver)) = (Arc::new(Leash::default()), channel());
     let held = leash.clone();
     let thread = std::thread::Builder::new()

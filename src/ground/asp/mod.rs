@@ -59,7 +59,8 @@ pub fn parses(sources: &Sources, files: &[SourceId], budget: &Budget) -> bool {
     let mut sources = sources.clone();
     let Ok(statements) = Statements::read(&mut sources, files, budget) else { return false };
     let survey = Survey::new(&sources, &statements);
-    rewrite::rewrite(&sources, &statements, &survey, &[], &[], budget).is_ok_and(|(text, _)| clingo::parses(&text.line))
+    rewrite::rewrite(&sources, &statements, &survey, &[], &[], budget)
+        .is_ok_and(|(text, _)| clingo::parses(text.line, budget))
 }
 
 /// Adds to a syntax error that Prolog style would read the files, if it would.
