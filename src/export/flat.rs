@@ -12,7 +12,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Lists;
 use crate::base::id::Id;
-use crate::model::{ActionId, Extreme, Row, Rows, StateId, Step};
+use crate::model::{ActionId, Extreme, Row, Rows, Shape, StateId, Step};
 
 /// The words of PRISM's language that a user's atom could spell.
 const KEYWORDS: &str = "bool ceil clock const ctmc deadlock double dtmc end endinit endinvariant endmodule endobservables \
@@ -54,6 +54,9 @@ pub struct Choice {
     pub reward: f64,
 }
 
+/// A shape, and a number for the next state of each of its outcomes.
+type Pattern = (*const Shape, Vec<u32>);
+
 /// The states of the rows, then an `end` state if there is a discount, then a state before an uncertain start.
 pub struct Flat<'a> {
     step: &'a Step,
@@ -69,7 +72,7 @@ pub struct Flat<'a> {
     /// A distinct identifier for each joint action that is used.
     action_names: FxHashMap<ActionId, String>,
     /// Whether each shape can be stated, by the pattern of its next states.
-    known: FxHashMap<(*const crate::model::Shape, Vec<u32>), Option<Vec<[f64; 2]>>>,
+    known: FxHashMap<Pattern, Option<Vec<[f64; 2]>>>,
 }
 
 impl<'a> Flat<'a> {

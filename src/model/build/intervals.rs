@@ -30,12 +30,11 @@ impl Polytopes {
         outcomes: usize,
     ) -> Result<Arc<Polytope>> {
         let key = (choice.map(|choice| forward.kind(choice)), outcomes);
-        if !self.0.contains_key(&key) {
-            let polytope =
-                choice.map_or(Ok(Polytope::simplex(1, outcomes)), |it| Polytope::of(program, it, outcomes))?;
-            self.0.insert(key, Arc::new(polytope));
+        if let Some(known) = self.0.get(&key) {
+            return Ok(known.clone());
         }
-        Ok(self.0[&key].clone())
+        let polytope = choice.map_or(Ok(Polytope::simplex(1, outcomes)), |it| Polytope::of(program, it, outcomes))?;
+        Ok(self.0.entry(key).or_insert(Arc::new(polytope)).clone())
     }
 }
 

@@ -154,7 +154,7 @@ impl<'a> Encoding<'a> {
             return result;
         }
         self.calls = self.calls.wrapping_add(1);
-        if self.calls % 4096 == 0 {
+        if self.calls.is_multiple_of(4096) {
             self.stopped = self.check().err();
         }
         let ((f_low, f_high), (g_low, g_high)) = (self.store.cofactors(f, level), self.store.cofactors(g, level));

@@ -98,7 +98,7 @@ impl Generator<'_> {
                 if self.intervals && self.random.random_bool(0.5) { self.random.random_range(1..=4) } else { 0 };
             [low, low + width].map(|tenths| Rational::new(tenths.into(), 10.into()))
         };
-        let labels: Vec<_> = (0..1 + usize::from(self.choices % 2 == 0)).map(label).collect();
+        let labels: Vec<_> = (0..1 + usize::from(self.choices.is_multiple_of(2))).map(label).collect();
         add_choice(&mut self.program, &labels, false)
     }
 
