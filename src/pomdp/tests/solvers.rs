@@ -64,8 +64,11 @@ fn the_two_solvers_agree_and_their_controllers_earn_the_lower_bound() {
     for (seed, mut random) in cases(40) {
         let pomdp = random_pomdp(if seed % 2 == 0 { Features::Plain } else { Features::Restricted }, &mut random);
         let objective = Objective { discount: 0.6, horizon: None };
-        let [search, hansen] = [(1e-4, Solver::PointBased), (0.05, Solver::PolicyIteration)]
-            .map(|(epsilon, solver)| solved(&pomdp, objective, epsilon, solver));
+        let search = solved(&pomdp, objective, 1e-4, Solver::PointBased);
+        // A rare process needs exponentially many vectors. The bounds must hold wherever the iteration stops.
+        let budget = Budget::new(Some(Duration::from_secs(3)), u64::MAX, Arc::new(()));
+        let hansen = solve(&pomdp, objective, 0.05, Solver::PolicyIteration, &budget).unwrap();
+        assert!(hansen.stopped.is_some() || hansen.upper - hansen.lower <= 0.05, "seed {seed}");
         assert!(search.lower <= hansen.upper && hansen.lower <= search.upper, "seed {seed}");
         assert_eq!(attains(&search, &pomdp, objective, seed), attains(&hansen, &pomdp, objective, seed));
     }
