@@ -127,7 +127,7 @@ impl Program {
             Some(source) => source.step(self, sources, budget)?,
             None => (self.step(sources, budget)?, Vec::new()),
         };
-        process::refuse_after(&step, "export")?;
+        step.program.process.refuse_knowledge()?;
         if format != ExportFormat::Dot && !step.program.process.observations.is_empty() {
             return Err(Error::new("this process has observations, and in this format the agent would see the state")
                 .help("`--to pomdp` writes it"));

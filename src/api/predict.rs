@@ -92,7 +92,7 @@ impl Program {
         let actions = options.actions.as_ref().ok_or_else(|| Error::usage("predict needs --actions"))?;
         self.run(|sources, budget| {
             let (step, queries) = self.step_with_queries(&options.query, sources, budget)?;
-            process::refuse_after(&step, "predict")?;
+            step.program.process.refuse_knowledge()?;
             let whole = formula::option(sources, "--actions", actions);
             let action = |atoms: Vec<Span>| process::assignment_of(&step.actions.space, sources, &atoms, whole);
             let actions: Vec<Action> = formula::steps(sources, whole)?.into_iter().map(action).try_collect()?;

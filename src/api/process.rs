@@ -40,21 +40,6 @@ impl Program {
     }
 }
 
-/// Refuses `after`, which only a command that tracks beliefs can honour.
-pub(super) fn refuse_after(step: &Step, command: &str) -> Result<()> {
-    refuse_after_in(&step.program.process, command)
-}
-
-pub(super) fn refuse_after_in(process: &Process, command: &str) -> Result<()> {
-    process.knowledge.first().map_or(Ok(()), |knowledge| {
-        Err(Error::new(format!(
-            "`{command}` cannot use `after`, which is knowledge about a state that the agent cannot see"
-        ))
-        .at(knowledge.origin)
-        .help("`belief`, `solve`, `evaluate` and `simulate` use it in a process with an `observation`"))
-    })
-}
-
 /// Refuses a formula about states that reads more than the state. The step watches its atoms.
 pub(super) fn check_about_states(step: &Step, formula: &Formula<AtomId>, span: Span) -> Result<()> {
     formula.atoms().into_iter().find(|&&atom| !step.is_settled(atom)).map_or(Ok(()), |&atom| {

@@ -75,7 +75,7 @@ impl Program {
             let from = asked.map(|asked| grounding.formula(&asked));
             let watched = from.iter().flat_map(|from| from.atoms()).copied().collect_vec();
             let step = self.step_of(grounding.program, &watched, budget)?;
-            process::refuse_after(&step, "reach")?;
+            step.program.process.refuse_knowledge()?;
             let mut dynamics = Dynamics::new(&step, usize::MAX, budget)?;
             let states = match from.zip(span) {
                 Some((from, span)) => {

@@ -105,7 +105,7 @@ impl Program {
     pub fn transitions(&self, options: &TransitionsOptions) -> Result<Transitions> {
         self.run(|sources, budget| {
             let step = self.step(sources, budget)?;
-            process::refuse_after(&step, "transitions")?;
+            step.program.process.refuse_knowledge()?;
             let actions = match &options.action {
                 Some(text) => vec![process::assignment(&step.actions.space, sources, "--action", text)?],
                 None => step.actions.ids()?.map(|id| step.actions.get(id)).collect(),

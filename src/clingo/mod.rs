@@ -3,6 +3,7 @@
 
 pub mod ground;
 mod solver;
+mod turn;
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_uint, c_void};

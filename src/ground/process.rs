@@ -1,6 +1,7 @@
 //! The declarations that make a ground program a decision process.
 
 use super::program::AtomId;
+use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::id::{IdVec, id};
 use crate::base::source::Span;
@@ -25,6 +26,17 @@ pub struct Process {
     /// Sorted by name.
     pub norms: Vec<Norm>,
     pub knowledge: Vec<Knowledge>,
+}
+
+impl Process {
+    /// Refuses `after`, which only a command that tracks beliefs can honour.
+    pub fn refuse_knowledge(&self) -> Result<()> {
+        self.knowledge.first().map_or(Ok(()), |knowledge| {
+            Err(Error::new("this cannot use `after`, which is knowledge about a state that the agent cannot see")
+                .at(knowledge.origin)
+                .help("`belief`, `solve`, `evaluate` and `simulate` use it in a process with an `observation`"))
+        })
+    }
 }
 
 /// A state variable. A Boolean one has one instance, and the values 0 (false) and 1 (true).

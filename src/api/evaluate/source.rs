@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use crate::api::solve::rewards::refuse_knowledge;
 use crate::api::{Program, Syntax};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -78,7 +77,7 @@ impl PolicySource {
                 "this policy reads the state, which the agent of a process with observations cannot see",
             ));
         }
-        refuse_knowledge(step)?;
+        step.program.process.refuse_knowledge()?;
         match self {
             PolicySource::Csv(source) => sheet::read(step, *source, sources, budget),
             PolicySource::Rules(source) => Given::from_rules(step, atoms, *source, sources),

@@ -80,11 +80,7 @@ impl Program {
             let (span, mut request) = (option(sources, "formula", formula), Request::default());
             let written = formula::read(sources, span, &mut request)?;
             let grounding = self.ground_process(sources, request, budget)?;
-            if let Some(knowledge) = grounding.program.process.knowledge.first() {
-                let error =
-                    Error::new("`holds` reads the runs that the rules give, and cannot take `after` into account");
-                return Err(error.at(knowledge.origin));
-            }
+            grounding.program.process.refuse_knowledge()?;
             let formula::Resolved { claim, mut logic, watched } = formula::resolve(&written, &grounding, sources)?;
             let step = self.step_of(grounding.program, &watched.keys().copied().collect::<Vec<_>>(), budget)?;
             let mut world = Explored::new(&step, &watched, budget);

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::QueryOptions;
 use crate::api::Program;
 use crate::api::grounding::Asked;
-use crate::api::process::{assignment, refuse_after_in};
+use crate::api::process::assignment;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::formula::Formula;
@@ -194,7 +194,7 @@ fn fix_step(program: &mut GroundProgram, options: &QueryOptions, sources: &mut S
             .help("give the state with --state, or ask `credal predict`, which starts from `initially`"));
     }
     if reads_state || reads_action {
-        refuse_after_in(&process, "query")?;
+        process.refuse_knowledge()?;
     }
     let mut words = Vec::new();
     for (space, flag, option, is_read, noun) in [

@@ -36,6 +36,7 @@ impl Program {
     pub fn environment(&self, state: Option<&str>) -> Result<Environment> {
         self.run(|sources, budget| {
             let step = self.step(sources, budget)?;
+            step.program.process.refuse_knowledge()?;
             step.actions.count()?;
             let start = start(&step, sources, state, budget)?;
             let (state, random) = (State::new(), Random::seed_from_u64(0));

@@ -6,7 +6,6 @@ use crate::api::evaluate::source::horizon;
 use crate::api::process::start;
 use crate::api::solve::norms::within;
 use crate::api::solve::options::{checked_terms, refuse_others};
-use crate::api::solve::rewards::refuse_knowledge;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::Sources;
@@ -30,7 +29,7 @@ pub(super) fn simulate(
     budget: &Budget,
 ) -> Result<Simulation> {
     refuse_others(options, APPLY, "a fully observed process")?;
-    refuse_knowledge(step)?;
+    step.program.process.refuse_knowledge()?;
     let horizon = given.map_or(Ok(options.horizon), |given| horizon(given, options.horizon))?;
     let discount = options.discount.or(given.and_then(|given| given.discount));
     let terms = checked_terms(discount, horizon, options.epsilon)?.check(step)?;

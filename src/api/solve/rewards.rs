@@ -42,7 +42,7 @@ pub(super) struct Solved<'a> {
 
 pub(super) fn solve(step: &Step, options: &SolveOptions, sources: &mut Sources, budget: &Budget) -> Result<Solution> {
     refuse_others(options, APPLY, "a fully observed process")?;
-    refuse_knowledge(step)?;
+    step.program.process.refuse_knowledge()?;
     let terms = checked_terms(options.discount, options.horizon, options.epsilon)?;
     let explain =
         options.explain.as_ref().map(|text| assignment(&step.states, sources, "--explain", text)).transpose()?;
@@ -66,16 +66,6 @@ pub(super) fn solve(step: &Step, options: &SolveOptions, sources: &mut Sources, 
         solved.write_report(path, &solution, sources)?;
     }
     Ok(solution)
-}
-
-/// `after/2` informs a belief, and an agent that sees the state has none.
-pub(in crate::api) fn refuse_knowledge(step: &Step) -> Result<()> {
-    step.program.process.knowledge.first().map_or(Ok(()), |knowledge| {
-        Err(Error::new(
-            "`after` is knowledge about a state that the agent cannot see, and this process has no `observation`",
-        )
-        .at(knowledge.origin))
-    })
 }
 
 fn needs(options: &SolveOptions, step: &Step) -> Keep {

@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::norms::{self, up_to_limit};
 use super::options::{checked_discount, refuse_others};
 use super::report::Listing;
-use super::rewards::refuse_knowledge;
 use super::text::counted;
 use super::{Criterion, Decision, NormReport, Solution, SolveOptions};
 use crate::api::Program;
@@ -159,7 +158,7 @@ impl Program {
         goals.truncate(count);
         let watched = goals.iter().flatten().chain(more).copied().unique().collect_vec();
         let step = self.step_of(program, &watched, budget)?;
-        refuse_knowledge(&step).map(|()| (step, goals))
+        step.program.process.refuse_knowledge().map(|()| (step, goals))
     }
 }
 

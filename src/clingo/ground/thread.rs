@@ -3,11 +3,12 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
+use crate::clingo::turn::take_turn;
 
 /// clingo walks terms recursively.
 const STACK_BYTES: usize = 256 << 20;
@@ -34,25 +35,12 @@ impl Leash {
     }
 }
 
-/// Waits until no other job runs. clingo 5.6 reads an interned term after unlocking their table, so two grounders at
-/// once can get each other's terms. The waiting thread holds the turn, since the job's own may never end.
-fn take_turn(budget: &Budget) -> Result<MutexGuard<'static, ()>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    loop {
-        match TURN.try_lock() {
-            Ok(turn) => return Ok(turn),
-            Err(TryLockError::Poisoned(turn)) => return Ok(turn.into_inner()),
-            Err(TryLockError::WouldBlock) => budget.check()?,
-        }
-        std::thread::sleep(POLL / 10);
-    }
-}
-
 /// Runs a job, and gives its result together with the limit that it was asked to stop at, if any.
 pub fn run<T: Send + 'static>(
     budget: &Budget,
     job: impl FnOnce(&Leash) -> T + Send + 'static,
 ) -> Result<(T, Option<Error>)> {
+    // The waiting thread holds the turn, since the job's own may never end.
     let _turn = take_turn(budget)?;
     let (leash, (sender, receiver)) = (Arc::new(Leash::default()), channel());
     let held = leash.clone();
