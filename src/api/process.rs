@@ -5,7 +5,6 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
-use crate::ground::process::Process;
 use crate::ground::program::{AtomId, GroundProgram};
 use crate::ground::request::{Grounding, Request};
 use crate::model::{Scope, Space, Step, Transition};

@@ -22,7 +22,7 @@ const CHEAP: u64 = if cfg!(test) { 30 } else { 400 };
 
 /// Queries that are compiled together.
 enum Group {
-    Shared(Circuit),
+    Shared(Box<Circuit>),
     /// Settled guesses make the lower and the upper bound two programs.
     Apart(Box<[Circuit; 2]>),
 }
@@ -98,7 +98,7 @@ impl Group {
     fn new(logic: &Logic, labels: &Labels, effort: Effort, budget: &Budget) -> Result<Option<Group>> {
         let compile = |logic| Circuit::new(logic, labels, effort, budget);
         let extremes = logic.extremes();
-        let Some([lower, upper]) = &extremes else { return Ok(compile(logic)?.map(Group::Shared)) };
+        let Some([lower, upper]) = &extremes else { return Ok(compile(logic)?.map(Box::new).map(Group::Shared)) };
         let (lower, upper) = rayon::join(|| compile(lower), || compile(upper));
         Ok(lower?.zip(upper?).map(|(lower, upper)| Group::Apart(Box::new([lower, upper]))))
     }
@@ -107,7 +107,7 @@ impl Group {
     fn ends<R: Totals>(&self, labels: &Labels, depth: Depth, budget: &Budget) -> Result<Vec<Vec<End>>> {
         let circuits = match self {
             Group::Shared(circuit) if depth == Depth::Quick => return circuit.ends::<R>(&SIDES, labels, depth, budget),
-            Group::Shared(circuit) => [circuit, circuit],
+            Group::Shared(circuit) => [&**circuit; 2],
             Group::Apart(circuits) => circuits.each_ref(),
         };
         let one_side =

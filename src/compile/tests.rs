@@ -29,7 +29,7 @@ fn knobs(random: &mut Random) -> Knobs {
 fn program(knobs: Knobs, random: &mut Random) -> GroundProgram {
     let mut program = testing::program(knobs, random);
     let heads = program.rules.iter().flat_map(|rule| rule.head.clone()).collect_vec();
-    for mut rule in program.rules.to_vec() {
+    for mut rule in program.rules.clone() {
         while let (Some(threshold), Some(&head), true) = (&mut rule.threshold, heads.choose(random), random.random()) {
             threshold.bound = random.random_range(1..=8);
             program.rules.push(Rule { head: [head][..].into(), ..rule.clone() });

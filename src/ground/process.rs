@@ -86,7 +86,6 @@ impl Fluent {
 pub struct Utility {
     pub atom: AtomId,
     pub amount: f64,
-    pub origin: Span,
 }
 
 #[derive(Clone)]

@@ -66,7 +66,8 @@ fn every_command_answers_or_gives_its_reason() {
         for command in COMMANDS {
             let Run { status, stdout, stderr } = run(&folder, command, "pair.pl");
             let answered = status == 0 && stdout.starts_with('{');
-            if !answered && !(matches!(status, 1 | 2) && stdout.is_empty() && stderr.starts_with("error: ")) {
+            let refused = matches!(status, 1 | 2) && stdout.is_empty() && stderr.starts_with("error: ");
+            if !answered && !refused {
                 faults.push(format!("{pair}: {command}: {status} {stderr}"));
             }
         }

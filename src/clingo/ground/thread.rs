@@ -1,9 +1,9 @@
 //! The thread that grounds. clingo's grounder can be stopped only when it calls back, which a fruitless join never
 //! does, and it traps on `-2147483648 / -1`. So it runs apart, and in those two cases it is left behind.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::budget::Budget;

@@ -80,7 +80,7 @@ impl Rewards {
                     earned
                 }
             };
-            program.process.utilities.push(Utility { atom, amount: f64::from_bits(amount), origin });
+            program.process.utilities.push(Utility { atom, amount: f64::from_bits(amount) });
         }
         Ok(())
     }

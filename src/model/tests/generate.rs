@@ -48,7 +48,7 @@ pub fn process(random: &mut Random, wide: bool) -> (GroundProgram, Vec<AtomId>) 
     }
     for _ in 0..4 {
         let (atom, amount) = (it.literal().atom(), f64::from(it.random.random_range(-4..=4)));
-        it.program.process.utilities.push(Utility { atom, amount, origin: NOWHERE });
+        it.program.process.utilities.push(Utility { atom, amount });
     }
     (it.program, watched)
 }

@@ -28,10 +28,12 @@ impl Case {
         let (text, (method, engine)) = (process.text().unwrap(), WAYS[seed as usize % WAYS.len()]);
         let mut program = Program::from_text(&text, Syntax::Prolog);
         (program.settings.engine, program.settings.threads) = (engine, Some(1));
-        let (criterion, sign) = if random.random_bool(0.7) { (Criterion::Maximin, 1.0) } else { (Criterion::Maximax, -1.0) };
+        let (criterion, sign) =
+            if random.random_bool(0.7) { (Criterion::Maximin, 1.0) } else { (Criterion::Maximax, -1.0) };
         // The factored backup does not take on every step.
         let trial = SolveOptions { method, horizon: Some(1), ..Default::default() };
-        let declines = method == Method::Factored && program.solve(&trial).is_err_and(|error| error.kind() == ErrorKind::Limit);
+        let declines =
+            method == Method::Factored && program.solve(&trial).is_err_and(|error| error.kind() == ErrorKind::Limit);
         let method = if declines { Method::Auto } else { method };
         let (discount, state) = (Some(discount), Some("at(0)".to_owned()));
         let options = SolveOptions { discount, criterion, method, state, all_states: true, ..Default::default() };
@@ -77,7 +79,10 @@ fn the_discounted_optimum_is_the_best_of_all_policies() {
         let ((values, optimal), policy) = (process.optimum(case.sign, 0.8, None), actions(&solution));
         case.assert_values(&solution, &values);
         assert_eq!(policy, optimal[0], "the first of the optimal policies: {}", case.note);
-        case.assert_close(solution.best_case.unwrap(), process.value(&policy, -1.0, 0.8, &|e| process.reward(e, None))[0]);
+        case.assert_close(
+            solution.best_case.unwrap(),
+            process.value(&policy, -1.0, 0.8, &|e| process.reward(e, None))[0],
+        );
         for (norm, report) in solution.norms.iter().enumerate() {
             let violations = -process.value(&policy, 1.0, 0.8, &|ending| compliance(ending, &[norm]))[0];
             case.assert_close(report.violations.unwrap(), violations);
@@ -122,14 +127,16 @@ fn a_run_that_is_stopped_gives_bounds_that_hold() {
 #[test]
 fn sweeps_of_a_policy_agree_with_plain_sweeps() {
     // Large enough for several blocks. A long finite horizon is solved by plain sweeps alone.
-    let text = "state_fluent(x(I), multivalued) :- between(0, 69, I). state_fluent(y(I), multivalued) :- between(0, 59, I).
+    let text =
+        "state_fluent(x(I), multivalued) :- between(0, 69, I). state_fluent(y(I), multivalued) :- between(0, 59, I).
         action(east). action(north). [0.1,0.3]::slips. back ; stuck :- slips.
         d(1, 0) :- east, not slips. d(0, 1) :- north, not slips. d(-1, -1) :- back. d(0, 0) :- stuck.
         x(U, 1) :- x(X, 0), d(D, _), U is max(0, min(69, X + D)). y(V, 1) :- y(Y, 0), d(_, D), V is (Y + D) mod 60.
         utility(x(X, 0), R) :- between(0, 69, X), R is X * X mod 7. utility(y(3, 0), 9).";
     let program = Program::from_text(text, Syntax::Prolog);
     let options = SolveOptions { discount: Some(0.85), epsilon: 1e-4, method: Method::Sparse, ..Default::default() };
-    let [quick, plain] = [None, Some(1000)].map(|horizon| program.solve(&SolveOptions { horizon, ..options.clone() }).unwrap());
+    let [quick, plain] =
+        [None, Some(1000)].map(|horizon| program.solve(&SolveOptions { horizon, ..options.clone() }).unwrap());
     assert!(quick.policy.iter().zip_eq(&plain.policy).all(|(quick, plain)| (quick.value - plain.value).abs() < 1e-4));
 }
 
@@ -137,7 +144,8 @@ fn sweeps_of_a_policy_agree_with_plain_sweeps() {
 fn a_total_reward_is_that_of_the_best_policy_that_ends() {
     let (mut solved, mut refused) = (0, 0);
     for (seed, mut random) in cases(150) {
-        let rewards: &[f64] = [&[-1.0, -0.25, -4.0][..], &[0.0, 0.0, 0.0, 0.0, 1.0], &[0.0, -1.0, -3.0, 2.0]][random.random_range(0..3)];
+        let rewards: &[f64] =
+            [&[-1.0, -0.25, -4.0][..], &[0.0, 0.0, 0.0, 0.0, 1.0], &[0.0, -1.0, -3.0, 2.0]][random.random_range(0..3)];
         let case = Case::new(seed, Process::random(&mut random, 0, true, rewards), 1.0, &mut random);
         let (process, reward) = (&case.process, |ending: &oracle::Ending| ending.reward);
         let mut proper = process.policies().into_iter().filter(|policy| process.is_proper(policy)).collect_vec();
@@ -147,7 +155,11 @@ fn a_total_reward_is_that_of_the_best_policy_that_ends() {
                 case.assert_values(&solution, &values);
                 assert!(proper.contains(&actions(&solution)), "{}", case.note);
                 let patient = process.optimum(case.sign, 0.99, None).0;
-                assert!(patient.iter().zip(&values).all(|(any, best)| *any < best + 1.0 + 0.5 * best.abs()), "{}", case.note);
+                assert!(
+                    patient.iter().zip(&values).all(|(any, best)| *any < best + 1.0 + 0.5 * best.abs()),
+                    "{}",
+                    case.note
+                );
                 solved += 1;
             }
             Err(error) => {
@@ -173,15 +185,34 @@ fn a_solved_policy_evaluates_and_simulates_to_its_value() {
         let solution = case.solve();
         let options = EvaluateOptions { policy, discount, state, method, all_states: true, ..Default::default() };
         let evaluation = case.program.evaluate(&options).unwrap();
-        evaluation.policy.iter().zip_eq(&solution.policy).for_each(|(got, want)| case.assert_close(got.lower, want.value));
+        evaluation
+            .policy
+            .iter()
+            .zip_eq(&solution.policy)
+            .for_each(|(got, want)| case.assert_close(got.lower, want.value));
         case.assert_close(evaluation.upper.unwrap(), solution.best_case.unwrap());
         let (lower, upper) = (evaluation.lower.unwrap(), evaluation.upper.unwrap());
-        for (nature, least, most) in [(Temper::Worst, lower, lower), (Temper::Random, lower, upper), (Temper::Best, upper, upper)] {
+        for (nature, least, most) in
+            [(Temper::Worst, lower, lower), (Temper::Random, lower, upper), (Temper::Best, upper, upper)]
+        {
             let EvaluateOptions { policy, state, .. } = options.clone();
-            let options = SimulateOptions { policy, discount, state, nature, seed, trials: 250, epsilon: 1e-2, ..Default::default() };
+            let options = SimulateOptions {
+                policy,
+                discount,
+                state,
+                nature,
+                seed,
+                trials: 250,
+                epsilon: 1e-2,
+                ..Default::default()
+            };
             let reward = case.program.simulate(&options).unwrap().reward;
             let margin = 5.0 * reward.standard_error.unwrap() + 0.05;
-            assert!(least - margin <= reward.mean && reward.mean <= most + margin, "{nature:?}: {reward:?}, {}", case.note);
+            assert!(
+                least - margin <= reward.mean && reward.mean <= most + margin,
+                "{nature:?}: {reward:?}, {}",
+                case.note
+            );
         }
     }
 }

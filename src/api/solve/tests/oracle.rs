@@ -62,7 +62,13 @@ impl Process {
         let mut state = |state: usize| {
             let sure = random.random_range(0..actions);
             let ended = ends && state == states - 1;
-            (0..actions).map(|action| if !ended && (action == sure || random.random_bool(0.8)) { branches(random) } else { vec![] }).collect()
+            (0..actions)
+                .map(
+                    |action| {
+                        if !ended && (action == sure || random.random_bool(0.8)) { branches(random) } else { vec![] }
+                    },
+                )
+                .collect()
         };
         let steps = (0..states).map(&mut state).collect();
         let norm = |_| match random.random_range(0..3) {
@@ -90,7 +96,8 @@ impl Process {
             }
         }
         for (state, action) in (0..self.states()).cartesian_product(0..self.steps[0].len()) {
-            let (branches, body, id) = (&self.steps[state][action], format!("at({state}, 0), a{action}"), 10 * state + action);
+            let (branches, body, id) =
+                (&self.steps[state][action], format!("at({state}, 0), a{action}"), 10 * state + action);
             let label = |(k, Branch { low, high, .. }): (usize, &Branch)| format!("[{low}/10,{high}/10]::b({id},{k})");
             let heads = branches.iter().enumerate().map(label).join("; ");
             writeln!(text, "{} :- {body}.", if heads.is_empty() { heads } else { format!("exactly_one({heads})") })?;
@@ -99,7 +106,10 @@ impl Process {
                 writeln!(text, "{} :- b({id},{k}).", (0..endings.len()).map(name).join(" ; "))?;
                 for (name, Ending { next, reward, violations }) in (0..).map(name).zip(endings) {
                     writeln!(text, "at({next}, 1) :- {name}. utility({name}, {reward}).")?;
-                    violations.iter().positions(|&is| is).try_for_each(|norm| writeln!(text, "violation(n{norm}) :- {name}."))?;
+                    violations
+                        .iter()
+                        .positions(|&is| is)
+                        .try_for_each(|norm| writeln!(text, "violation(n{norm}) :- {name}."))?;
                 }
             }
         }
@@ -122,7 +132,8 @@ impl Process {
 
     /// The least expectation, or with `sign` -1 the greatest: the worst branches are filled up first.
     pub fn expect(&self, state: usize, action: usize, sign: f64, value: Gain) -> f64 {
-        let worst = |branch: &Branch| branch.endings.iter().map(|ending| sign * value(ending)).fold(f64::INFINITY, f64::min);
+        let worst =
+            |branch: &Branch| branch.endings.iter().map(|ending| sign * value(ending)).fold(f64::INFINITY, f64::min);
         let branches = &self.steps[state][action];
         let mut spare = 10 - branches.iter().map(|branch| branch.low).sum::<u32>();
         let sorted = branches.iter().map(|branch| (worst(branch), branch)).sorted_by(|a, b| a.0.total_cmp(&b.0));
@@ -147,7 +158,8 @@ impl Process {
             change = 0.0;
             for (state, &action) in policy.iter().enumerate() {
                 if !self.steps[state][action].is_empty() {
-                    let value = self.expect(state, action, sign, &|ending| gain(ending) + discount * values[ending.next]);
+                    let value =
+                        self.expect(state, action, sign, &|ending| gain(ending) + discount * values[ending.next]);
                     change = f64::max(change, (value - std::mem::replace(&mut values[state], value)).abs());
                 }
             }
@@ -167,7 +179,10 @@ impl Process {
         for level in self.levels(dropped).iter().filter(|level| !level.is_empty()) {
             best(&mut policies, |policy| self.value(policy, 1.0, discount, &|ending| compliance(ending, level)));
         }
-        (best(&mut policies, |policy| self.value(policy, sign, discount, &|ending| self.reward(ending, dropped))), policies)
+        (
+            best(&mut policies, |policy| self.value(policy, sign, discount, &|ending| self.reward(ending, dropped))),
+            policies,
+        )
     }
 
     /// The optimal values and first actions for some steps, by backward induction over the levels and the reward.
@@ -177,9 +192,13 @@ impl Process {
             menus = (0..self.states()).map(|state| self.available(state)).collect_vec();
             for (level, values) in values.iter_mut().enumerate() {
                 let (after, sign) = (values.clone(), if level < 2 { 1.0 } else { sign });
-                let gain = |ending: &Ending| levels.get(level).map_or(self.reward(ending, None), |norms| compliance(ending, norms));
+                let gain = |ending: &Ending| {
+                    levels.get(level).map_or(self.reward(ending, None), |norms| compliance(ending, norms))
+                };
                 for (state, menu) in menus.iter_mut().enumerate().filter(|(_, menu)| !menu.is_empty()) {
-                    let worth = |&action: &usize| vec![self.expect(state, action, sign, &|e| gain(e) + discount * after[e.next])];
+                    let worth = |&action: &usize| {
+                        vec![self.expect(state, action, sign, &|e| gain(e) + discount * after[e.next])]
+                    };
                     values[state] = best(menu, worth)[0];
                 }
             }
@@ -191,7 +210,8 @@ impl Process {
     pub fn is_proper(&self, policy: &[usize]) -> bool {
         let mut ends = (0..self.states()).map(|state| self.available(state).is_empty()).collect_vec();
         for state in (0..self.states()).cycle().take(self.states().pow(2)) {
-            ends[state] = ends[state] || self.expect(state, policy[state], 1.0, &|ending| f64::from(ends[ending.next])) > 0.0;
+            ends[state] =
+                ends[state] || self.expect(state, policy[state], 1.0, &|ending| f64::from(ends[ending.next])) > 0.0;
         }
         ends.iter().all(|&ends| ends)
     }
@@ -204,7 +224,8 @@ pub fn compliance(ending: &Ending, norms: &[usize]) -> f64 {
 /// Keeps the options that are best in every component at once, and gives their values.
 pub fn best<T>(options: &mut Vec<T>, value: impl Fn(&T) -> Vec<f64>) -> Vec<f64> {
     let values = options.iter().map(value).collect_vec();
-    let best = (0..values[0].len()).map(|at| values.iter().map(|value| value[at]).fold(f64::MIN, f64::max)).collect_vec();
+    let best =
+        (0..values[0].len()).map(|at| values.iter().map(|value| value[at]).fold(f64::MIN, f64::max)).collect_vec();
     let mut attains = values.iter().map(|value| value.iter().zip(&best).all(|(value, best)| *value > best - 1e-9));
     options.retain(|_| attains.next() == Some(true));
     best
