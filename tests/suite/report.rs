@@ -54,7 +54,7 @@ fn a_report_changes_no_answer() {
 
 #[test]
 fn a_page_that_cannot_be_written_is_an_error() {
-    credal(&[("p.pl", FERRY)], "solve p.pl --report missing/page.html").assert_refused(1, &["missing/page.html"]);
+    credal(&[("p.pl", FERRY)], "solve p.pl --report missing/page.html").assert_refused(2, &["missing/page.html"]);
 }
 
 #[test]
