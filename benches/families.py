@@ -44,6 +44,7 @@ def network(size: int, rng: random.Random, interval: bool = False) -> Lines:
 
 
 def bayesian(size: int, rng: random.Random) -> Lines:
+    """A Bayesian network with evidence on every tenth node, and one query."""
     yield from network(size, rng)
     yield f"query(x({size // 2},0))."
 
@@ -55,6 +56,7 @@ def marginals(size: int, rng: random.Random) -> Lines:
 
 
 def credal_network(size: int, rng: random.Random) -> Lines:
+    """A binary network with an interval on every probability, and evidence."""
     yield from network(size, rng, interval=True)
     yield f"query(x({size // 2},0))."
 
@@ -70,6 +72,7 @@ def diagnosis(size: int, rng: random.Random) -> Lines:
 
 
 def dice(size: int, _: random.Random) -> Lines:
+    """The distribution of a sum of dice."""
     yield "; ".join(f"1/6::die(T,{face})" for face in range(1, 7)) + f" :- between(1,{size},T)."
     yield "sum(0,0). sum(T,S) :- T > 0, U is T-1, sum(U,R), die(T,D), S is R+D."
     yield f"query(sum({size},_))."
@@ -117,7 +120,7 @@ def joggers_seen(size: int, rng: random.Random) -> Lines:
 
 
 def asthma(size: int, rng: random.Random) -> Lines:
-    """Smokers whose asthma makes them stop: odd loops, so it needs `--inconsistent normalize`."""
+    """Smokers whose asthma makes them stop: odd loops, normalised."""
     yield from influence(size, rng)
     yield "urge(X) :- stress(X). urge(X) :- influences(Y,X), smokes(Y)."
     yield "0.1::asthma(X) :- smokes(X). smokes(X) :- urge(X), not stops(X). 0.5::stops(X) :- asthma(X)."
