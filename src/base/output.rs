@@ -12,13 +12,16 @@ pub fn number(value: f64) -> String {
     if rounded == 0.0 || (1e-5..1e15).contains(&rounded.abs()) { format!("{rounded}") } else { format!("{rounded:e}") }
 }
 
-/// Writes rows of cells in aligned columns.
+/// Writes rows of cells in aligned columns. A cell wider than any terminal sticks out, and widens no other row.
 pub fn table(out: &mut impl fmt::Write, rows: &[Vec<String>]) -> fmt::Result {
+    const WIDEST: usize = 400;
+    let length = |cell: &String| cell.chars().count();
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(length).filter(|&own| own <= WIDEST).max();
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
-    let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+    let widths: Vec<usize> = (0..columns).map(|column| width(column).unwrap_or(0)).collect();
     rows.iter().try_for_each(|row| {
-        let padded = |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count());
+        let padded =
+            |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width.saturating_sub(length(cell)) + 2);
         writeln!(out, "{}", row.iter().zip(&widths).map(padded).collect::<String>().trim_end())
     })
 }

@@ -106,6 +106,13 @@ fn intervals_that_the_evidence_cuts_off_are_not_searched() {
 }
 
 #[test]
+fn a_very_long_query_widens_no_other_row() {
+    let long = ["a"; 300].join(",");
+    let run = credal(&[("p.pl", "0.5::a.")], &format!("query p.pl --query a --query {long}"));
+    assert_eq!(run.stdout.lines().nth(1), Some("a      0.5    0.5"));
+}
+
+#[test]
 fn a_tiny_inconsistent_mass_is_found_and_keeps_its_digits() {
     let mut program = "0.5::a. query(a). :- ".to_owned();
     (0..100).for_each(|coin| write!(program, "c({coin}), ").unwrap());
