@@ -35,3 +35,19 @@ pub fn write_file(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Resu
     };
     write().map_err(|cause| Error::new(format!("cannot write {}: {cause}", path.display())))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("policy.json");
+        write_file(&path, |out| out.write_all(b"old")).unwrap();
+        let failing = |out: &mut dyn Write| out.write_all(&[0; 100_000]).and(Err(io::ErrorKind::StorageFull.into()));
+        assert!(write_file(&path, failing).unwrap_err().message().contains("policy.json"));
+        assert_eq!(std::fs::read(&path).unwrap(), b"old");
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}
