@@ -28,3 +28,4 @@ pub use base::budget::Watcher;
 pub use base::engine::{Engine, OnInconsistent};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::output::write_file;
+pub use clingo::Allocator;

@@ -1,9 +1,9 @@
 //! The one safe wrapper over clingo's C interface.
 #![allow(unsafe_code)]
 
+mod allocator;
 pub mod ground;
 mod solver;
-mod turn;
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_uint, c_void};
@@ -12,30 +12,25 @@ use std::rc::Rc;
 
 use clingo_sys as sys;
 
+pub use self::allocator::Allocator;
 pub use self::solver::{Atom, Backend, Literal, Next, Solver};
 use crate::base::error::{Error, Result};
 
 /// A grounding can log one message for each instance of a rule.
 const MOST_MESSAGES: c_uint = 1000;
 
-/// Something that clingo logged: a warning, or the details of an error.
-pub struct Message {
-    pub code: sys::clingo_warning_e,
-    pub text: String,
-}
-
 /// One instance of clingo. It stays on the thread that made it.
 pub struct Control {
     raw: *mut sys::clingo_control_t,
-    /// clingo keeps this address, so it is freed only after the control.
-    log: Rc<RefCell<Vec<Message>>>,
+    /// Warnings, and the details of errors. clingo keeps this address, so it is freed only after the control.
+    log: Rc<RefCell<Vec<String>>>,
 }
 
 impl Control {
     /// Takes options as clingo's command line does.
     pub fn new(options: &[&str]) -> Result<Control> {
         // With its equivalence preprocessing, clingo 5.6 to 5.8 can lose a stable model.
-        let options = ["--eq=0"].iter().chain(options).map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
+        let options = ["--eq=0"].iter().chain(options).map(|&option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
         let (log, mut raw) = (Rc::new(RefCell::new(Vec::new())), ptr::null_mut());
         let data = Rc::as_ptr(&log).cast_mut().cast();
@@ -44,11 +39,6 @@ impl Control {
             sys::clingo_control_new(options.as_ptr(), options.len(), Some(record), data, MOST_MESSAGES, &mut raw)
         })?;
         Ok(Control { raw, log })
-    }
-
-    /// What clingo has logged since the last call.
-    pub fn take_messages(&self) -> Vec<Message> {
-        self.log.take()
     }
 }
 
@@ -59,10 +49,10 @@ impl Drop for Control {
     }
 }
 
-unsafe extern "C" fn record(code: sys::clingo_warning_t, text: *const c_char, log: *mut c_void) {
+unsafe extern "C" fn record(_: sys::clingo_warning_t, text: *const c_char, log: *mut c_void) {
     // SAFETY: `log` is the control's own, and clingo passes a C string.
-    let (log, text) = unsafe { (&*log.cast::<RefCell<Vec<Message>>>(), string(text)) };
-    log.borrow_mut().push(Message { code: code as sys::clingo_warning_e, text });
+    let (log, text) = unsafe { (&*log.cast::<RefCell<Vec<String>>>(), string(text)) };
+    log.borrow_mut().push(text);
 }
 
 /// Turns the status of a call into a result. clingo keeps the last error for each thread.
@@ -78,7 +68,7 @@ fn check(succeeded: bool) -> Result<()> {
     })
 }
 
-fn c_string(text: &str) -> Result<CString> {
+fn c_string(text: impl Into<Vec<u8>>) -> Result<CString> {
     CString::new(text).map_err(|_| Error::new("clingo cannot read text that holds a NUL character"))
 }
 

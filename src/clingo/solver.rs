@@ -66,7 +66,6 @@ struct Watch<'a> {
 
 impl<'a> Solver<'a> {
     pub fn new(budget: &'a Budget, load: impl FnOnce(&mut Backend) -> Result<()>) -> Result<Solver<'a>> {
-        let _turn = super::turn::take_turn(budget)?;
         let watch = Rc::new(Watch { budget, stopped: Cell::new(None) });
         let solver = Solver { control: Control::new(&["--models=0", "--enum-mode=record"])?, watch };
         let hooks =

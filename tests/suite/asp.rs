@@ -156,7 +156,37 @@ fn hopeless_groundings_end_without_a_signal() {
     query("n(0). n(X+1) :- n(X).", "--timeout 0.2").assert_refused(3, &["n/1"]);
     query("n(1..9999). :- n(X), n(Y), n(Z), X+Y+Z < 0.", "--timeout 0.2").assert_refused(3, &["time limit"]);
     query(&format!("p({}a{}).", "f(".repeat(100_000), ")".repeat(100_000)), "").assert_refused(3, &["nests deeper"]);
-    assert!(query("a(-2147483648). b(X / -1) :- a(X). query(b(_)).", "").status <= 1);
+}
+
+#[test]
+fn integers_never_wrap() {
+    for clause in [
+        "q(2147483647 + 1).",
+        "q(-2147483647 - 1).",
+        "q(2 ** 31).",
+        "q(X + X) :- big(X).",
+        "q(2 * X) :- big(X).",
+        "q(X * X) :- big(X).",
+        "q(X ** 3) :- big(X).",
+        "q(X) :- big(X - 2000000000).",
+        "q(X * 65536 * 65536) :- big(X).",
+        "q(~X) :- X = 2147483647.",
+        "q(S) :- S = #sum{ X,1 : big(X); X,2 : big(X) }.",
+        "{ c(1..2) }. q(S) :- S = #sum{ X,I : big(X), c(I) }.",
+        "{ c(1..2) }. q(1) :- #sum{ X,I : big(X), c(I) } > 5.",
+        "{ c(1..2) }. q(1) :- #sum{ X : big(X), c(1); -X : big(X), c(2) } > 5.",
+        "#sum{ X,I : q(I) : big(X), I = 1..2 } > 5.",
+    ] {
+        query(&format!("big(2000000000). query(q(_)).\n{clause}"), "").assert_refused(1, &["p.lp:2:", "32 bits"]);
+    }
+    for clause in [
+        "q :- n(X), n(Y), 0 <= X, X <= 2000000000, 0 <= Y, Y <= 2000000000, X + Y >= 1.",
+        "q :- n(X), 0 <= X, X <= 100000, 100000 * X > 5.",
+        "q :- #count{ X : X = 2147483646..2147483647 } = 2.",
+        "q :- 2 ** 30 - 1 + 2 ** 30 = 2147483647, (-1) ** 2147483647 = -1.",
+    ] {
+        assert_bounds(&query(&format!("n(1). {clause} query(q)."), ""), &[("q", 1.0, 1.0)]);
+    }
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! The command line: it turns flags into calls of the library, and prints what they return.
 
+#![forbid(unsafe_code)]
+
 mod command;
-mod memory;
 mod snapshot;
 mod terminal;
 
@@ -10,15 +11,16 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
+use credal::Allocator;
 
 use crate::command::Cli;
 use crate::terminal::Terminal;
 
 #[global_allocator]
-static ALLOCATOR: memory::Allocator = memory::Allocator;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> ExitCode {
-    memory::spare_addresses();
+    Allocator::spare_addresses();
     let cli = Cli::parse();
     let terminal = Arc::new(Terminal::new(cli.stats));
     let output = cli.run(terminal.clone());

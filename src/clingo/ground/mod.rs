@@ -14,7 +14,7 @@ pub use self::symbol::{Symbol, Value};
 use self::thread::Leash;
 use super::{Control, c_string, check, slice};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// A rule over clingo's atoms, which count from 1. A negative number in the body is a negated atom.
 pub struct Rule {
@@ -43,7 +43,7 @@ pub struct Instantiation {
     pub names: Vec<(u32, Symbol)>,
     /// Warnings and errors as clingo words them, with places of the form `<block>:line:column`.
     pub messages: Vec<String>,
-    /// Whether a message is an error. There are then no rules.
+    /// Whether a message is an error. The rules are then incomplete.
     pub rejected: bool,
 }
 
@@ -76,8 +76,7 @@ pub fn ground(
     budget: &Budget,
     blame: impl FnOnce(Error, Symbol, usize) -> Error,
 ) -> Result<Instantiation> {
-    let (found, stop) = thread::run(budget, move |leash| instantiate(&text, Some(most_rules), leash))?;
-    let found = found?;
+    let (found, stop) = thread::run(budget, move |control, leash| instantiate(control, text, Some(most_rules), leash))?;
     let too_large = || Error::limit(format!("the ground program passes the limit of {most_rules} rules"));
     match (stop.or_else(|| (found.size() > most_rules).then(too_large)), found) {
         (None, found) => Ok(found),
@@ -90,14 +89,15 @@ pub fn ground(
 
 /// Whether clingo's parser accepts a text.
 pub fn parses(text: String, budget: &Budget) -> bool {
-    matches!(thread::run(budget, move |leash| instantiate(&text, None, leash)), Ok((Ok(found), _)) if !found.rejected)
+    thread::run(budget, move |control, leash| instantiate(control, text, None, leash))
+        .is_ok_and(|(found, _)| !found.rejected)
 }
 
 /// Parses the text and, given a limit on its rules, grounds it.
-fn instantiate(text: &str, most_rules: Option<usize>, leash: &Leash) -> Result<Instantiation> {
+fn instantiate(control: &Control, text: String, most_rules: Option<usize>, leash: &Leash) -> Result<Instantiation> {
     let mut listener =
         Listener { found: Instantiation::default(), mark: None, most_rules: most_rules.unwrap_or(0), leash };
-    let (text, control) = (c_string(text)?, Control::new(&[])?);
+    let text = c_string(text)?;
     let data = (&raw mut listener).cast::<c_void>();
     let base = clingo_part_t { name: c"base".as_ptr(), params: null(), size: 0 };
     // SAFETY: an observer is a table of optional callbacks. They run only within these calls, which the listener
@@ -114,13 +114,17 @@ fn instantiate(text: &str, most_rules: Option<usize>, leash: &Leash) -> Result<I
             && (most_rules.is_none() || clingo_control_ground(control.raw, &base, 1, Some(on_call), data))
     });
     leash.wind_up();
-    let log = control.take_messages();
-    let rejected = log.iter().any(|message| message.code == clingo_warning_e_clingo_warning_runtime_error);
-    if !rejected && listener.proceed() {
-        status?;
-    }
-    let messages = log.into_iter().map(|message| message.text).collect();
-    Ok(Instantiation { names: names(&control), messages, rejected, ..listener.found })
+    let mut messages = control.log.take();
+    let rejected = match status {
+        Err(error) if error.kind() == ErrorKind::Limit => return Err(error),
+        Err(error) if listener.proceed() => {
+            // An overflow is thrown, where other errors are logged.
+            messages.push(error.message().to_owned());
+            true
+        }
+        _ => false,
+    };
+    Ok(Instantiation { names: names(control), messages, rejected, ..listener.found })
 }
 
 fn names(control: &Control) -> Vec<(u32, Symbol)> {

@@ -77,6 +77,10 @@ impl<'a> Doubts<'a> {
                     "in clingo style, each variable must occur in a positive literal of the body, which gives it its values",
                 )
             }
+            _ if *headline == "integer overflow" => span
+                .iter()
+                .fold(Error::new("this needs an integer beyond clingo's 32 bits"), |error, &span| error.at(span))
+                .help("scale the numbers down, or write the program in Prolog style, whose integers have any size"),
             (&Some(span), _) if headline.starts_with("syntax error") => self.syntax_error(span, headline),
             _ => {
                 let places = span.iter().map(|&span| (span, ""));

@@ -51,7 +51,7 @@ impl<'a> Text<'a> {
 
     /// Writes the user's tokens, as clingo spells them.
     pub fn copy(&mut self, tokens: &[Token]) -> Result<&mut Self> {
-        for (position, &token) in tokens.iter().enumerate() {
+        for &token in tokens {
             let written = self.sources.text(token.span);
             match token.kind {
                 Kind::Not if written != "not" => _ = self.stand_for(token.span).write(" not "),
@@ -60,7 +60,7 @@ impl<'a> Text<'a> {
                 }
                 Kind::Decimal => return Err(misplaced_decimal(token.span)),
                 Kind::Integer if written.len() > 8 => {
-                    check_range(written, position > 0 && tokens[position - 1].kind == Kind::Sign(b'-'), token.span)?;
+                    check_range(written, token.span)?;
                     self.verbatim(token.span);
                 }
                 _ => self.verbatim(token.span),
@@ -116,14 +116,14 @@ fn misplaced_decimal(span: Span) -> Error {
 }
 
 /// clingo would wrap a larger number silently.
-fn check_range(digits: &str, negated: bool, span: Span) -> Result<()> {
+fn check_range(digits: &str, span: Span) -> Result<()> {
     let (radix, number) = match digits.split_at(2) {
         ("0x", rest) => (16, rest),
         ("0o", rest) => (8, rest),
         ("0b", rest) => (2, rest),
         _ => (10, digits),
     };
-    if u64::from_str_radix(number, radix).is_ok_and(|value| value <= i32::MAX as u64 + u64::from(negated)) {
+    if i32::from_str_radix(number, radix).is_ok() {
         return Ok(());
     }
     Err(Error::new(format!("{digits} does not fit clingo's integers, which have 32 bits")).at(span))

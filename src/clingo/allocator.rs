@@ -1,22 +1,26 @@
-//! The allocator. When the system has no more to give, as under `ulimit -v`, Rust would abort with a signal.
+//! The allocator that Rust shares with clingo, whose `new` the build sends to mimalloc.
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::io::{self, Write};
 
-use credal::ErrorKind;
 use mimalloc::MiMalloc;
 
-/// glibc, which serves clingo, reserves 64 MB of addresses for each thread unless it is told to share.
-pub fn spare_addresses() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    if rlimit::Resource::AS.get_soft().is_ok_and(|limit| limit != rlimit::INFINITY) {
-        // SAFETY: it sets an option, before any other thread has started.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+use crate::base::error::ErrorKind;
+
+/// mimalloc as a global allocator. When the system has no more to give, as under `ulimit -v`, the process ends as it
+/// does at any other limit, where Rust would abort with a signal.
+pub struct Allocator;
+
+impl Allocator {
+    /// Under a limit on addresses, keeps glibc from reserving 64 MB of them for each thread. Call it before any starts.
+    pub fn spare_addresses() {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        if rlimit::Resource::AS.get_soft().is_ok_and(|limit| limit != rlimit::INFINITY) {
+            // SAFETY: it sets an option, under glibc's own lock.
+            unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+        }
     }
 }
-
-/// mimalloc, but a failed allocation ends the process as any other limit does.
-pub struct Allocator;
 
 // SAFETY: every call goes to mimalloc as it came, and what that returns is passed back.
 unsafe impl GlobalAlloc for Allocator {
