@@ -29,19 +29,21 @@ pub trait Watcher: Send + Sync {
 impl Watcher for () {}
 
 /// What a run may spend. Every loop that can run long calls [`Budget::check`].
+#[derive(Clone)]
 pub struct Budget {
     start: Instant,
     timeout: Option<Duration>,
     /// The bytes that the process may hold.
     memory: u64,
     watcher: Arc<dyn Watcher>,
-    next_poll: AtomicU64,
-    next_progress: AtomicU64,
+    next_poll: Arc<AtomicU64>,
+    next_progress: Arc<AtomicU64>,
 }
 
 impl Budget {
     pub fn new(timeout: Option<Duration>, memory: u64, watcher: Arc<dyn Watcher>) -> Budget {
-        Budget { start: Instant::now(), timeout, memory, watcher, next_poll: POLL.into(), next_progress: QUIET.into() }
+        let [next_poll, next_progress] = [POLL, QUIET].map(|first| Arc::new(first.into()));
+        Budget { start: Instant::now(), timeout, memory, watcher, next_poll, next_progress }
     }
 
     #[cfg(test)]

@@ -3,9 +3,12 @@
 //! Inference builds millions of diagrams of a few nodes each and drops them together, so the store
 //! has no reference counts, no threads and no set-up cost.
 
+use std::cmp::Reverse;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use hashbrown::HashTable;
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::id::{IdVec, id};
@@ -51,6 +54,8 @@ impl Operation {
 type Remembered = (Operation, Bdd, Bdd, Bdd);
 const NOTHING: Remembered = (Operation::AND, Bdd::FALSE, Bdd::FALSE, Bdd::FALSE);
 const LARGEST_CACHE: usize = 1 << 22;
+/// The steps between two calls of the watcher.
+const POLL: u64 = if cfg!(test) { 4 } else { 1 << 10 };
 
 #[derive(Clone)]
 pub struct Diagrams {
@@ -59,13 +64,16 @@ pub struct Diagrams {
     cache: Vec<Remembered>,
     ceiling: usize,
     steps: u64,
+    watcher: Option<Arc<dyn Fn(u64) -> bool + Send + Sync>>,
+    halted: bool,
 }
 
 impl Default for Diagrams {
     fn default() -> Self {
         let constant = |value| Node { level: u32::MAX, low: value, high: value };
         let nodes = vec![constant(Bdd::FALSE), constant(Bdd::TRUE)].into();
-        Diagrams { nodes, unique: HashTable::new(), cache: vec![NOTHING; 64], ceiling: 1 << 31, steps: 0 }
+        let (unique, cache) = (HashTable::new(), vec![NOTHING; 64]);
+        Diagrams { nodes, unique, cache, ceiling: 1 << 31, steps: 0, watcher: None, halted: false }
     }
 }
 
@@ -82,15 +90,18 @@ impl Diagrams {
 
     /// Makes operations give up once the store holds this many nodes.
     pub fn limit(&mut self, nodes: usize) {
-        if self.is_full() {
-            self.cache.fill(NOTHING);
-        }
         self.ceiling = nodes.min(1 << 31);
     }
 
-    /// Whether the limit was reached. If so, every diagram made since is meaningless; older ones still hold.
+    /// Makes operations give up once `go_on`, which is told the steps now and then, says no.
+    pub fn watch(&mut self, go_on: impl Fn(u64) -> bool + Send + Sync + 'static) {
+        self.watcher = Some(Arc::new(go_on));
+        self.halted = false;
+    }
+
+    /// Whether operations give up. If so, every diagram made since is meaningless; older ones still hold.
     pub fn is_full(&self) -> bool {
-        self.nodes.len() >= self.ceiling
+        self.halted || self.nodes.len() >= self.ceiling
     }
 
     #[inline]
@@ -165,8 +176,28 @@ impl Diagrams {
     }
 
     pub fn if_then_else(&mut self, condition: Bdd, then: Bdd, otherwise: Bdd) -> Bdd {
+        let Node { level, low, high } = self.nodes[condition];
+        if low.is_constant() && high.is_constant() && level < self.nodes[then].level.min(self.nodes[otherwise].level) {
+            self.count_step();
+            let [low, high] = [low, high].map(|holds| if holds == Bdd::TRUE { then } else { otherwise });
+            return self.branch(level, low, high);
+        }
         let (yes, no) = (self.and(condition, then), self.and_not(otherwise, condition));
         self.or(yes, no)
+    }
+
+    pub fn all(&mut self, parts: Vec<Bdd>) -> Bdd {
+        self.combine(parts, Self::and).unwrap_or(Bdd::TRUE)
+    }
+
+    pub fn any(&mut self, parts: Vec<Bdd>) -> Bdd {
+        self.combine(parts, Self::or).unwrap_or(Bdd::FALSE)
+    }
+
+    /// Pairs neighbours in the order of the levels, so that no diagram is copied once for every part.
+    fn combine(&mut self, mut parts: Vec<Bdd>, both: impl Fn(&mut Self, Bdd, Bdd) -> Bdd) -> Option<Bdd> {
+        parts.sort_by_key(|&part| Reverse(self.nodes[part].level));
+        parts.into_iter().tree_reduce(|f, g| both(self, f, g))
     }
 
     /// The conjunction of the variables at these levels: how [`Diagrams::exists`] takes a set.
@@ -247,10 +278,20 @@ impl Diagrams {
         if self.is_full() {
             return Bdd::FALSE;
         }
-        self.steps += 1;
+        self.count_step();
         let result = compute(self);
-        let slot = hash & (self.cache.len() - 1);
-        self.cache[slot] = (operation, f, g, result);
+        if !self.is_full() {
+            let slot = hash & (self.cache.len() - 1);
+            self.cache[slot] = (operation, f, g, result);
+        }
         result
+    }
+
+    #[inline]
+    fn count_step(&mut self) {
+        self.steps += 1;
+        if self.steps.is_multiple_of(POLL) {
+            self.halted |= self.watcher.as_ref().is_some_and(|go_on| !go_on(self.steps));
+        }
     }
 }

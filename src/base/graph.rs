@@ -35,11 +35,16 @@ impl<T> Lists<T> {
     /// Adds the list of the next key.
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);
-        self.starts.push(self.items.len() as u32);
+        self.starts.push(self.items.len().try_into().expect("callers keep below 2^32 items"));
     }
 
     pub fn len(&self) -> usize {
         self.starts.len() - 1
+    }
+
+    /// The length of all the lists together.
+    pub fn items(&self) -> usize {
+        self.items.len()
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &[T]> + ExactSizeIterator + Clone {

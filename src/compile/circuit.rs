@@ -3,15 +3,19 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::eliminate::{Effort, Eliminated, eliminate};
+use super::compose::Blueprint;
 use super::end::{End, Side};
 use super::evaluate::search::{Depth, Least, Search, Sum};
 use super::evaluate::tape::Tape;
 use super::evaluate::weight::{Real, Weight, Wide};
 use super::labels::Labels;
+use super::layout::PROBED;
 use super::logic::Logic;
-use super::network::{Draw, EVIDENCE, Factor, QUERY, encode};
+use super::logic::dependency::Dependencies;
+use super::network::{Draw, EVIDENCE, QUERY, encode};
+use super::race::{Effort, Race};
 use super::roles::{Role, Roles, roles, set_aside};
+use super::runner::Finished;
 use crate::base::budget::Budget;
 use crate::base::diagram::Bdd;
 use crate::base::error::Result;
@@ -35,42 +39,43 @@ pub struct Circuit {
 }
 
 impl Circuit {
-    pub fn new(logic: &Logic, labels: &Labels, effort: Effort, budget: &Budget) -> Result<Option<Circuit>> {
-        Circuit::with(logic, roles(logic, labels), effort, budget)
-    }
-
-    /// A circuit that is not asked for bounds over intervals, and so needs no spine.
-    pub fn without_search(logic: &Logic, effort: Effort, budget: &Budget) -> Result<Option<Circuit>> {
-        Circuit::with(logic, Vec::new(), effort, budget)
-    }
-
-    fn with(logic: &Logic, mut roles: Vec<Roles>, effort: Effort, budget: &Budget) -> Result<Option<Circuit>> {
+    /// Without labels it cannot be asked for bounds over intervals, and so needs no spine.
+    pub fn new(logic: &Logic, labels: Option<&Labels>, effort: Effort, budget: &Budget) -> Result<Option<Circuit>> {
+        let dependencies = Dependencies::new(logic);
+        let mut roles = labels.map_or(Vec::new(), |labels| roles(logic, &dependencies, labels));
         let mixed = roles.iter().flatten().filter(|(_, role)| **role == Role::Searched);
         let searched: FxHashSet<ChoiceId> = mixed.map(|(&choice, _)| choice).collect();
-        let network = encode::for_queries(logic, &searched, budget)?;
+        let (blueprint, mut race) = (Blueprint::new(logic, &dependencies), Race::new(effort, budget));
+        blueprint.iter().for_each(|blueprint| race.enter_compositions(blueprint));
+        // The search is tighter on a spine that follows the network, so there that gets the first try.
+        if searched.is_empty()
+            && let Some(done) = race.sprint()?
+        {
+            return Ok(Some(Circuit::of(done, logic, roles)));
+        }
+        let network = encode::for_queries(logic, &dependencies, &searched, budget)?;
         if !searched.is_empty() {
             set_aside(&mut roles, &network);
         }
-        let Some(done) = eliminate(&network, &searched, effort, budget)? else { return Ok(None) };
+        Ok(race.run(&network, &searched)?.map(|done| Circuit::of(done, logic, roles)))
+    }
+
+    fn of(done: Finished, logic: &Logic, roles: Vec<Roles>) -> Circuit {
         let (mut probed, mut unprobed): (Masses<Vec<u32>>, [Vec<u32>; 2]) = Default::default();
         for &(cell, key, models) in &done.rows {
             let split = |models, var| <[Bdd; 2]>::from(done.diagrams.cofactors(models, done.layout.level[var]));
             let possible = |models| split(models, EVIDENCE).map(|part| part == Bdd::TRUE);
             let [[failing_without, fails], [holding_without, holds]] = split(models, QUERY).map(possible);
             let always = !failing_without && !holding_without;
-            let (sums, counted): (&mut [Vec<u32>], &[bool]) = match Eliminated::is_probed(key) {
+            let (sums, counted): (&mut [Vec<u32>], &[bool]) = match key & PROBED != 0 {
                 true => (&mut probed, &[always && !fails, holds, always && !holds, fails]),
                 false => (&mut unprobed, &[always, holds]),
             };
             sums.iter_mut().zip(counted).filter(|(_, counted)| **counted).for_each(|(sum, _)| sum.push(cell));
         }
         let mut marginal = vec![false; logic.outputs.len()];
-        for factor in &network.factors {
-            if let Factor::Marginal { query, .. } = factor {
-                marginal[*query as usize] = true;
-            }
-        }
-        Ok(Some(Circuit { tape: done.tape, probed, unprobed, marginal, roles, work: done.work }))
+        done.marginals.iter().for_each(|&query| marginal[query as usize] = true);
+        Circuit { tape: done.tape, probed, unprobed, marginal, roles, work: done.work }
     }
 
     /// The cells of the total choices that have a stable model, when the one query is the constant true.

@@ -9,7 +9,6 @@ use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 
 use super::circuit::Circuit;
-use super::eliminate::Effort;
 use super::end::{End, Side, enclose};
 use super::evaluate::search::{Depth, Least, Sum};
 use super::evaluate::tape::Tape;
@@ -17,6 +16,7 @@ use super::evaluate::weight::{Real, Residue, Weight, Wide};
 use super::labels::{Labels, Polytope};
 use super::logic::{Logic, constant};
 use super::network::Draw;
+use super::race::Effort;
 use super::too_hard;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -80,7 +80,7 @@ impl Consistency {
             return Ok(None);
         }
         let logic = logic.prepare(budget)?;
-        let circuit = Circuit::without_search(&logic, effort, budget)?.ok_or_else(too_hard)?;
+        let circuit = Circuit::new(&logic, None, effort, budget)?.ok_or_else(too_hard)?;
         Ok(Some(Consistency { logic, circuit, effort }))
     }
 
@@ -172,7 +172,7 @@ impl Consistency {
     }
 
     fn mass(&self, labels: &Labels, exact: bool, budget: &Budget) -> Result<Bounds> {
-        let circuit = Circuit::new(&self.logic, labels, self.effort, budget)?.ok_or_else(too_hard)?;
+        let circuit = Circuit::new(&self.logic, Some(labels), self.effort, budget)?.ok_or_else(too_hard)?;
         if !exact {
             let rounded = mass_in::<Wide>(&circuit, labels, budget)?;
             if rounded.lower.value >= SMALL_MASS {

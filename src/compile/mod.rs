@@ -1,30 +1,35 @@
 //! The `compile` engine: it sums over choices outside a quantifier over stable models, at a cost that
 //! follows the program's width and not its number of choices.
 //!
-//! `logic` shrinks the rules, `network` turns them into factors, `eliminate` joins those into a tape,
-//! and `evaluate` puts numbers through it.
+//! `logic` shrinks the rules. Two methods then `race` to turn them into a tape: `eliminate` joins the factors of
+//! a `network`, and `compose` builds one diagram for each query. `evaluate` puts numbers through the tape.
 
 mod circuit;
+mod compose;
 mod consistency;
 mod eliminate;
 mod end;
 mod evaluate;
 pub mod forward;
 mod labels;
+mod layout;
 mod logic;
 mod network;
 mod queries;
+mod race;
 mod reuse;
 mod roles;
+mod runner;
+mod sum;
 mod tabulate;
 #[cfg(test)]
 mod tests;
 
 use consistency::Consistency;
-pub use eliminate::Effort;
 use labels::Labels;
 use logic::Logic;
 use queries::Queries;
+pub use race::Effort;
 pub use reuse::{Changes, Compiled};
 pub use tabulate::tabulate;
 

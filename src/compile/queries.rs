@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::circuit::{Circuit, Totals};
-use super::eliminate::Effort;
 use super::end::{End, Side, enclose};
 use super::evaluate::search::Depth;
 use super::evaluate::weight::Wide;
 use super::labels::Labels;
 use super::logic::{Logic, constant};
+use super::race::Effort;
 use super::too_hard;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -39,9 +39,9 @@ impl Queries {
             logic.outputs.push(constant(true));
         }
         let logic = logic.prepare(budget)?;
-        let together = |work: u64| Group::new(&logic, labels, Effort(work.min(effort.0)), budget);
+        let together = |work: u64| Group::new(&logic, labels, effort.at_most(work), budget);
         if count <= 1 {
-            return Ok(Queries { groups: vec![together(effort.0)?.ok_or_else(too_hard)?], count });
+            return Ok(Queries { groups: vec![together(effort.work)?.ok_or_else(too_hard)?], count });
         }
         // Queries that each have a loop or a guess of their own can be far wider together than alone.
         if let Some(group) = together(CHEAP * (logic.rules.len() + logic.roots.len() + count) as u64)? {
@@ -96,7 +96,7 @@ impl Queries {
 
 impl Group {
     fn new(logic: &Logic, labels: &Labels, effort: Effort, budget: &Budget) -> Result<Option<Group>> {
-        let compile = |logic| Circuit::new(logic, labels, effort, budget);
+        let compile = |logic| Circuit::new(logic, Some(labels), effort, budget);
         let extremes = logic.extremes();
         let Some([lower, upper]) = &extremes else { return Ok(compile(logic)?.map(Box::new).map(Group::Shared)) };
         let (lower, upper) = rayon::join(|| compile(lower), || compile(upper));

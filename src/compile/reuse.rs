@@ -4,10 +4,10 @@ use num_traits::{One, Zero};
 use smallvec::smallvec;
 
 use super::consistency::Consistency;
-use super::eliminate::Effort;
 use super::labels::{Labels, Polytope};
 use super::logic::{Logic, Root, Source};
 use super::queries::Queries;
+use super::race::Effort;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::Id;

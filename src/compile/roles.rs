@@ -24,7 +24,7 @@ pub enum Role {
 pub type Roles = FxHashMap<ChoiceId, Role>;
 
 /// The roles for each query, or one entry for all of them if nothing is searched.
-pub fn roles(logic: &Logic, labels: &Labels) -> Vec<Roles> {
+pub fn roles(logic: &Logic, dependencies: &Dependencies, labels: &Labels) -> Vec<Roles> {
     let intervals = logic.roots.iter().filter_map(|root| match root.source {
         Source::Choice(choice) if labels.is_interval(choice) => Some((choice, root)),
         _ => None,
@@ -33,7 +33,6 @@ pub fn roles(logic: &Logic, labels: &Labels) -> Vec<Roles> {
     if intervals.is_empty() {
         return vec![Roles::default()];
     }
-    let dependencies = Dependencies::new(logic);
     let on = |queries: &[Literal]| -> Roles {
         let atoms = dependencies.influence(logic, queries);
         let of_choice = intervals.iter().filter_map(|&(choice, root)| {

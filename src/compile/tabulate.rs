@@ -6,11 +6,12 @@ use num_traits::ToPrimitive;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::consistency::Point;
-use super::eliminate::{Effort, eliminate};
 use super::evaluate::weight::{Residue, Weight};
 use super::labels::Labels;
 use super::logic::Logic;
+use super::logic::dependency::Dependencies;
 use super::network::{Var, encode};
+use super::race::{Effort, Race};
 use super::too_hard;
 use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, Diagrams};
@@ -22,8 +23,8 @@ use crate::ground::fragment::{Fragment, Tabulation};
 pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<Tabulation> {
     let mut labels = Labels::default();
     let logic = Logic::of_fragment(fragment, &mut labels)?.prepare(budget)?;
-    let (network, inputs, outputs) = encode::for_fragment(&logic, budget)?;
-    let done = eliminate(&network, &FxHashSet::default(), effort, budget)?.ok_or_else(too_hard)?;
+    let (network, inputs, outputs) = encode::for_fragment(&logic, &Dependencies::new(&logic), budget)?;
+    let done = Race::new(effort, budget).run(&network, &FxHashSet::default())?.ok_or_else(too_hard)?;
     let mut masses = done.tape.inputs(|draw| labels.of(draw.choice).rounded[0][draw.outcome as usize]);
     done.tape.forward(&mut masses, budget)?;
     let residues = Point::new(&done.tape, &labels).evaluate(&done.tape, budget)?;
@@ -39,7 +40,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
         each_model(&done.diagrams, &levels, models, &mut Vec::new(), &mut |bits| {
             let bit = |value, level| 2 * value + bits[(level - levels[0]) as usize];
             let value = |var: Var| match network.sorts[var].is_column() {
-                true => done.value(key, var),
+                true => done.layout.value(key, var),
                 false => done.layout.levels(&network, var).fold(0, bit),
             };
             let holding =
@@ -48,7 +49,8 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
             budget.check()
         })?;
         let digits = inputs.iter().zip(fragment.inputs);
-        let context = digits.fold(0, |context, (&var, input)| context * input.len() as u32 + done.value(key, var));
+        let context =
+            digits.fold(0, |context, (&var, input)| context * input.len() as u32 + done.layout.value(key, var));
         entries.push((context, (sets.insert_full(set.into_iter().sorted().dedup().collect()).0 as u32, cell as usize)));
     }
 

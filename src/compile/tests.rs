@@ -16,6 +16,13 @@ use crate::ground::program::{AtomId, Label, Literal, Rule};
 use crate::ground::question::Bounds;
 use crate::testing::{self, Knobs, Random, cases, oracle};
 
+/// Elimination alone, composition wherever it applies, and the race between them.
+const EFFORTS: [Effort; 3] = [
+    Effort { sprint: None, ..Effort::UNLIMITED },
+    Effort { sprint: Some(1 << 30), ..Effort::UNLIMITED },
+    Effort::UNLIMITED,
+];
+
 fn knobs(random: &mut Random) -> Knobs {
     let knobs = Knobs::random(random);
     match random.random_range(0..4) {
@@ -58,12 +65,14 @@ fn answers_are_those_of_enumerate() {
         let question = testing::question(&program, &mut random);
         let context = || format!("seed {seed}\n{}", testing::show(&program, &question));
         let want = enumerate::answer(&program, &question, true, &budget).unwrap();
-        let [rounded, got] =
-            [false, true].map(|exact| answer(&program, &question, exact, Effort::UNLIMITED, &budget).unwrap());
-        assert_eq!(all_exact(&got), all_exact(&want), "{}", context());
-        assert_eq!(rounded.bounds.is_some(), want.bounds.is_some(), "{}", context());
-        for (got, want) in rounded.bounds.iter().flatten().zip(want.bounds.iter().flatten()) {
-            assert!(is_close(got, want), "{got:?} {want:?} {}", context());
+        for effort in EFFORTS {
+            let [rounded, got] =
+                [false, true].map(|exact| answer(&program, &question, exact, effort, &budget).unwrap());
+            assert_eq!(all_exact(&got), all_exact(&want), "{}", context());
+            assert_eq!(rounded.bounds.is_some(), want.bounds.is_some(), "{}", context());
+            for (got, want) in rounded.bounds.iter().flatten().zip(want.bounds.iter().flatten()) {
+                assert!(is_close(got, want), "{got:?} {want:?} {}", context());
+            }
         }
     }
 }
@@ -74,8 +83,8 @@ fn inconsistency_has_the_mass_of_the_definition_and_a_true_witness() {
     for (seed, mut random) in cases(400) {
         let program = testing::program(Knobs::random(&mut random), &mut random);
         let context = format!("seed {seed}\n{}", testing::show_program(&program));
-        let [rounded, got] =
-            [false, true].map(|exact| inconsistency(&program, exact, Effort::UNLIMITED, &budget).unwrap());
+        let effort = EFFORTS[seed as usize % EFFORTS.len()];
+        let [rounded, got] = [false, true].map(|exact| inconsistency(&program, exact, effort, &budget).unwrap());
         assert_eq!(got.as_ref().map(|found| exact(&found.mass)), oracle::inconsistent_mass(&program), "{context}");
         for (rounded, got) in rounded.iter().zip_eq(&got) {
             assert!(is_close(&rounded.mass, &got.mass) && oracle::is_witness(&program, &got.witness), "{context}");

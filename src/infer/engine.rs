@@ -48,7 +48,7 @@ pub fn tabulate(fragment: Fragment, engine: Engine, budget: &Budget) -> Result<T
 fn effort(engine: Engine, calls: impl FnOnce() -> Option<usize>, rules: usize) -> Effort {
     const LEAST: usize = 200_000;
     let calls = (engine == Engine::Auto).then(calls).flatten();
-    calls.map_or(Effort::UNLIMITED, |calls| Effort((LEAST + 200 * rules + calls * (500 + 2 * rules)) as u64))
+    Effort::UNLIMITED.at_most(calls.map_or(u64::MAX, |calls| (LEAST + 200 * rules + calls * (500 + 2 * rules)) as u64))
 }
 
 fn effort_for(program: &GroundProgram, engine: Engine) -> Effort {

@@ -1,17 +1,14 @@
 //! The rows of a single factor.
 
-use std::collections::BTreeMap;
-
-use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::bits::{Key, PROBED, pack, unpack};
 use super::family::{Families, Family, Member};
-use super::plan::Layout;
 use super::rows::Row;
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::Bdd;
 use crate::compile::evaluate::tape::Mark;
+use crate::compile::layout::{Key, Layout, PROBED};
 use crate::compile::network::{Draw, Factor, Network, QUERY, Sort, Test, Var};
+use crate::compile::sum::at_least;
 
 pub struct Leaves<'a> {
     pub network: &'a Network,
@@ -27,7 +24,7 @@ impl Leaves<'_> {
     pub fn rows<'f>(&mut self, factor: &'f Factor) -> Vec<(Row, &'f [Draw])> {
         if let Factor::Table(table) = factor {
             let key = |values: &[u32]| {
-                table.columns.iter().zip(values).map(|(&var, &value)| pack(self.layout.bits[var], value)).sum()
+                table.columns.iter().zip(values).map(|(&var, &value)| self.layout.key(var, value)).sum()
             };
             let rows =
                 table.values.chunks(table.columns.len()).map(|values| Row { key: key(values), family: Family::ANY });
@@ -38,7 +35,7 @@ impl Leaves<'_> {
             factor.scope().into_iter().filter(|&var| sorts[var].is_column()).map(|var| (var, 0)).collect();
         let mut rows = Vec::new();
         loop {
-            let key: Key = columns.iter().map(|&(var, value)| pack(self.layout.bits[var], value)).sum();
+            let key: Key = columns.iter().map(|&(var, value)| self.layout.key(var, value)).sum();
             let probe = matches!(factor, Factor::Probe { .. });
             if probe && self.network.queries > 1 {
                 rows.push((Row { key, family: Family::ANY }, &[][..]));
@@ -64,8 +61,8 @@ impl Leaves<'_> {
                 self.equal(*output, holds, columns)
             }
             Factor::Threshold { output, terms, bound, .. } => {
-                let terms = terms.iter().map(|&(test, weight)| (self.layout.level[test.var], test.positive, weight));
-                let holds = Sums::new(terms).at_least(&mut self.families.diagrams, 0, *bound).2;
+                let terms = terms.iter().map(|&(test, weight)| (self.test(test, columns), weight)).collect();
+                let holds = at_least(&mut self.families.diagrams, terms, *bound);
                 self.equal(*output, holds, columns)
             }
             Factor::Count { .. } => unreachable!("planning has cut it into links"),
@@ -153,49 +150,8 @@ pub fn mark(network: &Network, layout: &Layout, factor: &Factor, key: Key, cell:
     match *factor {
         Factor::Probe { query, .. } if key & PROBED != 0 => Some(Mark { query, cell, holds: true }),
         Factor::Marginal { query, atom } => {
-            Some(Mark { query, cell, holds: network.passes(atom, unpack(layout.bits[atom.var], key)) })
+            Some(Mark { query, cell, holds: network.passes(atom, layout.value(key, atom.var)) })
         }
         _ => None,
-    }
-}
-
-/// Builds the diagram of a weighted sum in time proportional to its size, by remembering the whole
-/// range of bounds that each node stands for.
-struct Sums {
-    /// Each level, with what it adds when false and when true.
-    terms: Vec<(u32, [i64; 2])>,
-    /// For each suffix of `terms`: from the highest bound of a range, its lowest and its diagram.
-    known: Vec<BTreeMap<i64, (i64, Bdd)>>,
-}
-
-impl Sums {
-    fn new(terms: impl Iterator<Item = (u32, bool, i64)>) -> Sums {
-        let mut merged: BTreeMap<u32, [i64; 2]> = BTreeMap::new();
-        terms.for_each(|(level, positive, weight)| merged.entry(level).or_default()[usize::from(positive)] += weight);
-        let terms = merged.into_iter().collect_vec();
-        let (mut known, mut most) = (Vec::new(), 0);
-        for added in [0].into_iter().chain(terms.iter().rev().map(|(_, adds)| adds[0].max(adds[1]))) {
-            most += added;
-            known.push(BTreeMap::from([(0, (i64::MIN, Bdd::TRUE)), (i64::MAX, (most + 1, Bdd::FALSE))]));
-        }
-        known.reverse();
-        Sums { terms, known }
-    }
-
-    /// The range of bounds around `bound` that give one diagram for the terms from `first` on, and that diagram.
-    fn at_least(&mut self, diagrams: &mut Diagrams, first: usize, bound: i64) -> (i64, i64, Bdd) {
-        match self.known[first].range(bound..).next() {
-            Some((&highest, &(lowest, diagram))) if lowest <= bound => return (lowest, highest, diagram),
-            _ if diagrams.is_full() => return (bound, bound, Bdd::FALSE),
-            _ => {}
-        }
-        let (level, adds) = self.terms[first];
-        let [low, high] = adds.map(|added| {
-            let (lowest, highest, diagram) = self.at_least(diagrams, first + 1, bound - added);
-            (lowest.saturating_add(added), highest.saturating_add(added), diagram)
-        });
-        let (lowest, highest, diagram) = (low.0.max(high.0), low.1.min(high.1), diagrams.branch(level, low.2, high.2));
-        self.known[first].insert(highest, (lowest, diagram));
-        (lowest, highest, diagram)
     }
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::bits::{Key, allocate};
 use super::order::{Graph, Heuristic, depth_first};
 use super::spine::straighten;
 use super::tree::{NodeId, Tree};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
+use crate::compile::layout::{Key, Layout, allocate};
 use crate::compile::network::{EVIDENCE, Network, QUERY, Sort, Var};
 use crate::ground::program::ChoiceId;
 
@@ -23,21 +23,6 @@ pub struct Join {
     pub summed: Key,
     /// The levels of the variables that are quantified.
     pub quantified: Range<u32>,
-}
-
-/// Where each variable lives.
-#[derive(Clone)]
-pub struct Layout {
-    pub bits: IdVec<Var, Key>,
-    /// The first level of each variable, which has its highest bit.
-    /// Variables that go first lie nearest the root of a diagram, where quantifying is cheap.
-    pub level: IdVec<Var, u32>,
-}
-
-impl Layout {
-    pub fn levels(&self, network: &Network, var: Var) -> Range<u32> {
-        self.level[var]..self.level[var] + network.sorts[var].bits()
-    }
 }
 
 pub struct Plan<'a> {
@@ -91,7 +76,7 @@ fn order(network: &Network, heuristic: Heuristic, budget: &Budget) -> Result<Vec
 /// Gives out bits from the root down, so that the columns of one table never overlap.
 fn lay_out(tree: &Tree) -> Option<(Vec<Join>, Layout)> {
     let sorts = &tree.network.sorts;
-    let mut layout = Layout { bits: IdVec::filled(0, sorts.len()), level: IdVec::filled(0, sorts.len()) };
+    let mut layout = Layout::new(sorts.len());
     let mask = |bits: &IdVec<Var, Key>, node: NodeId| {
         tree.nodes[node].scope.iter().fold(0, |mask, &(var, _)| mask | bits[var])
     };

@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use super::bits::{Key, PROBED};
 use super::family::Family;
 use super::plan::Join;
+use crate::compile::layout::{Key, PROBED};
 
 /// An array over all keys is used when at least one in this many could be taken.
 const DENSITY: Key = 16;

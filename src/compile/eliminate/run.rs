@@ -1,39 +1,30 @@
 //! Carries out a plan. A run can pause after any pair of rows, so that several can race.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 
-use super::bits::{Key, PROBED, unpack};
 use super::family::{Families, Family};
 use super::leaf::{Leaves, mark};
-use super::plan::{Layout, Plan};
+use super::plan::Plan;
 use super::rows::{Row, RowSet};
 use super::tree::NodeId;
 use crate::base::budget::Budget;
-use crate::base::diagram::{Bdd, Diagrams};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::id::Id;
-use crate::compile::evaluate::tape::{Product, Step, Tape};
-use crate::compile::network::Var;
+use crate::compile::evaluate::tape::{Product, Tape};
+use crate::compile::layout::{Key, PROBED};
+use crate::compile::network::Factor;
+use crate::compile::runner::{Finished, Round, Runner, STRIDE};
 
 /// The store is compacted between joins once it holds this many nodes more than twice the live ones.
 const GARBAGE: usize = if cfg!(test) { 8 } else { 1 << 17 };
-/// The work between two looks at the limits.
-const STRIDE: u64 = if cfg!(test) { 4 } else { 1 << 14 };
 const NONE: u32 = u32::MAX;
 
 struct Table {
     rows: Vec<Row>,
-    /// The tape's cell for the weight of the first row.
-    first: u32,
-}
-
-impl Table {
-    fn cells(&self) -> Range<u32> {
-        self.first..self.first + self.rows.len() as u32
-    }
+    /// The tape's cells for their weights.
+    cells: Range<u32>,
 }
 
 /// A hash join under way.
@@ -49,7 +40,7 @@ struct Joining {
 }
 
 pub struct Run<'a> {
-    pub plan: Plan<'a>,
+    plan: Plan<'a>,
     families: Families,
     live: usize,
     /// The results of joins that no later join has used yet.
@@ -57,26 +48,6 @@ pub struct Run<'a> {
     joining: Option<Joining>,
     tape: Tape,
     pairs: u64,
-}
-
-/// A finished run.
-pub struct Eliminated {
-    pub tape: Tape,
-    /// For each row that is left: its cell, its columns, and its stable models over the kept guesses.
-    pub rows: Vec<(u32, Key, Bdd)>,
-    pub diagrams: Diagrams,
-    pub layout: Layout,
-    pub work: u64,
-}
-
-impl Eliminated {
-    pub fn value(&self, key: Key, column: Var) -> u32 {
-        unpack(self.layout.bits[column], key)
-    }
-
-    pub fn is_probed(key: Key) -> bool {
-        key & PROBED != 0
-    }
 }
 
 impl<'a> Run<'a> {
@@ -92,49 +63,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// A count that stands for time, and is the same on every machine.
-    pub fn work(&self) -> u64 {
-        self.pairs + self.families.work()
-    }
-
-    pub fn progress(&self) -> (usize, usize) {
-        (self.tape.steps.len(), self.plan.joins.len())
-    }
-
-    pub fn is_done(&self) -> bool {
-        self.tape.steps.len() == self.plan.joins.len()
-    }
-
-    /// About how much memory the run holds, with room for its next growth.
-    pub fn bytes(&self) -> u64 {
-        let joining =
-            self.joining.iter().map(|join| join.left.rows.len() + join.right.rows.len() + 2 * join.output.rows.len());
-        let rows: usize = self.tables.values().map(|table| table.rows.len()).chain(joining).sum();
-        (40 * rows + 40 * self.families.size() + 12 * self.tape.products.len() + 32 * self.tape.cells as usize) as u64
-    }
-
-    /// Works until done, or until the work reaches `limit` or passes `record`.
-    pub fn advance(&mut self, limit: u64, record: &AtomicU64, budget: &Budget) -> Result<()> {
-        let room = limit.saturating_sub(self.work()).min(budget_nodes(limit, budget)) as usize;
-        while !self.is_done() && self.work() < limit && self.work() <= record.load(Relaxed) {
-            budget.check()?;
-            budget.progress(|| format!("compiling: join {} of {}", self.tape.steps.len(), self.plan.joins.len()));
-            if self.tape.cells > 1 << 31 {
-                return Err(Error::limit("the tables have more than the limit of 2^31 rows"));
-            }
-            self.families.diagrams.limit(self.families.diagrams.size() + room.max(STRIDE as usize));
-            let pause = self.work() + STRIDE;
-            while !self.is_done() && self.work() < pause {
-                if self.step(pause).is_none() {
-                    // One diagram outgrew the whole round. It starts again in the next.
-                    return Ok(());
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Goes on with the next join until it ends or the work reaches `pause`. Nothing if the store filled up.
+    /// Goes on with the next join until it ends or the work reaches `pause`. Nothing if it was broken off.
     fn step(&mut self, pause: u64) -> Option<()> {
         let number = self.tape.steps.len();
         let mut join = match self.joining.take() {
@@ -146,20 +75,21 @@ impl<'a> Run<'a> {
             self.joining = Some(join);
             return finished.map(drop);
         }
-        let table = Table { rows: join.output.rows, first: self.tape.cells };
-        self.tape.cells = table.cells().end;
-        self.tape.steps.push(Step {
-            left: join.left.cells(),
-            right: join.right.cells(),
-            output: table.cells(),
-            end: self.tape.products.len(),
-        });
+        let cells = self.tape.end_step(join.left.cells, join.right.cells, join.output.rows.len() as u32);
+        let table = Table { rows: join.output.rows, cells };
         self.tables.insert(NodeId::new(self.plan.network.factors.len() + 1 + number), table);
-        if self.families.size() > 2 * self.live + GARBAGE && !self.is_done() {
+        Some(())
+    }
+
+    fn has_garbage(&self) -> bool {
+        self.joining.is_none() && self.families.size() > 2 * self.live + GARBAGE
+    }
+
+    fn collect_garbage(&mut self) {
+        if self.has_garbage() {
             self.families.keep(self.tables.values_mut().flat_map(|table| &mut table.rows).map(|row| &mut row.family));
             self.live = self.families.size() + self.tables.values().map(|table| table.rows.len()).sum::<usize>();
         }
-        Some(())
     }
 
     fn start(&mut self, number: usize) -> Option<Joining> {
@@ -184,8 +114,7 @@ impl<'a> Run<'a> {
                         .marks
                         .extend(factor.and_then(|factor| mark(network, &self.plan.layout, factor, row.key, cell)));
                 }
-                self.tape.end_leaf(set.rows.len() as u32);
-                Table { rows: set.rows, first }
+                Table { cells: self.tape.end_leaf(set.rows.len() as u32), rows: set.rows }
             })
         });
         let (mut heads, mut links) = (FxHashMap::default(), vec![NONE; right.rows.len()]);
@@ -197,7 +126,7 @@ impl<'a> Run<'a> {
         Some(Joining { left, right, heads, links, output, cursor: (0, None) })
     }
 
-    /// Whether the join is finished. Nothing if the store filled up.
+    /// Whether the join is finished. Nothing if it was broken off.
     fn pair(&mut self, join: &mut Joining, number: usize, pause: u64) -> Option<bool> {
         let planned = &self.plan.joins[number];
         let cube = self.families.diagrams.cube(planned.quantified.clone());
@@ -219,7 +148,8 @@ impl<'a> Run<'a> {
                 if let Some(family) = family {
                     let output = self.tape.cells
                         + join.output.insert(Row { key: (left.key | right.key) & !planned.summed, family });
-                    let (left, right) = (join.left.first + join.cursor.0 as u32, join.right.first + partner);
+                    let (left, right) =
+                        (join.left.cells.start + join.cursor.0 as u32, join.right.cells.start + partner);
                     self.tape.products.push(Product { left, right, output });
                 }
                 partner = join.links[partner as usize];
@@ -228,22 +158,65 @@ impl<'a> Run<'a> {
         }
         Some(true)
     }
+}
 
-    pub fn finish(mut self) -> Eliminated {
-        let rows = self.tables.values().flat_map(|table| table.rows.iter().zip(table.cells()));
+impl Runner for Run<'_> {
+    fn advance(&mut self, round: &Round) -> Result<()> {
+        while !self.is_done() && round.allows(self.work())? {
+            round.budget.progress(|| format!("compiling: join {} of {}", self.tape.steps.len(), self.plan.joins.len()));
+            self.tape.check_room(self.joining.as_ref().map_or(0, |join| join.output.rows.len()))?;
+            self.collect_garbage();
+            let work = self.work();
+            round.guard(&mut self.families.diagrams, work);
+            while !self.is_done() && self.work() < work + STRIDE {
+                if self.step(work + STRIDE).is_none() {
+                    // One diagram outlasted the round. It starts again in the next.
+                    return round.budget.check();
+                }
+                if self.has_garbage() {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_done(&self) -> bool {
+        self.tape.steps.len() == self.plan.joins.len()
+    }
+
+    fn work(&self) -> u64 {
+        self.pairs + self.families.work()
+    }
+
+    fn progress(&self) -> f64 {
+        self.tape.steps.len() as f64 / self.plan.joins.len() as f64
+    }
+
+    fn bytes(&self) -> u64 {
+        let joining =
+            self.joining.iter().map(|join| join.left.rows.len() + join.right.rows.len() + 2 * join.output.rows.len());
+        let rows: usize = self.tables.values().map(|table| table.rows.len()).chain(joining).sum();
+        40 * (rows + self.families.size()) as u64 + self.tape.bytes()
+    }
+
+    fn finish(self: Box<Self>, budget: &Budget) -> Finished {
+        let (work, Plan { network, layout, heuristic, width, .. }) = (self.work(), self.plan);
+        let factors = network.factors.len();
+        budget.statistic("compiled", format_args!("{factors} factors by {heuristic:?}, width {width}, work {work}"));
+        let rows = self.tables.values().flat_map(|table| table.rows.iter().zip(table.cells.clone()));
         let rows = rows.map(|(row, cell)| (cell, row.key, self.families.members(&row.family)[0].guesses)).collect();
-        self.families.diagrams.limit(usize::MAX);
-        Eliminated {
-            work: self.work(),
+        let marginals = network.factors.iter().filter_map(|factor| match factor {
+            Factor::Marginal { query, .. } => Some(*query),
+            _ => None,
+        });
+        Finished {
             tape: self.tape,
             rows,
             diagrams: self.families.diagrams,
-            layout: self.plan.layout,
+            layout,
+            marginals: marginals.collect(),
+            work,
         }
     }
-}
-
-/// The nodes that one operation may add. Small rounds are not worth asking the system.
-fn budget_nodes(limit: u64, budget: &Budget) -> u64 {
-    if limit < 1 << 22 { limit } else { budget.free_memory() / 100 }
 }

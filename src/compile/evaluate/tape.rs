@@ -7,7 +7,7 @@ use num_integer::Integer;
 
 use super::weight::Weight;
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::graph::Lists;
 use crate::base::term::Rational;
 use crate::compile::network::Draw;
@@ -59,9 +59,32 @@ impl Tape {
         self.draws.push(draws.iter().copied());
     }
 
-    pub fn end_leaf(&mut self, cells: u32) {
+    /// Gives out the cells of the leaf whose terms were added last.
+    pub fn end_leaf(&mut self, cells: u32) -> Range<u32> {
         self.leaves.push((self.cells, self.terms.len()));
         self.cells += cells;
+        self.cells - cells..self.cells
+    }
+
+    /// Gives out the cells of the join whose products were added last.
+    pub fn end_step(&mut self, left: Range<u32>, right: Range<u32>, cells: u32) -> Range<u32> {
+        let output = self.cells..self.cells + cells;
+        self.cells = output.end;
+        self.steps.push(Step { left, right, output: output.clone(), end: self.products.len() });
+        output
+    }
+
+    /// Refuses this many more rows, if their cells could not be numbered.
+    pub fn check_room(&self, rows: usize) -> Result<()> {
+        if self.cells as usize + rows > 1 << 31 {
+            return Err(Error::limit("the tables have more than the limit of 2^31 rows"));
+        }
+        Ok(())
+    }
+
+    /// What it takes to hold the tape and to evaluate it.
+    pub fn bytes(&self) -> u64 {
+        12 * self.products.len() as u64 + 32 * u64::from(self.cells)
     }
 
     pub fn terms_of(&self, leaf: usize) -> Range<usize> {

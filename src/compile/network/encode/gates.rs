@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Encoder;
-use crate::base::id::Id;
 use crate::compile::logic::Logic;
 use crate::compile::logic::dependency::Kind;
 use crate::compile::network::{Conjunction, Factor, Sort, Test, Var};
@@ -70,7 +69,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn rules(&self, atom: AtomId) -> Vec<&'a Rule> {
-        self.dependencies.rules[atom.index()].iter().map(|&id| &self.logic.rules[id as usize]).collect()
+        self.dependencies.rules_of(self.logic, atom).collect()
     }
 
     /// What makes each rule derive its head. A choice rule derives it only where it holds.

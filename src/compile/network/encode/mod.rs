@@ -22,8 +22,13 @@ use crate::compile::logic::dependency::{Dependencies, positive_loops};
 use crate::ground::program::{AtomId, ChoiceId, Literal};
 
 /// The network whose probes are the outputs of `logic`.
-pub fn for_queries(logic: &Logic, searched: &FxHashSet<ChoiceId>, budget: &Budget) -> Result<Network> {
-    let mut encoder = Encoder::new(logic, searched, &[]);
+pub fn for_queries(
+    logic: &Logic,
+    dependencies: &Dependencies,
+    searched: &FxHashSet<ChoiceId>,
+    budget: &Budget,
+) -> Result<Network> {
+    let mut encoder = Encoder::new(logic, dependencies, searched, &[]);
     encoder.encode(budget)?;
     let evidence = encoder.conjunction(logic.evidence.iter().copied());
     encoder.define(Test::of(EVIDENCE), evidence.into_iter().collect());
@@ -48,9 +53,13 @@ pub fn for_queries(logic: &Logic, searched: &FxHashSet<ChoiceId>, budget: &Budge
 }
 
 /// The network that keeps the inputs and outputs of a fragment: it, its input columns, and its outputs.
-pub fn for_fragment(logic: &Logic, budget: &Budget) -> Result<(Network, Vec<Var>, Vec<Test>)> {
+pub fn for_fragment(
+    logic: &Logic,
+    dependencies: &Dependencies,
+    budget: &Budget,
+) -> Result<(Network, Vec<Var>, Vec<Test>)> {
     let searched = FxHashSet::default();
-    let mut encoder = Encoder::new(logic, &searched, &logic.outputs);
+    let mut encoder = Encoder::new(logic, dependencies, &searched, &logic.outputs);
     encoder.encode(budget)?;
     let outputs = logic.outputs.iter().map(|&literal| encoder.test(literal)).collect_vec();
     let kept = encoder.inputs.iter().copied().chain(outputs.iter().map(|test| test.var));
@@ -62,7 +71,7 @@ pub fn for_fragment(logic: &Logic, budget: &Budget) -> Result<(Network, Vec<Var>
 struct Encoder<'a> {
     logic: &'a Logic,
     searched: &'a FxHashSet<ChoiceId>,
-    dependencies: Dependencies,
+    dependencies: &'a Dependencies,
     loops: IdVec<AtomId, Option<u32>>,
     /// Whether an atom's value is read, and not only its primed copy.
     exported: IdVec<AtomId, bool>,
@@ -78,7 +87,12 @@ struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    fn new(logic: &'a Logic, searched: &'a FxHashSet<ChoiceId>, kept: &[Literal]) -> Encoder<'a> {
+    fn new(
+        logic: &'a Logic,
+        dependencies: &'a Dependencies,
+        searched: &'a FxHashSet<ChoiceId>,
+        kept: &[Literal],
+    ) -> Encoder<'a> {
         let loops = positive_loops(logic);
         let mut exported: IdVec<AtomId, bool> = loops.iter().map(Option::is_none).collect();
         let mut disjunctive = FxHashSet::default();
@@ -95,7 +109,7 @@ impl<'a> Encoder<'a> {
         Encoder {
             logic,
             searched,
-            dependencies: Dependencies::new(logic),
+            dependencies,
             loops,
             exported,
             assumed: IdVec::filled(None, logic.atoms),
@@ -113,7 +127,7 @@ impl<'a> Encoder<'a> {
         let logic = self.logic;
         logic.assumed.iter().for_each(|literal| self.assumed[literal.atom()] = Some(literal.is_positive()));
         logic.roots.iter().for_each(|root| self.root(root));
-        for cluster in clusters(logic, &self.dependencies) {
+        for cluster in clusters(logic, self.dependencies) {
             budget.check()?;
             match cluster {
                 Cluster::Stratum(stratum) => self.stratum(stratum),

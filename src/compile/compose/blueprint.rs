@@ -1,0 +1,95 @@
+//! The variables of a composition, and their order.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use crate::base::id::{Id, IdVec};
+use crate::compile::logic::Logic;
+use crate::compile::logic::dependency::Dependencies;
+use crate::ground::program::{AtomId, Rule};
+
+/// Diagrams are walked recursively, so the stack bounds their depth.
+const MOST_VARIABLES: usize = 50_000;
+
+#[derive(Clone, Copy)]
+pub enum Variable {
+    /// A root of the logic, by its position.
+    Root(usize),
+    /// Whether an atom is in the candidate model.
+    Guess(AtomId),
+}
+
+pub struct Blueprint<'a> {
+    pub logic: &'a Logic,
+    pub dependencies: &'a Dependencies,
+    /// Causes come before their effects, and what one rule reads stands together.
+    pub variables: Vec<Variable>,
+    /// Whether an atom's own stratum negates it.
+    pub negated: IdVec<AtomId, bool>,
+}
+
+impl<'a> Blueprint<'a> {
+    /// Nothing if a positive loop runs through two heads of a disjunction, whose reduct has no least model.
+    pub fn new(logic: &'a Logic, dependencies: &'a Dependencies) -> Option<Blueprint<'a>> {
+        if logic.roots.len() > MOST_VARIABLES || logic.rules.iter().any(|rule| rule.head.len() > 1) {
+            return None;
+        }
+        let (mut negated, mut variable) = (IdVec::filled(false, logic.atoms), IdVec::filled(None, logic.atoms));
+        for rule in &logic.rules {
+            let Some(&head) = rule.head.first() else { continue };
+            let negations = rule.body.iter().filter(|literal| !literal.is_positive()).map(|literal| literal.atom());
+            for atom in negations.filter(|&atom| dependencies.are_mutual(head, atom)) {
+                (negated[atom], variable[atom]) = (true, Some(Variable::Guess(atom)));
+            }
+            if rule.optional {
+                variable[head] = Some(Variable::Guess(head));
+            }
+        }
+        for (position, root) in logic.roots.iter().enumerate() {
+            root.atoms.iter().for_each(|&(atom, _)| variable[atom] = Some(Variable::Root(position)));
+        }
+        let mut placed = vec![false; logic.roots.len()];
+        let variables = depth_first(logic, dependencies).into_iter().filter_map(|atom| variable[atom]);
+        let variables = variables.filter(|&variable| match variable {
+            Variable::Root(root) => !std::mem::replace(&mut placed[root], true),
+            Variable::Guess(_) => true,
+        });
+        let variables = variables.collect_vec();
+        (variables.len() <= MOST_VARIABLES).then_some(Blueprint { logic, dependencies, variables, negated })
+    }
+
+    /// The size of the program.
+    pub fn literals(&self) -> u64 {
+        (self.logic.atoms + self.dependencies.graph.items() + self.logic.outputs.len()) as u64
+    }
+}
+
+/// The atoms as a walk from the question finishes them. It takes the deepest rule and the deepest atom first,
+/// so that a side branch follows the trunk where it joins it (Malik, Wang, Brayton and Sangiovanni-Vincentelli).
+fn depth_first(logic: &Logic, dependencies: &Dependencies) -> Vec<AtomId> {
+    let mut depths = vec![0; dependencies.kinds.len()];
+    for (stratum, members) in dependencies.strata.members.iter().enumerate() {
+        let below = members.iter().flat_map(|&atom| &dependencies.graph[atom as usize]);
+        depths[stratum] = below.map(|&atom| depths[dependencies.stratum(AtomId(atom))] + 1).max().unwrap_or(0);
+    }
+    let depth = |atom: &AtomId| depths[dependencies.stratum(*atom)];
+    let read = |rule: &Rule| rule.body.iter().map(|literal| literal.atom()).collect::<smallvec::SmallVec<[_; 4]>>();
+
+    let asked = logic.outputs.iter().chain(&logic.evidence).map(|literal| literal.atom());
+    let goals = asked.chain(dependencies.constraining(logic)).sorted_by_key(depth);
+    let mut pending = goals.rev().map(|atom| (atom, false)).collect_vec();
+    let (mut seen, mut finished, mut bodies) = (vec![false; logic.atoms], Vec::new(), Vec::new());
+    while let Some((atom, is_finished)) = pending.pop() {
+        if is_finished {
+            finished.push(atom);
+        } else if !std::mem::replace(&mut seen[atom.index()], true) {
+            pending.push((atom, true));
+            bodies.extend(dependencies.rules_of(logic, atom).map(read));
+            bodies.iter_mut().for_each(|body| body.sort_by_key(|atom| Reverse(depth(atom))));
+            bodies.sort_by_key(|body| Reverse(body.first().map(depth)));
+            pending.extend(bodies.drain(..).flatten().rev().map(|atom| (atom, false)));
+        }
+    }
+    finished
+}

@@ -1,0 +1,179 @@
+//! Each atom as a diagram over the choices and the guesses, from the lowest stratum up.
+//!
+//! Where a stratum negates its own atom, or has a choice rule for it, it reads the atom's guess. What is
+//! left is the reduct, whose least model is a fixpoint. A guess is stable where it agrees with that model.
+//!
+//! Any operation may be broken off. Its result is dropped then, and the same step is taken again later.
+
+use itertools::Itertools;
+
+use super::blueprint::Blueprint;
+use super::levels::Levels;
+use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::id::{Id, IdVec};
+use crate::compile::sum::at_least;
+use crate::ground::program::{AtomId, Literal, Rule};
+
+pub struct Functions<'a> {
+    blueprint: &'a Blueprint<'a>,
+    pub levels: Levels,
+    pub diagrams: Diagrams,
+    /// The cube of all guesses.
+    guesses: Bdd,
+    of: IdVec<AtomId, Bdd>,
+    /// When each atom was last worked out, and when that last changed it, as counts of literals read.
+    visited: IdVec<AtomId, u64>,
+    changed: IdVec<AtomId, u64>,
+    pub literals_read: u64,
+    /// The stratum in hand, and the size of the program up to its end.
+    stratum: usize,
+    literals_reached: usize,
+    /// What must hold for the guesses to be a stable model.
+    conditions: Vec<Bdd>,
+    /// Where they are one, with the level of the evidence tied to its value.
+    models: Option<Bdd>,
+    /// For each query so far, over the choices: the values that it and the evidence take in some stable model.
+    pub answers: Vec<Bdd>,
+}
+
+impl<'a> Functions<'a> {
+    pub fn new(blueprint: &'a Blueprint<'a>, levels: Levels) -> Functions<'a> {
+        let (atoms, mut diagrams) = (blueprint.logic.atoms, Diagrams::default());
+        let mut of = IdVec::filled(Bdd::FALSE, atoms);
+        for digits in &levels.choices {
+            for (position, value) in digits.values.iter().enumerate() {
+                value.atom.into_iter().for_each(|atom| of[atom] = digits.equal(&mut diagrams, position));
+            }
+        }
+        Functions {
+            blueprint,
+            guesses: diagrams.cube(levels.guesses.iter().flatten().copied()),
+            levels,
+            diagrams,
+            of,
+            visited: IdVec::filled(0, atoms),
+            changed: IdVec::filled(0, atoms),
+            literals_read: 0,
+            stratum: 0,
+            literals_reached: 0,
+            conditions: Vec::new(),
+            models: None,
+            answers: Vec::new(),
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.answers.len() == self.blueprint.logic.outputs.len()
+    }
+
+    /// The share of the program that is done once the stratum in hand is.
+    pub fn progress(&self) -> f64 {
+        (self.literals_reached + self.answers.len()) as f64 / self.blueprint.literals() as f64
+    }
+
+    fn members(&self) -> Option<&'a [u32]> {
+        let strata = &self.blueprint.dependencies.strata.members;
+        (self.stratum < strata.len()).then(|| &strata[self.stratum])
+    }
+
+    /// Does the next piece of work. Nothing if it was broken off.
+    pub fn step(&mut self) -> Option<()> {
+        if let Some(members) = self.members() {
+            return if self.sweep(members)? { Some(()) } else { self.close(members) };
+        }
+        let Some(models) = self.models else {
+            let models = self.models();
+            self.models = Some(self.whole(models)?);
+            return Some(());
+        };
+        let query = self.tie(self.levels.query, &[self.blueprint.logic.outputs[self.answers.len()]]);
+        let answer = self.diagrams.exists_and(self.guesses, models, query);
+        self.answers.push(self.whole(answer)?);
+        Some(())
+    }
+
+    fn whole(&self, f: Bdd) -> Option<Bdd> {
+        (!self.diagrams.is_full()).then_some(f)
+    }
+
+    /// Works out each atom whose rules read something new. Returns whether the fixpoint may need another sweep.
+    fn sweep(&mut self, members: &[u32]) -> Option<bool> {
+        let (Blueprint { logic, dependencies, .. }, mut again) = (self.blueprint, false);
+        for atom in members.iter().rev().map(|&atom| AtomId(atom)) {
+            let (below, visited) = (&dependencies.graph[atom.index()], self.visited[atom]);
+            self.literals_read += 1 + below.len() as u64;
+            let is_current = visited > 0 && below.iter().all(|&other| self.changed[AtomId(other)] < visited);
+            if is_current || dependencies.rules[atom.index()].is_empty() {
+                continue;
+            }
+            let bodies = dependencies.rules_of(logic, atom).map(|rule| self.body(rule)).collect_vec();
+            let function = self.diagrams.any(bodies);
+            self.whole(function)?;
+            self.visited[atom] = self.literals_read;
+            if std::mem::replace(&mut self.of[atom], function) != function {
+                (self.changed[atom], again) = (self.literals_read, dependencies.is_cyclic(atom));
+            }
+        }
+        Some(again)
+    }
+
+    /// Requires the negated atoms to be as guessed. Higher strata then read the guess, which is the smaller diagram.
+    fn close(&mut self, members: &[u32]) -> Option<()> {
+        for atom in members.iter().map(|&atom| AtomId(atom)).filter(|&atom| self.blueprint.negated[atom]) {
+            let guess = self.guess(atom, true);
+            let agrees = self.diagrams.iff(guess, self.of[atom]);
+            self.conditions.push(self.whole(agrees)?);
+        }
+        for atom in members.iter().map(|&atom| AtomId(atom)).filter(|&atom| self.blueprint.negated[atom]) {
+            self.of[atom] = self.guess(atom, true);
+        }
+        self.stratum += 1;
+        let size = |&atom: &u32| 1 + self.blueprint.dependencies.graph[atom as usize].len();
+        self.literals_reached += self.members().unwrap_or_default().iter().map(size).sum::<usize>();
+        Some(())
+    }
+
+    fn models(&mut self) -> Bdd {
+        let (logic, mut conditions) = (self.blueprint.logic, self.conditions.clone());
+        conditions.extend(logic.assumed.iter().map(|&literal| self.literal(literal)));
+        for constraint in logic.rules.iter().filter(|rule| rule.head.is_empty()) {
+            let broken = self.body(constraint);
+            conditions.push(self.diagrams.not(broken));
+        }
+        conditions.push(self.tie(self.levels.evidence, &logic.evidence));
+        self.diagrams.all(conditions)
+    }
+
+    /// That the variable at this level equals a conjunction.
+    fn tie(&mut self, level: u32, literals: &[Literal]) -> Bdd {
+        let parts = literals.iter().map(|&literal| self.literal(literal)).collect_vec();
+        let (holds, fails) = (self.diagrams.all(parts), self.diagrams.literal(level, false));
+        self.diagrams.xor(holds, fails)
+    }
+
+    /// Where a rule fires in the reduct.
+    fn body(&mut self, rule: &Rule) -> Bdd {
+        let (head, dependencies) = (rule.head.first().copied(), self.blueprint.dependencies);
+        let is_inner = |atom| head.is_some_and(|head| dependencies.are_mutual(head, atom));
+        let parts = rule.body.iter().map(|&part| match !part.is_positive() && is_inner(part.atom()) {
+            true => self.guess(part.atom(), false),
+            false => self.literal(part),
+        });
+        let mut parts = parts.collect_vec();
+        if let Some(threshold) = &rule.threshold {
+            let terms = parts.into_iter().zip(threshold.weights.iter().copied()).collect();
+            return at_least(&mut self.diagrams, terms, threshold.bound);
+        }
+        parts.extend(head.filter(|_| rule.optional).map(|head| self.guess(head, true)));
+        self.diagrams.all(parts)
+    }
+
+    fn literal(&mut self, literal: Literal) -> Bdd {
+        let function = self.of[literal.atom()];
+        if literal.is_positive() { function } else { self.diagrams.not(function) }
+    }
+
+    fn guess(&mut self, atom: AtomId, value: bool) -> Bdd {
+        self.diagrams.literal(self.levels.guesses[atom].expect("the blueprint has a guess for it"), value)
+    }
+}
