@@ -18,6 +18,7 @@ mod plan;
 mod policy;
 mod pomdp;
 mod report;
+mod sample;
 mod syntax;
 mod temporal;
 #[cfg(test)]

@@ -72,7 +72,7 @@ impl Default for Diagrams {
     fn default() -> Self {
         let constant = |value| Node { level: u32::MAX, low: value, high: value };
         let nodes = vec![constant(Bdd::FALSE), constant(Bdd::TRUE)].into();
-        let (unique, cache) = (HashTable::new(), vec![NOTHING; 64]);
+        let (unique, cache) = (HashTable::new(), vec![NOTHING; 256]);
         Diagrams { nodes, unique, cache, ceiling: 1 << 31, steps: 0, watcher: None, halted: false }
     }
 }
@@ -120,11 +120,7 @@ impl Diagrams {
         let same = |&other: &Bdd| nodes[other] == node;
         let entry =
             self.unique.entry(FxBuildHasher.hash_one(node), same, |&other| FxBuildHasher.hash_one(nodes[other]));
-        let found = *entry.or_insert_with(|| nodes.push(node)).get();
-        if nodes.len() > self.cache.len() && self.cache.len() < LARGEST_CACHE {
-            self.cache = vec![NOTHING; 4 * self.cache.len()];
-        }
-        found
+        *entry.or_insert_with(|| nodes.push(node)).get()
     }
 
     /// The function that holds where the variable at `level` has this value.
@@ -176,6 +172,9 @@ impl Diagrams {
     }
 
     pub fn if_then_else(&mut self, condition: Bdd, then: Bdd, otherwise: Bdd) -> Bdd {
+        if then == otherwise {
+            return then;
+        }
         let Node { level, low, high } = self.nodes[condition];
         if low.is_constant() && high.is_constant() && level < self.nodes[then].level.min(self.nodes[otherwise].level) {
             self.count_step();
@@ -290,6 +289,9 @@ impl Diagrams {
     #[inline]
     fn count_step(&mut self) {
         self.steps += 1;
+        if self.steps > 4 * self.cache.len() as u64 && self.cache.len() < LARGEST_CACHE {
+            self.cache = vec![NOTHING; 4 * self.cache.len()];
+        }
         if self.steps.is_multiple_of(POLL) {
             self.halted |= self.watcher.as_ref().is_some_and(|go_on| !go_on(self.steps));
         }

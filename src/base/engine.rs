@@ -10,7 +10,7 @@ pub enum Engine {
     /// Compile, and list the total choices where they are few and the program does not compile
     #[default]
     Auto,
-    /// Eliminate variables, at a cost that follows the program's structure
+    /// Sum over the choices at a cost that follows the program's structure
     Compile,
     /// List the total choices and ask clingo about each
     Enumerate,

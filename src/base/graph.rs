@@ -1,6 +1,6 @@
 //! Lists of lists in one allocation, which also serve as directed graphs.
 
-use std::ops::Index;
+use std::ops::{Index, IndexMut};
 
 /// A list of items for each of the keys `0..len()`.
 #[derive(Clone, Debug)]
@@ -58,6 +58,13 @@ impl<T> Index<usize> for Lists<T> {
     #[inline]
     fn index(&self, key: usize) -> &[T] {
         &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
+    }
+}
+
+impl<T> IndexMut<usize> for Lists<T> {
+    #[inline]
+    fn index_mut(&mut self, key: usize) -> &mut [T] {
+        &mut self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
     }
 }
 

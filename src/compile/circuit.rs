@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::compose::Blueprint;
 use super::end::{End, Side};
 use super::evaluate::search::{Depth, Least, Search, Sum};
-use super::evaluate::tape::Tape;
+use super::evaluate::tape::{Mark, Tape, total};
 use super::evaluate::weight::{Real, Weight, Wide};
 use super::labels::Labels;
 use super::layout::PROBED;
@@ -153,7 +153,34 @@ impl Circuit {
         Ok(Search::new(&self.tape, cells, sums, labels, free, weight))
     }
 
-    fn masses<W: Weight>(&self, mut cells: Vec<W>, budget: &Budget) -> Result<Vec<Masses<W>>> {
+    /// The masses of one query, from forward passes in which the marks that do not count for it are emptied.
+    fn masses_of<W: Weight>(&self, query: usize, inputs: &[W], budget: &Budget) -> Result<Masses<W>> {
+        let without = |is_emptied: &dyn Fn(&Mark) -> bool| {
+            let mut cells = inputs.to_vec();
+            self.tape
+                .marks
+                .iter()
+                .filter(|mark| is_emptied(mark))
+                .for_each(|mark| cells[mark.cell as usize] = W::nothing());
+            self.tape.drain(&mut cells, budget).map(|()| cells)
+        };
+        if !self.marginal[query] {
+            let cells = without(&|mark| mark.query as usize != query && !self.marginal[mark.query as usize])?;
+            return Ok(self.probed.each_ref().map(|sum| total(&cells, sum)));
+        }
+        let side = |holds: bool| {
+            let cells = without(&|mark| mark.query as usize == query && mark.holds != holds)?;
+            Ok(self.unprobed.each_ref().map(|sum| total(&cells, sum)))
+        };
+        let ([a, b], [c, d]) = (side(true)?, side(false)?);
+        Ok([a, b, c, d])
+    }
+
+    /// The masses of every query. Past a `few`, one backward pass gives them all.
+    fn masses<W: Weight>(&self, mut cells: Vec<W>, few: usize, budget: &Budget) -> Result<Vec<Masses<W>>> {
+        if self.marginal.len() <= few {
+            return (0..self.marginal.len()).map(|query| self.masses_of(query, &cells, budget)).collect();
+        }
         self.tape.forward(&mut cells, budget)?;
         let mut totals: FxHashMap<&[u32], Vec<[W; 2]>> = FxHashMap::default();
         let mut masses = Vec::new();
@@ -179,13 +206,14 @@ pub trait Totals: Real {
 
 impl Totals for Wide {
     fn totals(circuit: &Circuit, weight: impl Fn(Draw) -> Wide, budget: &Budget) -> Result<Vec<Masses<Wide>>> {
-        circuit.masses(circuit.tape.inputs(weight), budget)
+        circuit.masses(circuit.tape.inputs(weight), 1, budget)
     }
 }
 
 impl Totals for Rational {
     fn totals(circuit: &Circuit, weight: impl Fn(Draw) -> Rational, budget: &Budget) -> Result<Vec<Masses<Rational>>> {
-        let masses = circuit.masses(circuit.tape.whole_inputs(weight).0, budget)?;
+        // A backward pass keeps every number, and multiplies long ones by long ones.
+        let masses = circuit.masses(circuit.tape.whole_inputs(weight).0, if cfg!(test) { 2 } else { 16 }, budget)?;
         Ok(masses.into_iter().map(|own| own.map(Rational::from_integer)).collect())
     }
 }

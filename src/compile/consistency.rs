@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::circuit::Circuit;
 use super::end::{End, Side, enclose};
 use super::evaluate::search::{Depth, Least, Sum};
-use super::evaluate::tape::Tape;
+use super::evaluate::tape::{Tape, total};
 use super::evaluate::weight::{Real, Residue, Weight, Wide};
 use super::labels::{Labels, Polytope};
 use super::logic::{Logic, constant};
@@ -108,7 +108,7 @@ impl Consistency {
     }
 
     fn total(&self, cells: &[Residue]) -> Residue {
-        Residue::sum(self.circuit.consistent().iter().map(|&cell| &cells[cell as usize]))
+        total(cells, self.circuit.consistent())
     }
 
     fn holds_at(&self, point: &Point, budget: &Budget) -> Result<bool> {
@@ -128,13 +128,13 @@ impl Consistency {
                 derivatives.entry(draw.choice).and_modify(|by_outcome| by_outcome[draw.outcome as usize].add(&slope));
             }
         }
-        let total = self.total(&cells);
+        let whole = self.total(&cells);
         let forced = derivatives.into_iter().filter_map(|(choice, by_outcome)| {
             // The total is affine in one choice's weights, so this is what it becomes under each sure outcome.
             let rest = by_outcome
                 .iter()
                 .zip(&point.0[&choice])
-                .fold(total, |rest, (slope, weight)| rest.minus(slope.times(weight)));
+                .fold(whole, |rest, (slope, weight)| rest.minus(slope.times(weight)));
             let conflicting =
                 labels.of(choice).support().filter(|&outcome| by_outcome[outcome] != Residue::unit().minus(rest));
             Some((choice, conflicting.exactly_one().ok()?))
@@ -172,14 +172,17 @@ impl Consistency {
     }
 
     fn mass(&self, labels: &Labels, exact: bool, budget: &Budget) -> Result<Bounds> {
-        let circuit = Circuit::new(&self.logic, Some(labels), self.effort, budget)?.ok_or_else(too_hard)?;
+        let has_intervals = self.circuit.tape.draws.iter().flatten().any(|draw| labels.is_interval(draw.choice));
+        let with_spine = || Circuit::new(&self.logic, Some(labels), self.effort, budget)?.ok_or_else(too_hard);
+        let with_spine = has_intervals.then(with_spine).transpose()?;
+        let circuit = with_spine.as_ref().unwrap_or(&self.circuit);
         if !exact {
-            let rounded = mass_in::<Wide>(&circuit, labels, budget)?;
+            let rounded = mass_in::<Wide>(circuit, labels, budget)?;
             if rounded.lower.value >= SMALL_MASS {
                 return Ok(rounded);
             }
         }
-        let mut mass = mass_in::<Rational>(&circuit, labels, budget)?;
+        let mut mass = mass_in::<Rational>(circuit, labels, budget)?;
         [&mut mass.lower, &mut mass.upper].into_iter().for_each(|end| end.exact = end.exact.take().filter(|_| exact));
         Ok(mass)
     }

@@ -14,12 +14,14 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::ground::program::ChoiceId;
 
-/// The work, for each literal, within which a composition wins before any plan is made.
-const SPRINT: u64 = if cfg!(test) { 0 } else { 32 };
+/// The work, for each unit of the program's size, within which a composition wins before any plan is made.
+const SPRINT: u64 = if cfg!(test) { 0 } else { 6 };
 /// The work that the first plan may do alone, for each factor.
 const HEAD_START: u64 = if cfg!(test) { 2 } else { 200 };
 /// Finding a plan takes about as long as this much work, for each factor.
 const PLANNING: u64 = if cfg!(test) { 4 } else { 400 };
+/// No luck with the seeds brings a plan of this cost within reach.
+const HOPELESS: f64 = 1e15;
 
 /// The lanes of the two eliminations. The compositions have those after them.
 const MIN_FILL: usize = 0;
@@ -30,7 +32,7 @@ const SWEEP: usize = 1;
 pub struct Effort {
     /// The most work to spend before giving up.
     pub work: u64,
-    /// The work, for each literal, that the compositions get first. Without it they do not enter.
+    /// The work, for each unit of the program's size, that the compositions get first. Without it they do not enter.
     pub sprint: Option<u64>,
 }
 
@@ -57,7 +59,7 @@ impl<'a> Race<'a> {
 
     pub fn enter_compositions(&mut self, blueprint: &'a Blueprint) {
         let Some(sprint) = self.effort.sprint else { return };
-        self.sprint = sprint.saturating_mul(blueprint.literals() + 100).min(self.effort.work);
+        self.sprint = sprint.saturating_mul(blueprint.size() + 1000).min(self.effort.work);
         for (lane, direction) in self.lanes[SWEEP + 1..].iter_mut().zip(Direction::BOTH) {
             *lane = Some(Box::new(Composition::new(blueprint, direction)));
         }
@@ -83,10 +85,12 @@ impl<'a> Race<'a> {
             return Ok(Some(winner));
         }
         self.enter(SWEEP, cheapest([true, false].map(|greedy| Heuristic::Sweep { greedy }).into())?);
+        let mut progress = [1.0; 2];
         loop {
             limit = limit.saturating_mul(2).min(self.effort.work);
             // A share of the work goes to looking for a min-fill order that is worth starting again for.
-            let more = seeds..(limit / (8 * PLANNING * size)).clamp(seeds, 256);
+            let share = if cost < HOPELESS { limit / 8 } else { limit / 128 };
+            let more = seeds..(share / (PLANNING * size)).clamp(seeds, 256);
             seeds = more.end;
             let left = (cost - self.lanes[MIN_FILL].as_ref().map_or(0, |run| run.work()) as f64).max(cost / 3.0);
             let best = cheapest(more.map(|seed| Heuristic::MinFill { seed }).collect())?;
@@ -94,11 +98,18 @@ impl<'a> Race<'a> {
                 cost = self.enter(MIN_FILL, best);
             }
             self.make_room();
-            let winner = self.round(limit, 0..self.lanes.len())?;
+            // The compositions sit out while an elimination, at its last pace, is within two rounds of its end.
+            let before = std::mem::replace(&mut progress, self.progress_of_eliminations());
+            let is_on_course = progress.iter().zip(before).any(|(now, before)| 1.0 - now < 6.0 * (now - before));
+            let winner = self.round(limit, 0..if is_on_course { SWEEP + 1 } else { self.lanes.len() })?;
             if winner.is_some() || limit == self.effort.work || self.lanes.iter().all(Option::is_none) {
                 return Ok(winner);
             }
         }
+    }
+
+    fn progress_of_eliminations(&self) -> [f64; 2] {
+        [MIN_FILL, SWEEP].map(|lane| self.lanes[lane].as_ref().map_or(0.0, |runner| runner.progress()))
     }
 
     /// Starts a plan, if there is one, and returns its cost.

@@ -1,5 +1,4 @@
 use itertools::Itertools;
-use num_traits::ToPrimitive;
 
 use super::conflict::Conflict;
 use super::shrink::possible_outcomes;
@@ -53,25 +52,4 @@ fn a_conflict_is_real_and_minimal() {
         let is_minimal = |drawn| fails(&rules, drawn) && !fewer.iter().any(|rest| fails(rest, drawn));
         assert!(totals.iter().map(Vec::as_slice).any(is_minimal), "seed {seed}\n{}", testing::show_program(&program));
     }
-}
-
-#[test]
-fn confidence_intervals_hold_the_bounds_as_often_as_they_claim() {
-    let (mut held, mut missed, mut widths) = (0.0, 0.0, 0.0);
-    for (seed, mut random) in cases(120) {
-        let knobs = if seed % 3 == 0 { Knobs::random(&mut random) } else { Knobs::STRATIFIED };
-        let program = testing::program(Knobs { choices: 2 + seed as usize % 2, ..knobs }, &mut random);
-        let question = testing::question(&program, &mut random);
-        let Ok(sampled) = sample(&program, &question, 600, seed, &Budget::unlimited()) else { continue };
-        assert!(sampled.witness.is_none_or(|witness| oracle::is_witness(&program, &witness)), "seed {seed}");
-        let Some(estimates) = sampled.bounds else { continue };
-        let bounds = oracle::answer(&program, &question).expect("a sample allowed the evidence");
-        for (Estimate { interval: [low, high], .. }, bound) in estimates.iter().flatten().zip(bounds.iter().flatten()) {
-            let bound = bound.to_f64().unwrap();
-            assert!(low - (high - low) <= bound && bound <= high + (high - low), "seed {seed}");
-            *(if (low..=high).contains(&&bound) { &mut held } else { &mut missed }) += 1.0;
-            widths += high - low;
-        }
-    }
-    assert!(held > 200.0 && missed < (1.0 - CONFIDENCE) * held && widths < 0.2 * held, "{held} {missed} {widths}");
 }

@@ -10,7 +10,7 @@ use crate::base::error::Error;
 use crate::base::output::{number, table};
 use crate::ground::program::Query;
 use crate::ground::question::Bounds;
-use crate::infer::Estimate;
+use crate::sample::Estimate;
 
 /// The bounds on a program's queries.
 #[derive(Clone, Debug, Serialize)]

@@ -18,6 +18,7 @@ use crate::base::output::number;
 use crate::ground::program::AtomId;
 use crate::ground::question::{Answer, Inconsistency};
 use crate::infer;
+use crate::sample::{CONFIDENCE, Sampled, sample};
 
 /// What to ask, and how to answer.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -28,7 +29,7 @@ pub struct QueryOptions {
     #[arg(short, long, value_name = "FORMULA", allow_hyphen_values = true)]
     pub query: Vec<String>,
     /// Condition on this formula, as well as on the program's evidence
-    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    #[arg(long, visible_alias = "evidence", value_name = "FORMULA", allow_hyphen_values = true)]
     pub given: Option<String>,
     /// Give the bounds as fractions too
     #[arg(long)]
@@ -68,6 +69,7 @@ impl Program {
         match options.samples {
             Some(0) => return Err(Error::usage("--samples takes a positive number")),
             Some(_) if options.exact => return Err(Error::usage("--samples gives estimates, which cannot be --exact")),
+            None if options.seed != 0 => self.watcher.warning(&Error::warning("--seed has no effect without --samples")),
             _ => {}
         }
         self.run(|sources, budget| {
@@ -114,10 +116,9 @@ impl Program {
     fn estimate(&self, posed: &Posed, count: u64, seed: u64, budget: &Budget) -> Result<Answers> {
         let mut answers = Answers::new(posed);
         let surely_consistent = infer::Class::of(&posed.program).is_surely_consistent();
-        answers.sampling = Some(Sampling { samples: count, seed, confidence: infer::CONFIDENCE, surely_consistent });
+        answers.sampling = Some(Sampling { samples: count, seed, confidence: CONFIDENCE, surely_consistent });
         for Group { question, positions, given } in &posed.groups {
-            let infer::Sampled { bounds, inconsistent, witness } =
-                infer::sample(&posed.program, question, count, seed, budget)?;
+            let Sampled { bounds, inconsistent, witness } = sample(&posed.program, question, count, seed, budget)?;
             if let Some(witness) = witness {
                 self.admit(posed, &format!("about {}", number(inconsistent[1])), &witness, budget)?;
             }

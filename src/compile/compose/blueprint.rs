@@ -59,9 +59,15 @@ impl<'a> Blueprint<'a> {
         (variables.len() <= MOST_VARIABLES).then_some(Blueprint { logic, dependencies, variables, negated })
     }
 
-    /// The size of the program.
-    pub fn literals(&self) -> u64 {
-        (self.logic.atoms + self.dependencies.graph.items() + self.logic.outputs.len()) as u64
+    /// About the steps that it takes if no diagram grows: n log n to combine the n literals that an atom reads,
+    /// and for a sum, some for each term and partial sum.
+    pub fn size(&self) -> u64 {
+        let gates = self.dependencies.graph.iter().map(|read| read.len() as u64 * u64::from((read.len() + 2).ilog2()));
+        let sums = self.logic.rules.iter().filter_map(|rule| rule.threshold.as_deref()).map(|sum| {
+            let partial_sums = sum.bound.min(sum.weights.iter().sum::<i64>() - sum.bound).clamp(0, 1 << 12);
+            3 * sum.weights.len() as u64 * partial_sums as u64
+        });
+        gates.chain(sums).sum::<u64>() + self.logic.outputs.len() as u64
     }
 }
 

@@ -11,6 +11,7 @@ use super::blueprint::Blueprint;
 use super::levels::Levels;
 use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::id::{Id, IdVec};
+use crate::compile::logic::dependency::Kind;
 use crate::compile::sum::at_least;
 use crate::ground::program::{AtomId, Literal, Rule};
 
@@ -25,9 +26,10 @@ pub struct Functions<'a> {
     visited: IdVec<AtomId, u64>,
     changed: IdVec<AtomId, u64>,
     pub literals_read: u64,
-    /// The stratum in hand, and the size of the program up to its end.
+    /// The stratum in hand.
     stratum: usize,
-    literals_reached: usize,
+    literals_in_hand: usize,
+    literals_done: usize,
     /// What must hold for the guesses to be a stable model.
     conditions: Vec<Bdd>,
     /// Where they are one, with the level of the evidence tied to its value.
@@ -55,7 +57,8 @@ impl<'a> Functions<'a> {
             changed: IdVec::filled(0, atoms),
             literals_read: 0,
             stratum: 0,
-            literals_reached: 0,
+            literals_in_hand: 0,
+            literals_done: 0,
             conditions: Vec::new(),
             models: None,
             answers: Vec::new(),
@@ -66,9 +69,14 @@ impl<'a> Functions<'a> {
         self.answers.len() == self.blueprint.logic.outputs.len()
     }
 
-    /// The share of the program that is done once the stratum in hand is.
+    /// The share of the program that is done once the stratum in hand is. A positive loop without
+    /// guesses does not count yet, since elimination is mostly better at those.
     pub fn progress(&self) -> f64 {
-        (self.literals_reached + self.answers.len()) as f64 / self.blueprint.literals() as f64
+        let Blueprint { logic, dependencies, .. } = self.blueprint;
+        let is_fixpoint = |members: &[u32]| members.len() > 1 && dependencies.kinds[self.stratum] == Kind::Determined;
+        let in_hand = if self.members().is_some_and(is_fixpoint) { 0 } else { self.literals_in_hand };
+        let reached = self.literals_done + in_hand + self.answers.len();
+        reached as f64 / (dependencies.graph.items() + logic.outputs.len()) as f64
     }
 
     fn members(&self) -> Option<&'a [u32]> {
@@ -128,8 +136,9 @@ impl<'a> Functions<'a> {
             self.of[atom] = self.guess(atom, true);
         }
         self.stratum += 1;
-        let size = |&atom: &u32| 1 + self.blueprint.dependencies.graph[atom as usize].len();
-        self.literals_reached += self.members().unwrap_or_default().iter().map(size).sum::<usize>();
+        let size = |&atom: &u32| self.blueprint.dependencies.graph[atom as usize].len();
+        self.literals_done += self.literals_in_hand;
+        self.literals_in_hand = self.members().unwrap_or_default().iter().map(size).sum();
         Some(())
     }
 

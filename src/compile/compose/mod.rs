@@ -21,6 +21,9 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::Id;
 
+/// A step in a large diagram takes about as long as this many pairs of rows.
+const STEP_COST: f64 = 4.0;
+
 pub struct Composition<'a> {
     direction: Direction,
     functions: Functions<'a>,
@@ -39,7 +42,7 @@ impl<'a> Composition<'a> {
 
     /// Diagrams only grow on the way up. One that is stuck near the bottom gets little of a round.
     fn share(&self) -> f64 {
-        self.progress().clamp(1.0 / 16.0, 0.5)
+        self.progress().clamp(1.0 / 8.0, 1.0) / STEP_COST
     }
 
     fn compose(&mut self, round: &Round) -> Result<()> {

@@ -46,7 +46,7 @@ pub struct Families {
     larger: IndexSet<Box<[Member]>, FxBuildHasher>,
     /// The members held in `larger`.
     members: usize,
-    /// The pairs of members joined so far.
+    /// The operations on pairs of members so far, which take time even when their result is remembered.
     pairs: u64,
 }
 
@@ -88,6 +88,7 @@ impl Families {
     /// Guesses need not be listed under a state if they also reach one that is stable whenever it is.
     fn drop_dominated(&mut self, members: &mut Members) {
         for rivals in members.chunk_by_mut(|a, b| a.closed == b.closed) {
+            self.pairs += (rivals.len() * (rivals.len() - 1) / 2) as u64;
             for (weak, strong) in itertools::iproduct!(0..rivals.len(), 0..rivals.len()).filter(|(a, b)| a != b) {
                 if self.diagrams.and_not(rivals[strong].smaller, rivals[weak].smaller) == Bdd::FALSE {
                     rivals[weak].guesses = self.diagrams.and_not(rivals[weak].guesses, rivals[strong].guesses);
@@ -107,7 +108,7 @@ impl Families {
             return join_members(&mut self.diagrams, a.0, b.0, cube).map(Family);
         }
         let (left, right): (Members, Members) = (self.members(&a).into(), self.members(&b).into());
-        self.pairs += (left.len() * right.len()) as u64;
+        self.pairs += 4 * (left.len() * right.len()) as u64;
         let pairs = itertools::iproduct!(&left, &right);
         let joined: Members = pairs.filter_map(|(&a, &b)| join_members(&mut self.diagrams, a, b, cube)).collect();
         self.of(joined)

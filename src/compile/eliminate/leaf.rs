@@ -1,5 +1,6 @@
 //! The rows of a single factor.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::family::{Families, Family, Member};
@@ -14,6 +15,8 @@ pub struct Leaves<'a> {
     pub network: &'a Network,
     pub layout: &'a Layout,
     pub families: &'a mut Families,
+    /// The tests on guesses with many values, which every row would otherwise build again.
+    pub tests: FxHashMap<Test, Bdd>,
 }
 
 /// Values for the columns of a factor.
@@ -95,7 +98,15 @@ impl Leaves<'_> {
     }
 
     fn test(&mut self, test: Test, columns: &Assignment) -> Bdd {
-        self.by_value(test.var, columns, &mut |this, value| Bdd::constant(this.network.passes(test, value)))
+        if let Some(&known) = self.tests.get(&test) {
+            return known;
+        }
+        let holds =
+            self.by_value(test.var, columns, &mut |this, value| Bdd::constant(this.network.passes(test, value)));
+        if matches!(self.network.sorts[test.var], Sort::Guess { values: 3.. }) {
+            self.tests.insert(test, holds);
+        }
+        holds
     }
 
     /// The diagram that equals `case(value)` wherever a variable has that value.

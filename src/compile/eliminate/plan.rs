@@ -15,6 +15,9 @@ use crate::compile::layout::{Key, Layout, allocate};
 use crate::compile::network::{EVIDENCE, Network, QUERY, Sort, Var};
 use crate::ground::program::ChoiceId;
 
+/// The bits of the largest full table that memory could hold.
+const REACH: f64 = 30.0;
+
 pub struct Join {
     pub operands: [NodeId; 2],
     /// The bits of the columns that both operands have.
@@ -33,6 +36,8 @@ pub struct Plan<'a> {
     pub cost: f64,
     /// The most variables in one table.
     pub width: usize,
+    /// Whether it can only get through if most values of its columns never occur together.
+    pub is_long_shot: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -52,12 +57,14 @@ impl<'a> Plan<'a> {
                 .for_each(|(var, place)| position[var.index()] = place);
             network.to_mut().chain(&position);
         }
-        let mut tree = Tree::of_order(&network, order(&network, heuristic, budget)?.into_iter());
+        let order = order(&network, heuristic, budget)?;
+        let Some(mut tree) = Tree::of_order(&network, order.into_iter()) else { return Ok(None) };
         if !searched.is_empty() {
             tree = straighten(&tree, searched);
         }
         let (cost, width) = (tree.cost, tree.nodes.iter().map(|node| node.scope.len()).max().unwrap_or(0));
-        Ok(lay_out(&tree).map(|(joins, layout)| Plan { network, joins, layout, heuristic, cost, width }))
+        let is_long_shot = tree.column_bits > REACH;
+        Ok(lay_out(&tree).map(|(joins, layout)| Plan { network, joins, layout, heuristic, cost, width, is_long_shot }))
     }
 }
 

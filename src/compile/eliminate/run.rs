@@ -94,7 +94,8 @@ impl<'a> Run<'a> {
 
     fn start(&mut self, number: usize) -> Option<Joining> {
         let (network, operands) = (&*self.plan.network, self.plan.joins[number].operands);
-        let mut leaves = Leaves { network, layout: &self.plan.layout, families: &mut self.families };
+        let mut leaves =
+            Leaves { network, layout: &self.plan.layout, families: &mut self.families, tests: FxHashMap::default() };
         let entries = operands.map(|operand| match network.factors.get(operand.index()) {
             Some(factor) => leaves.rows(factor),
             None => vec![(Row { key: 0, family: Family::ANY }, &[][..])],
@@ -162,6 +163,7 @@ impl<'a> Run<'a> {
 
 impl Runner for Run<'_> {
     fn advance(&mut self, round: &Round) -> Result<()> {
+        let round = round.shortened(if self.plan.is_long_shot { 1.0 / 8.0 } else { 1.0 });
         while !self.is_done() && round.allows(self.work())? {
             round.budget.progress(|| format!("compiling: join {} of {}", self.tape.steps.len(), self.plan.joins.len()));
             self.tape.check_room(self.joining.as_ref().map_or(0, |join| join.output.rows.len()))?;

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::order::Sets;
 use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec, id};
+use crate::compile::layout::Key;
 use crate::compile::network::{Factor, Network, Sort, Var};
 
 id!(
@@ -34,6 +35,8 @@ pub struct Tree<'a> {
     kept: IdVec<Var, bool>,
     /// An estimate of the pairs of rows that all the joins go through.
     pub cost: f64,
+    /// The most bits that the columns of one table take.
+    pub column_bits: f64,
 }
 
 impl<'a> Tree<'a> {
@@ -58,21 +61,35 @@ impl<'a> Tree<'a> {
         let mentions = nodes.entries().flat_map(|(id, node)| node.scope.iter().map(move |(var, _)| (var.0, id)));
         let mut kept = IdVec::filled(false, network.sorts.len());
         network.kept.iter().for_each(|&var| kept[var] = true);
-        Tree { network, mentions: Lists::group(network.sorts.len(), mentions), nodes, kept, cost: 0.0 }
+        Tree {
+            network,
+            mentions: Lists::group(network.sorts.len(), mentions),
+            nodes,
+            kept,
+            cost: 0.0,
+            column_bits: 0.0,
+        }
     }
 
-    /// Joins, for each variable in turn, the tables that mention it.
-    pub fn of_order(network: &'a Network, order: impl Iterator<Item = Var>) -> Tree<'a> {
+    /// Joins, for each variable in turn, the tables that mention it. Nothing if they cannot fit in a key.
+    pub fn of_order(network: &'a Network, order: impl Iterator<Item = Var>) -> Option<Tree<'a>> {
         let mut tree = Tree::new(network);
         let (leaves, mut sets) = (tree.nodes.ids(), Sets::new(2 * tree.nodes.len()));
         for var in order {
             let bucket = tree.mentions[var.index()].iter().map(|leaf| NodeId(sets.find(leaf.0))).collect();
             tree.join_all(bucket, &mut sets);
+            if !tree.fits() {
+                return None;
+            }
         }
         let parts = leaves.filter(|&leaf| leaf != tree.unit()).map(|leaf| NodeId(sets.find(leaf.0))).collect();
         let all = tree.join_all(parts, &mut sets).unwrap_or(tree.unit());
         tree.join(all, tree.unit());
-        tree
+        Some(tree)
+    }
+
+    fn fits(&self) -> bool {
+        self.column_bits < f64::from(Key::BITS)
     }
 
     pub fn unit(&self) -> NodeId {
@@ -89,6 +106,7 @@ impl<'a> Tree<'a> {
         };
         let (mut largest, mut small) = (bucket.pop()?, None);
         for next in bucket {
+            self.fits().then_some(())?;
             small = Some(match small {
                 Some(small) if self.stays_small(small, next) => join(self, small, next),
                 Some(small) => {
@@ -125,7 +143,12 @@ impl<'a> Tree<'a> {
         let pairs = (a.size + b.size - shared).max(a.size).max(b.size);
         let size = pairs.min(self.capacity(&scope));
         self.cost += pairs.exp2();
+        self.column_bits = self.column_bits.max(self.columns(&scope));
         self.nodes.push(Node { operands: Some([left, right]), scope, eliminated, size })
+    }
+
+    fn columns(&self, scope: &[(Var, u32)]) -> f64 {
+        scope.iter().map(|&(var, _)| column_bits(self.network.sorts[var])).sum()
     }
 
     /// A rough count of the distinct rows over a scope, as a power of two.
@@ -133,10 +156,14 @@ impl<'a> Tree<'a> {
         let sorts = || scope.iter().map(|&(var, _)| self.network.sorts[var]);
         let primed = sorts().filter(|&sort| sort == Sort::Primed).count() as f64;
         let guessed: u32 = sorts().filter(|sort| matches!(sort, Sort::Guess { .. })).map(Sort::bits).sum();
-        sorts().map(column_bits).sum::<f64>() + 1.5 * f64::from(guessed) + primed * (primed + 1.0).log2()
+        self.columns(scope) + 1.5 * f64::from(guessed) + primed * (primed + 1.0).log2()
     }
 }
 
 fn column_bits(sort: Sort) -> f64 {
-    if sort.is_column() { f64::from(sort.values()).log2() } else { 0.0 }
+    match sort {
+        Sort::Column { values: 2 } => 1.0,
+        Sort::Column { values } => f64::from(values).log2(),
+        _ => 0.0,
+    }
 }

@@ -122,11 +122,17 @@ impl Tape {
 
     /// Fills in the cells of every join.
     pub fn forward<W: Weight>(&self, cells: &mut [W], budget: &Budget) -> Result<()> {
-        for products in self.products.chunks(STRIDE) {
-            budget.check()?;
-            for &Product { left, right, output } in products {
-                let (operands, outputs) = cells.split_at_mut(output as usize);
-                outputs[0].add_product(&operands[left as usize], &operands[right as usize]);
+        multiply(&self.products, cells, budget)
+    }
+
+    /// Fills in the final cells, and empties the others on the way, since whole numbers grow with every join.
+    pub fn drain<W: Weight>(&self, cells: &mut [W], budget: &Budget) -> Result<()> {
+        let mut done = 0;
+        for steps in self.steps.chunks(16) {
+            let end = steps[steps.len() - 1].end;
+            multiply(&self.products[std::mem::replace(&mut done, end)..end], cells, budget)?;
+            for operand in steps.iter().flat_map(|step| [&step.left, &step.right]) {
+                cells[operand.start as usize..operand.end as usize].fill(W::nothing());
             }
         }
         Ok(())
@@ -151,8 +157,7 @@ impl Tape {
     /// That is a derivative of the sum, so one backward pass gives it for all of them.
     pub fn by_mark<W: Weight>(&self, cells: &[W], sum: &[u32], queries: usize, budget: &Budget) -> Result<Vec<[W; 2]>> {
         let mut totals = vec![[W::nothing(), W::nothing()]; queries];
-        if sum.is_empty() || queries == 1 && self.marks.iter().all(|mark| mark.holds) {
-            totals[0][1] = W::sum(sum.iter().map(|&cell| &cells[cell as usize]));
+        if sum.is_empty() {
             return Ok(totals);
         }
         let slopes = self.slopes(cells, sum, budget)?;
@@ -161,4 +166,20 @@ impl Tape {
         }
         Ok(totals)
     }
+}
+
+fn multiply<W: Weight>(products: &[Product], cells: &mut [W], budget: &Budget) -> Result<()> {
+    for products in products.chunks(STRIDE) {
+        budget.check()?;
+        for &Product { left, right, output } in products {
+            let (operands, outputs) = cells.split_at_mut(output as usize);
+            outputs[0].add_product(&operands[left as usize], &operands[right as usize]);
+        }
+    }
+    Ok(())
+}
+
+/// The total of some cells.
+pub fn total<W: Weight>(cells: &[W], sum: &[u32]) -> W {
+    W::sum(sum.iter().map(|&cell| &cells[cell as usize]))
 }

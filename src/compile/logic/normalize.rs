@@ -18,6 +18,8 @@ impl Logic {
         if self.rules.iter().all(|rule| rule.threshold.is_none()) {
             return Ok(());
         }
+        // A counter can be large, so none is made for a sum that does not matter.
+        self.slice();
         let loops = positive_loops(self);
         for mut rule in take(&mut self.rules) {
             if let Some(threshold) = rule.threshold.take() {

@@ -16,21 +16,24 @@ const ROUNDS: usize = 8;
 impl Logic {
     /// The relevant rules, in the normal form that the encoder reads.
     pub fn prepare(mut self, budget: &Budget) -> Result<Logic> {
-        self.slice();
         self.name_sums(budget)?;
         self.shift();
-        self.simplify();
+        let dependencies = Dependencies::new(&self);
+        self.simplify_by(&dependencies);
         budget.check()?;
-        if self.expose_guesses() {
+        if dependencies.kinds.iter().any(|&kind| kind >= Kind::Guessing) && self.expose_guesses() {
             self.simplify();
         }
         Ok(self)
     }
 
     pub fn simplify(&mut self) {
-        let dependencies = Dependencies::new(self);
-        self.propagate_evidence(&dependencies);
-        self.substitute(&dependencies);
+        self.simplify_by(&Dependencies::new(self));
+    }
+
+    fn simplify_by(&mut self, dependencies: &Dependencies) {
+        self.propagate_evidence(dependencies);
+        self.substitute(dependencies);
         self.slice();
         // A positive loop may have come apart.
         self.shift();

@@ -55,6 +55,12 @@ pub fn clusters(logic: &Logic, dependencies: &Dependencies) -> Vec<Cluster> {
         let mut position = clusters.len();
         if owned[component].is_empty() {
             let parents: SmallVec<[usize; 4]> = below().map(|atom| variable[atom]).sorted().dedup().collect();
+            // A function of one variable is a test on it, and no new variable.
+            if let (&[parent], &[atom]) = (&parents[..], members) {
+                variable[atom as usize] = parent;
+                clusters.push(Cluster::Node { atoms: atoms.collect(), private: Vec::new() });
+                continue;
+            }
             position = *by_parents.entry(parents).or_insert(position);
         }
         match clusters.get_mut(position) {
