@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -47,9 +48,11 @@ impl Program {
         Program::new(vec![Source::from_text("<text>", text)].into(), syntax)
     }
 
-    /// Reads files as one program. `-` is standard input. Without `syntax`, their extensions give it.
+    /// Reads files as one program, each once. `-` is standard input. Without `syntax`, their extensions give it.
     pub fn from_files(paths: &[impl AsRef<Path>], syntax: Option<Syntax>) -> Result<Program> {
-        let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        // Reading a file twice, as in `main.pl *.pl`, would give each of its probabilistic clauses two chances.
+        let identity = |path: &&Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).unique_by(identity).collect();
         let first = paths.first().ok_or_else(|| Error::usage("no file was given"))?;
         if let Some(other) = paths.iter().find(|path| syntax.is_none() && Syntax::of(path) != Syntax::of(first)) {
             let message = format!("{} and {} are in different syntaxes", first.display(), other.display());

@@ -130,3 +130,14 @@ fn check_reports_the_class_and_the_consistency() {
     assert_eq!(check(odd, "--inconsistent normalize").json()["inconsistent"], json!([0.25, 0.25]));
     check("state_fluent(f). action(a). 0.5::f(1). :- f(1), f(0).", "").assert_refused(1, &["no stable model"]);
 }
+
+#[test]
+fn a_file_that_is_named_twice_is_read_once() {
+    let answers = credal(&[("p.pl", "0.3::a. query(a).")], "query p.pl ./p.pl --json").json();
+    assert_eq!(answers["queries"][0]["lower"], 0.3);
+}
+
+#[test]
+fn a_condition_written_as_an_assignment_is_refused() {
+    query("0.3::a. query(a).", "--evidence a=false").assert_refused(1, &["write `not a`"]);
+}

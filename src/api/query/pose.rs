@@ -78,6 +78,7 @@ impl Program {
             let whole = formula::option(sources, flag, text);
             let is_query = flag == "--query";
             let parsed = if is_query { formula::query } else { formula::propositional }(sources, whole)?;
+            parsed.atoms().into_iter().try_for_each(|&atom| refuse_assignment(sources, atom))?;
             if !(is_query && as_literal(&parsed).is_some()) {
                 parsed.atoms().into_iter().try_for_each(|&atom| refuse_variables(sources, atom))?;
             }
@@ -116,6 +117,14 @@ fn as_literal<A: Copy>(formula: &Formula<A>) -> Option<(A, bool)> {
         Formula::Not(inner) => as_literal(inner).map(|(atom, positive)| (atom, !positive)),
         _ => None,
     }
+}
+
+/// `a=true` would be read as a unification, which never holds.
+fn refuse_assignment(sources: &Sources, atom: Span) -> Result<()> {
+    let Some((name, value)) = sources.text(atom).rsplit_once('=') else { return Ok(()) };
+    let Ok(value) = value.trim().parse::<bool>() else { return Ok(()) };
+    let meant = format!("write `{}{}`", if value { "" } else { "not " }, name.trim());
+    Err(Error::new("an atom is not given its value with `=`").at(atom).help(meant))
 }
 
 /// The atoms of a formula are grounded one by one, so a variable could not tie two of them together.
