@@ -1,14 +1,13 @@
-"""Times calls of the installed Python package: python benches/python_calls.py"""
+"""Prints the median seconds of some small calls of the installed package, as JSON."""
 
+import json
 import statistics
-import time
-from collections.abc import Callable
-from pathlib import Path
+import timeit
 
 import credal
 from credal.gym import ProcessEnv
+from measure import PROGRAMS
 
-PROGRAMS = Path(__file__).parents[1] / "programs"
 LINKS = 200
 CHAIN = f"""
     0.3::wet(0).
@@ -18,25 +17,20 @@ CHAIN = f"""
 """
 
 
-def report(name: str, call: Callable[[], object]) -> None:
-    seconds = []
-    for _ in range(500):
-        start = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - start)
-    print(f"{name:36} {1000 * statistics.median(seconds):.3f} ms")
-
-
 def main() -> None:
     commute, machine = credal.load(PROGRAMS / "commute.pl"), credal.load(PROGRAMS / "machine.pl")
     fact, chain = credal.Program("a."), credal.Program(CHAIN)
     compiled, env = chain.compile(), ProcessEnv(machine)
-    report("query a single fact", lambda: fact.query("a")["a"])
-    report("query commute.pl", lambda: commute.query()["cycle"])
-    report("solve machine.pl", lambda: machine.solve().value)
-    report(f"query a chain of {LINKS}", lambda: chain.query().lower)
-    report("ask it again with a new label", lambda: compiled.ask(probabilities={"wet(0)": 0.5}).lower)
-    report("one step of the environment", lambda: env.step(1))
+    calls = {
+        "Query a single fact": lambda: fact.query("a")["a"],
+        "Query `commute.pl`": lambda: commute.query()["cycle"],
+        "Solve `machine.pl`": lambda: machine.solve().value,
+        f"Query a chain of {LINKS}": lambda: chain.query().lower,
+        "Ask it again, compiled, under a new label": lambda: compiled.ask(probabilities={"wet(0)": 0.5}).lower,
+        "One step of the environment": lambda: env.step(1),
+    }
+    medians = {name: statistics.median(timeit.repeat(call, number=1, repeat=500)) for name, call in calls.items()}
+    print(json.dumps(medians))
 
 
 if __name__ == "__main__":

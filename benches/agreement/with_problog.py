@@ -1,8 +1,6 @@
 #!/usr/bin/env python3
 """Compare credal's answers with ProbLog's on seeded random stratified programs.
 
-    python benches/against_problog.py target/release/credal --programs 500
-
 Run it with a Python that has `problog`. It prints each program on which the two differ, and then exits with 1.
 """
 
@@ -139,7 +137,7 @@ def differences(ours: Answers | None, theirs: Answers | None) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary")
+    parser.add_argument("credal")
     parser.add_argument("--programs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first program")
     options = parser.parse_args()
@@ -147,7 +145,7 @@ def main() -> None:
     differing = refused = 0
     for seed in range(options.seed, options.seed + options.programs):
         program = Generator(seed).program()
-        ours = ask_credal(options.binary, program)
+        ours = ask_credal(options.credal, program)
         try:
             theirs = ask_problog(program)
         except Exception as error:  # noqa: BLE001  (a fault of ProbLog's can raise anything)

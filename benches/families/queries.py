@@ -1,16 +1,9 @@
-#!/usr/bin/env python3
-"""Print a seeded inference program: families.py FAMILY SIZE [SEED]
-
-Families whose name is in CLINGO_STYLE need the extension .lp; the others are in Prolog style.
-"""
+"""Seeded programs for `credal query`."""
 
 import itertools
 import random
-import sys
-from collections.abc import Callable, Iterator
 
-Lines = Iterator[str]
-Family = Callable[[int, random.Random], Lines]
+from . import Family, Lines
 
 
 def label(rng: random.Random, low: int = 10, high: int = 90) -> str:
@@ -135,19 +128,17 @@ def quorum(size: int, rng: random.Random) -> Lines:
     yield "#query(agrees(0))."
 
 
-CLINGO_STYLE = {"quorum"}
-FAMILIES: dict[str, Family] = {
-    family.__name__: family
-    for family in (
-        *(bayesian, marginals, credal_network, diagnosis, dice, paths, argumentation),
-        *(smokers_all, joggers, joggers_seen, asthma, quorum),
-    )
+SIZES: dict[Family, int] = {
+    bayesian: 1000,
+    marginals: 1000,
+    diagnosis: 200,
+    dice: 100,
+    paths: 12,
+    argumentation: 100,
+    smokers_all: 100,
+    joggers: 100,
+    quorum: 100,
+    credal_network: 20,
+    asthma: 8,
+    joggers_seen: 6,
 }
-
-
-def program(family: str, size: int, seed: int = 1) -> str:
-    return "\n".join(FAMILIES[family](size, random.Random(seed))) + "\n"
-
-
-if __name__ == "__main__":
-    sys.stdout.write(program(sys.argv[1], *map(int, sys.argv[2:])))

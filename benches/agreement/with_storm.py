@@ -1,8 +1,6 @@
 #!/usr/bin/env python3
 """Check that Storm loads what `credal export` writes, and finds the value that `credal solve` does.
 
-    python benches/storm_agreement.py target/release/credal [PROGRAM...]
-
 Needs `pip install stormpy`. Each program is exported in both formats, as a process and as the chain under its
 best policy. A program that the formats cannot state exactly is listed with the reason.
 """
@@ -72,7 +70,7 @@ def main() -> int:
     cli.add_argument("credal")
     cli.add_argument("programs", nargs="*", type=Path)
     options = cli.parse_args()
-    examples = sorted((Path(__file__).parent.parent / "programs").glob("*.pl"))
+    examples = sorted((Path(__file__).resolve().parents[2] / "programs").glob("*.pl"))
     worst, compared = 0.0, 0
     for program in options.programs or [path for path in examples if "state_fluent" in path.read_text()]:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,18 +1,8 @@
-#!/usr/bin/env python3
-"""Time the factored backup: factored.py BINARY. Print one seeded process: factored.py FAMILY SIZE [SEED]"""
+"""Seeded processes with many fluents and long rows, which suit the factored backup."""
 
-import json
 import random
-import re
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
 
-Lines = Iterator[str]
-Family = Callable[[int, random.Random], Lines]
+from . import Family, Lines
 
 COUNT = """count([],0).
 count([H|T],N) :- up(H,0), count(T,M), N is M+1.
@@ -107,47 +97,15 @@ def pairs(size: int, rng: random.Random) -> Lines:
     yield "owns(P,1) :- buys(P). 0.7::owns(P,1) :- owns(P,0)."
 
 
-SIZES: dict[Family, list[int]] = {
-    ring: [8, 14, 20],
-    tangle: [10, 18],
-    concurrent: [8, 12],
-    two_crews: [14],
-    storms: [16],
-    life: [12, 16],
-    intervals: [14, 18],
-    rivals: [8, 12],
-    tanks: [8],
-    pairs: [8, 10],
-}
-
-
-def program(family: Family, size: int, seed: int = 1) -> str:
-    return "\n".join(family(size, random.Random(seed))) + "\n"
-
-
-def measure(binary: str, file: Path) -> str:
-    """The states, sweeps and value of a whole run, and its best wall time out of up to three."""
-    times: list[float] = []
-    while len(times) < 3 and sum(times) < 2:
-        start = time.perf_counter()
-        command = [binary, "solve", str(file), "--summary", "--json", "--stats"]
-        run = subprocess.run(command, capture_output=True, text=True, check=True)
-        times.append(time.perf_counter() - start)
-    solution, sweeps = json.loads(run.stdout), re.findall(r"sweeps\D*(\d+)", run.stderr)
-    return f"{solution['states']:>9} states {sweeps[0]:>4} sweeps {min(times):8.3f} s  value {solution['value']:.6f}"
-
-
-def main(name: str, *numbers: str) -> None:
-    if numbers:
-        sys.stdout.write(program({family.__name__: family for family in SIZES}[name], *map(int, numbers)))
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "process.pl")
-        for family, sizes in SIZES.items():
-            for size in sizes:
-                file.write_text(program(family, size))
-                print(f"{family.__name__:>10} {size:>2} {measure(name, file)}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+ROWS: list[tuple[str, Family, int]] = [
+    ("20 machines in a ring", ring, 20),
+    ("18 machines with random neighbours", tangle, 18),
+    ("12 machines, any subset repaired: 4,096 joint actions", concurrent, 12),
+    ("14 machines, at most two repaired", two_crews, 14),
+    ("16 correlated fluents", storms, 16),
+    ("A game of life with up to eight neighbours a cell", life, 16),
+    ("8 five-valued fluents", tanks, 8),
+    ("10 pairs with set-valued steps", pairs, 10),
+    ("18 interval fluents, values monotone", intervals, 18),
+    ("12 interval fluents, values not monotone", rivals, 12),
+]

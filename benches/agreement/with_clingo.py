@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """Compare credal with clingo's own solver on random clingo-style programs.
 
-    clingo_style.py CREDAL [COUNT] [SEED]
-
 The reference lists the total choices, and asks the `clingo` package from PyPI for the stable models of each.
 """
 
+import argparse
 import itertools
 import json
 import random
@@ -70,19 +69,23 @@ def answer(credal: str, text: str) -> Bounds | None:
 
 
 def main() -> int:
-    credal, (count, seed) = sys.argv[1], map(int, [*sys.argv[2:], *["300", "0"][len(sys.argv) - 2 :]])
-    rng, differences, imprecise = random.Random(seed), 0, 0
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("credal")
+    parser.add_argument("--programs", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng, differences, imprecise = random.Random(options.seed), 0, 0
     coins = {"c(1)": Fraction(1, 3), "c(2)": Fraction(1, 3), "coin(1)": Fraction(1, 4), "coin(2)": Fraction(1, 4)}
-    for _ in range(count):
+    for _ in range(options.programs):
         rules = "d(1..2).\n" + "".join(f"{head(rng)} :- {body(rng)}.\n" for _ in range(rng.randint(2, 5)))
         drawn, condition = atom(rng, "X", "pqr"), body(rng)
         text = f"{rules}1/3::c(1..2).\n1/4::{drawn} :- {condition}.\nquery({';'.join(QUERIES)}).\n"
         expected = reference(f"{rules}{drawn} :- coin(X), {condition}.", coins)
         imprecise += any(low < high for low, high in expected or [])
-        if answer(credal, text) != expected:
+        if answer(options.credal, text) != expected:
             differences += 1
             print(f"credal differs on\n{text}")
-    print(f"{count} programs, {imprecise} with a lower bound below the upper, {differences} differences")
+    print(f"{options.programs} programs, {imprecise} with a lower bound below the upper, {differences} differences")
     return int(differences > 0)
 
 
