@@ -27,6 +27,14 @@ fn numbers_are_compared_within_their_tolerance() {
 }
 
 #[test]
+fn counts_are_compared_exactly() {
+    let text = |fluents| {
+        format!("% run: solve --summary -e 10\naction(a). state_fluent(f(I)) :- between(1, {fluents}, I). f(_, 1).")
+    };
+    assert_fails(after_edit(&text(1), &text(2)), "states: was 2, now 4");
+}
+
+#[test]
 fn an_action_may_change_only_to_one_that_it_is_tied_with() {
     let text = |a, b| format!("% run: solve p.pl -e 1e-3\naction(a). action(b). utility(a, {a}). utility(b, {b}).");
     assert_eq!(after_edit(&text(0.0, 1.0), &text(1.0, 1.0)).status, 0);

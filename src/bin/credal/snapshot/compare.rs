@@ -54,7 +54,8 @@ impl Comparison<'_> {
                     self.values(&format!("{path}[{name}]"), stored, new);
                 }
             }
-            _ if stored.as_f64().zip(new.as_f64()).is_some_and(|(one, other)| self.run.agree(one, other)) => {}
+            // Whole numbers are counts, which no tolerance covers.
+            _ if new.is_f64() && stored.as_f64().zip(new.as_f64()).is_some_and(|(a, b)| self.run.agree(a, b)) => {}
             _ => {
                 self.found.push(format!("{}: was {}, now {}", path.trim_start_matches('.'), brief(stored), brief(new)))
             }
