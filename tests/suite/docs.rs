@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{credal_in, folder};
+use crate::support::{credal, credal_in, folder};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -53,6 +53,24 @@ fn examples_print_what_the_manual_shows() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// A snippet may read predicates that it does not define.
+#[test]
+fn every_snippet_is_a_program_in_one_of_the_syntaxes() {
+    for page in pages() {
+        for snippet in blocks(&fs::read_to_string(&page).unwrap(), "prolog") {
+            let files = [("lenient.pl", ":- unknown(fail)."), ("p.pl", snippet), ("p.lp", snippet)];
+            let [prolog, clingo] = ["check lenient.pl p.pl", "check p.lp"].map(|command| credal(&files, command));
+            assert!(
+                prolog.status == 0 || clingo.status == 0,
+                "{}:\n{}{}",
+                page.display(),
+                prolog.stderr,
+                clingo.stderr
+            );
+        }
+    }
 }
 
 #[test]

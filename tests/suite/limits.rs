@@ -1,6 +1,7 @@
 //! Runs that meet a limit end with a message and exit status 3, never with a signal.
 #![cfg(unix)]
 
+use std::io::Read;
 use std::process::{Command, Output, Stdio};
 
 use crate::support::{credal, folder};
@@ -41,6 +42,32 @@ fn a_small_address_space_gives_an_answer_or_a_limit() {
         assert!(shell("0.5::a. query(a).", &script).status.success(), "{script}");
     }
     assert_eq!(shell(HUGE, "ulimit -v 250000; $0 query p.pl --memory 100G").status.code(), Some(3));
+}
+
+#[test]
+fn ctrl_c_stops_a_run() {
+    // The warning about `undefined` shows that the run has begun.
+    let folder = folder(&[("p.lp", &format!("{PIGEONS} b :- undefined."))]);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_credal"));
+    command.current_dir(folder.path()).args(["query", "p.lp", "--engine=enumerate", "--timeout=60"]);
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    shell("", &format!("kill -INT {}", child.id()));
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(3));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("error: interrupted"));
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_file_whole_and_no_other() {
+    let process = "state_fluent(f(I)) :- between(1, 6, I). action(a). 0.5::f(_, 1). utility(f(1, 0), 1).";
+    for command in ["solve --policy-out", "solve --report", "export --to drn --out", "learn --episodes 99 --report"] {
+        let script =
+            format!("echo old > kept; trap '' XFSZ; ulimit -f 1; $0 {command} kept p.pl; echo $?; cat kept; ls -A");
+        let output = shell(process, &script);
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "1\nold\nkept\np.pl\n", "{command}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write kept"), "{command}");
+    }
 }
 
 #[test]

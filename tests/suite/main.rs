@@ -5,6 +5,7 @@ mod combinations;
 mod docs;
 mod factored;
 mod inference;
+mod invariance;
 mod learn;
 mod limits;
 mod model;
