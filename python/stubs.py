@@ -14,7 +14,7 @@ ITEM = re.compile(
 FIELD = re.compile(r"^((?: {4}(?:///|#\[).*\n(?:(?: {8}| {4}\)).*\n)*)*) {4}(pub )?(\w+): (.*),$", re.MULTILINE)
 ALIAS = re.compile(r"^pub use .*\b(\w+) as (\w+);", re.MULTILINE)
 CALL = re.compile(r"pub fn \w+\([^)]*options: &(\w+)[^)]*\) -> (?:crate::)?Result<(\w+)>")
-BASES = {"Answers": "QueryResult", "Solution": "PolicyResult", "Learning": "PolicyResult"}
+BASES = {"Answers": "QueryResult", "Solution": "PolicyResult", "Learning": "PolicyResult", "Verdict": "TruthResult"}
 SCALARS = {"f64": "float", "bool": "bool", "String": "str", "Arc<str>": "str", "&'static str": "str"}
 SCALARS |= {"Atoms": "list[str]", "NewLabel": "float | tuple[float, float]", "PathBuf": "str | PathLike[str]"}
 SCALARS |= dict.fromkeys(["usize", "u32", "u64", "i64"], "int")
@@ -26,7 +26,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Literal, NotRequired, TypedDict
 
-from .result import PolicyResult, QueryResult, Result
+from .result import PolicyResult, QueryResult, Result, TruthResult
 '''
 
 

@@ -9,7 +9,7 @@ from typing import Literal, Self, TypeVar, Unpack
 import numpy as np
 
 from . import _core, types
-from .errors import CredalError
+from .errors import CredalError, UsageError
 from .result import Result
 
 R = TypeVar("R", bound=Result)
@@ -31,14 +31,29 @@ def _plain(value: object) -> object:
 
 
 def _keywords(options: Mapping[str, object], **more: object) -> str:
-    """The options as JSON. A state or an action may be the list of atoms that a result gives."""
+    """The options as JSON. A state or an action may be its atoms, and one value may stand for a list of one."""
     keywords = {name.removesuffix("_"): value for name, value in {**options, **more}.items()}
     for name, value in keywords.items():
-        if name in ("state", "action", "explain") and isinstance(value, list | tuple):
-            keywords[name] = ",".join(value)
-        elif name in ("query", "observable") and isinstance(value, str):
+        if name in ("state", "action", "explain"):
+            keywords[name] = _atoms(value)
+        elif name == "actions" and isinstance(value, list | tuple):
+            keywords[name] = ";".join(str(_atoms(step)) for step in value)
+        elif name in ("query", "observable", "controller_out") and isinstance(value, str | os.PathLike):
             keywords[name] = [value]
     return json.dumps(keywords, default=_plain)
+
+
+def _atoms(value: object) -> object:
+    return ",".join(sorted(value)) if isinstance(value, list | tuple | set | frozenset) else value
+
+
+def _refuse_rounding(labels: Mapping[str, object]) -> None:
+    """A label travels as a decimal, so the exact answer for a `Fraction(1, 3)` would be that of another program."""
+    for name, label in labels.items():
+        for end in label if isinstance(label, list | tuple) else [label]:
+            if isinstance(end, Fraction) and Fraction(repr(float(end))) != end:
+                message = f"an exact answer needs decimal labels, and `{name}` has {end}; write that in the program"
+                raise UsageError(message, message, None, None)
 
 
 def _asking(queries: tuple[str, ...], options: Mapping[str, object]) -> Mapping[str, object]:
@@ -155,6 +170,8 @@ class CompiledQueries:
 
     def ask(self, **options: Unpack[types.AskOptions]) -> types.Answers:
         """The bounds on the queries, as if the program had these `probabilities` and this `evidence`."""
+        if options.get("exact"):
+            _refuse_rounding(options.get("probabilities", {}))
         return _result(types.Answers, self._native.ask(_keywords(options)))
 
     def __repr__(self) -> str:

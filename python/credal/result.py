@@ -2,16 +2,28 @@
 
 import html
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 
-Arrays = tuple[bytes, bytes, bytes, list[list[str]], list[str]]
+Arrays = tuple[bytes, bytes, bytes, bytes, list[list[str]], list[str]]
+
+
+class _Policy(NamedTuple):
+    """The parts of `Arrays`. A state lists its true atoms, since a bit for every atom can take gigabytes."""
+
+    values: bytes
+    actions: bytes
+    atom_counts: bytes
+    atom_numbers: bytes
+    action_names: list[list[str]]
+    atoms: list[str]
 
 
 @dataclass(frozen=True)
@@ -83,12 +95,30 @@ class Result:
         return type(self), (_Copy(outcome.text(), outcome.json(), outcome.summary(), outcome.arrays()),)
 
 
-class QueryResult(Result):
-    """A result with bounds on queries."""
+class TruthResult(Result):
+    """A result that is true if its formula holds."""
+
+    def __bool__(self) -> bool:
+        return bool(self._summary["holds"])
+
+
+class QueryResult(Result, Mapping[str, tuple[float, float]]):
+    """A result that maps each `"q"` or `"q | given"` to its lower and upper probability."""
 
     def __getitem__(self, query: str) -> tuple[float, float]:
-        """The lower and upper probability of `"q"` or `"q | given"`. Spaces do not matter."""
-        return self._bounds[query.replace(" ", "")]
+        """Spaces and the condition may be left out, unless several queries then fit."""
+        if query in self._bounds:
+            return self._bounds[query]
+        fitting = self._short_names.get(str(query).replace(" ", ""), set())
+        if len(fitting) != 1:
+            raise KeyError(query)
+        return self._bounds[next(iter(fitting))]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._bounds)
+
+    def __len__(self) -> int:
+        return len(self._bounds)
 
     @property
     def lower(self) -> NDArray[np.float64]:
@@ -102,44 +132,54 @@ class QueryResult(Result):
 
     @cached_property
     def _bounds(self) -> dict[str, tuple[float, float]]:
-        rows = self._summary["queries"]
-        # A query alone also names its conditional form, unless it is asked under several conditions.
-        conditions: dict[str, set[str | None]] = {}
-        for row in rows:
-            conditions.setdefault(row["query"], set()).add(row["given"])
-        named = [(row["query"], row) for row in rows if row["given"] is None or len(conditions[row["query"]]) == 1]
-        named += [(f"{row['query']}|{row['given']}", row) for row in rows if row["given"] is not None]
-        return {name.replace(" ", ""): (row["lower"], row["upper"]) for name, row in named}
+        return {_full_name(row): (row["lower"], row["upper"]) for row in self._summary["queries"]}
+
+    @cached_property
+    def _short_names(self) -> dict[str, set[str]]:
+        names: dict[str, set[str]] = {}
+        for row in self._summary["queries"]:
+            for name in (row["query"], _full_name(row)):
+                names.setdefault(name.replace(" ", ""), set()).add(_full_name(row))
+        return names
+
+
+def _full_name(row: Mapping[str, Any]) -> str:
+    return str(row["query"]) if row["given"] is None else f"{row['query']} | {row['given']}"
 
 
 class PolicyResult(Result):
     """A result with a policy. Each array has one row for each of `policy`, and is made without that list."""
 
     @cached_property
-    def _arrays(self) -> Arrays:
-        return self._outcome.arrays() or (b"", b"", b"", [], [])
+    def _policy(self) -> _Policy:
+        arrays = self._outcome.arrays()
+        assert arrays is not None
+        return _Policy(*arrays)
 
     @property
     def values(self) -> NDArray[np.float64]:
         """The value of each state."""
-        return np.frombuffer(self._arrays[0], np.float64)
+        return np.frombuffer(self._policy.values, np.float64)
 
     @property
     def actions(self) -> NDArray[np.int64]:
         """The position in `action_names` of each state's action, or -1 in a terminal state."""
-        return np.frombuffer(self._arrays[1], np.int64)
+        return np.frombuffer(self._policy.actions, np.int64)
 
     @property
     def action_names(self) -> list[list[str]]:
         """The actions that the policy takes, each as its atoms."""
-        return self._arrays[3]
+        return self._policy.action_names
 
-    @property
+    @cached_property
     def holds(self) -> NDArray[np.bool_]:
         """For each state, whether each of `atoms` holds in it."""
-        return np.frombuffer(self._arrays[2], np.bool_).reshape(len(self.values), len(self.atoms))
+        states = np.repeat(np.arange(len(self.values)), np.frombuffer(self._policy.atom_counts, np.uint32))
+        holds = np.zeros((len(self.values), len(self.atoms)), np.bool_)
+        holds[states, np.frombuffer(self._policy.atom_numbers, np.uint32)] = True
+        return holds
 
     @property
     def atoms(self) -> list[str]:
         """The fluents and memories that hold in some state."""
-        return self._arrays[4]
+        return self._policy.atoms

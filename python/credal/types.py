@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Literal, NotRequired, TypedDict
 
-from .result import PolicyResult, QueryResult, Result
+from .result import PolicyResult, QueryResult, Result, TruthResult
 
 
 class Settings(TypedDict, total=False):
@@ -532,7 +532,7 @@ class Translation(Result):
     """The automaton in the Hanoi Omega-Automata format."""
 
 
-class Verdict(Result):
+class Verdict(TruthResult):
     """Whether a formula holds in a state."""
 
     formula: str

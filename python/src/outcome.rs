@@ -1,6 +1,6 @@
 //! A result that stays in Rust until Python asks for a part of it, since a policy can have millions of rows.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use credal::{Atoms, Decision, Error, Learning, Solution};
 use pyo3::prelude::*;
@@ -58,9 +58,9 @@ impl Outcome {
     }
 }
 
-/// The bytes of each state's value, of its action's number, and of its row of true atoms; then the actions, and
-/// the atoms that the columns stand for.
-type Arrays = (Vec<u8>, Vec<u8>, Vec<u8>, Vec<Vec<String>>, Vec<String>);
+/// The bytes of four arrays: each state's value, its action's number, how many atoms hold in it, and the numbers
+/// of those atoms, state after state. Then the actions and the atoms that the numbers stand for.
+type Arrays = (Vec<u8>, Vec<u8>, Vec<u8>, Vec<u8>, Vec<Vec<String>>, Vec<String>);
 
 #[pymethods]
 impl Outcome {
@@ -92,20 +92,15 @@ impl Outcome {
 fn arrays(policy: &[Decision]) -> Arrays {
     let actions: BTreeSet<&Atoms> = policy.iter().filter(|row| !row.terminal).map(|row| &row.action).collect();
     let number: BTreeMap<&Atoms, i64> = actions.iter().copied().zip(0..).collect();
-    let mut column: HashMap<&str, usize> = HashMap::new();
-    column.extend(policy.iter().flat_map(|row| row.state.iter().chain(&row.memory)).map(|atom| (&**atom, 0)));
-    let mut atoms: Vec<&str> = column.keys().copied().collect();
+    let held = || policy.iter().flat_map(|row| row.state.iter().chain(&row.memory)).map(|atom| &**atom);
+    let mut atoms = Vec::from_iter(held().collect::<HashSet<_>>());
     atoms.sort_unstable();
-    column.extend(atoms.iter().copied().zip(0..));
-
-    let mut holds = vec![0; policy.len() * atoms.len()];
-    for (position, row) in policy.iter().enumerate() {
-        row.state.iter().chain(&row.memory).for_each(|atom| holds[position * atoms.len() + column[&**atom]] = 1);
-    }
+    let column: HashMap<&str, u32> = atoms.iter().copied().zip(0..).collect();
     (
         policy.iter().flat_map(|row| row.value.to_ne_bytes()).collect(),
         policy.iter().flat_map(|row| if row.terminal { -1 } else { number[&row.action] }.to_ne_bytes()).collect(),
-        holds,
+        policy.iter().flat_map(|row| ((row.state.len() + row.memory.len()) as u32).to_ne_bytes()).collect(),
+        held().flat_map(|atom| column[atom].to_ne_bytes()).collect(),
         actions.iter().map(|action| action.iter().map(ToString::to_string).collect()).collect(),
         atoms.into_iter().map(String::from).collect(),
     )

@@ -35,12 +35,20 @@ def test_a_saved_policy_is_evaluated_and_simulated(lamp: credal.Program, tmp_pat
     assert lamp.simulate(policy=policy, discount=0.5, trials=4000).mean == pytest.approx(8 / 15, abs=0.05)
 
 
+def test_a_verdict_is_as_true_as_its_formula(lamp: credal.Program) -> None:
+    assert lamp.holds("box(wait, on)", state={"on"})
+    assert not lamp.holds("box(wait, on)")
+
+
+def test_steps_may_be_lists(lamp: credal.Program) -> None:
+    assert lamp.predict(actions=["press", ["wait"]]) == lamp.predict(actions="press;wait")
+
+
 def test_each_command_is_a_method(lamp: credal.Program) -> None:
     assert lamp.predict("on", actions="press;press").queries[0]["lower"] == pytest.approx(0.75)
     assert lamp.reach(from_="on", steps=1).count == "1"
     assert "{on}" in repr(lamp.transitions(state=[], action="press"))
     assert "digraph" in repr(lamp.export(to="dot"))
-    assert lamp.holds("box(wait, on)", state="on").holds
     assert lamp.check().consistent
     learnt = lamp.learn(ltl="F on", episodes=200)
     assert learnt.value == pytest.approx(1) and len(learnt.values) == len(learnt.policy) > 0

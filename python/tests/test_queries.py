@@ -30,6 +30,25 @@ def test_answers_come_as_pairs_arrays_and_records() -> None:
     assert answers.samples is None
 
 
+def test_answers_are_a_mapping() -> None:
+    program = credal.Program("0.5::a. 0.25::b. #query(a | b). #query(a | a). #query(b | a).", syntax="clingo")
+    answers = program.query()
+    assert dict(answers) == {"a | b": (0.5, 0.5), "a | a": (1, 1), "b | a": (0.25, 0.25)}
+    assert ["b" in answers, "a|b" in answers, "a" in answers] == [True, True, False]
+
+
+def test_names_that_differ_in_a_space_keep_their_own_answers() -> None:
+    answers = credal.Program("0.25::a. 0.5::nota.").query("not a", "nota")
+    assert (answers["not a"], answers["nota"]) == ((0.75, 0.75), (0.5, 0.5))
+
+
+def test_an_exact_answer_rounds_no_label() -> None:
+    compiled = credal.Program("0.5::a. query(a).").compile()
+    assert compiled.ask(probabilities={"a": Fraction(1, 8)}, exact=True).queries[0]["lower_exact"] == "1/8"
+    with pytest.raises(credal.UsageError, match="1/3"):
+        compiled.ask(probabilities={"a": (0, Fraction(1, 3))}, exact=True)
+
+
 def test_keywords_are_the_flags() -> None:
     answers = credal.load("programs/commute.pl").query("rain", given="late", exact=True, engine="enumerate")
     assert Fraction(answers.queries[0]["lower_exact"]) == Fraction(3, 17)
