@@ -3,7 +3,7 @@
 /// A file of `libgringo`, a text in it, and what replaces each occurrence. `$` stands for the text itself.
 pub type Mend = (&'static str, &'static str, &'static str);
 
-pub const MENDS: [&[Mend]; 4] = [SPEED, SYMBOLS, ARITHMETIC, INEQUALITIES];
+pub const MENDS: [&[Mend]; 4] = [SPEED, THREADS, ARITHMETIC, INEQUALITIES];
 
 const SPEED: &[Mend] = &[
     // The mixer's result is dropped, so keys collide and grounding takes quadratic time.
@@ -17,9 +17,11 @@ const SPEED: &[Mend] = &[
     ),
 ];
 
-/// The tables of interned terms, which all threads share.
-const SYMBOLS: &[Mend] = &[
-    // A caller reads its entry after the table is unlocked. A default argument holds the lock to its statement's end.
+/// What instances of clingo on different threads share.
+const THREADS: &[Mend] = &[
+    // This holds the callback for `@` terms of whichever grounding started last.
+    ("../libclingo/src/scripts.cc", "static Scripts scripts;", "thread_local $"),
+    // An interned term is read after its table is unlocked. A default argument holds the lock for longer.
     ("src/symbol.cc", "std::lock_guard<std::mutex> g(mutex_);", ""),
     ("src/symbol.cc", "static std::mutex mutex_;", "public: $"),
     (
@@ -28,7 +30,7 @@ const SYMBOLS: &[Mend] = &[
         "construct_unique(U &&x, std::unique_lock<std::mutex> const & =
             std::unique_lock<std::mutex>(UniqueConstruct<T>::mutex_))",
     ),
-    // They are never destroyed: that is slow, and a grounder that was left behind may still use them at exit.
+    // The tables are never destroyed: that is slow, and a grounder that was left behind may still use them at exit.
     ("src/symbol.cc", "static Set set_;", "static Set &set_;"),
     ("src/symbol.cc", "Set UniqueConstruct<T>::set_;", "Set &UniqueConstruct<T>::set_ = *new Set;"),
 ];

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::clingo::Control;
 
 /// clingo walks terms recursively.
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: u64 = 256 << 20;
 const POLL: Duration = Duration::from_millis(10);
 /// How many polls a grounder has to notice that it must stop.
 const GRACE: u32 = 30;
@@ -46,7 +46,7 @@ pub fn run<T: Send + 'static>(
         let control = Control::new(&[]);
         _ = sender.send(control.as_ref().map_err(Error::clone).and_then(|control| job(control, &held)));
     };
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
+    let thread = std::thread::Builder::new().stack_size(stack_bytes() as usize).spawn(work);
     let thread = thread.map_err(|cause| Error::limit(format!("cannot start the grounder: {cause}")))?;
     let (mut stop, mut ignored) = (None, 0);
     loop {
@@ -66,4 +66,13 @@ pub fn run<T: Send + 'static>(
             }
         }
     }
+}
+
+/// Under `ulimit -v`, most of the addresses are left for the heap.
+fn stack_bytes() -> u64 {
+    #[cfg(unix)]
+    if let Ok(addresses) = rlimit::Resource::AS.get_soft() {
+        return STACK_BYTES.min(addresses / 8);
+    }
+    STACK_BYTES
 }

@@ -66,6 +66,20 @@ fn damaged_programs_never_panic() {
 }
 
 #[test]
+fn groundings_on_several_threads_keep_their_own_rules() {
+    let rules = |size: usize| {
+        let mut sources = Sources::default();
+        let files = [sources.push(Source::from_text("test", &format!("{{ a(1..{size}) }}. b(X) :- a(X).")))];
+        super::ground(&mut sources, &files, &Request::default(), &Budget::unlimited()).unwrap().program.rules.len()
+    };
+    std::thread::scope(|scope| {
+        for size in [1, 10, 300, 1000] {
+            scope.spawn(move || (0..30).for_each(|_| assert_eq!(rules(size), 2 * size)));
+        }
+    });
+}
+
+#[test]
 fn names_in_any_script_come_back_unchanged() {
     for name in ["café", "été", "Über", "_日本", "a''b", "x'é'", "plain"] {
         assert!(escape(name).is_ascii());
