@@ -15,6 +15,7 @@ use crate::base::term::Rational;
 use crate::ground::declare::Reserved;
 use crate::ground::process::FluentKind;
 use crate::ground::program::{AtomId, Choice, GroundProgram, Literal, Query, Rule};
+use crate::ground::prolog::is_definable;
 
 /// A body that never holds.
 const NEVER: &str = "0 = 1";
@@ -38,13 +39,17 @@ pub fn write(program: &GroundProgram, out: &mut dyn Write) -> io::Result<()> {
 fn declares(program: &GroundProgram, atom: AtomId) -> bool {
     use Reserved::*;
     let Some((name, arguments)) = program.names[atom].and_then(|name| program.terms.parts(name)) else { return false };
-    let process = &program.process;
-    let is_process = !(process.fluents.is_empty() && process.actions.is_empty() && process.action_fluents.is_empty());
     match Reserved::of(name, arguments.len()) {
         Some(Initially | TerminalState | Violation | Forbidden | Obliged) => false,
-        Some(_) => is_process,
-        None => matches!((name, arguments.len()), ("query", 1) | ("evidence", 1 | 2)),
+        Some(_) => program.process.is_declared(),
+        None => Reserved::QUESTIONS.contains(&(name, arguments.len())),
     }
+}
+
+/// Whether the atom stands for a goal such as `(a, b)` or `1 < 2`, which no clause can define.
+fn is_goal(program: &GroundProgram, atom: AtomId) -> bool {
+    let parts = program.names[atom].and_then(|name| program.terms.parts(name));
+    program.terms.is_prolog_style() && parts.is_some_and(|(name, arguments)| !is_definable(name, arguments.len()))
 }
 
 struct Writer<'a> {
@@ -58,7 +63,11 @@ impl<'a> Writer<'a> {
         let taken: FxHashSet<&str> = program.names.ids().filter_map(functor).collect();
         let auxiliary = (0..).map(|longer| format!("aux{}", "_".repeat(longer))).find(|name| !taken.contains(&**name));
         let auxiliary = auxiliary.expect("the names are finitely many");
-        let is_own = |atom| functor(atom).is_some_and(|name| !name.starts_with('$')) && !declares(program, atom);
+        let is_own = |atom| {
+            functor(atom).is_some_and(|name| !name.starts_with('$'))
+                && !is_goal(program, atom)
+                && !declares(program, atom)
+        };
         let name = |atom: AtomId| if is_own(atom) { program.show(atom) } else { format!("{auxiliary}({})", atom.0) };
         Writer { program, names: program.names.ids().map(name).collect() }
     }

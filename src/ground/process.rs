@@ -29,6 +29,10 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn is_declared(&self) -> bool {
+        !(self.fluents.is_empty() && self.actions.is_empty() && self.action_fluents.is_empty())
+    }
+
     /// Refuses `after`, which only a command that tracks beliefs can honour.
     pub fn refuse_knowledge(&self) -> Result<()> {
         self.knowledge.first().map_or(Ok(()), |knowledge| {

@@ -43,10 +43,35 @@ fn each_ground_instance_is_one_choice() {
         ("0.5::a :- #count{ X : n(X) } > 1.", 0.5),
         ("0.5::a :- n(Y), #count{ X : e(X, Y) } = N, N > 0.", 0.75),
         ("1/4::c(1..2); 1/2::d. a :- d.", 0.75),
+        ("1 - 1/4::a :- n(1).", 0.75),
         ("0.5::a :- a. .25::a. 1.::b. 0e0::a.", 0.25),
     ] {
         let run = query(&format!("n(1..3). e(1,1). e(1,2). e(2,2). {clause} query(a)."), "");
         assert_bounds(&run, &[("a", probability, probability)]);
+    }
+}
+
+#[test]
+fn a_wide_annotated_disjunction_is_one_choice_for_each_instance() {
+    let die = |toss| (1..=2000).map(|face| format!("1/2000::d({toss},{face})")).collect::<Vec<_>>().join("; ");
+    let rules = "t(1..2). low :- d(T,F), F <= 1000. query(low).";
+    assert_bounds(&query(&format!("{}. {rules}", die("1")), ""), &[("low", 0.5, 0.5)]);
+    assert_bounds(&query(&format!("{} :- t(T). {rules}", die("T")), ""), &[("low", 0.75, 0.75)]);
+}
+
+#[test]
+fn clauses_that_are_written_out_meet_the_rest_of_the_program() {
+    for (program, options, probability) in [
+        ("0.5::p(1). a :- p(1), n(2). n(X) :- X = 1..2.", "", 0.5),
+        ("0.5::p(1). r(1) :- p(1). s(1) :- r(1). a :- s(X).", "", 0.5),
+        ("0.5::p(1). p(1) :- b. 0.5::b. a :- p(1).", "", 0.75),
+        ("#const k = 1. 0.5::p(k). a :- p(1).", "", 0.5),
+        ("0.5::p(k). a :- p(1).", "-c k=1", 0.5),
+        ("0.5::p(f(\"s\"), 16). a :- p(f(\"s\"), 0x10).", "", 0.5),
+        ("#external b. [true] 0.5::b. a :- b.", "", 0.5),
+        ("0.5::b. 0.5::-b. a :- b.", "--inconsistent normalize", 1.0 / 3.0),
+    ] {
+        assert_bounds(&query(&format!("{program} query(a)."), options), &[("a", probability, probability)]);
     }
 }
 
@@ -130,6 +155,8 @@ fn what_is_not_run_is_refused_by_name() {
         ("p(0.5).", "decimals"),
         ("p(2147483648).", "32 bits"),
         ("p([1,2]).", "--syntax prolog"),
+        ("a :- X = 1..3, X =< 2.", "is written `<=`"),
+        ("a(Y) :- X = 1..3, Y is X.", "is written `=`"),
         ("a :- b\nc.", "full stop"),
         ("#show a/0\nc.", "full stop"),
         ("a :- b\n0.5::c.", "full stop"),
@@ -208,6 +235,12 @@ fn declarations_that_do_not_fit_are_errors_in_both_styles() {
         ("0.5::f :- a.", "without its time argument"),
         ("f(1) :- f.", "time"),
         ("utility(f, 1).", "time"),
+        ("f(2) :- a.", "neither 0 nor 1"),
+        ("f(next) :- a.", "neither 0 nor 1"),
+        ("f(1) :- f(-1).", "neither 0 nor 1"),
+        ("now(1). f(T+1) :- now(T).", "neither 0 nor 1"),
+        ("utility(f(2), 1).", "neither 0 nor 1"),
+        ("state_fluent(g(x)). f(1) :- g(X, 2).", "neither 0 nor 1"),
         ("utility(a, much).", "much"),
         ("utility(a).", "does not fit"),
         ("state_fluent(f, multivalued).", "two ways"),
@@ -230,6 +263,29 @@ fn declarations_that_do_not_fit_are_errors_in_both_styles() {
 }
 
 #[test]
+fn an_unread_predicate_that_looks_meaningful_gets_a_warning_in_both_styles() {
+    for (clauses, words) in [
+        ("evidense(up(1)).", "`evidence`"),
+        ("query(up(0), up(1)).", "for each atom"),
+        ("utilty(up(1), 1).", "`utility`"),
+        ("reward(up(1), 1).", "`utility`"),
+        ("terminal :- up(0).", "`terminal_state`"),
+        ("0.5::upp(1) :- go.", "`up`"),
+        ("discount(1).", "--discount"),
+        ("reward(go, 1). utility(A, R) :- reward(A, R).", ""),
+        ("terminal :- up(0). query(terminal).", ""),
+    ] {
+        for file in BOTH_STYLES {
+            let run = credal(&[(file, &format!("state_fluent(up). action(go).\n{clauses}"))], &format!("solve {file}"));
+            match words {
+                "" => assert_eq!((run.status, run.stderr.as_str()), (0, "")),
+                _ => run.assert_refused(0, &[&format!("{file}:2:"), "nothing reads it", words]),
+            }
+        }
+    }
+}
+
+#[test]
 fn rewards_add_up_alike_in_both_styles() {
     for (clauses, reward) in [
         ("utility(a, 2). utility(a, 2).", 4.0),
@@ -237,6 +293,8 @@ fn rewards_add_up_alike_in_both_styles() {
         ("utility(a, X) :- n(X).", 3.0),
         ("utility(n(X), -0.25).", -0.5),
         ("utility(a, 1/4).", 0.25),
+        ("utility(a, (-1)/2 + 3 * 1/4 - -2).", 2.25),
+        ("action(f(go)). utility(f(go), 3).", 3.0),
         ("0.5::c(X) :- n(X). utility(a, 4) :- c(X).", 3.0),
         ("pays(a, 5). utility(A, R) :- pays(A, R).", 5.0),
         ("violation(v(X)) :- n(X). sanction(v(_), 1.5). sanction(v(1), 1).", -4.0),
@@ -270,6 +328,9 @@ fn ground_programs_read_back() {
     let lists =
         "0.5::on(X) :- member(X, [[1], 'A b']). aux(1) :- on([_]), \\+ on(2.5). query(aux(1)). query(\\+ on('A b')).";
     assert_reads_back("p.pl", lists, "query --exact", &["g.pl"]);
+    let goals = credal(&[("p.pl", "0.5::a. 0.5::b. query((a, b)). query(1 < 2).")], "export p.pl --to ground").stdout;
+    let again = credal(&[("g.pl", &goals)], "query g.pl --json").json();
+    assert_eq!([&again["queries"][0]["lower"], &again["queries"][1]["lower"]], [0.25, 1.0]);
     assert_reads_back("p.lp", include_str!("../../programs/birds.lp"), "query --exact", &["g.lp"]);
     assert_reads_back("p.pl", include_str!("../../programs/courier.pl"), "solve --horizon 5 -g 1", &["g.pl", "g.lp"]);
 }

@@ -116,6 +116,10 @@ impl Terms {
         Terms { prolog: true, ..Terms::default() }
     }
 
+    pub fn is_prolog_style(&self) -> bool {
+        self.prolog
+    }
+
     #[inline]
     pub fn get(&self, term: TermId) -> Term<'_> {
         match self.nodes[term].stored {
@@ -258,6 +262,13 @@ impl Terms {
             term = rest;
         }
         (items, term)
+    }
+
+    /// The `a`, `b` and `c` of a chain such as `a, b, c`.
+    pub fn operands(&self, link: TermId, term: TermId) -> Vec<TermId> {
+        let (mut operands, last) = self.chain(link, term);
+        operands.push(last);
+        operands
     }
 
     #[inline]

@@ -1,20 +1,27 @@
 //! clingo's messages in our words and at the user's places, and predicates that nothing defines.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::atom::{self, Atom, Predicate};
 use super::lift::our_name;
 use super::rewrite::{Asked, Question, tokens};
-use super::statement::missing_stop;
+use super::statement::{Statements, missing_stop};
 use super::survey::{Declared, Survey};
 use super::text::{OURS, Text, unescape};
+use super::token::{Kind, Token};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::source::{Sources, Span};
 use crate::base::term::DEEPEST;
 use crate::clingo::ground::{Symbol, Value};
+use crate::ground::declare::{Lookalikes, mistimed, time_help};
+use crate::ground::program::GroundProgram;
 
 const MOST_WARNINGS: usize = 20;
+
+/// Prolog's operators, and clingo's for them.
+const PROLOG_HABITS: [(&str, &str); 4] = [("=<", "<="), ("\\=", "!="), (" is", "="), (" mod", "\\")];
 
 /// One paragraph of a message: `<block>:1:5-9: error: headline`, and an indented line of detail.
 struct Remark<'m> {
@@ -34,11 +41,6 @@ fn remarks<'m>(message: &'m str, text: &Text) -> impl Iterator<Item = Remark<'m>
         });
         Remark { span, is_error: level == Some("error"), headline: headline.trim_end_matches(':') }
     })
-}
-
-fn time_help(name: &str, arity: usize) -> String {
-    let arguments = if arity == 0 { "" } else { "...," };
-    format!("write `{name}({arguments}0)` for its value now, or `{name}({arguments}1)` for the next")
 }
 
 pub struct Doubts<'a> {
@@ -104,6 +106,11 @@ impl<'a> Doubts<'a> {
         let found = self.sources.text(span);
         let found = if found.len() > 40 || found.contains('\n') { "text".to_owned() } else { format!("`{found}`") };
         let error = Error::new(format!("syntax error: unexpected {found}"));
+        let around = &self.sources[span.source].text[previous.unwrap_or(span).start as usize..span.end as usize];
+        let error = match PROLOG_HABITS.iter().find(|(written, _)| around.ends_with(written)) {
+            Some((written, ours)) => error.help(format!("in clingo style, `{}` is written `{ours}`", written.trim())),
+            None => error,
+        };
         match headline.split_once(", expecting ") {
             Some((_, expected)) => error.label(span, format!("expected {}", expected.to_lowercase())),
             None => error.at(span),
@@ -118,6 +125,7 @@ impl<'a> Doubts<'a> {
                 let tokens = tokens(self.sources, span).unwrap_or_default();
                 if let Some((atom, _)) = Atom::of_literal(self.sources, &tokens) {
                     atom.pool().try_for_each(|(predicate, _)| self.expect_defined(predicate, span))?;
+                    self.expect_timed(atom.predicate, message.lines().nth(1).unwrap_or_default().trim(), span)?;
                 }
             } else if headline.ends_with("undefined") {
                 let note = "an operand is not an integer, or a divisor is 0, so clingo leaves out those instances";
@@ -156,6 +164,14 @@ impl<'a> Doubts<'a> {
         Ok(())
     }
 
+    /// An atom of a fluent that nothing derives can only be its next value. `atom` is as clingo prints it.
+    fn expect_timed(&self, predicate: Predicate, atom: &str, span: Span) -> Result<()> {
+        if !self.survey.is_timed(predicate) || atom.ends_with("(1)") || atom.ends_with(",1)") {
+            return Ok(());
+        }
+        Err(mistimed(self.sources.text(span), &predicate.signed(), predicate.arity - 1).at(span))
+    }
+
     /// A clause that derives a fluent without its time argument is a mistake if none derives it with one.
     pub fn timeless_heads(&self) -> Result<()> {
         for Declared { name, arity, .. } in self.survey.declared.iter().filter(|declared| declared.is_fluent) {
@@ -166,6 +182,23 @@ impl<'a> Doubts<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Warns of predicates such as `evidense/1`, unless their names stand in a body or an argument.
+    pub fn lookalikes(&mut self, program: &GroundProgram, statements: &Statements) {
+        let (lookalikes, survey, sources) = (Lookalikes::of(program), self.survey, self.sources);
+        let unread = survey.defined.iter().filter(|(one, _)| !one.negated && !survey.read.contains(one.name));
+        let warnings =
+            unread.filter_map(|(&one, &clause)| Some((clause, one, lookalikes.warning(one.name, one.arity, clause)?)));
+        for (_, predicate, warning) in warnings.sorted_by_key(|&(clause, predicate, _)| (clause, predicate)) {
+            let is_argument = |pair: &[Token]| {
+                matches!(pair[0].kind, Kind::Open(b'(') | Kind::Comma | Kind::Not)
+                    && sources.text(pair[1].span) == predicate.name
+            };
+            if !statements.iter().any(|statement| statement.tokens.windows(2).any(is_argument)) {
+                self.warn(predicate.to_string(), || warning);
+            }
+        }
     }
 
     /// A question without variables has an instance, unless its arithmetic is undefined.

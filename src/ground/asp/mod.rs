@@ -47,8 +47,11 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
         if revealed.is_empty() {
             warn_of_unused(&constants, &statements, &mut doubts);
             doubts.timeless_heads()?;
+            key.undefined.iter().try_for_each(|&(predicate, span)| doubts.expect_defined(predicate, span))?;
             doubts.hear(&found.messages, &text)?;
-            return lift::lift(&found, key, request, &mut doubts, budget);
+            let grounding = lift::lift(&found, key, request, &mut doubts, budget)?;
+            doubts.lookalikes(&grounding.program, &statements);
+            return Ok(grounding);
         }
         survey.declared.extend(revealed);
     }

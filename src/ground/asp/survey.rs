@@ -84,8 +84,12 @@ impl<'a> Survey<'a> {
 
     /// Whether the state or the agent gives some of this predicate's atoms their value.
     pub fn opens(&self, predicate: Predicate) -> bool {
-        let timeless = predicate.arity.checked_sub(1).map(|arity| Predicate { arity, ..predicate });
-        self.declares(false, predicate) || timeless.is_some_and(|fluent| self.declares(true, fluent))
+        self.declares(false, predicate) || self.is_timed(predicate)
+    }
+
+    /// Whether these are fluents with their time argument.
+    pub fn is_timed(&self, predicate: Predicate) -> bool {
+        predicate.arity.checked_sub(1).is_some_and(|arity| self.declares(true, Predicate { arity, ..predicate }))
     }
 }
 

@@ -50,18 +50,25 @@ impl Labels {
         origin: Span,
     ) -> Result<ChoiceId> {
         if exhaustive || alternatives.len() > 1 {
-            let key = (alternatives.iter().map(|alternative| alternative.label).collect::<Heads>(), exhaustive);
-            if !self.fitted.contains_key(&key) {
-                let fitted = self.fit(program, key.0.clone(), exhaustive, origin)?;
-                self.fitted.insert(key.clone(), fitted);
-            }
-            alternatives.iter_mut().zip(&self.fitted[&key]).for_each(|(alternative, &label)| alternative.label = label);
+            let heads = alternatives.iter().map(|alternative| alternative.label).collect();
+            let fitted = self.fit(program, heads, exhaustive, origin)?;
+            alternatives.iter_mut().zip(fitted).for_each(|(alternative, label)| alternative.label = label);
         }
         Ok(program.choices.push(Choice { alternatives, exhaustive, origin }))
     }
 
     /// Checks that the heads of one clause allow a distribution. The largest label absorbs a rounding error.
-    pub fn fit(&mut self, program: &mut GroundProgram, mut heads: Heads, exhaustive: bool, at: Span) -> Result<Heads> {
+    pub fn fit(&mut self, program: &mut GroundProgram, heads: Heads, exhaustive: bool, at: Span) -> Result<Heads> {
+        let key = (heads, exhaustive);
+        if let Some(fitted) = self.fitted.get(&key) {
+            return Ok(fitted.clone());
+        }
+        let fitted = self.fit_anew(program, key.0.clone(), exhaustive, at)?;
+        self.fitted.insert(key, fitted.clone());
+        Ok(fitted)
+    }
+
+    fn fit_anew(&mut self, program: &mut GroundProgram, mut heads: Heads, exhaustive: bool, at: Span) -> Result<Heads> {
         let sum = |end: fn(&Label) -> &Rational| heads.iter().map(|&id| end(&program.labels[id])).sum::<Rational>();
         let (least, most, one) = (sum(|label| &label.low), sum(|label| &label.high), Rational::one());
         let (total, bound) = match () {

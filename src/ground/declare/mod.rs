@@ -9,14 +9,18 @@
 mod checks;
 mod knowledge;
 mod labels;
+mod lookalike;
 mod reserved;
 mod rewards;
 mod signature;
+mod times;
 
 pub use checks::derives_open_atom;
 pub use labels::Labels;
+pub use lookalike::Lookalikes;
 pub use reserved::Reserved;
 use smallvec::SmallVec;
+pub use times::{Timed, mistimed, time_help};
 
 use super::program::{GroundProgram, Literal, Rule};
 use crate::base::budget::Budget;
@@ -125,6 +129,7 @@ impl Declarations {
             program.process.knowledge.push(knowledge);
         }
         self.rewards.finish(program, warn)?;
+        Timed::of(program).check_atoms(program)?;
         checks::open_atoms(program, &self.signature)?;
         checks::dependencies(program, self.terminal)
     }

@@ -46,7 +46,10 @@ impl Reserved {
         ("priority", 2, Reserved::Priority),
     ];
 
-    fn entries() -> impl Iterator<Item = Entry> {
+    /// The names and arities that are reserved in every program.
+    pub const QUESTIONS: [(&str, usize); 3] = [("query", 1), ("evidence", 1), ("evidence", 2)];
+
+    pub(super) fn entries() -> impl Iterator<Item = Entry> {
         Reserved::SIGNATURE.into_iter().chain(Reserved::STEP)
     }
 

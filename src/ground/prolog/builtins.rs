@@ -4,6 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use super::arithmetic::evaluate;
 use super::bindings::Bindings;
+use super::control::is_control;
 use super::inspect::{self, Relation};
 use super::{lists, text};
 use crate::base::error::{Error, Result};
@@ -20,6 +21,8 @@ pub enum Builtin {
         solve: Relation,
         inspects: usize,
     },
+    /// `clause/2,3`.
+    Clause,
     Output,
     Raise,
     Monitored,
@@ -119,6 +122,7 @@ impl Builtin {
         let test = TESTS.iter().find(|entry| (entry.1, entry.0) == (arity, name)).map(|entry| Builtin::Test(entry.2));
         test.or_else(|| match RELATIONS.iter().find(|entry| (entry.1, entry.0) == (arity, name)) {
             Some(&(.., inspects, solve)) => Some(Builtin::Relation { solve, inspects }),
+            None if name == "clause" && matches!(arity, 2 | 3) => Some(Builtin::Clause),
             None if is_output(name, arity) => Some(Builtin::Output),
             None if name == "error" && arity > 0 => Some(Builtin::Raise),
             None => (name == MONITORED && arity == 1).then_some(Builtin::Monitored),
@@ -131,24 +135,21 @@ pub fn names() -> impl Iterator<Item = (&'static str, usize)> {
     TESTS.iter().map(|entry| (entry.0, entry.1)).chain(RELATIONS.iter().map(|entry| (entry.0, entry.1))).chain(controls)
 }
 
-/// Whether no program may define this predicate. A program's own `length/2` or `number/1` wins over ours.
-pub fn is_fixed(name: &str, arity: usize) -> bool {
+/// Whether a program may define this predicate. Its own `length/2` or `number/1` wins over ours.
+pub fn is_definable(name: &str, arity: usize) -> bool {
     let is_word = name.starts_with(char::is_alphabetic) && !matches!(name, "true" | "fail" | "false" | "is");
-    !is_word && Builtin::of(name, arity).is_some()
+    !is_control(name, arity) && (is_word || Builtin::of(name, arity).is_none())
 }
 
-pub fn is_output(name: &str, arity: usize) -> bool {
+fn is_output(name: &str, arity: usize) -> bool {
     matches!((name, arity), ("nl", 0) | ("write" | "writeln" | "writenl" | "debugprint" | "print" | "format", 1..))
-}
-
-pub fn prints_nothing() -> Error {
-    Error::warning("goals that write text succeed, but print nothing")
 }
 
 /// The error for a predicate or a construct of Prolog or ProbLog that is left out.
 pub fn unsupported(name: &str, arity: usize) -> Option<Error> {
     let (what, help) = match (name, arity) {
         ("!", 0) => ("the cut, `!`,".into(), "write `(If -> Then ; Else)`, or guard the later clauses with `\\+`"),
+        ("-", 1) => ("strong negation, `-a`,".into(), "write `\\+ a` for \"not\", or use `--syntax clingo`"),
         ("*->", 2) => ("the soft cut, `*->`,".into(), "write `(If, Then ; \\+ If, Else)`"),
         ("-->", 2) => {
             ("a grammar rule, `-->`,".into(), "write the clause with two more arguments for the list and its rest")
@@ -174,9 +175,7 @@ pub fn unsupported(name: &str, arity: usize) -> Option<Error> {
                 ("bagof" | "setof" | "aggregate_all", 3) => "use `findall/3` or `all/3`, with `sort/2`",
                 ("sample_uniform1", 3) | ("random", 1) => "use `select_uniform/4`, or a probabilistic fact",
                 ("catch", 3) | ("throw", 1) | ("try_call", 1..) => "there are no exceptions",
-                ("clause", 2..=3) | ("numbervars" | "varnumbers", 2..=3) | ("cmd_args", 1) => {
-                    "docs/prolog-style.md lists what is built in"
-                }
+                ("numbervars" | "varnumbers", 2..=3) | ("cmd_args", 1) => "docs/prolog-style.md lists what is built in",
                 _ => return None,
             };
             (format!("`{name}/{arity}`"), help)

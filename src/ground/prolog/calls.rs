@@ -1,11 +1,39 @@
 //! Which predicates a clause calls, and under how many negations, as far as its text shows.
-//! A goal that is built at run time may call any predicate whose name the program uses as data.
+//! A goal that is built at run time may call any predicate whose name the program uses as data, or can spell.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::Control;
 use super::database::{Clause, Database, HeadId, Kind, PredicateId, Scope, extended, pattern};
 use crate::base::term::{TermId, Terms};
+use crate::syntax::prolog::AGGREGATE;
+
+/// The predicates that make a name which the text does not show as data.
+const SPELLING: [&str; 9] =
+    ["atom_concat", "atom_chars", "atomic_list_concat", "concat", "join", "lst2str", "str2lst", "sub_string", "clause"];
+
+/// The built-in names under which a goal can be negated.
+const NEGATING: [&str; 17] = [
+    "\\+",
+    "not",
+    "->",
+    "once",
+    "ignore",
+    "forall",
+    "findall",
+    "all",
+    "all_or_none",
+    "include",
+    "exclude",
+    "partition",
+    "convlist",
+    "aggregate",
+    "cut",
+    "clause",
+    AGGREGATE,
+];
+
+const EITHER: &[Sign] = &[Sign::Positive, Sign::Negative];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sign {
@@ -54,7 +82,7 @@ struct Survey<'a> {
     fresh: u32,
     /// Its goals. One that is a variable has the number of arguments that it is given.
     goals: Vec<(TermId, usize, Sign)>,
-    /// The goals of every clause so far.
+    /// The goals of every clause so far. Their arguments are data.
     called: Vec<TermId>,
     /// The heads of the clauses with a goal that the text does not show.
     unknown: Vec<(HeadId, Sign)>,
@@ -62,19 +90,34 @@ struct Survey<'a> {
 
 /// The calls between the user's predicates.
 pub fn edges(terms: &mut Terms, database: &Database) -> Vec<Edge> {
-    let (closures, goals, called, unknown) = Default::default();
-    let mut survey = Survey { terms, database, closures, fresh: 0, goals, called, unknown };
-    let learnt = |survey: &Survey| survey.closures.values().map(Vec::len).sum::<usize>();
-    loop {
-        let (before, mut edges) = (learnt(&survey), survey.pass());
-        if learnt(&survey) == before {
-            edges.extend(survey.unknown_calls());
-            return edges;
-        }
-    }
+    let (mut survey, mut edges) = Survey::new(terms, database);
+    edges.extend(survey.unknown_calls());
+    edges
 }
 
-impl Survey<'_> {
+/// The user's predicates that a body calls, or whose names stand in some argument, as in `query(p(_))`.
+pub fn used(terms: &mut Terms, database: &Database) -> FxHashSet<PredicateId> {
+    let (survey, edges) = Survey::new(terms, database);
+    let named = survey.names_in(database.heads.iter().map(|head| head.atom));
+    let is_named =
+        |&id: &PredicateId| database.predicates[id].name.is_some_and(|(functor, _)| named.contains(&functor));
+    database.predicates.ids().filter(is_named).chain(edges.iter().map(|edge| PredicateId(edge.to))).collect()
+}
+
+impl<'a> Survey<'a> {
+    /// Also gives the calls that the text shows.
+    fn new(terms: &'a mut Terms, database: &'a Database) -> (Survey<'a>, Vec<Edge>) {
+        let (closures, goals, called, unknown) = Default::default();
+        let mut survey = Survey { terms, database, closures, fresh: 0, goals, called, unknown };
+        let learnt = |survey: &Survey| survey.closures.values().map(Vec::len).sum::<usize>();
+        loop {
+            let (before, edges) = (learnt(&survey), survey.pass());
+            if learnt(&survey) == before {
+                return (survey, edges);
+            }
+        }
+    }
+
     /// Lists the calls, and learns which arguments are called.
     fn pass(&mut self) -> Vec<Edge> {
         let (database, mut edges) = (self.database, Vec::new());
@@ -120,30 +163,48 @@ impl Survey<'_> {
         if self.unknown.is_empty() {
             return Vec::new();
         }
-        let (database, names, mut edges) = (self.database, self.names_as_data(), Vec::new());
-        for (functor, arity) in database.names().filter(|(functor, _)| names.contains(functor)) {
-            let Some(callee) = database.find(functor, arity, Scope::User) else { continue };
+        let (database, data) = (self.database, self.names_as_data());
+        let called = self.called.iter().filter_map(|&goal| self.terms.functor(goal)).map(|(functor, _)| functor);
+        let called: FxHashSet<TermId> = called.collect();
+        let mut is_used =
+            |name| data.contains(&self.terms.constant(name)) || called.contains(&self.terms.constant(name));
+        let (spells, reads_clauses) = (SPELLING.into_iter().any(&mut is_used), is_used("clause"));
+        let callees = database.predicates.entries().filter_map(|(id, predicate)| Some((id, predicate.name?)));
+        let callees: Vec<_> = callees.filter(|(_, (functor, _))| spells || data.contains(functor)).collect();
+
+        // A built goal can hold a negation of its own, as `G = (\+ a)` and `G = no(a)` do.
+        let mut closures = callees.iter().filter_map(|(id, _)| self.closures.get(id)).flatten();
+        let negates = reads_clauses
+            || closures.any(|closure| closure.sign == Sign::Negative)
+            || NEGATING.iter().any(|name| data.contains(&self.terms.constant(name)));
+        let mut edges = Vec::new();
+        for (callee, (functor, arity)) in callees {
             let goal = pattern(self.terms, functor, arity, None);
-            let edge = |&(head, sign): &(HeadId, Sign)| Edge {
-                from: database.heads[head].predicate.0,
-                to: callee.0,
-                sign,
-                head,
-                goal,
-            };
-            edges.extend(self.unknown.iter().map(edge));
+            for &(head, sign) in &self.unknown {
+                let from = database.heads[head].predicate.0;
+                let signs = if negates { EITHER } else { &[sign] };
+                edges.extend(signs.iter().map(|&sign| Edge { from, to: callee.0, sign, head, goal }));
+            }
         }
         edges
     }
 
-    /// The functors inside the arguments of heads and goals. What a query or evidence asks for is no data.
+    /// What a query or evidence asks for is no data.
     fn names_as_data(&self) -> FxHashSet<TermId> {
         let terms = &*self.terms;
         let asked = |atom| match terms.parts(atom) {
-            Some(("query" | "evidence", &[inner, ..])) => inner,
+            Some(("query" | "evidence", &[inner, ..])) => match terms.parts(inner) {
+                Some(("\\+" | "not", &[negated])) => negated,
+                _ => inner,
+            },
             _ => atom,
         };
-        let atoms = self.database.heads.iter().map(|head| asked(head.atom)).chain(self.called.iter().copied());
+        self.names_in(self.database.heads.iter().map(|head| asked(head.atom)))
+    }
+
+    /// The functors inside the arguments of these atoms, and of the goals.
+    fn names_in(&self, atoms: impl Iterator<Item = TermId>) -> FxHashSet<TermId> {
+        let (terms, atoms) = (&*self.terms, atoms.chain(self.called.iter().copied()));
         let mut pending: Vec<TermId> = atoms.flat_map(|atom| terms.arguments(atom)).copied().collect();
         let (mut seen, mut names) = (FxHashSet::default(), FxHashSet::default());
         while let Some(term) = pending.pop() {
@@ -156,12 +217,16 @@ impl Survey<'_> {
     }
 
     fn goal(&mut self, goal: TermId, sign: Sign) {
-        let flipped = sign.then(Sign::Negative);
         match Control::of(self.terms, self.database, Scope::User, goal) {
             Control::And(goals) | Control::Or(goals) => goals.into_iter().for_each(|goal| self.goal(goal, sign)),
-            Control::Not(inner, _) => self.goal(inner, flipped),
+            Control::Not(inner, _) => self.goal(inner, sign.then(Sign::Negative)),
+            // An answer is the first on condition that no earlier one holds.
+            Control::First(inner) if !self.terms.is_ground(inner) => self.either_way(inner, sign),
             Control::First(inner) | Control::Possible(inner) => self.goal(inner, sign),
-            Control::Collect { goal, .. } => [sign, flipped].into_iter().for_each(|sign| self.goal(goal, sign)),
+            Control::Collect { template, goal, list, .. } => {
+                self.called.push(self.terms.compound("", &[template, list]));
+                self.either_way(goal, sign);
+            }
             Control::Call(closure) => {
                 let more = self.terms.arguments(goal).get(1..).unwrap_or_default().to_vec();
                 self.call(closure, &more, sign);
@@ -169,19 +234,42 @@ impl Survey<'_> {
             Control::Atom => {
                 self.goals.push((goal, 0, sign));
                 for closure in self.closures_of(goal) {
-                    let more: Vec<_> =
-                        (self.fresh..).take(closure.more).map(|index| self.terms.variable(index)).collect();
-                    self.fresh += more.len() as u32;
+                    let more = self.fresh_variables(closure.more);
                     self.call(self.terms.arguments(goal)[closure.position], &more, sign.then(closure.sign));
+                }
+                if let Some(rule) = self.cut_rule(goal) {
+                    self.either_way(rule, sign);
                 }
             }
         }
     }
 
+    fn either_way(&mut self, goal: TermId, sign: Sign) {
+        EITHER.iter().for_each(|&inner| self.goal(goal, sign.then(inner)));
+    }
+
+    fn fresh_variables(&mut self, count: usize) -> Vec<TermId> {
+        self.fresh += count as u32;
+        (self.fresh - count as u32..self.fresh).map(|index| self.terms.variable(index)).collect()
+    }
+
+    /// `cut(r(X))` calls `r(Index, X)`.
+    fn cut_rule(&mut self, goal: TermId) -> Option<TermId> {
+        let Some(("cut", &[call] | &[call, _])) = self.terms.parts(goal) else { return None };
+        self.database.defined(self.terms, goal, Scope::User).is_none().then_some(())?;
+        let mut arguments = self.fresh_variables(1);
+        let Some((functor, rest)) = self.terms.functor(call) else { return arguments.pop() };
+        arguments.extend(rest);
+        Some(self.terms.apply(functor, &arguments))
+    }
+
     fn call(&mut self, closure: TermId, more: &[TermId], sign: Sign) {
         match extended(self.terms, closure, more) {
             Some(goal) => self.goal(goal, sign),
-            None => self.goals.push((closure, more.len(), sign)),
+            None => {
+                self.called.push(self.terms.compound("", more));
+                self.goals.push((closure, more.len(), sign));
+            }
         }
     }
 
@@ -189,14 +277,19 @@ impl Survey<'_> {
         if let Some(predicate) = self.database.defined(self.terms, goal, Scope::User) {
             return self.closures.get(&predicate).cloned().unwrap_or_default();
         }
-        let (more, signs): (_, &[_]) = match self.terms.parts(goal) {
-            Some(("maplist" | "foldl" | "scanl", [_, rest @ ..])) => (rest.len(), &[Sign::Positive]),
-            Some(("include" | "exclude", [_, _, _]) | ("partition", [_, _, _, _])) => {
-                (1, &[Sign::Positive, Sign::Negative])
-            }
-            Some(("convlist", [_, _, _])) => (2, &[Sign::Positive, Sign::Negative]),
-            _ => (0, &[]),
+        // Those of `library.pl`, each as a position, a number of arguments, and signs.
+        let closures: &[(usize, usize, &'static [Sign])] = match self.terms.parts(goal) {
+            Some(("maplist" | "foldl" | "scanl", [_, rest @ ..])) => &[(0, rest.len(), &[Sign::Positive])],
+            Some(("foldl_noinit", [_, _, _])) => &[(0, 3, &[Sign::Positive])],
+            Some(("partition", [_, _, _, _, _])) => &[(0, 2, &[Sign::Positive])],
+            Some(("include" | "exclude", [_, _, _]) | ("partition", [_, _, _, _])) => &[(0, 1, EITHER)],
+            Some(("convlist", [_, _, _])) => &[(0, 2, EITHER)],
+            Some(("aggregate" | AGGREGATE, [_, _, _, _, _])) => &[(0, 2, &[Sign::Positive]), (3, 0, EITHER)],
+            _ => &[],
         };
-        signs.iter().map(|&sign| Closure { position: 0, more, sign }).collect()
+        let signed = |&(position, more, signs): &(_, _, &'static [Sign])| {
+            signs.iter().map(move |&sign| Closure { position, more, sign })
+        };
+        closures.iter().flat_map(signed).collect()
     }
 }

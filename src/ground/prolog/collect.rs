@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::bindings::within_limits;
 use super::control::Collection;
 use super::solver::{Caller, Solver};
-use super::tables::{Condition, Conditions, NodeId, Origin, TableId};
+use super::tables::{Condition, Conditions, Node, NodeId, Origin, TableId};
 use crate::base::error::{Error, Result};
 use crate::base::term::{TermId, Terms};
 
@@ -49,16 +49,17 @@ impl Solver<'_> {
     }
 
     /// Each answer, on condition that it holds and that no earlier one does.
-    pub fn first_answers(&self, table: TableId) -> Result<Listed> {
-        let (mut listed, mut earlier) = (Vec::new(), Conditions::new());
+    pub fn first_answers(&mut self, table: TableId) -> Result<Listed> {
+        let (mut listed, mut earlier) = (Vec::new(), None);
         for answer in self.closed_answers(table)? {
-            let node = &self.tables.nodes[answer];
-            listed.push((node.term, earlier.iter().copied().chain([answer.into()]).collect()));
-            if node.certain {
+            let Node { term, certain, .. } = self.tables.nodes[answer];
+            let none_before = earlier.map(|node| Condition { node, holds: false });
+            listed.push((term, none_before.into_iter().chain([answer.into()]).collect()));
+            if certain {
                 break;
             }
-            self.budget.check()?;
-            earlier.push(Condition { node: answer, holds: false });
+            earlier =
+                Some(earlier.map_or(answer, |earlier| self.tables.any_of(term, Origin::Other, &[earlier, answer])));
         }
         Ok(listed)
     }

@@ -34,9 +34,13 @@ impl Solver<'_> {
         }
 
         let clause = &self.database.clauses[head.clause];
+        let has_domain = self.database.predicates[head.predicate].domain.is_some();
+        if has_domain {
+            self.timed.check(&self.program.terms, answer, || Some(clause.span))?;
+        }
         match clause.kind {
             Kind::Open => frame.conditions.push(self.open[&answer].into()),
-            _ if self.database.predicates[head.predicate].domain.is_some() && self.open.contains_key(&answer) => {
+            _ if has_domain && self.open.contains_key(&answer) => {
                 let atom = self.program.atom(answer);
                 return Err(derives_open_atom(&self.program, atom, clause.span));
             }

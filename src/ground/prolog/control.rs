@@ -60,11 +60,7 @@ impl Control {
         }
         let collect = |template, goal, list, how| Control::Collect { template, goal, list, how };
         match terms.parts(goal).filter(|_| database.defined(terms, goal, scope).is_none()) {
-            Some((",", [_, _])) => {
-                let (mut goals, last) = terms.chain(Terms::AND, goal);
-                goals.push(last);
-                Control::And(goals)
-            }
+            Some((",", [_, _])) => Control::And(terms.operands(Terms::AND, goal)),
             Some(("&", &[left, right])) => Control::And(vec![left, right]),
             Some((";", [_, _])) => Control::Or(branches(terms, goal)),
             Some(("->", &[condition, then])) => Control::And(vec![terms.compound(FIRST, &[condition]), then]),

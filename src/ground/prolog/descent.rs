@@ -4,7 +4,6 @@
 //! can never come back to where it started. The same goes with larger and smaller exchanged.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
-
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
@@ -123,9 +122,7 @@ fn ordered(
     unfoldings: usize,
     pairs: &mut Vec<(TermId, TermId, Ordering)>,
 ) {
-    let (mut goals, last) = terms.chain(Terms::AND, goal);
-    goals.push(last);
-    for goal in goals {
+    for goal in terms.operands(Terms::AND, goal) {
         let sign = |term| terms.value(term)?.compare(&Number::Integer(0));
         match (database.defined(terms, goal, Scope::User), terms.parts(goal)) {
             (Some(predicate), _) => {

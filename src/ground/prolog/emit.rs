@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::builtins::Builtin;
 use super::control::Control;
 use super::database::{HeadId, PredicateId, Scope};
 use super::faults::Site;
@@ -11,7 +12,7 @@ use super::solver::{Disjunction, Solver};
 use super::tables::{Call, Condition, Conditions, Mode, NodeId, Origin, TableId};
 use crate::base::error::Result;
 use crate::base::source::Span;
-use crate::base::term::TermId;
+use crate::base::term::{TermId, Terms};
 use crate::ground::program::{AtomId, Literal, Rule};
 
 /// Asks the solver for goals, and writes their answers to its program.
@@ -137,14 +138,30 @@ impl<'a> Grounder<'a> {
 
     pub fn constraints(&mut self) -> Result<()> {
         for head in self.solver.database.constraints.clone() {
-            let origin = Some(self.site(head).clause);
+            let Site { clause, .. } = self.site(head);
+            if let Some(goal) = self.solver.database.clause_of(head).body
+                && self.only_writes(goal)?
+            {
+                self.solver.warn_of_output(Site { clause, goal });
+                continue;
+            }
             for (_, node) in self.derived(head)? {
                 for (body, _) in self.bodies(node) {
-                    self.solver.program.rules.push(Rule::new([], body, origin));
+                    self.solver.program.rules.push(Rule::new([], body, Some(clause)));
                 }
             }
         }
         Ok(())
+    }
+
+    /// Whether `:- body` is a directive such as `:- writeln(hello).` It is not if `writeln/1` is the program's own.
+    fn only_writes(&mut self, body: TermId) -> Result<bool> {
+        for goal in self.solver.program.terms.operands(Terms::AND, body) {
+            if !matches!(self.solver.callee(goal, Scope::User)?, Callee::Builtin(Builtin::Output)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Writes the rules of every atom that has been handed out, and grounds the other heads of disjunctions.

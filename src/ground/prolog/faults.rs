@@ -8,6 +8,7 @@ use super::solver::{Position, Solver};
 use crate::base::error::{Error, ErrorKind, Result, nearest};
 use crate::base::source::Span;
 use crate::base::term::{TermId, Terms};
+use crate::ground::declare::time_help;
 use crate::syntax::prolog::Layout;
 
 /// A term of a clause or of an option.
@@ -60,6 +61,13 @@ impl Solver<'_> {
         error.note(format!("this happened while grounding `{name}`, in the call `{call}`"))
     }
 
+    pub fn warn_of_output(&mut self, site: Site) {
+        if !std::mem::replace(&mut self.has_warned_of_output, true) {
+            let warning = Error::warning("goals that write text succeed, but print nothing").at(self.place(site));
+            self.budget.warn(warning.within(self.sources));
+        }
+    }
+
     /// Fails on a goal that nothing defines, unless the program lets such goals be false.
     pub fn undefined(&mut self, goal: TermId) -> Result<()> {
         let terms = &self.program.terms;
@@ -92,10 +100,7 @@ impl Solver<'_> {
         if has_domain(arity + 1)
             && instances.any(|one| terms.functor(one.name).is_some_and(|(other, _)| other == functor))
         {
-            let [now, next] = [0, 1].map(|time| format!("`{name}({}{time})`", if arity == 0 { "" } else { "...," }));
-            return Some(format!(
-                "the fluent `{name}` takes the time as its last argument: {now} now, and {next} next"
-            ));
+            return Some(time_help(&name, arity));
         }
         if arity > 0 && has_domain(arity - 1) {
             return Some(format!("`{name}` is declared with one argument less; an action takes no time argument"));

@@ -1,9 +1,9 @@
 //! What each kind of step does.
 
-use super::builtins::{self, Builtin, Test};
+use super::builtins::{Builtin, Test};
 use super::control::Collection;
 use super::database::{PredicateId, extended};
-use super::inspect::Found;
+use super::inspect::{self, Found};
 use super::plan::{Action, Callee, StepId};
 use super::solver::{Caller, Frame, Next, Solutions, Solver, Task};
 use super::tables::{Call, Caveats, Condition, Conditions, Mode, TableId};
@@ -174,11 +174,12 @@ impl Solver<'_> {
                 self.taint(&frame, impure);
                 found
             }
+            Builtin::Clause => {
+                let value = frame.bindings.resolve(terms, goal)?;
+                inspect::clause(terms, &mut self.database, value)
+            }
             Builtin::Output => {
-                if !std::mem::replace(&mut self.has_warned_of_output, true) {
-                    let place = self.place(self.site(frame.position(Some(step))));
-                    self.budget.warn(builtins::prints_nothing().at(place).within(self.sources));
-                }
+                self.warn_of_output(self.site(frame.position(Some(step))));
                 Found::Holds(true)
             }
             Builtin::Raise => {

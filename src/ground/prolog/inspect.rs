@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::arithmetic::{add, subtract};
 use super::bindings::{Bindings, within_limits};
-use super::database::pattern;
+use super::database::{Database, Kind, Scope, pattern};
 use super::lists::items;
 use crate::base::error::{Error, Result};
 use crate::base::term::{Number, TermId, Terms};
@@ -165,4 +165,20 @@ pub fn subsumes(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
     let mut bindings = Bindings::new(terms.variables(general).max(terms.variables(specific)));
     let unifies = bindings.unify(terms, general.into(), specific.into());
     Ok(Found::Holds(unifies && bindings.resolve(terms, specific)? == renamed(terms, specific, 0)?))
+}
+
+/// `clause(Head, Body)` and `clause(Head, Body, Label)`: the user's clauses. One without a label has the label 1.0.
+pub fn clause(terms: &mut Terms, database: &mut Database, goal: TermId) -> Found {
+    let (wanted, arity) = (terms.arguments(goal)[0], terms.arguments(goal).len());
+    let Some(predicate) = database.defined(terms, wanted, Scope::User) else {
+        return if terms.as_variable(wanted).is_some() { Found::Wait } else { Found::Holds(false) };
+    };
+    let (fact, certain) = (terms.constant("true"), terms.number(Number::Decimal(1.into())));
+    let heads = database.candidates(terms, predicate, wanted).into_iter();
+    let solution = |id| {
+        let (head, clause) = (database.heads[id], database.clause_of(id));
+        let solution = [head.atom, clause.body.unwrap_or(fact), head.label.unwrap_or(certain)];
+        (clause.kind != Kind::Open).then(|| Arguments::from_slice(&solution[..arity]))
+    };
+    Found::Instances(heads.filter_map(solution).collect())
 }

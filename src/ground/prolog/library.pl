@@ -1,5 +1,5 @@
 % The predicates of ProbLog's libraries that are not built in. This file is read when a program first calls one.
-% A name that starts with `$` is a helper.
+% A name that starts with `$` is a helper. `calls.rs` lists the predicates that call an argument.
 
 % Terms.
 
@@ -178,6 +178,16 @@ avg(Xs, Average) :- sum_list(Xs, Sum), length(Xs, Count), Average is Sum / Count
 min(Xs, Least) :- min_list(Xs, Least).
 max(Xs, Most) :- max_list(Xs, Most).
 count(Xs, Count) :- length(Xs, Count).
+
+% library(cut). `cut(r(X))` calls `r(Index, X)` for the least index under which it holds.
+
+cut(Goal) :- cut(Goal, _).
+cut(Goal, Index) :-
+    Goal =.. [Name|Arguments], Rule =.. [Name, Any|Arguments], findall(Any, clause(Rule, _), Found),
+    sort(Found, Indices), '$cut'(Indices, Name, Arguments, Index).
+'$cut'([First|Later], Name, Arguments, Index) :-
+    Rule =.. [Name, First|Arguments],
+    ( call(Rule), Index = First ; \+ call(Rule), '$cut'(Later, Name, Arguments, Index) ).
 
 % library(string).
 

@@ -7,17 +7,17 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::builtins;
-use super::control::is_control;
 use super::database::{Clause, Database, HIDDEN, Kind, NewHead, PredicateId, Scope, extended, pattern};
 use super::faults::signature;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, SourceId, Sources, Span};
 use crate::base::term::{Term, TermId, Terms};
+use crate::ground::declare::Reserved;
 use crate::syntax::prolog::{AGGREGATE, Layout, Reader};
 
 /// The libraries of ProbLog whose predicates are there without being asked for.
-const LIBRARIES: [&str; 5] = ["lists", "apply", "aggregate", "string", "builtin"];
+const LIBRARIES: [&str; 6] = ["lists", "apply", "aggregate", "string", "cut", "builtin"];
 
 pub struct Loader<'a> {
     sources: &'a mut Sources,
@@ -79,9 +79,8 @@ impl<'a> Loader<'a> {
             Some(("exactly_one", &[heads])) if is_labelled(heads) => (heads, true),
             _ => (head, false),
         };
-        let (others, last) = self.terms.chain(Terms::OR, head);
         let mut heads = SmallVec::<[NewHead; 2]>::new();
-        for written in others.into_iter().chain([last]) {
+        for written in self.terms.operands(Terms::OR, head) {
             let (label, atom) = match self.terms.parts(written) {
                 Some(("::", &[label, atom])) => (Some(label), atom),
                 _ => (None, written),
@@ -120,15 +119,18 @@ impl<'a> Loader<'a> {
             }
             // Most heads are atoms of a predicate that has passed these checks.
             Some(_) if self.database.defined(self.terms, atom, self.scope).is_some() => return Ok(atom),
-            Some(("-", [_])) => {
-                Error::new("strong negation is not part of Prolog style").help("`--syntax clingo` has it")
+            Some((":", sides @ [_, _])) if sides.iter().any(|&side| self.terms.value(side).is_some()) => {
+                Error::new("a probability stands before its atom, with two colons").help("write `0.3::a; 0.5::b`")
+            }
+            Some((",", &[whole, _])) if self.terms.value(whole).is_some() => {
+                Error::new("a decimal has a point, not a comma").help("write `0.3::a`")
             }
             Some(("?-", [_])) => Error::new("a query is a clause of its own").help("write `query(Atom).`"),
             Some((",", [_, _])) => Error::new("a clause cannot derive a conjunction")
                 .help("end each fact with a full stop, and put `:-` before a body"),
             Some((name, arguments)) => match builtins::unsupported(name, arguments.len()) {
                 Some(error) if !name.starts_with(char::is_alphabetic) => error,
-                _ if is_control(name, arguments.len()) || builtins::is_fixed(name, arguments.len()) => {
+                _ if !builtins::is_definable(name, arguments.len()) => {
                     Error::new(format!("`{}` is built in, so a clause cannot define it", signature(self.terms, atom)))
                 }
                 _ => return Ok(atom),
@@ -177,8 +179,13 @@ impl<'a> Loader<'a> {
 
     /// Obeys `:- body` if it is a directive, and otherwise adds it as a constraint.
     fn directive(&mut self, body: TermId, span: Span) -> Result<()> {
-        let (mut goals, last) = self.terms.chain(Terms::AND, body);
-        goals.push(last);
+        let goals = self.terms.operands(Terms::AND, body);
+        if let Some((name, arguments)) = self.terms.parts(body)
+            && Reserved::QUESTIONS.contains(&(name, arguments.len()))
+        {
+            let error = Error::new(format!("`{name}` is not a directive")).help("write it as a fact, without `:-`");
+            return self.refuse(error, body, span);
+        }
         if !self.obey(goals[0], span)? {
             let (predicate, head) = (self.database.anonymous(), self.terms.constant("false"));
             let head = self.database.add(self.terms, Clause::new(Some(body), span), &[(predicate, head, None)]);
@@ -193,23 +200,27 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// Says whether the goal was a directive.
+    /// Says whether the goal was a directive. `:- table(t1).` and `:- unknown(x).` are constraints.
     fn obey(&mut self, goal: TermId, span: Span) -> Result<bool> {
         let name = |term| self.terms.parts(term).map(|(name, _)| name);
+        let is_list = |term| matches!(name(term), Some("." | "[]"));
+        let names_predicates = |term| is_list(term) || matches!(name(term), Some("/" | ","));
         match self.terms.parts(goal) {
             Some(("use_module" | "consult" | "ensure_loaded", &[files] | &[files, _])) => self.consult(files, span)?,
             Some((".", [_, _])) => self.consult(goal, span)?,
-            Some(("unknown", &[mode])) => self.database.undefined_is_false = name(mode) == Some("fail"),
+            Some(("unknown", &[mode])) if matches!(name(mode), Some("fail" | "error" | "warning")) => {
+                self.database.undefined_is_false = name(mode) == Some("fail")
+            }
             Some(("set_prolog_flag", &[flag, mode])) if name(flag) == Some("unknown") => {
                 self.database.undefined_is_false = name(mode) == Some("fail");
             }
-            Some(("module", &[_, exports])) => self.modules.push((span, self.terms.chain(Terms::CONS, exports).0)),
-            Some(("dynamic", &[predicates])) => self.declare(predicates, span)?,
-            // Every predicate is tabled, and its clauses may stand anywhere.
-            Some(("discontiguous" | "multifile" | "table" | "style_check" | "nocache", [_, ..])) => {}
-            Some((name, arguments)) if builtins::is_output(name, arguments.len()) => {
-                self.budget.warn(builtins::prints_nothing().at(span).within(self.sources));
+            Some(("module", &[_, exports])) if is_list(exports) => {
+                self.modules.push((span, self.terms.chain(Terms::CONS, exports).0))
             }
+            Some(("dynamic", &[predicates])) if names_predicates(predicates) => self.declare(predicates, span)?,
+            // Every predicate is tabled, and its clauses may stand anywhere.
+            Some(("discontiguous" | "multifile" | "table", &[predicates])) if names_predicates(predicates) => {}
+            Some(("style_check" | "nocache", [_, ..])) => {}
             Some((name @ ("initialization" | "op" | "set_prolog_flag" | "load_external"), [_, ..])) => {
                 return self.refuse(Error::new(format!("the directive `{name}` is not supported")), goal, span);
             }
@@ -250,7 +261,7 @@ impl<'a> Loader<'a> {
                     return Ok(());
                 }
                 let error = Error::new(format!("`library({name})` is not supported"));
-                return self.refuse(error.note(format!("the libraries are {}", LIBRARIES[..4].join(", "))), file, span);
+                return self.refuse(error.note(format!("the libraries are {}", LIBRARIES[..5].join(", "))), file, span);
             }
             (Term::Constant(name) | Term::Text(name), _) => name.to_owned(),
             _ => return self.refuse(Error::new("expected the name of a file, in quotes"), file, span),

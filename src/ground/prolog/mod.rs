@@ -29,6 +29,7 @@ mod solver;
 mod tables;
 mod text;
 
+pub use builtins::is_definable;
 use database::{Database, Scope};
 use emit::Grounder;
 use load::Loader;
@@ -49,7 +50,6 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     Loader::new(sources, &mut program.terms, &mut database, budget, Scope::User).load(files)?;
     let mut grounder = Grounder::new(Solver::new(sources, budget, program, database));
     grounder.solver.check_labels()?;
-    grounder.check_questions();
 
     let looping = grounder.solver.dangerous_heads()?;
     let declarations = Declarer::declare(&mut grounder, request.step)?;
@@ -61,6 +61,7 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     grounder.constraints()?;
     grounder.odd_loops(looping)?;
     grounder.flush()?;
+    grounder.warn_of_lookalikes();
     if request.step {
         grounder.check_timeless_heads()?;
     }

@@ -1,9 +1,10 @@
 //! The reserved predicates of a decision process, and the atoms that a step needs.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::builtins::MONITORED;
+use super::calls;
 use super::control::conjunction;
 use super::database::{Clause, Database, HeadId, Kind, PredicateId, Scope, extended, pattern};
 use super::emit::{Body, Grounder};
@@ -13,8 +14,11 @@ use super::tables::NodeId;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::term::TermId;
-use crate::ground::declare::{Declaration, Declarations, Reserved};
+use crate::ground::declare::{Declaration, Declarations, Reserved, Timed};
 use crate::ground::process::FluentKind;
+
+/// A fluent that takes fewer steps than this is cheap, however few there are.
+const MANY_STEPS: usize = 200;
 
 impl Grounder<'_> {
     /// Refuses clauses that derive a fluent without its time argument, unless something reads them.
@@ -62,6 +66,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
         if step || ["forbidden", "obliged"].iter().any(|name| !declarer.heads(name, 2).is_empty()) {
             declarer.step()?;
         }
+        declarer.check_times()?;
         Ok(Some(declarer.declarations))
     }
 
@@ -104,6 +109,15 @@ impl<'g, 'a> Declarer<'g, 'a> {
         Ok(())
     }
 
+    /// Refuses a head or a goal such as `on(2)` or `on(T+1)`, which no call may ever reach.
+    fn check_times(&mut self) -> Result<()> {
+        let Solver { program, database, timed, .. } = &mut self.grounder.solver;
+        let goals = calls::edges(&mut program.terms, database).into_iter().map(|edge| (edge.goal, edge.head));
+        let heads = database.heads.entries().map(|(id, head)| (head.atom, id));
+        let mut atoms = heads.chain(goals).filter(|&(_, head)| database.clause_of(head).scope == Scope::User);
+        atoms.try_for_each(|(atom, head)| timed.check(&program.terms, atom, || Some(database.clause_of(head).span)))
+    }
+
     /// Finds the fluents and actions, and makes them open atoms.
     ///
     /// The first pass cannot know them, and takes them to be false. If it read one, a second pass shows where.
@@ -120,6 +134,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
         let opened = self.open_atoms(&declared);
         self.link_monitors();
         let solver = &mut self.grounder.solver;
+        solver.timed = Timed::of(&solver.program);
         if solver.has_met_undefined || opened.iter().any(|&predicate| solver.database.predicates[predicate].read) {
             solver.forget();
             heads.iter().try_for_each(|&head| self.add_clause(head).map(drop))?;
@@ -198,24 +213,48 @@ impl<'g, 'a> Declarer<'g, 'a> {
         }
     }
 
-    /// Grounds the next-state atoms. The values of a multi-valued fluent are asked together, since a clause such as
-    /// `at(Y,1) :- at(X,0), Y is X+1` would look at all of them again for each one.
+    /// Grounds the next-state atoms. A clause such as `at(Y,1) :- at(X,0), Y is X+1` looks at all instances again for
+    /// each one that is asked. So the values of a multi-valued fluent are asked together, and so are the Boolean
+    /// fluents of a predicate once one of them has taken a step for each.
     fn next_state(&mut self) -> Result<()> {
-        for fluent in self.grounder.solver.program.process.fluents.clone() {
-            let program = &mut self.grounder.solver.program;
-            let atoms: Vec<TermId> = fluent.instances.iter().filter_map(|one| program.names[one.next]).collect();
-            let site = Site { clause: fluent.origin, goal: fluent.instances[0].name };
-            if fluent.kind == FluentKind::Multivalued {
-                let (functor, arguments) = program.terms.functor(atoms[0]).expect("a fluent is an atom");
-                let (arity, time) = (arguments.len() - 1, arguments.last().copied());
-                let general = pattern(&mut program.terms, functor, arity, time);
-                let table = self.grounder.table(general, site)?;
-                let Solver { tables, program, .. } = &mut self.grounder.solver;
-                if tables.tables[table].is_logical() && tables.tables[table].stuck.is_none() {
-                    atoms.iter().for_each(|&atom| _ = tables.specialise(&program.terms, table, atom, site));
+        let program = &self.grounder.solver.program;
+        let mut predicates: IndexMap<_, Vec<(TermId, Site)>> = IndexMap::new();
+        for fluent in program.process.fluents.iter() {
+            for (atom, goal) in fluent.instances.iter().filter_map(|one| Some((program.names[one.next]?, one.name))) {
+                let (functor, arguments) = program.terms.functor(atom).expect("a fluent is an atom");
+                let predicate = (functor, arguments.len(), fluent.kind == FluentKind::Multivalued);
+                predicates.entry(predicate).or_default().push((atom, Site { clause: fluent.origin, goal }));
+            }
+        }
+        for ((.., multivalued), atoms) in predicates {
+            let mut together = multivalued;
+            if together {
+                self.ask_together(&atoms)?;
+            }
+            for (position, &(atom, site)) in atoms.iter().enumerate() {
+                let before = self.grounder.solver.steps;
+                self.grounder.instances(atom, site)?;
+                // The first one also pays for the tables that all of them share.
+                if !together && position > 0 && self.grounder.solver.steps - before > atoms.len().max(MANY_STEPS) {
+                    self.ask_together(&atoms[position + 1..])?;
+                    together = true;
                 }
             }
-            atoms.into_iter().try_for_each(|atom| self.grounder.instances(atom, site).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Answers next-state atoms of one predicate by one general call, if its answers are those of each.
+    fn ask_together(&mut self, atoms: &[(TermId, Site)]) -> Result<()> {
+        let Some(&(first, site)) = atoms.first() else { return Ok(()) };
+        let terms = &mut self.grounder.solver.program.terms;
+        let (functor, arguments) = terms.functor(first).expect("a fluent is an atom");
+        let (arity, time) = (arguments.len() - 1, arguments.last().copied());
+        let general = pattern(terms, functor, arity, time);
+        let table = self.grounder.table(general, site)?;
+        let Solver { tables, program, .. } = &mut self.grounder.solver;
+        if tables.tables[table].is_logical() && tables.tables[table].stuck.is_none() {
+            atoms.iter().for_each(|&(atom, site)| _ = tables.specialise(&program.terms, table, atom, site));
         }
         Ok(())
     }

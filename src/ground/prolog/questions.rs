@@ -3,12 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use super::bindings::Bindings;
-use super::database::{HeadId, Scope, extended};
+use super::calls;
+use super::database::{HeadId, Kind, Predicate, Scope, extended};
 use super::emit::Grounder;
 use super::faults::Site;
+use super::solver::Solver;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::formula::Formula;
 use crate::base::term::TermId;
+use crate::ground::declare::Lookalikes;
 use crate::ground::program::{AtomId, Literal, Query};
 use crate::ground::request::Goal;
 use crate::syntax::prolog;
@@ -33,22 +36,21 @@ impl Grounder<'_> {
         Ok(())
     }
 
-    /// Warns of clauses such as `query(a, b).`, which look like questions and are none.
-    pub fn check_questions(&mut self) {
-        let solver = &mut self.solver;
-        for (name, arity, usage) in [
-            ("query", 2, "write `query(Atom).` for each atom, and `evidence(Atom).` for what is given"),
-            ("query", 3, "write `query(Atom).` for each atom"),
-            ("evidence", 3, "write `evidence(Atom, true).` or `evidence(Atom, false).` for each atom"),
-        ] {
-            let Some(&head) = solver.database.heads_of(&mut solver.program.terms, name, arity).first() else {
-                continue;
-            };
-            if !solver.is_called(solver.database.heads[head].predicate) {
-                let warning =
-                    Error::warning(format!("`{name}/{arity}` is an ordinary predicate, and nothing reads it"));
-                solver.budget.warn(warning.at(solver.database.clause_of(head).span).help(usage).within(solver.sources));
-            }
+    /// Warns of predicates such as `evidense/1` and `query/2`, once all that reads any has been grounded.
+    pub fn warn_of_lookalikes(&mut self) {
+        let Solver { program, database, budget, sources, .. } = &mut self.solver;
+        let (lookalikes, terms) = (Lookalikes::of(program), &program.terms);
+        let unread =
+            database.predicates.entries().filter(|(_, predicate)| !predicate.read && predicate.domain.is_none());
+        let warning = |(id, predicate): (_, &Predicate)| {
+            let ((functor, arity), &head) = predicate.name.zip(predicate.heads.first())?;
+            Some((id, lookalikes.warning(terms.parts(functor)?.0, arity, database.clause_of(head).span)?))
+        };
+        let warnings: Vec<_> = unread.filter_map(warning).collect();
+        if !warnings.is_empty() {
+            let used = calls::used(&mut program.terms, database);
+            let unused = warnings.into_iter().filter(|(id, _)| !used.contains(id));
+            unused.for_each(|(_, warning)| budget.warn(warning.within(sources)));
         }
     }
 
@@ -80,7 +82,14 @@ impl Grounder<'_> {
 
     /// The instances of a clause for `query` or `evidence`. As in ProbLog, it is enough that its body can hold.
     fn stated(&mut self, head: HeadId) -> Result<Vec<TermId>> {
-        if self.solver.database.clause_of(head).body.is_none() {
+        let clause = self.solver.database.clause_of(head);
+        if clause.kind != Kind::Plain {
+            let error = Error::new("a query or evidence must be the whole head of its clause, without a label");
+            return Err(error
+                .at(clause.span)
+                .help("for evidence that is itself uncertain, observe an atom that it causes"));
+        }
+        if clause.body.is_none() {
             return Ok(vec![self.site(head).goal]);
         }
         Ok(self.derived(head)?.into_iter().map(|(term, _)| term).collect())

@@ -19,6 +19,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
 use crate::base::term::TermId;
+use crate::ground::declare::Timed;
 use crate::ground::program::GroundProgram;
 
 /// The most calls that may wait for each other.
@@ -41,6 +42,7 @@ pub struct Solver<'a> {
     pub agenda: Vec<Task>,
     /// The node of each open atom.
     pub open: FxHashMap<TermId, NodeId>,
+    pub timed: Timed,
     pub disjunctions: Vec<Disjunction>,
     /// The negations of fluents that nothing binds, and that run once for each declared instance instead.
     pub enumerating: FxHashSet<Site>,
@@ -49,7 +51,7 @@ pub struct Solver<'a> {
     pub has_warned_of_output: bool,
     /// Whether a goal has failed because nothing defines it.
     pub has_met_undefined: bool,
-    steps: usize,
+    pub steps: usize,
 }
 
 /// A ground disjunctive rule. Each of its heads needs its other rules too.
@@ -132,6 +134,7 @@ impl<'a> Solver<'a> {
             choices: Choices::default(),
             agenda: Vec::new(),
             open: FxHashMap::default(),
+            timed: Timed::default(),
             disjunctions: Vec::new(),
             enumerating: FxHashSet::default(),
             is_stale: false,

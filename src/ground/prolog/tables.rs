@@ -257,6 +257,13 @@ impl Tables {
         self.nodes.push(Node { term, origin, certain: false, atom, last: None })
     }
 
+    /// A new node that holds when one of these does.
+    pub fn any_of(&mut self, term: TermId, origin: Origin, nodes: &[NodeId]) -> NodeId {
+        let any = self.node(term, origin, None);
+        nodes.iter().for_each(|&node| self.derive(any, &[node.into()], None));
+        any
+    }
+
     /// The node that holds when some answer does, unless there can be no answer.
     pub fn some_answer(&mut self, id: TableId) -> Option<NodeId> {
         if let Some(open) = self.depend(id) {
@@ -270,8 +277,7 @@ impl Tables {
             (None, answers) => {
                 let (answers, origin) =
                     (answers.to_vec(), if table.has_one_answer() { Origin::Answer(id) } else { Origin::Other });
-                let some = self.node(table.call.goal, origin, None);
-                answers.into_iter().for_each(|answer| self.derive(some, &[answer.into()], None));
+                let some = self.any_of(table.call.goal, origin, &answers);
                 self.tables[id].some = Some(some);
                 Some(some)
             }

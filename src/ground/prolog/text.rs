@@ -62,12 +62,18 @@ pub fn atom_chars(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
 
 pub fn atom_concat(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
     match [0, 1, 2].map(|position| known(terms, arguments[position])) {
-        [Some(start), Some(end), _] => Found::one(&[arguments[0], arguments[1], name(terms, &(start + &end))?]),
-        [_, _, Some(whole)] => {
+        [Some(start), Some(end), None] => Found::one(&[arguments[0], arguments[1], name(terms, &(start + &end))?]),
+        [start, end, Some(whole)] => {
+            // A part that is known stays as it is, since it may be a number or a string.
+            let mut part = |position: usize, known: &Option<String>, text: &str| match known {
+                Some(known) => (known == text).then_some(arguments[position]),
+                None => Some(terms.constant(text)),
+            };
             let cuts = (0..=whole.len()).filter_map(|cut| whole.split_at_checked(cut));
-            let solution =
-                |(start, end)| Arguments::from_slice(&[terms.constant(start), terms.constant(end), arguments[2]]);
-            Ok(Found::Instances(cuts.map(solution).collect()))
+            let solution = |(front, back)| {
+                Some(Arguments::from_slice(&[part(0, &start, front)?, part(1, &end, back)?, arguments[2]]))
+            };
+            Ok(Found::Instances(cuts.filter_map(solution).collect()))
         }
         _ => Ok(Found::Wait),
     }

@@ -219,6 +219,7 @@ fn terms_are_inspected_and_ordered() {
                 "atom_concat(a, X, abc) ; atom_number('1.5', X) ; atom_chars(X, [h,i]) ; atom_length(été, X)",
                 "bc,1.5,hi,3",
             ),
+            ("atom_concat(X, 1, a1) ; atom_concat(1, 2, 12), X = yes", "a,yes"),
             ("join('-', [a,1], X) ; concat([a,\"b\"], X) ; sub_string(abc, _, 2, _, X)", "'a-1',ab,ab,bc"),
         ],
     );
@@ -282,6 +283,11 @@ fn what_removes_stable_models_is_grounded_although_no_query_reaches_it() {
         "bad(1) :- q, exclude(bad, [1], [1]).",
         "a ; b :- q. a :- b. b :- \\+ c, q. c :- a, b. b :- a, \\+ c.",
         "f(1) :- q, \\+ f(1). f(2) :- \\+ f(1).",
+        "bad(_,_,x) :- q, \\+ foldl_noinit(bad, [1,2], x).",
+        "bad(1,a) :- q, \\+ cut(bad(a)).",
+        "table(a) :- q. :- table(a).",
+        "unknown(a) :- q. :- unknown(a).",
+        "print(a) :- q. :- print(a).",
     ] {
         assert_answers(&format!("{guess} {killer}"), &[("p", 1.0)]);
     }
@@ -294,10 +300,46 @@ fn an_odd_loop_through_a_goal_built_at_run_time_removes_stable_models() {
         "bad :- q, a, G =.. [bad], \\+ call(G).",
         "goal(bad). bad :- q, a, goal(G), \\+ G.",
         "bad :- q, a, first(bad). first(G) :- second(G). second(G) :- third(G). third(G) :- \\+ G.",
+        "bad :- q, a, atom_concat(b, ad, G), \\+ G.",
+        "bad :- q, a, concat([b, ad], G), G2 =.. [no, G], G2. no(G) :- \\+ G.",
+        "bad :- q, a, G = (\\+ bad), call(G).",
+        "bad :- q, a, G = no(bad), call(G). no(G) :- \\+ G.",
+        "bad :- q, a, P = no, call(P, bad). no(G) :- \\+ G.",
+        "bad :- q, a, findall(bad, true, [G]), \\+ G.",
+        "bad :- q, a, clause(rule, Body), Body. rule :- \\+ bad.",
     ] {
         let result = run("query", &format!("0.5::a. p :- \\+ q. q :- \\+ p. {rule} query(p).")).json();
         assert_eq!(result["queries"][0]["lower"], 0.5, "{rule}");
     }
+}
+
+#[test]
+fn an_odd_loop_that_cannot_be_grounded_is_refused_although_no_query_reaches_it() {
+    for rules in ["bad(count<X>) :- member(X, [1]), \\+ bad(1).", "a(u) :- r(v). a(v). r(Y) :- once(a(X)), X = Y."] {
+        run("query", &format!("0.5::p. query(p). {rules}")).assert_refused(1, &["odd number of negations"]);
+    }
+}
+
+#[test]
+fn clauses_can_be_read_and_cut() {
+    assert_solutions(
+        "p(1). p(2) :- r, \\+ p(1). 0.5::r. f(1,0,1). f(2,N,F) :- M is N - 1, cut(f(M,G)), F is N * G.",
+        &[
+            ("clause(p(A), B), X = A-B", "1-true,2-(r,\\+p(1))"),
+            ("clause(r, true, X) ; clause(p(1), _, X) ; clause(none, X)", "0.5,1.0"),
+            ("cut(f(4, X)) ; cut(f(0, _), X)", "24,1"),
+        ],
+    );
+    assert_answers(
+        ":- use_module(library(cut)). 0.4::r(2,c). 0.2::r(2,d). 0.5::r(1,b). 0.3::r(3,e). q(X) :- cut(r(X)). query(q(_)).",
+        &[("q(b)", 0.5), ("q(c)", 0.2), ("q(d)", 0.1), ("q(e)", 0.072)],
+    );
+}
+
+#[test]
+fn many_boolean_fluents_with_a_computed_head_keep_their_values() {
+    let cells = "cell(X) :- between(1, 300, X). state_fluent(at(X)) :- cell(X). initially(at(7)). action(go).";
+    assert_value(&format!("{cells} 0.5::at(Y,1) :- at(X,0), Y is X + 1. utility(at(X,1), X)."), 4.0 + 9.0 / 4.0);
 }
 
 #[test]
@@ -354,6 +396,7 @@ fn faults_of_a_process_are_explained() {
     for (clauses, words) in [
         ("on(1) :- on.", &["on/0", "time", "`on(0)`"][..]),
         ("on :- go.", &["without its time argument", "`on(1)`"]),
+        ("0.5::on(S) :- go, on(T), S is T + 1.", &["`on(2)`", "neither 0 nor 1"]),
         ("on(0) :- go.", &["on(0)", "current value"]),
         ("on(T) :- go.", &["on(0)", "current value"]),
         ("go :- on(0).", &["the action `go`"]),
@@ -407,6 +450,11 @@ fn faults_are_explained_where_they_stand() {
         ("q :- make_list(_, a, [a]), length(_, _).", &["needs a value"]),
         ("q. r(_). query(r(_)).", &["not ground"]),
         ("q :- findall(1, q, []).", &["findall"]),
+        ("q. 0.2::evidence(a).", &["without a label"]),
+        ("q. :- evidence(a).", &["not a directive"]),
+        ("q:0.3; r:0.5.", &["two colons"]),
+        ("0,3::q.", &["not a comma"]),
+        ("q :- -a.", &["strong negation"]),
         ("q. evidence(a, yes).", &["`yes`"]),
         ("q :- error('no ', luck).", &["no luck"]),
     ] {
@@ -422,7 +470,7 @@ fn what_is_left_out_is_refused_by_name() {
         ("q :- subquery(q, _).", "subquery/2"),
         ("scope(1):q.", "scope"),
         (":- use_module('model.py').", "Python"),
-        (":- use_module(library(cut)).", "library(cut)"),
+        (":- use_module(library(db)).", "library(db)"),
         (":- op(700, xfx, is_a).", "op"),
         ("t(_)::q.", "learnable"),
         ("?::q.", "decisions"),
@@ -437,8 +485,10 @@ fn what_is_left_out_is_refused_by_name() {
 fn directives() {
     assert_answers(":- unknown(fail). q :- \\+ missing. query(q).", &[("q", 1.0)]);
     assert_answers(":- dynamic a/0, b/1. :- discontiguous q/0. q :- \\+ a, \\+ b(_). query(q).", &[("q", 1.0)]);
-    let written = run("query", "q :- writeln(hello). query(q).");
-    assert!(bounds(&written)["q"] == [1.0; 2] && written.stderr.contains("print nothing"));
+    for program in ["q :- writeln(hello). query(q).", ":- write(hello), nl. q. query(q)."] {
+        let written = run("query", program);
+        assert!(bounds(&written)["q"] == [1.0; 2] && written.stderr.contains("print nothing"));
+    }
 
     // A file is read once, however often it is consulted.
     let files = [("p.pl", ":- consult(coin), ['coin.pl']. query(a)."), ("coin.pl", ":- consult(p). 0.5::a.")];

@@ -53,6 +53,10 @@ fn grounding_by_goals_keeps_the_answers_of_the_whole_instantiation() {
         let whole: String = clauses.iter().map(|clause| instances(clause)).collect();
         let whole = format!("{facts}{whole}{}", instances(&format!("query({query}).\n")));
 
+        // A rule with a variable sends the clauses of what it reads through clingo. The others go round it.
+        let read = ["", ", a", ", b(X)", ", e(X,X)", ", a, b(X), c(X), e(X,X)"].choose(random).unwrap();
+        let whole = format!("{whole}unasked(X) :- d(X){read}.");
+
         let files = [("p.pl", &*program), ("whole.lp", &*whole)];
         let [got, want] =
             files.map(|(name, _)| credal(&files, &format!("query {name} --inconsistent normalize --json")));

@@ -1,6 +1,7 @@
 //! From clingo's ground rules to the ground program. The atoms of our own predicates turn back into choices,
 //! questions and declarations.
 
+mod choice;
 mod origin;
 mod process;
 mod question;
@@ -10,16 +11,16 @@ use smallvec::SmallVec;
 
 use super::atom::Predicate;
 use super::doubts::Doubts;
-use super::rewrite::{Chance, Key};
+use super::rewrite::Key;
 use super::text::{OURS, unescape};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Lists;
-use crate::base::id::Id;
+use crate::base::id::IdVec;
 use crate::base::source::Span;
 use crate::base::term::{DEEPEST, TermId};
 use crate::clingo::ground::{self as clingo, External, Instantiation, Symbol, Value};
-use crate::ground::program::{Alternative, AtomId, GroundProgram, Literal, Rule, Threshold};
+use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, Threshold};
 use crate::ground::request::{Grounding, Request};
 
 type Body = SmallVec<[Literal; 4]>;
@@ -79,7 +80,7 @@ pub fn lift<'a>(
     let mut lifter = Lifter { found, key, program, doubts, slots, definitions, origins, terms, pending };
 
     lifter.name_atoms(budget)?;
-    let direct = lifter.choices(budget)?;
+    let ways = lifter.choices(budget)?;
     for (position, rule) in found.rules.iter().enumerate() {
         let is_ours = |atom: u32| lifter.slots[atom as usize].is_ours;
         let is_end = rule.head.is_empty() && rule.body.first().is_some_and(|literal| is_ours(literal.unsigned_abs()));
@@ -88,7 +89,7 @@ pub fn lift<'a>(
             lifter.add_rule(position);
         }
     }
-    lifter.externals(&direct);
+    lifter.externals(&ways);
     let declarations = lifter.declarations(budget)?;
     let goals = lifter.questions(request)?;
     while let Some(atom) = lifter.pending.pop() {
@@ -122,7 +123,7 @@ impl Lifter<'_, '_> {
     fn name_atoms(&mut self, budget: &Budget) -> Result<()> {
         for (count, &(atom, symbol)) in self.found.names.iter().enumerate() {
             if !self.slots[atom as usize].is_ours {
-                let name = self.convert(symbol, 0).ok_or_else(|| self.doubts.too_deep(symbol))?;
+                let name = self.term(symbol)?;
                 self.slots[atom as usize].atom = Some(self.program.atom(name));
             }
             if count % 4096 == 0 {
@@ -261,51 +262,11 @@ impl Lifter<'_, '_> {
         literals.into_iter().map(|literal| self.literal(literal)).collect()
     }
 
-    /// Adds a choice for each `draw` atom. Gives the number of ways in which each atom is drawn.
-    fn choices(&mut self, budget: &Budget) -> Result<Vec<u32>> {
-        let (draws, mut heads) = (self.records("draw"), Vec::new());
-        for draw in &draws {
-            for (position, &head) in draw.rest[..draw.rest.len() - 1].iter().enumerate() {
-                let term = match self.key.shapes[self.key.chances[draw.entry].shape][position] {
-                    constant @ Predicate { arity: 0, .. } => self.program.terms.constant(&constant.signed()),
-                    _ => self.term(head)?,
-                };
-                heads.push((term, self.program.atom(term)));
-            }
-        }
-        let mut ways = vec![0; self.program.names.len()];
-        heads.iter().for_each(|&(_, atom)| ways[atom.index()] += 1);
-        let drawn = ways.clone();
-        for (slot, rules) in self.slots.iter().zip(self.definitions.iter()) {
-            slot.atom.into_iter().for_each(|atom| ways[atom.index()] += rules.len() as u32);
-        }
-        let mut heads = heads.into_iter();
-        for (count, draw) in draws.iter().enumerate() {
-            let body = self.condition(draw.atom);
-            let Chance { labels, exhaustive, origin, .. } = &self.key.chances[draw.entry];
-            let alternative = |(&label, (head, derived)): (_, (TermId, AtomId))| {
-                // A fact's own atom can stand for its alternative. In a process it may have a role, such as a next value.
-                if body.is_empty() && ways[derived.index()] == 1 && !self.doubts.survey.is_process {
-                    return Alternative { atom: derived, label, head };
-                }
-                let atom = self.program.auxiliary_atom();
-                self.program.rules.push(Rule::new([derived], body.iter().copied().chain([atom.into()]), Some(*origin)));
-                Alternative { atom, label, head }
-            };
-            let alternatives = labels.iter().zip(heads.by_ref()).map(alternative).collect();
-            self.key.labels.choice(&mut self.program, alternatives, *exhaustive, *origin)?;
-            if count % 4096 == 0 {
-                budget.check()?;
-            }
-        }
-        Ok(drawn)
-    }
-
     /// The user's `#external a. [true]` is a fact and `[free]` a choice rule, unless a clause defines the atom.
-    fn externals(&mut self, drawn: &[u32]) {
+    fn externals(&mut self, ways: &IdVec<AtomId, u32>) {
         for &(external, value) in self.found.externals.iter().filter(|&&(_, value)| value != External::False) {
             let atom = self.atom(external);
-            if self.definitions[external as usize].is_empty() && drawn.get(atom.index()).is_none_or(|&ways| ways == 0) {
+            if ways.get(atom.0 as usize).is_none_or(|&ways| ways == 0) {
                 self.program.rules.push(Rule { optional: value == External::Free, ..Rule::new([atom], [], None) });
             }
         }

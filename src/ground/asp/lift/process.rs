@@ -6,7 +6,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::term::TermId;
-use crate::ground::declare::{Declaration, Declarations, Reserved};
+use crate::ground::declare::{Declaration, Declarations, Reserved, Timed};
 
 impl Lifter<'_, '_> {
     pub(super) fn declarations(&mut self, budget: &Budget) -> Result<Declarations> {
@@ -21,7 +21,7 @@ impl Lifter<'_, '_> {
             instances.push((self.reserved(term), term, record));
         }
         instances.sort_by_key(|&(reserved, ..)| !Reserved::SIGNATURE.iter().any(|entry| Some(entry.2) == reserved));
-        let mut declarations = Declarations::default();
+        let (mut declarations, mut earners) = (Declarations::default(), Vec::new());
         for (count, (reserved, term, record)) in instances.into_iter().enumerate() {
             let origin = self.key.marks[record.entry].0;
             let mut body = match reserved {
@@ -30,7 +30,9 @@ impl Lifter<'_, '_> {
                 None => continue,
             };
             if reserved == Some(Reserved::Utility) {
-                let earned = self.atom_named(self.program.terms.arguments(term)[0], origin)?.into();
+                let earned = self.program.terms.arguments(term)[0];
+                earners.push((earned, origin));
+                let earned = self.atom_named(earned, origin)?.into();
                 body.retain(|literal| *literal != earned);
                 body.push(earned);
             }
@@ -39,6 +41,8 @@ impl Lifter<'_, '_> {
                 budget.check()?;
             }
         }
+        let timed = Timed::of(&self.program);
+        earners.into_iter().try_for_each(|(atom, origin)| timed.check(&self.program.terms, atom, || Some(origin)))?;
         for &(term, origin) in declarations.wanted() {
             self.atom_named(term, origin)?;
         }

@@ -9,22 +9,26 @@
 //! So each ground instance is one `draw` atom, and clingo knows that the heads may hold but are not facts.
 
 use itertools::Itertools;
-use num_traits::{One, ToPrimitive, Zero};
+use num_traits::{CheckedDiv, One, ToPrimitive, Zero};
 use smallvec::SmallVec;
 
 use super::super::atom::{self, Atom, Predicate};
 use super::super::statement::missing_stop;
 use super::super::text::OURS;
 use super::super::token::{self, Kind, Token};
+use super::direct::Direct;
 use super::pattern::{self, Pattern};
 use super::{Rewriter, general};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Sources, Span};
-use crate::base::term::{Number, Rational};
-use crate::ground::program::{Label, LabelId};
+use crate::base::term::{Number, Rational, TermId};
+use crate::ground::program::{Label, LabelId, Literal};
 
 /// The bounds of a statistical statement become weights, which clingo sums in 32 bits.
 const LARGEST_DENOMINATOR: i64 = 100_000;
+
+/// The rules that open a shape take space quadratic in its heads, so a wider clause opens its own.
+const WIDEST_SHAPE: usize = 32;
 
 pub struct Chance {
     pub shape: usize,
@@ -33,28 +37,45 @@ pub struct Chance {
     pub origin: Span,
 }
 
+/// A ground instance of the chance at this position, with what is uncertain in its body.
+pub struct Instance {
+    pub chance: usize,
+    pub heads: SmallVec<[TermId; 4]>,
+    pub body: SmallVec<[Literal; 4]>,
+}
+
+/// The parts of a head between its semicolons, and whether `exactly_one` encloses them.
+pub fn alternatives<'t>(sources: &'t Sources, head: &'t [Token]) -> (impl Iterator<Item = &'t [Token]>, bool) {
+    let is_exactly_one = |atom: &Atom| atom.predicate.name == "exactly_one" && token::has(head, Kind::Labels);
+    let exactly_one = Atom::read(sources, head).filter(is_exactly_one);
+    (token::split(exactly_one.map_or(head, |atom| atom.arguments), Kind::Semicolon), exactly_one.is_some())
+}
+
 impl<'a> Rewriter<'a> {
-    pub(super) fn probabilistic(&mut self, tokens: &'a [Token], span: Span) -> Result<()> {
+    pub(super) fn probabilistic(&mut self, tokens: &'a [Token], direct: Option<Direct<'a>>, span: Span) -> Result<()> {
         let (head, body) = atom::head_and_body(tokens);
         if let Some(at) = body.iter().position(|token| token.kind == Kind::Labels) {
             return Err(self.stray(&tokens[..tokens.len() - body.len() + at + 1], "a label can stand only in a head"));
         }
-        let exactly_one = Atom::read(self.sources, head).filter(|atom| atom.predicate.name == "exactly_one");
+        let (alternatives, exhaustive) = alternatives(self.sources, head);
         let (mut labels, mut heads) = (SmallVec::new(), SmallVec::<[Atom; 4]>::new());
-        for alternative in token::split(exactly_one.map_or(head, |atom| atom.arguments), Kind::Semicolon) {
+        for alternative in alternatives {
             let (label, atom) = self.alternative(alternative, span)?;
             labels.push(label);
             heads.push(atom);
         }
         self.special_heads(head, false, span)?;
-        let exhaustive = exactly_one.is_some();
         // A clause is checked even if it has no instance.
         if !body.is_empty() {
             self.key.labels.fit(&mut self.key.program, labels.clone(), exhaustive, span)?;
         }
         let shape = self.key.shapes.insert_full(heads.iter().map(|head| head.predicate).collect()).0;
         self.key.chances.push(Chance { shape, labels, exhaustive, origin: span });
-        self.draw(shape, &heads, body, span)
+        match direct {
+            Some(direct) => self.direct(direct, true, span),
+            None => self.draw(shape, &heads, body, span)?,
+        }
+        Ok(())
     }
 
     fn alternative(&mut self, tokens: &'a [Token], clause: Span) -> Result<(LabelId, Atom<'a>)> {
@@ -118,7 +139,7 @@ impl<'a> Rewriter<'a> {
         // Ground rules open their own heads. clingo then orders them one by one, and not as a recursion over them all.
         let varies = |tokens| atom::has_variables(tokens) || atom::is_plural(tokens);
         let is_ground = !varies(body) && !heads.iter().any(|head| varies(head.tokens));
-        if is_ground && !body.is_empty() && literals.iter().all(Option::is_some) {
+        if is_ground && !body.is_empty() && literals.iter().all(Option::is_some) || heads.len() > WIDEST_SHAPE {
             for head in heads {
                 self.text.stand_for(span).write("#external").copy(head.tokens)?.write(" :").copy(body)?.write(". ");
             }
@@ -214,18 +235,29 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-/// A number, or one divided by another, with any sign and brackets.
+/// The exact value of numbers that `+`, `-`, `*`, `/` and brackets join.
 pub fn ratio(sources: &Sources, tokens: &[Token]) -> Option<Rational> {
-    let number = |token: &Token| {
-        let written = matches!(token.kind, Kind::Integer | Kind::Decimal).then(|| sources.text(token.span))?;
-        Number::parse_decimal(written.trim_end_matches('.'))?.rational()
+    let last = |signs: &[u8]| {
+        let follows_operand = |at: usize| at > 0 && !matches!(tokens[at - 1].kind, Kind::Sign(_));
+        let is_wanted = |&(at, kind): &(usize, Kind)| {
+            matches!(kind, Kind::Sign(sign) if signs.contains(&sign)) && follows_operand(at)
+        };
+        token::outermost(tokens).filter(is_wanted).last()
     };
+    if let Some((at, sign)) = last(b"+-").or_else(|| last(b"*/")) {
+        let (left, right) = (ratio(sources, &tokens[..at])?, ratio(sources, &tokens[at + 1..])?);
+        return match sign {
+            Kind::Sign(b'+') => Some(left + right),
+            Kind::Sign(b'-') => Some(left - right),
+            Kind::Sign(b'*') => Some(left * right),
+            _ => left.checked_div(&right),
+        };
+    }
     match tokens {
-        [single] => number(single),
-        [Token { kind: Kind::Sign(b'-'), .. }, rest @ ..] => ratio(sources, rest).map(|value| -value),
-        [above, Token { kind: Kind::Sign(b'/'), .. }, below] => {
-            Some(number(above)? / number(below).filter(|below| !below.is_zero())?)
+        [Token { kind: Kind::Integer | Kind::Decimal, span }] => {
+            Number::parse_decimal(sources.text(*span).trim_end_matches('.'))?.rational()
         }
+        [Token { kind: Kind::Sign(b'-'), .. }, rest @ ..] => ratio(sources, rest).map(|value| -value),
         _ => ratio(sources, token::inside(tokens, b'(')?),
     }
 }

@@ -7,15 +7,17 @@
 //! ```
 
 mod chance;
+mod direct;
 mod pattern;
 mod process;
 mod question;
 
-pub use chance::Chance;
+pub use chance::{Chance, Instance};
 use indexmap::IndexSet;
 pub use question::{Asked, Question};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use self::direct::Direct;
 use super::atom::{self, Atom, Predicate};
 use super::statement::{Form, Statement, Statements};
 use super::survey::Survey;
@@ -25,11 +27,11 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Sources, Span};
 use crate::base::term::Rational;
-use crate::ground::declare::Labels;
+use crate::ground::declare::{Labels, Reserved};
 use crate::ground::program::{GroundProgram, LabelId};
 use crate::ground::request::Goal;
 
-/// What the numbers in the atoms of our own predicates stand for.
+/// What the numbers in the atoms of our own predicates stand for, and what does not pass through clingo.
 #[derive(Default)]
 pub struct Key<'a> {
     /// Each marked clause, with the predicate of its head if that is one atom.
@@ -41,7 +43,11 @@ pub struct Key<'a> {
     pub amounts: Vec<Rational>,
     /// The mark and the name of each fact such as `sanction(speeding(_), 3).`, which must cover some norm.
     pub wildcards: Vec<(usize, Span)>,
-    /// So far, just its labels.
+    /// The instances that direct probabilistic clauses are.
+    pub instances: Vec<Instance>,
+    /// What direct clauses read and nothing defines.
+    pub undefined: Vec<(Predicate<'a>, Span)>,
+    /// So far, its labels and the rules of direct clauses.
     pub program: GroundProgram,
     pub labels: Labels,
 }
@@ -71,9 +77,13 @@ pub fn rewrite<'a>(
     let (key, label_ids, open_shapes, written) = Default::default();
     let mut rewriter = Rewriter { sources, survey, text, key, label_ids, open_shapes, written };
     constants.iter().try_for_each(|&constant| rewriter.constant(constant))?;
-    for (count, statement) in statements.iter().enumerate() {
-        rewriter.statement(statement)?;
-        if count % 4096 == 0 {
+    let asked = goals.iter().map(|goal| tokens(sources, goal.span)).collect::<Result<Vec<_>>>()?;
+    // In a process, any head may have a role.
+    let sift = || direct::sift(sources, statements, &asked, constants, &mut rewriter.key.program.terms);
+    let mut direct = (!survey.is_process).then(sift).unwrap_or_default();
+    for (position, statement) in statements.iter().enumerate() {
+        rewriter.statement(statement, direct.remove(&position))?;
+        if position % 4096 == 0 {
             budget.check()?;
         }
     }
@@ -101,12 +111,16 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn statement(&mut self, statement: Statement<'a>) -> Result<()> {
+    fn statement(&mut self, statement: Statement<'a>, direct: Option<Direct<'a>>) -> Result<()> {
         let Statement { form, tokens, span } = statement;
         match form {
             Form::Directive => self.text.copy(tokens).map(drop),
             Form::Query => self.query_directive(tokens, span),
-            Form::Clause if token::has(tokens, Kind::Labels) => self.probabilistic(tokens, span),
+            Form::Clause if token::has(tokens, Kind::Labels) => self.probabilistic(tokens, direct, span),
+            Form::Clause if let Some(direct) = direct => {
+                self.direct(direct, false, span);
+                Ok(())
+            }
             Form::Clause if tokens[0].kind == Kind::Open(b'(') && token::cut(tokens, Kind::Open(b'[')).is_some() => {
                 self.statistical(tokens, span)
             }
@@ -163,7 +177,7 @@ impl<'a> Rewriter<'a> {
 }
 
 fn is_question(predicate: Predicate) -> bool {
-    !predicate.negated && matches!((predicate.name, predicate.arity), ("query", 1) | ("evidence", 1 | 2))
+    !predicate.negated && Reserved::QUESTIONS.contains(&(predicate.name, predicate.arity))
 }
 
 /// `name(A0,A1)`, or just `name`, followed by any further arguments.
