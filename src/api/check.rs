@@ -13,7 +13,7 @@ use crate::base::source::Sources;
 use crate::ground::program::GroundProgram;
 use crate::ground::request::Request;
 use crate::infer::{self, Class};
-use crate::model::{Actions, Detail, Rows, Space, Survey};
+use crate::model::{Actions, Detail, Rows, Space};
 
 /// `check` has no options of its own.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize)]
@@ -114,7 +114,7 @@ impl Program {
         let step = self.step_of(program, &[], budget)?;
         let scope = process::scope(&step, sources, None, false, budget)?;
         if scope.all && step.is_tabulated() {
-            return Ok(!Survey::new(&step, &scope, budget)?.normalizes);
+            return Ok(!scope.normalizes(&step, budget)?);
         }
         Ok(Rows::new(&step, &scope, Detail::default(), budget)?.inconsistent()[1] == 0.0)
     }

@@ -12,7 +12,7 @@ use super::solve::options::{checked_terms, refuse_others};
 use super::{Outcome, Program, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::output::write_file;
+use crate::base::output::{check_outputs, write_file};
 use crate::base::source::Sources;
 use crate::export::flat::Flat;
 use crate::export::{dot, drn, ground, prism};
@@ -105,10 +105,12 @@ impl Program {
             ExportFormat::Ground => {
                 let request = Request { queries: true, step: true, ..Request::default() };
                 let program = self.ground_without_monitors(sources, &request, budget)?.program;
+                check_outputs([&options.out], sources)?;
                 options.deliver(|mut out| ground::write(&program, &mut out))
             }
             ExportFormat::Pomdp => {
                 let text = self.export_pomdp(sources, budget, options.state.as_deref(), options.discount)?;
+                check_outputs([&options.out], sources)?;
                 options.deliver(|out| out.write_all(text.as_bytes()))
             }
             _ => self.export_process(format, options, sources, budget),
@@ -127,6 +129,7 @@ impl Program {
             Some(source) => source.step(self, sources, budget)?,
             None => (self.step(sources, budget)?, Vec::new()),
         };
+        check_outputs([&options.out], sources)?;
         step.program.process.refuse_knowledge()?;
         if format != ExportFormat::Dot && !step.program.process.observations.is_empty() {
             return Err(Error::new("this process has observations, and in this format the agent would see the state")
@@ -145,8 +148,11 @@ impl Program {
             }
             _ => Flat::new(&step, &rows, |_, _| true, options.discount, budget),
         }?;
-        options
-            .deliver(|out| if format == ExportFormat::Drn { drn::write(&flat, out) } else { prism::write(&flat, out) })
+        options.deliver(
+            |out| {
+                if format == ExportFormat::Drn { drn::write(&flat, out) } else { prism::write(&flat, out) }
+            },
+        )
     }
 }
 

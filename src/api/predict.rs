@@ -4,29 +4,28 @@ use std::fmt;
 
 use clap::Args;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Program, QueryAnswer, process};
+use super::{Atoms, Outcome, Program, QueryAnswer, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::graph::Lists;
+use crate::base::id::Id;
 use crate::base::output::{number, table};
 use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::Request;
-use crate::model::{
-    Action, Layers, Scope, State, StateId, StateTable, Step, Survey, Transition, braces, dense_distribution,
-};
+use crate::model::{Action, Layers, Scope, State, StateId, Step, Survey, Transition, braces, dense_distribution};
 use crate::plan::backup::{Dynamics, Gain, Menu, Nature, Objective};
-use crate::plan::factored::Estimate;
+use crate::plan::factored::{Estimate, Factored};
+use crate::policy::names::Namer;
 use crate::syntax::formula;
 
 /// A step with more outcomes than this, and than there are states, is contracted if the states fit in an array.
 const MOST_LISTED: f64 = (1 << 12) as f64;
 const MOST_DENSE_STATES: f64 = (1 << 26) as f64;
-/// What a search over interval values may leave open in one step.
-const SLACK: f64 = 1e-12;
 
 /// What to predict.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -70,7 +69,7 @@ pub struct Prediction {
 #[derive(Clone, Debug, Serialize)]
 pub struct PredictedState {
     /// Its true fluents.
-    pub state: Vec<String>,
+    pub state: Atoms,
     /// The lower probability.
     pub lower: f64,
     /// The upper probability.
@@ -94,8 +93,12 @@ impl Program {
             let (step, queries) = self.step_with_queries(&options.query, sources, budget)?;
             step.program.process.refuse_knowledge()?;
             let whole = formula::option(sources, "--actions", actions);
-            let action = |atoms: Vec<Span>| process::assignment_of(&step.actions.space, sources, &atoms, whole);
-            let actions: Vec<Action> = formula::steps(sources, whole)?.into_iter().map(action).try_collect()?;
+            let action = |(atoms, number): (Vec<Span>, usize)| {
+                let action = process::assignment_of(&step.actions.space, sources, &atoms, whole);
+                action.map_err(|error| error.note(format!("this is step {number} of --actions")))
+            };
+            let actions: Vec<Action> =
+                formula::steps(sources, whole)?.into_iter().zip(1..).map(action).try_collect()?;
             let start = process::start(&step, sources, options.state.as_deref(), budget)?;
             Predictor { step: &step, start: &start, actions: &actions, queries: &queries, budget }.run()
         })
@@ -125,9 +128,12 @@ impl Program {
         }
         let watched = queries.iter().flat_map(|(_, formula, _)| formula.atoms()).copied().collect_vec();
         let step = self.step_of(grounding.program, &watched, budget)?;
+        let instances = step.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let fluents: FxHashMap<_, _> = instances.map(|instance| (instance.now, instance.name)).collect();
+        let name = |atom| fluents.get(&atom).map_or_else(|| step.program.show(atom), |&it| step.program.terms.show(it));
         let named = |(text, formula, span): (Option<String>, Formula<AtomId>, Span)| {
             process::check_about_states(&step, &formula, span)?;
-            Ok((text.unwrap_or_else(|| step.timeless_name(*formula.atoms()[0])), formula))
+            Ok((text.unwrap_or_else(|| name(*formula.atoms()[0])), formula))
         };
         let queries = queries.into_iter().map(named).collect::<Result<_>>()?;
         Ok((step, queries))
@@ -146,23 +152,27 @@ struct Predictor<'a> {
 
 impl Predictor<'_> {
     fn run(&self) -> Result<Prediction> {
-        let Predictor { step, start, actions, budget, .. } = *self;
-        let could_contract = step.is_tabulated() && step.states.size() <= MOST_DENSE_STATES;
-        for most_outcomes in
-            could_contract.then_some(MOST_LISTED.max(step.states.size())).into_iter().chain([f64::INFINITY])
-        {
-            if let Some(layers) = Layers::new(step, start, actions, most_outcomes, budget)? {
-                budget.statistic("method", "sparse");
-                let inconsistent = Some(layers.inconsistent).filter(|mass| mass[1] > 0.0);
-                let prediction = self.of_states(&layers.states, |events| layers.bounds(events, budget))?;
-                return Ok(Prediction { inconsistent, ..prediction });
-            }
-            if let Some(prediction) = self.contracted()? {
-                budget.statistic("method", "factored");
+        let states = self.step.states.size();
+        if self.step.is_tabulated() && states <= MOST_DENSE_STATES {
+            if let Some(prediction) = self.listed(MOST_LISTED.max(states))? {
+                return Ok(prediction);
+            } else if let Some(prediction) = self.contracted()? {
+                self.budget.statistic("method", "factored");
                 return Ok(prediction);
             }
         }
-        unreachable!("no step has more than infinitely many outcomes")
+        Ok(self.listed(f64::INFINITY)?.expect("no step has more than infinitely many outcomes"))
+    }
+
+    /// The prediction from rows, unless they are long and one step has more than so many outcomes.
+    fn listed(&self, most_outcomes: f64) -> Result<Option<Prediction>> {
+        let Predictor { step, start, actions, budget, .. } = *self;
+        let Some(layers) = Layers::new(step, start, actions, most_outcomes, budget)? else { return Ok(None) };
+        budget.statistic("method", "sparse");
+        let inconsistent = Some(layers.inconsistent).filter(|mass| mass[1] > 0.0);
+        let states = |position| layers.states.get(StateId::new(position));
+        let prediction = self.of_states(layers.states.len(), states, |events| layers.bounds(events, budget))?;
+        Ok(Some(Prediction { inconsistent, ..prediction }))
     }
 
     /// The prediction with no rows, if every action is available and consistent wherever the process can go.
@@ -172,88 +182,96 @@ impl Predictor<'_> {
         let survey = Survey::new(step, &scope, budget).ok().filter(|it| it.is_unrestricted() && !it.normalizes);
         let Some(survey) = survey.filter(|_| shape.inconsistent[1] == 0.0) else { return Ok(None) };
         if step.kind().is_precise() && shape.precise().is_some() {
-            let mut masses = dense_distribution(step, start, actions, survey.terminal.as_deref(), budget)?;
-            let mut states = StateTable::new(&step.states);
-            masses.iter().positions(|&mass| mass > 0.0).for_each(|index| _ = states.insert(&step.states.at(index)));
-            masses.retain(|&mass| mass > 0.0);
-            let sum =
-                |event: &[StateId]| [event.iter().map(|state| masses[state.0 as usize]).sum::<f64>().min(1.0) + 0.0; 2];
-            return self.of_states(&states, |events| Ok(events.iter().map(sum).collect())).map(Some);
+            let masses = dense_distribution(step, start, actions, survey.terminal.as_deref(), budget)?;
+            let possible = masses.iter().positions(|&mass| mass > 0.0).collect_vec();
+            let sum = |event: &[StateId]| event.iter().map(|state| masses[possible[state.index()]]).sum::<f64>();
+            let bounds = |events: &Lists<_>| Ok(events.iter().map(|event| [sum(event).min(1.0) + 0.0; 2]).collect());
+            return self.of_states(possible.len(), |position| step.states.at(possible[position]), bounds).map(Some);
         }
-        if self.queries.is_empty() {
-            return Ok(None);
-        }
-        let Some(model) = Estimate::new(step).map_or(Ok(None), |it| it.prepare(&scope, budget))? else {
+        let Some(mut model) = Estimate::new(step).map_or(Ok(None), |it| it.prepare(&scope, budget))? else {
             return Ok(None);
         };
-        let events = self.events((0..model.states()).map(|number| model.state(number)));
-        let starts = start.states.ids().filter_map(|state| model.find(&start.states.get(state))).collect_vec();
-        let bound = |event, nature: Nature| {
-            let values = self.back_up(&model, event, nature)?;
-            Ok(start.row().expect(nature.extreme(), |outcome| values[starts[outcome.next.0 as usize]]).clamp(0.0, 1.0))
+        model.keep_actions(&actions.iter().map(|action| step.actions.id(action).0).unique().collect_vec());
+        let bounds = |events: &Lists<StateId>| {
+            let [lower, upper] = [Nature::Worst, Nature::Best].map(|nature| self.extremes(&model, events, nature));
+            Ok(lower?.into_iter().zip(upper?).map(<[f64; 2]>::from).collect())
         };
-        let bounds = events.iter().map(|event| Ok([bound(event, Nature::Worst)?, bound(event, Nature::Best)?]));
-        Ok(Some(self.of_queries(bounds.collect::<Result<_>>()?)))
+        let mut prediction = self.of_states(model.states(), |number| model.state(number), bounds)?;
+        prediction.distribution.retain(|state| state.upper > 0.0);
+        Ok(Some(prediction))
     }
 
-    /// The probability of ending in an event, from each state.
-    fn back_up(&self, model: &dyn Dynamics, event: &[StateId], nature: Nature) -> Result<Vec<f64>> {
-        let mut values = vec![0.0; model.states()];
-        event.iter().for_each(|state| values[state.0 as usize] = 1.0);
-        let mut backup = model.backup(&Objective { gain: Gain::constant(0.0), nature, discount: 1.0 }, self.budget)?;
-        for action in self.actions.iter().rev() {
-            let (policy, mut before) = (vec![self.step.actions.id(action).0; values.len()], vec![0.0; values.len()]);
-            if backup.sweep(&values, Menu::Fixed(&policy), SLACK, &mut before)? > 100.0 * SLACK {
-                return Err(Error::limit("the search over interval values did not close in on the bounds"));
+    /// The least or the greatest probability of ending in each event, by backward induction.
+    fn extremes(&self, model: &Factored, events: &Lists<StateId>, nature: Nature) -> Result<Vec<f64>> {
+        let Predictor { step, start, actions, budget, .. } = *self;
+        let starts = start.states.ids().filter_map(|state| model.find(&start.states.get(state))).collect_vec();
+        let live = (0..model.states()).filter(|&state| !model.is_terminal(state)).collect_vec();
+        let mut backup = model.backup(&Objective { gain: Gain::constant(0.0), nature, discount: 1.0 }, budget)?;
+        let extreme = |(number, event): (usize, &[StateId])| {
+            budget.progress(|| format!("bounding event {} of {}", number + 1, events.len()));
+            let (mut values, mut before) = (vec![0.0; model.states()], vec![0.0; model.states()]);
+            event.iter().for_each(|state| values[state.index()] = 1.0);
+            for action in actions.iter().rev() {
+                let policy = vec![step.actions.id(action).0; values.len()];
+                backup.sweep(&values, Menu::Fixed(&policy), 0.0, &mut before)?;
+                live.iter().for_each(|&state| values[state] = before[state]);
             }
-            (0..values.len())
-                .filter(|&state| !model.is_terminal(state))
-                .for_each(|state| values[state] = before[state]);
-        }
-        Ok(values)
+            Ok(start.row().expect(nature.extreme(), |it| values[starts[it.next.index()]]).clamp(0.0, 1.0) + 0.0)
+        };
+        events.iter().enumerate().map(extreme).collect()
     }
 
     /// For each query, the positions of the states in which it holds.
     fn events(&self, states: impl Iterator<Item = State>) -> Lists<StateId> {
-        let memberships = states.zip(0..).flat_map(|(state, position)| {
+        let formula = |query: u32| &self.queries[query as usize].1;
+        let queries = 0..self.queries.len() as u32;
+        let mentions =
+            queries.clone().flat_map(|query| formula(query).atoms().into_iter().map(move |it| (it.0, query)));
+        let readers = Lists::group(self.step.program.names.len(), mentions);
+        // Any other query holds only where one of its atoms does.
+        let standing = queries.filter(|&query| formula(query).holds(&|_| false)).collect_vec();
+        let mut memberships = Vec::new();
+        for (state, position) in states.zip(0..) {
             let settled = self.step.settled(&state);
-            let holds = move |(_, formula): &Question| formula.holds(&|atom| settled.binary_search(atom).is_ok());
-            self.queries.iter().positions(holds).map(move |query| (query as u32, StateId(position)))
-        });
+            let candidates = settled.iter().flat_map(|atom| &readers[atom.index()]).chain(&standing);
+            let holds = |&&query: &&u32| formula(query).holds(&|atom| settled.binary_search(atom).is_ok());
+            memberships.extend(candidates.sorted().dedup().filter(holds).map(|&query| (query, StateId(position))));
+        }
         Lists::group(self.queries.len(), memberships)
     }
 
-    /// The prediction, given the possible states and a way to bound sets of them.
+    /// The prediction, given the state at each of `count` positions and a way to bound sets of them.
     fn of_states(
         &self,
-        states: &StateTable,
+        count: usize,
+        state: impl Fn(usize) -> State,
         bounds: impl FnOnce(&Lists<StateId>) -> Result<Vec<[f64; 2]>>,
     ) -> Result<Prediction> {
+        let mut prediction =
+            Prediction { steps: self.actions.len(), distribution: Vec::new(), queries: Vec::new(), inconsistent: None };
         if !self.queries.is_empty() {
-            return Ok(self.of_queries(bounds(&self.events(states.ids().map(|id| states.get(id))))?));
+            let answer = |((text, _), [lower, upper]): (&Question, [f64; 2])| QueryAnswer {
+                query: text.clone(),
+                lower,
+                upper,
+                ..Default::default()
+            };
+            prediction.queries =
+                self.queries.iter().zip(bounds(&self.events((0..count).map(state)))?).map(answer).collect();
+            return Ok(prediction);
         }
         // States that differ only in the monitors' memories are one event.
-        let named =
-            states.ids().map(|id| (self.step.states.names(&states.get(id)), id)).sorted_unstable().collect_vec();
-        let (alike, mut events) = (named.chunk_by(|a, b| a.0 == b.0), Lists::default());
-        alike.clone().for_each(|run| events.push(run.iter().map(|&(_, id)| id)));
-        let predicted = alike.zip(bounds(&events)?).map(|(run, [lower, upper])| PredictedState {
-            state: run[0].0.iter().map(|&name| name.to_owned()).collect(),
+        let namer = Namer::new(self.step);
+        let named = (0..count).map(|at| (namer.ranks(&state(at)), StateId::new(at))).sorted_unstable().collect_vec();
+        let mut events = Lists::default();
+        named.chunk_by(|a, b| a.0 == b.0).for_each(|run| events.push(run.iter().map(|&(_, id)| id)));
+        let predicted = |(event, [lower, upper]): (&[StateId], [f64; 2])| PredictedState {
+            state: namer.state(&state(event[0].index())),
             lower,
             upper,
-        });
-        Ok(Prediction { distribution: predicted.collect(), ..self.of_queries(Vec::new()) })
-    }
-
-    fn of_queries(&self, bounds: Vec<[f64; 2]>) -> Prediction {
-        let answer = |((text, _), [lower, upper]): (&Question, [f64; 2])| QueryAnswer {
-            query: text.clone(),
-            lower,
-            upper,
-            ..Default::default()
         };
-        let queries = self.queries.iter().zip(bounds).map(answer).collect();
-        Prediction { steps: self.actions.len(), distribution: Vec::new(), queries, inconsistent: None }
+        prediction.distribution = events.iter().zip(bounds(&events)?).map(predicted).collect();
+        Ok(prediction)
     }
 }
 

@@ -6,14 +6,17 @@ use clap::Args;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Program, process};
+use super::{Atoms, Outcome, Program, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::output::{number, table};
 use crate::model::{Action, Detail, Kind, Rows, Scope, State, Step, Stepper, Transition, braces, interval};
+use crate::policy::names::Namer;
 
 /// The most outcomes that one result lists.
-const MOST_OUTCOMES: usize = 1 << 20;
+const MOST_OUTCOMES: usize = 1 << 24;
+/// About what one of them takes in the result.
+const OUTCOME_BYTES: f64 = 200.0;
 
 /// Which steps to show.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -47,14 +50,14 @@ pub struct Transitions {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct StepMasses {
     /// The true fluents.
-    pub state: Vec<String>,
+    pub state: Atoms,
     /// What the monitors of norms remember.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub memory: Vec<String>,
+    pub memory: Atoms,
     /// Whether the run ends in this state. It then has one entry, with no action.
     pub terminal: bool,
     /// The atoms of the joint action.
-    pub action: Vec<String>,
+    pub action: Atoms,
     /// Whether some total choice has a stable model.
     pub available: bool,
     /// Each set of outcomes that a total choice can give.
@@ -80,15 +83,15 @@ pub struct SetMass {
 #[derive(Clone, Debug, PartialEq, PartialOrd, Serialize)]
 pub struct StepOutcome {
     /// The true fluents of the next state.
-    pub next: Vec<String>,
+    pub next: Atoms,
     /// What the monitors then remember.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub memory: Vec<String>,
+    pub memory: Atoms,
     /// The utilities, less the sanctions.
     pub reward: f64,
     /// The violations and the observations that hold.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub atoms: Vec<String>,
+    pub atoms: Atoms,
 }
 
 impl Program {
@@ -127,35 +130,32 @@ fn too_long() -> Error {
 /// The states in scope, in sorted order.
 fn states_in(scope: &Scope, step: &Step, budget: &Budget) -> Result<Vec<State>> {
     let rows = Rows::bounded(step, scope, MOST_OUTCOMES, budget)?.ok_or_else(too_long)?;
+    let outcomes = rows.outcome_count();
+    budget.reserve(outcomes as f64 * OUTCOME_BYTES, || format!("a list of {outcomes} outcomes"))?;
     let states = rows.states.ids().map(|id| rows.states.get(id));
     Ok(states.sorted_by_cached_key(|state| (step.states.names(state), step.states.memory(state))).collect())
 }
 
-fn owned(names: Vec<&str>) -> Vec<String> {
-    names.into_iter().map(String::from).collect()
-}
-
 fn list(step: &Step, states: &[State], actions: &[Action], budget: &Budget) -> Result<Transitions> {
-    let labelled = step.shown_atoms();
+    let (labelled, namer) = (step.shown_atoms(), Namer::new(step));
     let mut stepper = Stepper::new(step, Detail { labelled: &labelled, exact_rewards: true });
     let (mut transitions, mut kind, mut listed) = (Vec::new(), Kind::default(), 0);
     for state in states {
-        let (names, memory) = (owned(step.states.names(state)), owned(step.states.memory(state)));
-        let blank = StepMasses { state: names, memory, ..StepMasses::default() };
+        let blank = StepMasses { state: namer.state(state), memory: namer.memory(state), ..StepMasses::default() };
         if step.is_terminal(state) {
             transitions.push(StepMasses { terminal: true, ..blank });
             continue;
         }
         for action in actions {
             budget.check()?;
-            let mut entry = StepMasses { action: owned(step.actions.space.names(action)), ..blank.clone() };
+            let mut entry = StepMasses { action: namer.joint_action(action), ..blank.clone() };
             listed += 1;
             if let Some(transition) = stepper.transition(state, action, budget)? {
                 let shape = transition.row().shape;
                 kind = kind | shape.kind();
                 listed += shape.sets.iter().map(<[u32]>::len).sum::<usize>() - 1;
                 (entry.available, entry.inconsistent) = (true, Some(shape.inconsistent).filter(|mass| mass[1] > 0.0));
-                entry.masses = if listed <= MOST_OUTCOMES { masses(step, &transition) } else { Vec::new() };
+                entry.masses = if listed <= MOST_OUTCOMES { masses(step, &namer, &transition) } else { Vec::new() };
             }
             if listed > MOST_OUTCOMES {
                 return Err(too_long());
@@ -166,16 +166,20 @@ fn list(step: &Step, states: &[State], actions: &[Action], budget: &Budget) -> R
     Ok(Transitions { kind: kind.to_string(), transitions })
 }
 
-fn masses(step: &Step, transition: &Transition) -> Vec<SetMass> {
+fn masses(step: &Step, namer: &Namer, transition: &Transition) -> Vec<SetMass> {
     let row = transition.row();
     let outcome = |&position: &u32| {
         let outcome = row.outcome(position as usize);
         let next = transition.states.get(outcome.next);
         StepOutcome {
-            next: owned(step.states.names(&next)),
-            memory: owned(step.states.memory(&next)),
+            next: namer.state(&next),
+            memory: namer.memory(&next),
             reward: outcome.reward + 0.0,
-            atoms: transition.labels[outcome.label].iter().map(|&atom| step.program.show(atom)).sorted().collect(),
+            atoms: transition.labels[outcome.label]
+                .iter()
+                .map(|&atom| step.program.show(atom).into())
+                .sorted()
+                .collect(),
         }
     };
     let mass = |(set, [lower, upper]): (&[u32], [f64; 2])| SetMass {

@@ -10,7 +10,6 @@ mod consistency;
 mod eliminate;
 mod end;
 mod evaluate;
-pub mod forward;
 pub mod labels;
 mod layout;
 pub mod logic;

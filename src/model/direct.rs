@@ -2,19 +2,22 @@
 
 use std::sync::Mutex;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::build::{self, Excerpt, Leaves, Polytopes};
+use super::distinct::advance;
 use super::draft::Draft;
+use super::forward::{Evaluator, Forward};
 use super::records::{Layout, Records, Weight};
 use super::schedule::{MOST_OUTCOMES, too_many_outcomes};
-use super::step::Kind;
+use super::shape::Kind;
+use super::spares::Spares;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
 use crate::base::id::IdVec;
-use crate::compile::forward::{Evaluator, Forward, advance};
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, RuleId};
 use crate::infer;
@@ -41,15 +44,14 @@ pub struct Direct {
     multivalued: usize,
     rewards: IdVec<AtomId, f64>,
     polytopes: Mutex<Polytopes>,
+    spares: Spares<Evaluator>,
 }
 
 impl Direct {
     pub fn new(excerpt: Excerpt, engine: Engine) -> Direct {
         let Excerpt { program, wanted, roots } = &excerpt;
         let (forward, rules) = (Forward::new(program), Vec::from_iter(program.rules.ids()));
-        let mut outputs: Vec<AtomId> = wanted.atoms().collect();
-        outputs.sort_unstable();
-        outputs.dedup();
+        let outputs = wanted.atoms().sorted_unstable().dedup().collect_vec();
         let fragment = Fragment { program, rules: &rules, inputs: &Vec::from_iter(roots), outputs: &outputs };
         let next = wanted
             .next
@@ -65,6 +67,7 @@ impl Direct {
             next_of: next.collect(),
             multivalued: wanted.next.iter().filter(|next| next.needs_one()).count(),
             polytopes: Mutex::default(),
+            spares: Spares::default(),
             excerpt,
             engine,
             forward,
@@ -100,9 +103,7 @@ impl Direct {
         if !finished {
             return Ok(false);
         }
-        let mut choices: Vec<ChoiceId> = leaves.drawn.iter().flatten().map(|&(choice, _)| choice).collect();
-        choices.sort_unstable();
-        choices.dedup();
+        let choices = leaves.drawn.iter().flatten().map(|&(choice, _)| choice).sorted_unstable().dedup().collect_vec();
         let mut alike = Records::new(models.words);
         self.each_case(&choices, draft, budget, |outcomes, case, draft| {
             alike.clear();
@@ -206,25 +207,38 @@ impl Direct {
         Ok(())
     }
 
+    /// The true outputs in ascending order, or nothing if a constraint is broken. The rules are stratified, and `draw`
+    /// picks an outcome of each choice that they need, given the masses.
+    pub fn evaluate(&self, roots: &[u32], mut draw: impl FnMut(&[(u32, f64)]) -> u32) -> Option<Vec<AtomId>> {
+        let make = || self.evaluator.clone().expect("the rules are stratified");
+        self.spares.lend(make, |it| it.evaluate(roots, |choice| draw(self.forward.outcomes(choice))).map(Vec::from))
+    }
+
+    /// The reward of a stable model with these outputs.
+    pub fn reward(&self, atoms: &[AtomId]) -> f64 {
+        atoms.iter().map(|&atom| self.rewards[atom]).sum::<f64>() + 0.0
+    }
+
+    /// Visits each fluent and next value among some outputs, and says whether each multi-valued fluent has just one.
+    pub fn next_values(&self, atoms: &[AtomId], mut visit: impl FnMut(usize, u32)) -> bool {
+        let mut valued: smallvec::SmallVec<[usize; 8]> = smallvec::SmallVec::new();
+        for &(fluent, value) in atoms.iter().filter_map(|atom| self.next_of.get(atom)) {
+            visit(fluent, value);
+            valued.extend((*self.excerpt.wanted.next)[fluent].needs_one().then_some(fluent));
+        }
+        valued.sort_unstable();
+        valued.len() == self.multivalued && valued.windows(2).all(|pair| pair[0] != pair[1])
+    }
+
     /// Adds the record of a stable model with these outputs, or of there being none.
     fn add_record(&self, outputs: Option<&[AtomId]>, layout: &Layout, records: &mut Records) {
         let atoms = outputs.unwrap_or_default();
-        let reward = atoms.iter().map(|&atom| self.rewards[atom]).sum::<f64>() + 0.0;
-        records.push(std::iter::repeat_n(0, records.words), Weight { mass: 1.0, reward });
+        records.push(std::iter::repeat_n(0, records.words), Weight { mass: 1.0, reward: self.reward(atoms) });
         let key = records.key_mut(records.len() - 1);
-        let mut valued: smallvec::SmallVec<[usize; 8]> = smallvec::SmallVec::new();
-        for &atom in atoms {
-            if let Some(&(fluent, value)) = self.next_of.get(&atom) {
-                layout.states.fields[fluent].put(key, value);
-                valued.extend((*self.excerpt.wanted.next)[fluent].needs_one().then_some(fluent));
-            }
-            if let Ok(position) = layout.labels.binary_search_by_key(&atom, |&(labelled, _)| labelled) {
-                layout.labels[position].1.put(key, 1);
-            }
-        }
-        valued.sort_unstable();
-        let is_faulty = valued.len() != self.multivalued || valued.windows(2).any(|pair| pair[0] == pair[1]);
-        layout.faulty.put(key, is_faulty.into());
+        let is_sound = self.next_values(atoms, |fluent, value| layout.states.fields[fluent].put(key, value));
+        let label = |atom: &AtomId| layout.labels.binary_search_by_key(atom, |&(labelled, _)| labelled).ok();
+        atoms.iter().filter_map(label).for_each(|position| layout.labels[position].1.put(key, 1));
+        layout.faulty.put(key, (!is_sound).into());
         layout.failed.put(key, outputs.is_none().into());
     }
 }

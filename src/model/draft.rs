@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::distinct::{Distinct, add_up};
 use super::polytope::{Extreme, Polytope};
 use super::records::{Layout, Records, Weight};
 use super::shape::{LabelId, Shape};
 use super::transition::Labels;
 use crate::base::graph::Lists;
-use crate::compile::forward::{Distinct, add_up};
 use crate::ground::program::ChoiceId;
 
 /// Total choices that are alike.
@@ -126,7 +126,7 @@ impl Draft {
 fn drop_if_idle(shape: &mut Shape, position: usize) -> bool {
     let polytope = &shape.polytopes[position];
     let stride: usize = shape.polytopes[position + 1..].iter().map(|later| later.outcomes()).product();
-    let possible: Vec<usize> = (0..polytope.outcomes()).filter(|&outcome| polytope.high[outcome] > 0.0).collect();
+    let possible: Vec<usize> = polytope.possible().map(|outcome| outcome as usize).collect();
     let case =
         |rest: usize, outcome| &shape.cases[(rest / stride * polytope.outcomes() + outcome) * stride + rest % stride];
     let rests = 0..shape.cases.len() / polytope.outcomes();

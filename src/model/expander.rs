@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use super::distinct::Distinct;
 use super::draft::Draft;
+use super::forward::Evaluator;
 use super::records::{Layout, Records};
 use super::rows::Header;
 use super::schedule::{Frontier, MOST_OUTCOMES, Schedule, too_many_outcomes};
@@ -13,7 +15,6 @@ use super::transition::Detail;
 use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
-use crate::compile::forward::{Distinct, Evaluator};
 use crate::ground::program::ChoiceId;
 
 /// Rows with longer signatures are too rarely alike to share a shape.

@@ -4,27 +4,30 @@
 //! of the batches, so the result does not depend on the number of threads.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::distinct::{Distinct, advance};
 use super::draft::Labeller;
 use super::expander::{Batch, Expander, Plan};
+use super::forward::Evaluator;
 use super::rows::{Header, Restriction, Rows, Scope};
 use super::space::{Action, ActionId};
+use super::spares::Spares;
 use super::states::{StateId, StateTable};
 use super::step::Step;
 use super::transition::Detail;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
-use crate::compile::forward::{Distinct, Evaluator, advance};
 
 /// The outcomes that one batch aims at.
 const BATCH_OUTCOMES: usize = 2048;
 /// The most batches between two numberings.
 const MOST_BATCHES: usize = 64;
+/// The most joint actions that are kept ready.
+const MOST_KEPT: usize = 1 << 16;
 /// The most states, rows or outcomes that an index holds.
 const MOST_INDEXED: usize = u32::MAX as usize - 1;
 /// With so many outcomes, the states in scope are counted on diagrams, in case they cannot fit.
@@ -40,13 +43,19 @@ struct Worker<'a> {
     settler: Evaluator,
 }
 
+/// The joint actions that are tried in each state.
+enum Tried<'a> {
+    Listed(Vec<(ActionId, Action)>),
+    /// All of so many, which are too many to keep.
+    Counted(usize),
+    Picked(Restriction<'a>),
+}
+
 struct Explorer<'a> {
     step: &'a Step,
-    only: Option<Restriction<'a>>,
-    /// The actions to try in every state, unless `only` picks some.
-    actions: Vec<(ActionId, Action)>,
+    tried: Tried<'a>,
     plan: Arc<Plan<'a>>,
-    idle: Mutex<Vec<Worker<'a>>>,
+    workers: Spares<Worker<'a>>,
     budget: &'a Budget,
 }
 
@@ -60,12 +69,15 @@ impl Rows {
         most_outcomes: usize,
         budget: &Budget,
     ) -> Result<Rows> {
-        let ids = step.actions.ids()?.filter(|_| only.is_none());
-        let mut explorer = Explorer::new(step, detail, ids.map(|id| (id, step.actions.get(id))).collect(), budget);
-        explorer.only = only;
+        let tried = match (only, step.actions.ids()?) {
+            (Some(only), _) => Tried::Picked(only),
+            (None, ids) if ids.len() > MOST_KEPT => Tried::Counted(ids.len()),
+            (None, ids) => Tried::Listed(ids.map(|id| (id, step.actions.get(id))).collect()),
+        };
+        let explorer = Explorer::new(step, detail, tried, budget);
         let mut rows = explorer.seeds(scope)?;
-        let (plan, mut is_counted) = (explorer.plan.clone(), scope.all || only.is_some());
-        let (mut labeller, mut shared) = (Labeller::new(&plan.layout), Shared::default());
+        let mut is_counted = scope.all || only.is_some();
+        let (mut labeller, mut shared) = (Labeller::new(&explorer.plan.layout), Shared::default());
         while rows.first_row.len() <= rows.states.len() && rows.next.len() <= most_outcomes {
             for batch in explorer.next_batches(&rows, &rows.states) {
                 rows.append(batch, &mut shared, &mut labeller)?;
@@ -93,7 +105,8 @@ impl Rows {
         is_too_long: impl Fn(&Rows) -> bool,
         budget: &Budget,
     ) -> Result<Option<Rows>> {
-        let explorer = Explorer::new(step, Detail::default(), vec![(ActionId(0), action.to_vec())], budget);
+        let explorer =
+            Explorer::new(step, Detail::default(), Tried::Listed(vec![(ActionId(0), action.to_vec())]), budget);
         let mut rows = explorer.seeds(&Scope::default())?;
         let (mut labeller, mut shared) = (Labeller::new(&explorer.plan.layout), Shared::default());
         while rows.first_row.len() <= from.len() {
@@ -157,23 +170,19 @@ struct Shared {
 }
 
 impl<'a> Explorer<'a> {
-    fn new(step: &'a Step, detail: Detail, actions: Vec<(ActionId, Action)>, budget: &'a Budget) -> Explorer<'a> {
-        Explorer { step, only: None, actions, plan: Arc::new(Plan::new(step, detail)), idle: Mutex::default(), budget }
+    fn new(step: &'a Step, detail: Detail, tried: Tried<'a>, budget: &'a Budget) -> Explorer<'a> {
+        Explorer { step, tried, plan: Arc::new(Plan::new(step, detail)), workers: Spares::default(), budget }
     }
 
     /// Expands some of the states in a queue that have no rows yet.
     fn next_batches(&self, rows: &Rows, queue: &StateTable) -> Vec<Result<Expanded>> {
-        let idle = || self.idle.lock().expect("a worker is taken or put back without panicking");
-        let hire = || Worker { expander: Expander::new(self.plan.clone()), settler: self.step.settler() };
+        let hire =
+            || Worker { expander: Expander::new(self.plan.clone()), settler: self.step.settler.evaluator.clone() };
         let done = rows.first_row.len() - 1;
         let size = (BATCH_OUTCOMES * done / rows.next.len().max(done).max(1)).max(1);
         let end = queue.len().min(done + size * MOST_BATCHES.min(done + 2));
-        let expand = |first: usize| {
-            let mut worker = { idle().pop() }.unwrap_or_else(hire);
-            let batch = self.expand(&mut worker, queue, first..end.min(first + size));
-            idle().push(worker);
-            batch
-        };
+        let expand =
+            |first: usize| self.workers.lend(hire, |worker| self.expand(worker, queue, first..end.min(first + size)));
         (done..end).into_par_iter().step_by(size).map(expand).collect()
     }
 
@@ -196,8 +205,7 @@ impl<'a> Explorer<'a> {
         let space = &self.step.states;
         let mut states = StateTable::new(space);
         if scope.all {
-            let domains: Vec<usize> =
-                space.domains().enumerate().map(|(axis, all)| if space.is_memory(axis) { 1 } else { all }).collect();
+            let domains: Vec<usize> = space.fresh_domains().collect();
             let count: f64 = domains.iter().map(|&domain| domain as f64).product();
             self.check_size(count, count)?;
             let mut state = vec![0; domains.len()];
@@ -228,25 +236,36 @@ impl<'a> Explorer<'a> {
                 counts.push(0);
                 continue;
             }
-            worker.expander.enter(&state);
             let before = batch.rows.len();
-            let picked = self.only.map_or(Ok(Vec::new()), |only| only(&state))?;
-            for &id in &picked {
-                worker.expander.expand(id, &self.step.actions.get(id), &mut batch, self.budget)?;
-            }
-            for (id, action) in &self.actions {
-                worker.expander.expand(*id, action, &mut batch, self.budget)?;
-                if id.0 % 1024 == 1023 {
-                    self.budget.check()?;
-                }
-            }
-            if batch.rows.len() == before {
-                let taken = picked.first().map(|&id| self.step.actions.get(id));
-                let sole = self.actions.iter().exactly_one().ok().filter(|_| self.step.actions.space.size() > 1.0);
-                return Err(self.step.stuck(&state, taken.as_ref().or(sole.map(|(_, action)| action)), self.budget));
-            }
+            self.expand_state(&mut worker.expander, &state, &mut batch)?;
             counts.push((batch.rows.len() - before) as u32);
         }
         Ok((batch, counts))
+    }
+
+    /// Adds the rows of a state that is not terminal. It is an error if there are none.
+    fn expand_state(&self, expander: &mut Expander, state: &[u32], batch: &mut Batch) -> Result<()> {
+        let (actions, before) = (&self.step.actions, batch.rows.len());
+        expander.enter(state);
+        let mut expand = |id: ActionId, action: &[u32]| {
+            expander.expand(id, action, batch, self.budget)?;
+            if id.0 % 1024 == 1023 { self.budget.check() } else { Ok(()) }
+        };
+        let mut picked = None;
+        match &self.tried {
+            Tried::Listed(listed) => listed.iter().try_for_each(|(id, action)| expand(*id, action))?,
+            Tried::Counted(count) => (0..*count).map(ActionId::new).try_for_each(|id| expand(id, &actions.get(id)))?,
+            Tried::Picked(only) => {
+                only(state)?.into_iter().try_for_each(|id| expand(id, picked.insert(actions.get(id))))?
+            }
+        }
+        if batch.rows.len() > before {
+            return Ok(());
+        }
+        let taken = match &self.tried {
+            Tried::Listed(listed) if listed.len() == 1 && actions.space.size() > 1.0 => Some(&listed[0].1),
+            _ => picked.as_ref(),
+        };
+        Err(self.step.stuck(state, taken, self.budget))
     }
 }

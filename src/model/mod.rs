@@ -3,34 +3,45 @@
 
 mod build;
 mod direct;
+mod distinct;
 mod draft;
 mod expander;
 mod explore;
 mod faults;
+mod forward;
+mod operation;
 mod polytope;
 mod predict;
 mod records;
+mod row_size;
 mod rows;
 mod sample;
 mod schedule;
+mod settler;
 mod shape;
 mod space;
+mod spares;
 mod states;
 mod step;
 mod survey;
 mod symbolic;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod transition;
 
+pub use distinct::add_up;
 pub use polytope::{Extreme, interval};
 pub use predict::{Layers, dense_distribution};
+pub use row_size::RowSize;
 pub use rows::{RowId, Rows, Scope};
-pub use sample::{Sample, draw};
-pub use shape::{LabelId, Outcome, Row, Shape};
+pub use sample::{Commitment, Sample, draw};
+pub use shape::{Kind, LabelId, Outcome, Row, Shape};
 pub use space::{Action, ActionId, Actions, Space, State, braces};
+pub use spares::Spares;
 pub use states::{StateId, StateTable};
-pub use step::{Interval, Kind, Node, Reading, Step, VarId};
+pub use step::Step;
 pub use survey::Survey;
 pub use symbolic::{Direction, Dynamics};
+pub use tables::{Interval, Node, Reading, VarId};
 pub use transition::{Detail, Labels, Stepper, Transition};

@@ -71,6 +71,11 @@ impl Polytope {
         Polytope::new((0..free).map(|sure| (0..outcomes).map(|at| f64::from(at == sure)).collect()).collect())
     }
 
+    /// The outcomes that can have positive mass.
+    pub fn possible(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.high).filter(|(_, high)| **high > 0.0).map(|(outcome, _)| outcome)
+    }
+
     pub fn outcomes(&self) -> usize {
         self.low.len()
     }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::shape::{Row, Shape};
+use super::shape::{Kind, Row, Shape};
 use super::space::ActionId;
 use super::states::{StateId, StateTable};
-use super::step::{Kind, Step};
+use super::step::Step;
 use super::transition::{Detail, Labels, Transition};
 use crate::base::budget::Budget;
 use crate::base::error::Result;

@@ -3,19 +3,36 @@
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 
+use super::direct::Direct;
 use super::space::State;
-use super::step::{Node, Reading, Step, VarId};
+use super::step::Step;
+use super::tables::VarId;
 use super::transition::Detail;
 use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
 use crate::base::id::IdVec;
-use crate::ground::program::AtomId;
+use crate::ground::program::{AtomId, ChoiceId};
 
 /// After so many total choices with no stable model, the whole row is worked out.
 const MOST_TRIES: usize = 64;
+/// The rules are quicker than the tables in a state that has so many times more nodes than true fluents.
+const SPARSE: usize = 8;
 
 type Values = IdVec<VarId, u32>;
+
+/// The vertex that nature picks for each interval choice. One that is not named has its first.
+pub type Commitment = FxHashMap<ChoiceId, usize>;
+
+/// What one total choice comes to.
+enum Trial {
+    /// The state and the action alone rule out every stable model.
+    Unavailable,
+    NoModel,
+    /// A multi-valued fluent lacks a single next value.
+    Faulty,
+    Models(Vec<Sample>),
+}
 
 /// What one stable model of a step comes to.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,46 +64,68 @@ pub fn draw<T>(masses: impl IntoIterator<Item = (T, f64)>, random: &mut impl Rng
 
 impl Step {
     /// Draws a total choice, and gives what its stable models come to, for nature to pick from. It gives
-    /// nothing if the action is not available. `vertex` is nature's commitment: it is given the number of an
-    /// interval, as in [`super::Transition::intervals`], and how many vertices it has here, and picks one.
+    /// nothing if the action is not available. `vertex` is nature's commitment: it is given an interval
+    /// choice and the number of its vertices, and picks one.
     pub fn sample(
         &self,
         state: &[u32],
         action: &[u32],
-        mut vertex: impl FnMut(usize, usize) -> usize,
+        mut vertex: impl FnMut(ChoiceId, usize) -> usize,
         random: &mut impl RngExt,
         budget: &Budget,
     ) -> Result<Vec<Sample>> {
-        let mut values = Values::filled(0, self.variables.len());
-        values.iter_mut().zip(state.iter().chain(action)).for_each(|(root, &value)| *root = value);
-        let mut committed = FxHashMap::default();
-        let mut commit = |choice: usize, vertices| *committed.entry(choice).or_insert_with(|| vertex(choice, vertices));
-        for tries in (0..MOST_TRIES).filter(|_| self.is_tabulated()) {
-            let Some(models) = self.sample_models(&mut values, &mut commit, random, budget)? else {
-                return Ok(Vec::new());
+        let is_sparse = || SPARSE * state.iter().filter(|&&value| value != 0).count() < self.nodes.len();
+        let rules =
+            self.direct.as_ref().filter(|direct| direct.kind().is_precise() && (!self.is_tabulated() || is_sparse()));
+        let mut committed = Commitment::default();
+        let mut commit = |choice, vertices| *committed.entry(choice).or_insert_with(|| vertex(choice, vertices));
+        for tries in 0..MOST_TRIES {
+            let trial = match rules {
+                Some(rules) => self.try_rules(rules, state, action, random),
+                None if self.is_tabulated() => self.try_tables(state, action, &mut commit, random, budget)?,
+                None => break,
             };
-            if models.is_empty() {
-                continue;
-            }
-            if tries > 0 && self.on_inconsistent == OnInconsistent::Error {
-                return Err(self.inconsistent(state, action, budget));
-            }
-            if models.iter().any(|values| self.faults.iter().any(|(_, fault)| fault.of(values))) {
-                return Err(self.faulty(state, action, budget));
-            }
-            return Ok(self.distinct_samples(&models));
+            return match trial {
+                Trial::NoModel => continue,
+                Trial::Unavailable => Ok(Vec::new()),
+                _ if tries > 0 && self.on_inconsistent == OnInconsistent::Error => {
+                    Err(self.inconsistent(state, action, budget))
+                }
+                Trial::Faulty => Err(self.faulty(state, action, budget)),
+                Trial::Models(samples) => Ok(samples),
+            };
         }
         self.sample_row(state, action, vertex, random, budget)
     }
 
-    /// The stable models of one total choice, or nothing if the state and the action alone rule them all out.
-    fn sample_models(
+    /// Draws only the choices that the rules read in this state. They are precise and stratified.
+    fn try_rules(&self, rules: &Direct, state: &[u32], action: &[u32], random: &mut impl RngExt) -> Trial {
+        let mut has_drawn = false;
+        let outcome = |masses: &[(u32, f64)]| {
+            has_drawn = true;
+            draw(masses.iter().copied(), random)
+        };
+        let Some(atoms) = rules.evaluate(&[state, action].concat(), outcome) else {
+            return if has_drawn { Trial::NoModel } else { Trial::Unavailable };
+        };
+        let mut next = vec![0; state.len()];
+        if !rules.next_values(&atoms, |fluent, value| next[fluent] = value) {
+            return Trial::Faulty;
+        }
+        let holds = self.watched_atoms.iter().map(|atom| atoms.binary_search(atom).is_ok()).collect();
+        Trial::Models(vec![Sample { next, reward: rules.reward(&atoms), holds }])
+    }
+
+    fn try_tables(
         &self,
-        values: &mut Values,
-        commit: &mut impl FnMut(usize, usize) -> usize,
+        state: &[u32],
+        action: &[u32],
+        commit: &mut impl FnMut(ChoiceId, usize) -> usize,
         random: &mut impl RngExt,
         budget: &Budget,
-    ) -> Result<Option<Vec<Values>>> {
+    ) -> Result<Trial> {
+        let mut values = Values::filled(0, self.variables.len());
+        values.iter_mut().zip(state.iter().chain(action)).for_each(|(root, &value)| *root = value);
         let (mut intervals, mut open) = (self.intervals.iter().peekable(), Vec::new());
         for node in self.nodes.iter().map(Some).chain([None]) {
             let last_input = node.map_or(Some(VarId(u32::MAX)), |node| node.inputs.iter().copied().max());
@@ -94,7 +133,7 @@ impl Step {
                 let context = self.context(&interval.inputs, |input| values[input]);
                 let vertices = &interval.polytopes[context].vertices;
                 let choice = interval.choices[context].filter(|_| vertices.len() > 1);
-                let vertex = choice.map_or(0, |choice| commit(choice.0 as usize, vertices.len()));
+                let vertex = choice.map_or(0, |choice| commit(choice, vertices.len()));
                 values[interval.variable] = draw((0..).zip(vertices[vertex].iter().copied()), random);
             }
             let Some(node) = node else { break };
@@ -102,13 +141,13 @@ impl Step {
             let set = if let [(only, _)] = *row { only } else { draw(row.iter().copied(), random) };
             match node.sets[set as usize] {
                 [] if row.len() == 1 && node.inputs.iter().all(|&it| self.variables[it].depends.is_known()) => {
-                    return Ok(None);
+                    return Ok(Trial::Unavailable);
                 }
-                [tuple] => node.assign(tuple, values),
+                [tuple] => node.assign(tuple, &mut values),
                 _ => open.push((node, Some(set))),
             }
         }
-        let mut models = vec![values.clone()];
+        let mut models = vec![values];
         for (node, drawn) in open.into_iter().chain(self.followers.iter().map(|node| (node, None))) {
             let picks = |values: &Values| {
                 let set = drawn.unwrap_or_else(|| node.rows[self.context(&node.inputs, |input| values[input])][0].0);
@@ -122,10 +161,13 @@ impl Step {
             models = models.iter().flat_map(picks).collect();
             budget.check()?;
         }
-        Ok(Some(models))
+        Ok(self.judge(&models))
     }
 
-    fn distinct_samples(&self, models: &[Values]) -> Vec<Sample> {
+    fn judge(&self, models: &[Values]) -> Trial {
+        if models.iter().any(|values| self.faults.iter().any(|(_, fault)| fault.of(values))) {
+            return Trial::Faulty;
+        }
         let sample = |values: &Values| Sample {
             next: self.next.iter().map(|&variable| values[variable]).collect(),
             reward: self.rewards.iter().map(|reading| reading.of(values)).sum::<f64>() + 0.0,
@@ -134,7 +176,7 @@ impl Step {
         let mut samples: Vec<Sample> = models.iter().map(sample).collect();
         samples.sort_by(|a, b| (&a.next, &a.holds).cmp(&(&b.next, &b.holds)).then(a.reward.total_cmp(&b.reward)));
         samples.dedup();
-        samples
+        if samples.is_empty() { Trial::NoModel } else { Trial::Models(samples) }
     }
 
     /// Draws from the whole row.
@@ -142,7 +184,7 @@ impl Step {
         &self,
         state: &[u32],
         action: &[u32],
-        mut vertex: impl FnMut(usize, usize) -> usize,
+        mut vertex: impl FnMut(ChoiceId, usize) -> usize,
         random: &mut impl RngExt,
         budget: &Budget,
     ) -> Result<Vec<Sample>> {
@@ -151,7 +193,7 @@ impl Step {
         let row = transition.row();
         let commitment = row.shape.polytopes.iter().enumerate().fold(0, |earlier, (position, polytope)| {
             let vertices = polytope.vertices.len();
-            earlier * vertices + vertex(transition.intervals.get(position).copied().unwrap_or(0), vertices)
+            earlier * vertices + vertex(transition.choices.get(position).copied().unwrap_or(ChoiceId(0)), vertices)
         });
         let sample = |&position: &u32| {
             let outcome = row.outcome(position as usize);
@@ -159,17 +201,5 @@ impl Step {
             Sample { next: transition.states.get(outcome.next), reward: outcome.reward, holds }
         };
         Ok(draw(row.shape.distribution(commitment), random).iter().map(sample).collect())
-    }
-}
-
-impl Node {
-    fn assign(&self, tuple: u32, values: &mut Values) {
-        self.outputs.iter().zip(&self.tuples[tuple as usize]).for_each(|(&output, &value)| values[output] = value);
-    }
-}
-
-impl<T: Copy> Reading<T> {
-    fn of(&self, values: &Values) -> T {
-        self.values[values[self.variable] as usize]
     }
 }

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 use super::polytope::{Extreme, Polytope};
 use super::space::ActionId;
 use super::states::StateId;
-use super::step::Kind;
 use crate::base::graph::Lists;
 use crate::base::id::id;
 
@@ -18,6 +17,38 @@ id!(
 
 /// The most entries in [`Shape::masses`] when there are intervals.
 const MOST_MASSES: usize = 256;
+
+/// Which kinds of uncertainty a process has besides precise probabilities.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Kind {
+    pub sets: bool,
+    pub intervals: bool,
+}
+
+impl Kind {
+    pub fn is_precise(self) -> bool {
+        self == Kind::default()
+    }
+}
+
+impl std::ops::BitOr for Kind {
+    type Output = Kind;
+
+    fn bitor(self, other: Kind) -> Kind {
+        Kind { sets: self.sets || other.sets, intervals: self.intervals || other.intervals }
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(match (self.sets, self.intervals) {
+            (false, false) => "precise",
+            (true, false) => "set-valued",
+            (false, true) => "interval",
+            (true, true) => "set-valued and interval",
+        })
+    }
+}
 
 /// What one stable model of a step comes to. Two outcomes of a row can have the same next state.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -120,6 +151,15 @@ impl Shape {
         self.commit_to_sets(nature, |set| nature.of(set.iter().map(|&member| values[member as usize])))
     }
 
+    /// The vertex of each polytope in the first commitment that attains [`Shape::expect`].
+    pub fn committed_vertices(&self, nature: Extreme, value: impl Fn(usize) -> f64) -> Vec<usize> {
+        let (mut vertices, (mut commitment, _)) = (vec![0; self.polytopes.len()], self.commit(nature, value));
+        for (vertex, polytope) in vertices.iter_mut().zip(&self.polytopes).rev() {
+            (*vertex, commitment) = (commitment % polytope.vertices.len(), commitment / polytope.vertices.len());
+        }
+        vertices
+    }
+
     /// The commitment with the least or the greatest expectation of a value of the sets, and that expectation.
     pub fn commit_to_sets(&self, nature: Extreme, value: impl Fn(&[u32]) -> f64) -> (usize, f64) {
         let of_sets: SmallVec<[f64; 16]> = self.sets.iter().map(value).collect();
@@ -136,11 +176,23 @@ impl Shape {
             .enumerate()
             .flat_map(|(case, sets)| sets.iter().map(move |&(set, mass)| (set, (case, mass))));
         let bounds = |entries: &[(usize, f64)]| {
+            if let [(case, mass)] = *entries {
+                return self.case_masses(case).map(|end| end * mass);
+            }
             let mut of_cases = vec![0.0; self.cases.len()];
             entries.iter().for_each(|&(case, mass)| of_cases[case] += mass);
             [Extreme::Min, Extreme::Max].map(|end| contract(&self.polytopes, end, &of_cases).1)
         };
         Lists::group(self.sets.len(), entries).iter().map(bounds).collect()
+    }
+
+    /// The least and the greatest mass of one case. Each polytope can give its outcome either end.
+    fn case_masses(&self, mut case: usize) -> [f64; 2] {
+        self.polytopes.iter().rfold([1.0; 2], |[low, high], polytope| {
+            let outcome = case % polytope.outcomes();
+            case /= polytope.outcomes();
+            [low * polytope.low[outcome], high * polytope.high[outcome]]
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::step::VarId;
+use super::tables::VarId;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::graph::Lists;
 use crate::base::id::{Id, id};
@@ -62,6 +62,11 @@ impl Space {
     /// The number of values of each variable.
     pub fn domains(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Clone {
         self.axes.iter().map(Vec::len)
+    }
+
+    /// The same among the states whose monitors have empty memories.
+    pub fn fresh_domains(&self) -> impl Iterator<Item = usize> {
+        self.domains().zip(&self.is_memory).map(|(domain, &is_memory)| if is_memory { 1 } else { domain })
     }
 
     /// The number of assignments, which can be far more than a `usize` holds.
@@ -156,11 +161,8 @@ impl Space {
         }
         let complete = |(axis, value): (usize, Option<u32>)| match (value, self.atom(axis, 0)) {
             (None, Some((_, first))) if !self.is_memory[axis] => {
-                let others = self.axes[axis].len() - 1;
-                Err(Error::new(format!(
-                    "one {} is missing: name `{first}` or one of its {others} alternatives",
-                    self.noun
-                )))
+                let others = if self.axes[axis].len() > 1 { " or one of its alternatives" } else { "" };
+                Err(Error::new(format!("one {} is missing: name `{first}`{others}", self.noun)))
             }
             _ => Ok(value.unwrap_or(0)),
         };

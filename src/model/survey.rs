@@ -29,21 +29,13 @@ pub struct Survey {
 impl Survey {
     /// Finds the states in scope on diagrams, and fails where [`super::Rows::new`] would, with the same kind of error.
     pub fn new(step: &Step, scope: &Scope, budget: &Budget) -> Result<Survey> {
-        if !step.is_tabulated() {
-            return Err(Error::limit("the rules tie too many fluents together to survey all states at once"));
-        }
         budget.reserve(2.0 * step.states.size(), || format!("a flag for each of {:.3e} states", step.states.size()))?;
-        let mut dynamics = Dynamics::new(step, usize::MAX, budget)?;
-        let seeds = seeds(&mut dynamics, scope);
-        let solved = dynamics.closure(seeds, Direction::Forward, |dynamics, layer| {
-            dynamics.check_steps(layer)?;
-            dynamics.stuck_among(layer).map_or(Ok(()), |state| Err(step.stuck(&state, None, budget)))
-        })?;
+        let (mut dynamics, solved) = scope.checked(step, budget)?;
         let live = dynamics.without(solved, dynamics.terminal);
         let terminal = (dynamics.terminal != Bdd::FALSE).then(|| dynamics.set(dynamics.terminal)).transpose()?;
         Ok(Survey {
             terminal: terminal.map(|terminal| terminal.flags(&[])),
-            normalizes: dynamics.and(live, dynamics.inconsistent) != Bdd::FALSE,
+            normalizes: dynamics.loses_mass(solved)?,
             is_unrestricted: dynamics.is_unrestricted(live),
             solved: dynamics.set(solved)?.flags(&[]),
             available: dynamics.available_pairs()?,
@@ -67,6 +59,26 @@ impl Survey {
 }
 
 impl Scope {
+    /// [`Survey::normalizes`] and the same errors, however many the states are.
+    pub fn normalizes(&self, step: &Step, budget: &Budget) -> Result<bool> {
+        let (mut dynamics, solved) = self.checked(step, budget)?;
+        dynamics.loses_mass(solved)
+    }
+
+    /// The step on diagrams, and the states in scope, unless one of them is at fault.
+    fn checked<'a>(&self, step: &'a Step, budget: &'a Budget) -> Result<(Dynamics<'a>, Bdd)> {
+        if !step.is_tabulated() {
+            return Err(Error::limit("the rules tie too many fluents together to survey all states at once"));
+        }
+        let mut dynamics = Dynamics::new(step, usize::MAX, budget)?;
+        let seeds = seeds(&mut dynamics, self);
+        let solved = dynamics.closure(seeds, Direction::Forward, |dynamics, layer| {
+            dynamics.check_steps(layer)?;
+            dynamics.stuck_among(layer).map_or(Ok(()), |state| Err(step.stuck(&state, None, budget)))
+        })?;
+        Ok((dynamics, solved))
+    }
+
     /// The number of states in scope, if small diagrams can tell it.
     pub fn count(&self, step: &Step, budget: &Budget) -> Option<f64> {
         let mut dynamics = step.is_tabulated().then(|| Dynamics::new(step, COUNTING_NODES, budget))?.ok()?;

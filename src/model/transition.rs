@@ -32,9 +32,8 @@ pub struct Detail<'a> {
 pub struct Transition {
     pub states: StateTable,
     pub labels: Labels,
-    /// For each polytope of the shape: the number by which [`Step::sample`] asks for its vertex, and its choice.
-    /// Both are empty where `--inconsistent normalize` has made one polytope of them all.
-    pub intervals: Vec<usize>,
+    /// The choice of each polytope of the shape. It is empty where `--inconsistent normalize` has made one polytope
+    /// of them all.
     pub choices: Vec<ChoiceId>,
     pub(super) reward: f64,
     pub(super) next: Vec<StateId>,
@@ -54,7 +53,7 @@ impl Transition {
         let (sets, cases) = (Lists::group(1, [(0, 0)]), Lists::group(1, [(0, (0, 1.0))]));
         let shape = Shape { rewards: vec![0.0], labels: vec![LabelId(0)], sets, cases, ..Shape::default() }.finish();
         let labels = vec![Vec::new()].into();
-        Transition { states, labels, intervals: Vec::new(), choices: Vec::new(), reward: 0.0, next, shape }
+        Transition { states, labels, choices: Vec::new(), reward: 0.0, next, shape }
     }
 }
 
@@ -82,16 +81,7 @@ impl<'a> Stepper<'a> {
         let next = batch.next.chunks_exact(states.words()).map(|packed| states.insert_packed(packed)).collect();
         let (mut labeller, (shape, choices)) = (Labeller::new(&self.plan.layout), batch.shapes.swap_remove(0));
         let shape = labeller.relabel(shape, &batch.labels);
-        let intervals = choices.iter().map(|choice| choice.0 as usize).collect();
-        Ok(Some(Transition {
-            states,
-            labels: labeller.labels,
-            intervals,
-            choices,
-            reward: batch.rows[0].reward,
-            next,
-            shape,
-        }))
+        Ok(Some(Transition { states, labels: labeller.labels, choices, reward: batch.rows[0].reward, next, shape }))
     }
 }
 

@@ -9,7 +9,7 @@
 
 use std::slice;
 
-use super::idle::FreeMoves;
+use super::idle::{FreeMoves, Idle};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::{Extreme, Step};
@@ -178,6 +178,12 @@ pub trait Backup {
     /// that lie below the fixpoint below it. Otherwise it only extrapolates, which costs little and needs a discount.
     fn relaxes(&self) -> bool {
         false
+    }
+
+    /// Replaces `values` by those of their greedy policy, unless that takes more work than so many `sweeps`.
+    /// No guarantee rests on it. Values that no backup lowers stay such. Each `idle` component counts as one state.
+    fn leap(&mut self, _values: &mut [f64], _menu: Menu, _idle: Option<&Idle>, _sweeps: f64) -> Result<bool> {
+        Ok(false)
     }
 
     /// A fixpoint over signs. The states of rank 0 have the value `mark`, 1 or -1, and the others 0. In round `k`,

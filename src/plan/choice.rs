@@ -1,22 +1,31 @@
 //! The choice between sparse rows and the factored backup, and the refusal of what fits neither.
+//!
+//! Costs are counted in operations of one factored sweep, of which a whole solve takes a few dozen.
 
 use super::Method;
 use super::backup::Dynamics;
 use super::explored::Terms;
 use super::factored::{Estimate, Factored};
-use super::row_size::RowSize;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::model::{Scope, Step};
+use crate::model::{RowSize, Scope, Step};
 
-/// The factored operations that one outcome of a row costs as much as.
+/// What a row costs for each outcome that it has, and for each node that it passes.
 const OUTCOME_COST: f64 = 10.0;
+const NODE_COST: f64 = 2.0;
+/// What the factored backup costs for each context of the step, which it surveys on diagrams.
+const CONTEXT_COST: f64 = 200.0;
 /// With this few outcomes in all, rows are built before the factored backup has been planned.
 const FEW: f64 = 4000.0;
-/// With this few outcomes for a state, values travel slowly, and sweeps of a policy in place win.
+/// With this few outcomes for a state, values can travel slowly, and sweeps of a policy in place then win.
 const LOCAL: f64 = 48.0;
+/// They do where a fluent has more values than this, or where the discount is higher than this.
+const NARROW: usize = 16;
+const IMPATIENT: f64 = 0.95;
 /// Up to this many outcomes, a total reward takes rows, since only they show where the agent can idle.
 const EPISODIC: f64 = 3e7;
+/// Arrays over more states than this are made only after a look at how many of them are in scope.
+const MANY_STATES: f64 = (1 << 21) as f64;
 
 /// The factored backup if it is to be used, and nothing for sparse rows.
 pub fn choose<'a>(
@@ -26,88 +35,112 @@ pub fn choose<'a>(
     terms: Terms,
     budget: &Budget,
 ) -> Result<Option<Factored<'a>>> {
-    let size = Size::new(step, scope)?;
+    let size = Size::new(step, scope, budget)?;
     let (states, free) = (step.states.size(), budget.free_memory() as f64);
     budget.statistic("estimated outcomes of a row", format!("{:.0}", size.row.branches));
-    let suits_rows = |states: f64, operations: f64| {
-        let outcomes = states * size.actions * size.row.branches;
-        let local = size.actions * size.row.branches <= LOCAL || (terms.is_episodic() && outcomes <= EPISODIC);
-        method == Method::Auto
-            && size.bytes(states, size.row.branches) < free
-            && (local || outcomes <= FEW.max(operations / OUTCOME_COST))
+    let suits_rows = |states: f64, rival: f64| {
+        let fits = bytes(states, size.actions, size.row.branches) < free;
+        method == Method::Auto && fits && size.suits_rows(states, rival, terms)
     };
     if method == Method::Sparse || suits_rows(states, 0.0) {
-        return size.admit_rows(scope, None, budget).map(|()| None);
+        return size.admit_rows().map(|()| None);
     }
-    let obstacle =
-        match if step.is_tabulated() { Estimate::new(step) } else { Err("the step's tables would be too large") } {
-            Err(reason) => reason.to_owned(),
-            Ok(estimate) if estimate.bytes > free.max(1e6) => format!("it would need {:.0} MB", estimate.bytes / 1e6),
-            Ok(estimate) => {
-                let operations = estimate.operations;
-                budget.statistic("estimated operations of a factored sweep", format!("{operations:.0}"));
-                if suits_rows(states, operations) {
-                    return Ok(None);
-                }
-                match estimate.prepare(scope, budget)? {
-                    Some(factored) => {
-                        return Ok((!suits_rows(factored.states() as f64, operations)).then_some(factored));
-                    }
-                    None => "some step has to be conditioned on having a stable model".to_owned(),
-                }
-            }
-        };
-    let obstacle = format!("the factored backup cannot be used: {obstacle}");
-    if method == Method::Factored {
-        return Err(Error::limit(obstacle).help("--method auto takes sparse rows then"));
+    let estimate = match Estimate::new(step) {
+        Ok(estimate) => estimate,
+        Err(obstacle) => return size.fall_back(method, obstacle),
+    };
+    budget.statistic("estimated operations of a factored sweep", format!("{:.0}", estimate.operations));
+    let cost = estimate.operations + CONTEXT_COST * step.contexts() as f64;
+    if let Err(refusal) =
+        budget.reserve(estimate.bytes, || format!("the factored backup of {}", counted(states, "state")))
+    {
+        let takes_rows = method == Method::Auto && size.admit_rows().is_ok();
+        return if takes_rows { Ok(None) } else { Err(size.advise(refusal.help("--memory raises it"))) };
     }
-    size.admit_rows(scope, Some(obstacle), budget).map(|()| None)
+    let may_be_few = method == Method::Auto && !scope.all && states > MANY_STATES;
+    let in_scope = || may_be_few.then(|| scope.count(step, budget)).flatten();
+    if suits_rows(states, cost) || in_scope().is_some_and(|states| suits_rows(states, cost)) {
+        return Ok(None);
+    }
+    match estimate.prepare(scope, budget)? {
+        Some(factored) => Ok((!suits_rows(factored.states() as f64, cost)).then_some(factored)),
+        None => size.fall_back(method, "some step has to be conditioned on having a stable model"),
+    }
 }
 
 /// Refuses at once the sparse rows that cannot fit.
 pub fn admit_rows(step: &Step, scope: &Scope, budget: &Budget) -> Result<()> {
-    Size::new(step, scope)?.admit_rows(scope, None, budget)
+    Size::new(step, scope, budget)?.admit_rows()
 }
 
+/// How large the sparse rows of a process would be.
 struct Size<'a> {
     step: &'a Step,
+    scope: &'a Scope,
+    budget: &'a Budget,
     row: RowSize,
     actions: f64,
 }
 
 impl<'a> Size<'a> {
-    fn new(step: &'a Step, scope: &Scope) -> Result<Size<'a>> {
-        Ok(Size { step, row: RowSize::measure(step, scope), actions: step.actions.count()? as f64 })
+    fn new(step: &'a Step, scope: &'a Scope, budget: &'a Budget) -> Result<Size<'a>> {
+        Ok(Size { step, scope, budget, row: RowSize::measure(step, scope), actions: step.actions.count()? as f64 })
     }
 
-    fn bytes(&self, states: f64, outcomes: f64) -> f64 {
-        states * (64.0 + self.actions * (20.0 + 4.0 * outcomes))
+    /// Whether the rows of so many states are better than a factored backup that costs `rival`.
+    fn suits_rows(&self, states: f64, rival: f64, terms: Terms) -> bool {
+        let (step, rows) = (self.step, states * self.actions);
+        let outcomes = rows * self.row.branches;
+        let is_far = terms.discount > IMPATIENT || step.states.domains().any(|domain| domain > NARROW);
+        // The cost of the factored backup leaves out its search over intervals.
+        let is_local = self.actions * self.row.branches <= LOCAL && (is_far || step.kind().intervals);
+        is_local
+            || outcomes <= if terms.is_episodic() { EPISODIC } else { FEW }
+            || OUTCOME_COST * outcomes + NODE_COST * rows * step.nodes.len() as f64 <= rival
+    }
+
+    /// Takes sparse rows, if they may be taken and can fit, since the factored backup cannot be used.
+    fn fall_back<T>(&self, method: Method, obstacle: &str) -> Result<Option<T>> {
+        let obstacle = format!("the factored backup cannot be used: {obstacle}");
+        if method == Method::Factored {
+            return Err(Error::limit(obstacle).help("--method auto takes sparse rows then"));
+        }
+        self.reserve_rows().map(|()| None).map_err(|refusal| self.advise(refusal.note(obstacle)))
+    }
+
+    fn admit_rows(&self) -> Result<()> {
+        self.reserve_rows().map_err(|refusal| self.advise(refusal))
     }
 
     /// Refuses rows that cannot fit even if one action is available in each state, or all where none can be ruled out.
-    fn admit_rows(&self, scope: &Scope, obstacle: Option<String>, budget: &Budget) -> Result<()> {
-        let Size { step, row: RowSize { successors, .. }, .. } = *self;
-        let limited = !step.is_tabulated() || step.nodes.iter().chain(&step.followers).any(|node| node.can_fail());
-        let fluents = step.states.domains().enumerate().filter(|&(axis, _)| !step.states.is_memory(axis));
-        let states = if scope.all { fluents.map(|(_, domain)| domain as f64).product() } else { successors };
-        let least = Size { step, row: self.row, actions: if limited { 1.0 } else { self.actions } };
-        let what = || {
-            let (bound, actions) = (if scope.all { "" } else { "at least " }, count(self.actions));
-            format!(
-                "{bound}{} states, with {actions} actions and about {} outcomes for each,",
-                count(states),
-                count(successors)
-            )
-        };
-        budget.reserve(least.bytes(states, successors), what).map_err(|refusal| {
-            let refusal = obstacle.into_iter().fold(refusal, Error::note);
-            let refusal = refusal.help("each Boolean fluent doubles the states; fluents that exclude each other can be one `multivalued` fluent");
-            let start = if scope.all { "`initially` or --state, without --all-states, solves only what the start leads to; " } else { "" };
-            refusal.help(format!("{start}`learn` and `simulate --nature random` list no states"))
+    fn reserve_rows(&self) -> Result<()> {
+        let Size { step, scope, row: RowSize { successors, .. }, actions, .. } = *self;
+        let states = if scope.all { step.states.fresh_domains().map(|it| it as f64).product() } else { successors };
+        self.budget.reserve(bytes(states, if step.can_fail() { 1.0 } else { actions }, successors), || {
+            let [states, actions, successors] = [(states, "state"), (actions, "action"), (successors, "outcome")]
+                .map(|(many, noun)| counted(many, noun));
+            let bound = if scope.all { "" } else { "at least " };
+            format!("{bound}{states}, with {actions} and about {successors} for each,")
         })
+    }
+
+    fn advise(&self, refusal: Error) -> Error {
+        let start = "`initially` or --state, without --all-states, solves only what the start leads to; ";
+        refusal
+            .help("each Boolean fluent doubles the states; fluents that exclude each other can be one `multivalued` fluent")
+            .help(format!("{}`learn` and `simulate --nature random` list no states", if self.scope.all { start } else { "" }))
     }
 }
 
-fn count(number: f64) -> String {
-    if number < 1e9 { format!("{number:.0}") } else { format!("{number:.2e}") }
+/// The memory of sparse rows, given the outcomes of each.
+fn bytes(states: f64, actions: f64, outcomes: f64) -> f64 {
+    states * (64.0 + actions * (20.0 + 4.0 * outcomes))
+}
+
+fn counted(number: f64, noun: &str) -> String {
+    match number.round() {
+        1.0 => format!("1 {noun}"),
+        ..1e9 => format!("{number:.0} {noun}s"),
+        _ => format!("{number:.2e} {noun}s"),
+    }
 }

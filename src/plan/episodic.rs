@@ -7,6 +7,7 @@
 
 use super::backup::{ActionSets, Backup, Gain, Menu, NO_ACTION, Nature, Objective, UNRANKED, marks};
 use super::idle::{Idle, Merged};
+use super::pace::{COST, Leaps};
 use super::problem::{Failure, Keep, Plan, Problem, changes, greedy, magnitude, overtime, require_finite};
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -57,7 +58,7 @@ impl Problem<'_> {
 
     /// A bound on expected steps that one step lowers by at least 1. Each step of the backup gains `sign`.
     fn steps(&self, backup: &mut dyn Backup, sign: f64, menu: Menu, accelerate: bool) -> Result<Vec<f64>> {
-        let (mut values, mut next) = (self.zeros(), self.zeros());
+        let (mut values, mut next, mut leaps) = (self.zeros(), self.zeros(), Leaps::START);
         loop {
             self.budget.check()?;
             let noise = backup.sweep(&values, menu, 0.01, &mut next)?;
@@ -71,8 +72,9 @@ impl Problem<'_> {
             }
             self.budget.progress(|| format!("bounding the length of a run: {:.0} steps so far", magnitude(&next)));
             std::mem::swap(&mut values, &mut next);
-            if accelerate && backup.relaxes() {
+            if !leaps.advance(backup, &mut values, menu, [growth, 0.25])? && accelerate && backup.relaxes() {
                 backup.accelerate(&mut values, menu, growth, 0.25)?;
+                leaps.spend(COST);
             }
         }
     }
@@ -139,13 +141,15 @@ impl<'a> Episodes<'a> {
     fn converge(&self, backup: &mut dyn Backup, sweep: &mut Sweep, goal: f64) -> Result<bool, Failure> {
         let Problem { budget, dynamics, .. } = self.problem;
         let (mut values, mut next, mut earlier) = (self.problem.zeros(), self.problem.zeros(), f64::INFINITY);
-        let mut number: usize = 0;
+        let (mut number, mut leaps) = (0_usize, Leaps::START);
         while sweep.change > goal.max(2.0 * sweep.noise) {
             budget.check()?;
             number += 1;
             values.copy_from_slice(&sweep.output);
-            if backup.relaxes() {
+            let aim = [sweep.change, goal.max(sweep.noise)];
+            if !leaps.advance(backup, &mut values, self.exits(), aim)? && backup.relaxes() {
                 backup.accelerate(&mut values, self.menu, sweep.change, goal)?;
+                leaps.spend(COST);
             }
             let noise = backup.sweep(&values, self.exits(), goal / 8.0, &mut next)?;
             let (least, most) = changes(&values, &next);

@@ -92,6 +92,10 @@ impl<'a> Explored<'a> {
         }
     }
 
+    pub fn factored(&self) -> Option<&Factored<'a>> {
+        if let Path::Factored(factored) = &self.path { Some(factored) } else { None }
+    }
+
     pub fn problem<'b>(&'b self, Terms { discount, horizon, epsilon }: Terms, budget: &'b Budget) -> Problem<'b> {
         Problem { dynamics: self.dynamics(), discount, horizon, epsilon, budget }
     }
@@ -124,7 +128,7 @@ impl<'a> Explored<'a> {
     pub fn kind(&self) -> Kind {
         let steps = if let Path::Sparse(sparse) = &self.path { sparse.rows.kind() } else { self.step.kind() };
         let start = self.start.as_ref().map(|start| start.transition.row().shape.kind()).unwrap_or_default();
-        Kind { sets: steps.sets || start.sets, intervals: steps.intervals || start.intervals }
+        steps | start
     }
 
     /// The largest lower and upper mass that a step lost to `--inconsistent normalize`, if any did.

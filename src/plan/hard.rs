@@ -65,11 +65,15 @@ impl<'a> Risks<'a> {
         let (menu, mut ranks) = (menus.at(1), vec![UNRANKED; self.doomed.len()]);
         self.possible.spread(&mut ranks, -1.0, menu)?;
         self.doomed = marks(&ranks, -1.0);
-        if !self.problem.is_episodic() && self.doomed.contains(&-1.0) {
+        if self.doomed.contains(&-1.0) {
             // The usual solver is quick, but blind to counts below its error. Sweeps from its bound find those.
             let fine = Problem { epsilon: SETTLED, ..self.problem };
-            let plan = fine.optimise(self.gain.clone(), Nature::Worst, menus, Keep::Nothing)?;
-            self.counts = plan.values.iter().map(|count| (count + plan.error).min(0.0)).collect();
+            match fine.optimise(self.gain.clone(), Nature::Worst, menus, Keep::Nothing) {
+                Ok(plan) => self.counts = plan.values.iter().map(|count| (count + plan.error).min(0.0)).collect(),
+                // A loop that breaks no norm may yet cost so much that the agent leaves it.
+                Err(Failure::Loop { .. }) => {}
+                Err(failure) => return Err(failure),
+            }
         }
         let mut counts = self.problem.zeros();
         for sweep in 1.. {

@@ -22,7 +22,7 @@ pub struct Idle {
     free: FreeMoves,
     /// The moves that stay in their component.
     inner: Vec<usize>,
-    components: Lists<u32>,
+    pub components: Lists<u32>,
     /// The menu without those moves.
     pub exits: ActionSets,
 }
@@ -138,6 +138,10 @@ impl Backup for Merged<'_> {
         visit: &mut dyn FnMut(usize, u32, f64),
     ) -> Result<f64> {
         self.backup.action_values(values, menu, slack, visit)
+    }
+
+    fn leap(&mut self, values: &mut [f64], menu: Menu, _: Option<&Idle>, sweeps: f64) -> Result<bool> {
+        self.backup.leap(values, menu, Some(self.idle), sweeps)
     }
 
     fn relaxes(&self) -> bool {

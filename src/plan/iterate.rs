@@ -7,7 +7,7 @@
 use std::mem::{swap, take};
 
 use super::backup::{Backup, Objective};
-use super::pace::Pace;
+use super::pace::{COST, Leaps, Pace};
 use super::problem::{Keep, Menus, Plan, Problem, changes, greedy, magnitude, overtime, require_finite};
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -50,6 +50,8 @@ struct Iteration<'a> {
     offset: f64,
     /// What the first sweep shows every value to lie between.
     range: [f64; 2],
+    pace: Pace,
+    leaps: Leaps,
     latest: Sweep,
     plan: Plan,
 }
@@ -98,6 +100,8 @@ impl<'a> Iteration<'a> {
             has_terminal,
             offset: 0.0,
             range,
+            pace: Pace::START,
+            leaps: Leaps::START,
             latest,
             plan: Plan::default(),
         })
@@ -107,7 +111,7 @@ impl<'a> Iteration<'a> {
         let Problem { horizon, budget, .. } = self.problem;
         let (mut values, mut spare) = (self.problem.zeros(), self.problem.zeros());
         let steps = weight(self.complement, horizon);
-        let (mut record, mut record_at, mut pace) = (f64::INFINITY, 0, Pace::START);
+        let (mut record, mut record_at) = (f64::INFINITY, 0);
         loop {
             budget.check()?;
             self.sweep(backup, &mut values, &mut spare)?;
@@ -125,19 +129,22 @@ impl<'a> Iteration<'a> {
             }
             values.copy_from_slice(&self.latest.output);
             if horizon.is_none() {
-                self.advance(backup, &mut values, &mut pace)?;
+                self.advance(backup, &mut values)?;
             }
         }
     }
 
     /// Moves the latest output to where the next sweep does best to start.
-    fn advance(&mut self, backup: &mut dyn Backup, values: &mut [f64], pace: &mut Pace) -> Result<()> {
+    fn advance(&mut self, backup: &mut dyn Backup, values: &mut [f64]) -> Result<()> {
         let (spread, least, goal) = (self.latest.spread, self.latest.least, self.goal * self.complement);
         let offset = self.offset;
         self.offset *= self.problem.discount;
         if !backup.relaxes() {
             backup.accelerate(values, self.menus.at(1), spread, goal)?;
-        } else if pace.accelerates(spread, goal) {
+        } else if self.leaps.advance(backup, values, self.menus.at(1), [spread, goal])? {
+            self.offset = 0.0;
+        } else if self.pace.accelerates(spread, goal) {
+            self.leaps.spend(COST);
             // Sweeps of a policy are slow to add what all values lack, so they start within the bounds.
             let lowest = least * self.problem.discount / self.complement;
             let shift =

@@ -1,6 +1,7 @@
 //! Optimal policies and their values, with guaranteed bounds.
 
 pub mod backup;
+pub mod chain;
 pub mod choice;
 pub mod compliance;
 mod episodic;
@@ -12,7 +13,6 @@ mod iterate;
 mod pace;
 pub mod planner;
 pub mod problem;
-pub mod row_size;
 pub mod sparse;
 
 use clap::ValueEnum;

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::given::{Given, unavailable};
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::{ActionId, Scope, Step};
 use crate::plan::Method;
 use crate::plan::backup::{Gain, Menu, NO_ACTION, Nature};
@@ -18,8 +18,8 @@ pub struct Followed<'a> {
 }
 
 impl<'a> Followed<'a> {
-    /// Covers the states in scope. If the policy does not, and `narrow` allows it, it covers those that the policy
-    /// reaches from the start.
+    /// Covers the states in scope. If the policy does not or they are too many, and `narrow` allows it, it covers those
+    /// that the policy reaches from the start.
     pub fn new(
         step: &'a Step,
         given: &Given,
@@ -30,20 +30,22 @@ impl<'a> Followed<'a> {
         budget: &Budget,
     ) -> Result<Followed<'a>> {
         let stages = given.stages().min(terms.horizon.unwrap_or(1));
-        let explored = Explored::new(step, scope, method, terms, budget)?;
-        match tabulate(&explored, given, stages, terms, budget) {
-            Ok(policy) => Ok(Followed { explored, policy }),
-            Err(_) if narrow && scope.start.is_some() => {
-                drop(explored);
-                let taken = |state: &[u32]| {
-                    let actions: Vec<ActionId> = (1..=stages).map(|left| given.require(state, left)).try_collect()?;
-                    Ok(actions.into_iter().sorted().dedup().collect())
-                };
-                let explored = Explored::restricted(step, &Scope { all: false, ..scope.clone() }, &taken, budget)?;
-                Ok(Followed { policy: tabulate(&explored, given, stages, terms, budget)?, explored })
-            }
-            Err(gap) => Err(gap),
+        let cover = |explored| Ok(Followed { policy: tabulate(&explored, given, stages, terms, budget)?, explored });
+        let gap: Error = match Explored::new(step, scope, method, terms, budget).map(cover) {
+            Ok(Ok(followed)) => return Ok(followed),
+            Err(fault) if fault.kind() != ErrorKind::Limit || method == Method::Factored => return Err(fault),
+            Ok(Err(gap)) | Err(gap) => gap,
+        };
+        if !narrow || scope.start.is_none() {
+            return Err(gap);
         }
+        let taken = |state: &[u32]| {
+            let actions: Vec<ActionId> = (1..=stages).map(|left| given.require(state, left)).try_collect()?;
+            Ok(actions.into_iter().sorted().dedup().collect())
+        };
+        let reached =
+            Explored::restricted(step, &Scope { all: false, ..scope.clone() }, &taken, budget).and_then(cover);
+        reached.map_err(|error| if error.kind() == ErrorKind::Limit { gap } else { error })
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Given<'a> {
 enum Form {
     Table(Lookup),
     /// Each `do` atom, with the variable and the value of the joint action that it asks for.
-    Rules(Vec<(AtomId, (usize, u32))>),
+    Rules(FxHashMap<AtomId, (usize, u32)>),
 }
 
 /// The rows of a table.
@@ -168,14 +168,15 @@ impl<'a> Given<'a> {
         })
     }
 
-    fn derive(&self, atoms: &[(AtomId, (usize, u32))], state: &[u32]) -> Result<Option<ActionId>> {
+    fn derive(&self, atoms: &FxHashMap<AtomId, (usize, u32)>, state: &[u32]) -> Result<Option<ActionId>> {
         let (space, settled) = (&self.step.actions.space, self.step.settled(state));
         let (mut action, mut exclusive) = (vec![0; space.variables.len()], Vec::new());
-        for &(_, (axis, value)) in atoms.iter().filter(|(atom, _)| settled.binary_search(atom).is_ok()) {
+        for &(axis, value) in settled.iter().filter_map(|atom| atoms.get(atom)) {
             action[axis] = value;
             exclusive.extend(space.atom(axis, value).filter(|_| axis == 0).map(|(_, name)| name));
         }
         if exclusive.len() > 1 {
+            exclusive.sort_unstable();
             let (actions, state) = (braces(&exclusive), self.step.states.show(state));
             return Err(Error::new(format!("the policy takes the actions {actions} together in the state {state}"))
                 .note("a step has exactly one `action`"));

@@ -62,12 +62,21 @@ impl<'a> Namer<'a> {
         self.fluents.atoms(state)
     }
 
+    /// What orders states as their names do.
+    pub fn ranks(&self, state: &[u32]) -> impl Ord + Send + use<> {
+        self.fluents.sorted(state)
+    }
+
     pub fn memory(&self, state: &[u32]) -> Atoms {
         self.memories.atoms(state)
     }
 
     pub fn action(&self, action: u32) -> Atoms {
-        if action == NO_ACTION { Vec::new() } else { self.actions.atoms(&self.step.actions.get(ActionId(action))) }
+        if action == NO_ACTION { Vec::new() } else { self.joint_action(&self.step.actions.get(ActionId(action))) }
+    }
+
+    pub fn joint_action(&self, action: &[u32]) -> Atoms {
+        self.actions.atoms(action)
     }
 
     pub fn decision(&self, state: &[u32], action: u32, value: f64) -> Decision {
@@ -79,7 +88,7 @@ impl<'a> Namer<'a> {
     pub fn order(&self, explored: &Explored) -> Vec<usize> {
         let key = |index| {
             let state = explored.state(index);
-            (self.fluents.sorted(&state), self.memories.sorted(&state), index)
+            (self.ranks(&state), self.memories.sorted(&state), index)
         };
         let mut keys: Vec<_> = (0..explored.len()).into_par_iter().map(key).collect();
         keys.par_sort_unstable();

@@ -49,3 +49,23 @@ fn many_independent_fluents_add_up() {
     assert!(run.stderr.contains("method: factored"), "{}", run.stderr);
     assert_close(run.json()["value"].as_f64().unwrap(), 16.0 * 4.5, 1e-6);
 }
+
+#[test]
+fn a_guided_nature_attains_the_bounds() {
+    let rivals = "clash(I) :- beside(I,J), up(I,0), up(J,0). utility(clash(I), -1.5) :- machine(I).";
+    let revives = "action(fix(1)). [0.1,0.3]::up(I,1) :- beside(I,J), not up(J,0).";
+    for (more, flags) in [("", "-g 0.5"), (rivals, "-g 0.5"), (rivals, "-g 1 -z 3")] {
+        let program = ring(6, "[0.4,0.9]", &format!("{revives} {more}"));
+        let run = |command: &str| {
+            let arguments = format!("{command} p.pl --policy a.pl {flags} --json --stats");
+            credal(&[("p.pl", &program), ("a.pl", "do(wait).")], &arguments)
+        };
+        let bounds = run("evaluate").json();
+        for (nature, end) in [("worst", "lower"), ("best", "upper")] {
+            let runs = run(&format!("simulate --nature {nature} -t 1000 -e 1e-3"));
+            assert!(runs.stderr.contains("method: factored"), "{}", runs.stderr);
+            let [mean, error] = ["mean", "standard_error"].map(|field| runs.json()[field].as_f64().unwrap());
+            assert_close(mean, bounds[end].as_f64().unwrap(), 4.0 * error);
+        }
+    }
+}

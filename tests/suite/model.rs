@@ -96,6 +96,30 @@ fn predict_contracts_rows_that_are_too_long_to_list() {
 }
 
 #[test]
+fn predict_bounds_each_state_where_rows_are_too_long_to_list() {
+    let ask = |flags| json(&ring(7, "[0.8,0.9]"), "predict", &format!("--actions 'wait;wait' {flags}"));
+    let contracted = run(&ring(7, "[0.8,0.9]"), "predict", "--actions 'wait;wait' --json --stats");
+    assert!(contracted.stderr.contains("method: factored"), "{}", contracted.stderr);
+    let all_up = contracted.json()["distribution"][7].clone();
+    assert_eq!(all_up["state"].as_array().unwrap().len(), 7);
+    // Each machine is up after two steps by way of its neighbour alone.
+    let twice = |p: f64| (p * p + (1.0 - p) * 0.5).powi(7);
+    assert_bounds(&all_up, twice(0.8), twice(0.9));
+    assert_bounds(&ask("--query '!up(1)'")["queries"][0], 0.14, 0.26);
+}
+
+#[test]
+fn a_formula_of_reach_can_be_read_back() {
+    // `over` holds where f(1) | (f(2) & (f(3) | ...)) does, which nests as deep as the fluents are many.
+    let program = "c(C) :- between(1, 260, C). state_fluent(f(C)) :- c(C). f(C,1) :- c(C), f(C,0). over :- g(1).
+        g(C) :- c(C), 1 =:= C mod 2, f(C,0). g(C) :- c(C), 1 =:= C mod 2, D is C + 1, g(D).
+        g(C) :- c(C), 0 =:= C mod 2, f(C,0), D is C + 1, g(D).";
+    let reached = json(program, "reach", "--from over --steps 0");
+    let differs = format!("--from '!(over <-> ({}))' --steps 0", reached["formula"].as_str().unwrap());
+    assert_eq!(json(program, "reach", &differs)["count"], "0");
+}
+
+#[test]
 fn reach_counts_and_words_large_sets() {
     let shift = "c(C) :- between(1, 100, C). state_fluent(b(C)) :- c(C). b(D,1) :- b(C,0), D is C mod 100 + 1.";
     let reached = json(shift, "reach", "--from 'b(1) & (b(2) | !b(3))' --steps 1000000000002");

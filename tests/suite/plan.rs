@@ -100,6 +100,7 @@ fn a_total_reward_can_be_the_chance_of_a_goal() {
 fn what_cannot_fit_is_refused_with_its_size() {
     solve(&coins(40), "").assert_refused(3, &["1.10e12 states", "multivalued"]);
     solve(&format!("{} initially(f(1)).", coins(40)), "").assert_refused(3, &["at least 1.10e12 states"]);
+    solve(&coins(26), "--memory 500").assert_refused(3, &["error: the factored backup of 67108864 states", "--memory"]);
 }
 
 #[test]
@@ -242,4 +243,56 @@ fn an_environment_keeps_to_the_preconditions() {
     assert_eq!(&*environment.state()[0], "condition(good)");
     environment.reset(Some(1));
     assert_eq!(&*environment.state()[0], "condition(broken)");
+}
+
+/// A gambler who starts with half of `goal`, and bets 1 until that or nothing is left.
+fn ruin(goal: usize, label: &str) -> String {
+    format!(
+        "state_fluent(has(I), multivalued) :- between(0, {goal}, I). initially(has({})). action(bet). {label}::wins.
+        has(J, 1) :- has(I, 0), bet, wins, J is min({goal}, I + 1). has(J, 1) :- has(I, 0), bet, not wins, J is max(0, I - 1).
+        terminal_state :- has(0, 0). terminal_state :- has({goal}, 0).",
+        goal / 2
+    )
+}
+
+#[test]
+fn a_long_run_has_its_closed_form() {
+    let value =
+        |program: String, flags: &str| number(&solve(&program, &format!("{flags} --summary --json")).json()["value"]);
+    let fair = ruin(1000, "0.5");
+    assert_close(value(format!("{fair} utility(bet, -1.0e-3)."), "-g 1"), -250.0, 1e-6);
+    // Resting is free, so the states that can rest are idle. It is the first action, and never leads on.
+    let rests = "action(abide). has(I, 1) :- has(I, 0), abide. utility(has(1000, 1), 1).";
+    assert_close(value(format!("{fair} {rests}"), "-g 1"), 0.5, 1e-6);
+    let loaded = format!("{} utility(has(1000, 1), 1).", ruin(1000, "[0.499,0.502]"));
+    let chance = |wins: f64| 1.0 / (1.0 + ((1.0 - wins) / wins).powi(500));
+    assert_close(value(loaded.clone(), "-g 1"), chance(0.499), 1e-6);
+    assert_close(value(loaded, "-g 1 --criterion maximax"), chance(0.502), 1e-6);
+    // With cosh θ = 1 / γ, the expectation of γ to the length of the run is 1 / cosh 500θ.
+    let ends = 1.0 / (500.0 * (1.0 / 0.99999_f64).acosh()).cosh();
+    assert_close(value(format!("{fair} utility(bet, -1.0e-3)."), "-g 0.99999"), -100.0 * (1.0 - ends), 1e-6);
+    let risky = format!("{fair} utility(bet, -1.0e-3). violation(broke) :- has(0, 1).");
+    assert_close(number(&solve(&risky, "-g 1 --summary --json").json()["norms"][0]["violations"]), 0.5, 1e-6);
+}
+
+#[test]
+fn a_policy_is_evaluated_where_it_goes_if_the_states_are_too_many() {
+    let latches = "state_fluent(on(I)) :- between(1, 60, I). action(set(I)) :- between(1, 60, I).
+        on(I, 1) :- set(I). on(I, 1) :- between(1, 60, I), on(I, 0). utility(on(1, 0), 1).";
+    let evaluation = credal(&[("p.pl", latches), ("a.pl", "do(set(1)).")], "evaluate p.pl --policy a.pl --json").json();
+    assert_eq!(evaluation["states"], 2);
+    assert_close(number(&evaluation["lower"]), 9.0, 1e-6);
+}
+
+#[test]
+fn no_output_replaces_an_input() {
+    let files = [("p.pl", MACHINE), ("top.pl", ":- consult('p.pl')."), ("a.pl", "do(run).")];
+    for command in [
+        "solve top.pl --policy-out p.pl",
+        "export p.pl --to drn -o p.pl",
+        "export top.pl --to ground -o p.pl",
+        "export p.pl --to dot --policy a.pl -o a.pl",
+    ] {
+        credal(&files, command).assert_refused(2, &["overwritten"]);
+    }
 }

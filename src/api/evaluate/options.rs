@@ -43,7 +43,7 @@ pub struct EvaluateOptions {
     #[arg(long)]
     pub summary: bool,
     /// Print every row of a long table
-    #[arg(long)]
+    #[arg(long, conflicts_with = "summary")]
     pub full: bool,
 }
 

@@ -5,7 +5,7 @@ use super::{EvaluateOptions, Evaluation, StateValue};
 use crate::api::Move;
 use crate::api::process::scope;
 use crate::api::solve::norms::{self, up_to_limit};
-use crate::api::solve::options::{checked_terms, refuse_others};
+use crate::api::solve::options::checked_terms;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::Sources;
@@ -17,9 +17,6 @@ use crate::policy::follow::Followed;
 use crate::policy::given::Given;
 use crate::policy::names::Namer;
 
-const APPLY: &[&str] =
-    &["policy", "discount", "epsilon", "horizon", "state", "all_states", "method", "summary", "full"];
-
 pub(super) fn evaluate(
     step: &Step,
     given: &Given,
@@ -27,7 +24,6 @@ pub(super) fn evaluate(
     sources: &mut Sources,
     budget: &Budget,
 ) -> Result<Evaluation> {
-    refuse_others(options, APPLY, "a fully observed process")?;
     let terms = checked_terms(options.discount.or(given.discount), horizon(given, options.horizon)?, options.epsilon)?;
     let scope = scope(step, sources, options.state.as_deref(), options.all_states, budget)?;
     let Followed { explored, policy } =

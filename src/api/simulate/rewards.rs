@@ -5,7 +5,7 @@ use super::{SimulateOptions, Simulation, Temper};
 use crate::api::evaluate::source::horizon;
 use crate::api::process::start;
 use crate::api::solve::norms::within;
-use crate::api::solve::options::{checked_terms, refuse_others};
+use crate::api::solve::options::checked_terms;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::Sources;
@@ -17,9 +17,7 @@ use crate::plan::planner::Planner;
 use crate::plan::problem::{Keep, stage};
 use crate::policy::follow::Followed;
 use crate::policy::given::Given;
-use crate::policy::run::Guide;
-
-const APPLY: &[&str] = &["policy", "trials", "horizon", "discount", "epsilon", "nature", "seed", "state", "traces"];
+use crate::policy::guide::Guide;
 
 pub(super) fn simulate(
     step: &Step,
@@ -28,7 +26,6 @@ pub(super) fn simulate(
     sources: &mut Sources,
     budget: &Budget,
 ) -> Result<Simulation> {
-    refuse_others(options, APPLY, "a fully observed process")?;
     step.program.process.refuse_knowledge()?;
     let horizon = given.map_or(Ok(options.horizon), |given| horizon(given, options.horizon))?;
     let discount = options.discount.or(given.and_then(|given| given.discount));
@@ -53,13 +50,9 @@ pub(super) fn simulate(
     };
     let planner = Planner::new(&explored, terms, budget);
     let guide = |nature| {
-        let plan = planner.evaluate(
-            &policy,
-            Gain::REWARD,
-            nature,
-            if horizon.is_some() { Keep::Stages } else { Keep::Nothing },
-        )?;
-        Ok::<_, crate::Error>(Guide::new(planner, nature, within(plan, terms.epsilon)?))
+        let keep = if horizon.is_some() { Keep::Stages } else { Keep::Nothing };
+        let plan = within(planner.evaluate(&policy, Gain::REWARD, nature, keep)?, terms.epsilon)?;
+        Guide::new(planner, &policy, nature, plan)
     };
     let agent = |state: &[u32], steps_left, _: Option<&Sample>, _: &mut u32| {
         Ok(ActionId(stage(&policy, steps_left)[explored.find(state).expect("a run stays among the explored states")]))

@@ -12,8 +12,9 @@ use crate::model::{ActionId, Sample, Step, Transition};
 use crate::plan::backup::Gain;
 use crate::plan::explored::Terms;
 use crate::policy::given::unavailable;
+use crate::policy::guide::Guide;
 use crate::policy::names::Namer;
-use crate::policy::run::{Beginning, Guide, Random, advance};
+use crate::policy::run::{Beginning, Random, advance};
 use crate::policy::sample::Tally;
 
 /// The runs that are drawn together before they are tallied in order.

@@ -12,7 +12,6 @@ use crate::plan::explored::Explored;
 use crate::plan::planner::Planner;
 use crate::plan::problem::{Keep, Menus, Problem};
 use crate::policy::names::Namer;
-use crate::policy::run::commit;
 
 /// The most outcomes that are listed.
 const LISTED: usize = 16;
@@ -90,7 +89,7 @@ impl Solved<'_> {
         let worth = |outcome: usize| row.outcome(outcome).reward + problem.discount * after[next[outcome]];
         let program = &explored.step.program;
         for ((&choice, polytope), vertex) in
-            transition.choices.iter().zip(&row.shape.polytopes).zip(commit(row.shape, self.nature, worth))
+            transition.choices.iter().zip(&row.shape.polytopes).zip(row.shape.committed_vertices(extreme, worth))
         {
             let heads =
                 program.choices[choice].alternatives.iter().map(|alternative| program.terms.show(alternative.head));

@@ -35,14 +35,14 @@ impl Program {
     /// ```
     pub fn solve(&self, options: &SolveOptions) -> Result<Solution> {
         options::checked_terms(options.discount, options.horizon, options.epsilon)?;
-        for path in [&options.policy_out, &options.report].into_iter().flatten() {
-            options::check_output(path, &self.sources)?;
-        }
+        options.check_outputs(&self.sources)?;
         self.run(|sources, budget| {
             if options.ltl.is_some() || options.hoa.is_some() {
                 return self.solve_goal(options, sources, budget);
             }
-            match self.step_unless_pomdp(sources, budget)? {
+            let step = self.step_unless_pomdp(sources, budget)?;
+            options.check_outputs(sources)?;
+            match step {
                 Some(step) if sees_state(&step) => rewards::solve(&step, options, sources, budget),
                 step => {
                     observed::solve(self.observed(step, options.state.as_deref(), sources, budget)?, options, budget)

@@ -1,12 +1,13 @@
 //! The options of `solve`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use super::{Enforce, Solver};
 use crate::base::error::{Error, Result};
+use crate::base::output::check_outputs;
 use crate::base::source::Sources;
 use crate::plan::explored::Terms;
 pub use crate::plan::{Criterion, Method};
@@ -26,7 +27,7 @@ pub struct SolveOptions {
     #[arg(short, long, default_value = "1e-6", allow_negative_numbers = true)]
     pub epsilon: f64,
     /// Stop after this many steps
-    #[arg(long, value_name = "STEPS")]
+    #[arg(short = 'z', long, value_name = "STEPS")]
     pub horizon: Option<usize>,
     /// Whether nature plays against the agent or for it
     #[arg(long, value_enum, default_value_t)]
@@ -81,6 +82,14 @@ impl Default for SolveOptions {
     }
 }
 
+impl SolveOptions {
+    /// Refuses, before the work is done, the files that cannot or must not be written.
+    pub(super) fn check_outputs(&self, sources: &Sources) -> Result<()> {
+        let controllers: Vec<_> = self.controller_out.iter().cloned().map(Some).collect();
+        check_outputs(controllers.iter().chain([&self.policy_out, &self.report]), sources)
+    }
+}
+
 /// The discount that was asked for, or else the usual one.
 pub(in crate::api) fn checked_discount(discount: Option<f64>) -> Result<f64> {
     let discount = discount.unwrap_or(DISCOUNT);
@@ -102,19 +111,6 @@ pub(in crate::api) fn checked_terms(discount: Option<f64>, horizon: Option<usize
         return Err(Error::usage("--horizon takes at least 1 step"));
     }
     Ok(Terms { discount: checked_discount(discount)?, horizon, epsilon: checked_epsilon(epsilon)? })
-}
-
-/// Refuses, before the work is done, a file that has no folder to go in or that would replace the program.
-pub(super) fn check_output(path: &Path, program: &Sources) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
-        return Err(Error::usage(format!("cannot write {}: there is no folder {}", path.display(), folder.display())));
-    }
-    let mut inputs = program.iter().filter_map(|source| source.path.as_ref()?.canonicalize().ok());
-    if path.canonicalize().is_ok_and(|path| inputs.any(|input| input == path)) {
-        return Err(Error::usage(format!("{} is part of the program, and would be overwritten", path.display())));
-    }
-    Ok(())
 }
 
 /// Refuses each option that is set and is not among the fields that `apply`, so that none is ignored.

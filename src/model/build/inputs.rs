@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::network::Builder;
+use super::builder::Builder;
 use crate::base::graph::Lists;
 use crate::base::id::Id;
-use crate::compile::forward::Distinct;
 use crate::ground::program::{AtomId, RuleId};
-use crate::model::step::{Node, VarId};
+use crate::model::distinct::Distinct;
+use crate::model::tables::{Node, VarId};
 
 /// A table with this many contexts is no worse than a smaller one that needs another variable.
 const TINY: f64 = 64.0;

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::network::Builder;
+use super::builder::Builder;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
-use crate::compile::forward::{Distinct, Evaluator, Forward, Leaf, add_up, advance};
 use crate::ground::fragment::Tabulation;
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
+use crate::model::distinct::{Distinct, add_up, advance};
+use crate::model::forward::{Evaluator, Forward, Leaf};
 use crate::model::polytope::Polytope;
-use crate::model::step::{Dependence, Interval, VarId};
+use crate::model::tables::{Dependence, Interval, VarId};
 
 /// The most leaves in one context of a cluster whose interval choices share variables.
 const MOST_LEAVES: usize = 1 << 14;

@@ -1,15 +1,17 @@
 //! From a ground program to the tables of its step.
 
+mod builder;
 mod chain;
 mod cluster;
 mod excerpt;
 mod inputs;
 mod intervals;
 mod network;
+mod outputs;
 
+use self::builder::Builder;
 pub use self::excerpt::{Dependencies, Excerpt, Wanted, needed_rules};
 pub use self::intervals::{Leaves, Polytopes, atoms_by_outcome, domain};
-use self::network::Builder;
 pub use self::network::Network;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;

@@ -5,7 +5,8 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
 use crate::model::space::Action;
-use crate::model::step::{Node, Step, VarId};
+use crate::model::step::Step;
+use crate::model::tables::{Node, VarId};
 use crate::model::transition::Transition;
 
 /// A mass for each context of some variables.

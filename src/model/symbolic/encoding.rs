@@ -8,7 +8,7 @@ use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::error::{Error, Result};
 use crate::base::id::IdVec;
-use crate::model::step::VarId;
+use crate::model::tables::VarId;
 
 /// Neighbouring relations are joined while the result has at most this many nodes.
 const JOINED_NODES: usize = 1000;
@@ -32,8 +32,6 @@ pub struct Encoding<'a> {
     pub levels: IdVec<VarId, Range<u32>>,
     pub domains: IdVec<VarId, usize>,
     most_nodes: usize,
-    calls: u32,
-    stopped: Option<Error>,
 }
 
 impl<'a> Encoding<'a> {
@@ -49,25 +47,32 @@ impl<'a> Encoding<'a> {
             levels[variable] = next..next + domains[variable].next_power_of_two().ilog2();
             next = levels[variable].end;
         }
-        let (mut store, most_nodes) =
-            (Diagrams::default(), most_nodes.min((budget.free_memory() / NODE_BYTES) as usize));
-        store.limit(most_nodes);
-        Encoding { store, budget, levels, domains, most_nodes, calls: 0, stopped: None }
+        let most_nodes = most_nodes.min((budget.free_memory() / NODE_BYTES) as usize);
+        let mut encoding = Encoding { store: Diagrams::default(), budget, levels, domains, most_nodes };
+        encoding.limit();
+        encoding
+    }
+
+    fn limit(&mut self) {
+        let budget = self.budget.clone();
+        self.store.limit(self.most_nodes);
+        self.store.watch(move |_| budget.check().is_ok());
     }
 
     /// Fails if the diagrams made since the last check are meaningless, because a limit was met.
-    pub fn check(&mut self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
+        self.budget.check()?;
         if self.store.is_full() {
             return Err(Error::limit("the decision diagrams have outgrown the memory limit").help("--memory raises it"));
         }
-        self.stopped.take().map_or_else(|| self.budget.check(), Err)
+        Ok(())
     }
 
     /// Drops every diagram but these, which get new ids.
     pub fn keep_only<'b>(&mut self, roots: impl IntoIterator<Item = &'b mut Bdd>) {
         let (old, mut copied) = (std::mem::take(&mut self.store), FxHashMap::default());
         roots.into_iter().for_each(|root| *root = self.store.import(&old, *root, &mut copied));
-        self.store.limit(self.most_nodes);
+        self.limit();
     }
 
     /// The relation that has these tuples, which are given one after the other.
@@ -132,38 +137,10 @@ impl<'a> Encoding<'a> {
 
     pub fn apply(&mut self, product: &[(Bdd, Bdd)], mut diagram: Bdd) -> Result<Bdd> {
         for &(relation, cube) in product {
-            diagram = self.and_exists(cube, diagram, relation, &mut FxHashMap::default());
+            diagram = self.store.exists_and(cube, diagram, relation);
             self.check()?;
         }
         Ok(diagram)
-    }
-
-    /// The conjunction of two diagrams with some bits quantified away, which is never built whole.
-    fn and_exists(&mut self, mut cube: Bdd, f: Bdd, g: Bdd, known: &mut FxHashMap<(Bdd, Bdd), Bdd>) -> Bdd {
-        if f == Bdd::FALSE || g == Bdd::FALSE || self.stopped.is_some() {
-            return Bdd::FALSE;
-        }
-        let level = self.store.node(f).level.min(self.store.node(g).level);
-        while self.store.node(cube).level < level {
-            cube = self.store.node(cube).high;
-        }
-        if cube == Bdd::TRUE {
-            return self.store.and(f, g);
-        }
-        if let Some(&result) = known.get(&(f, g)) {
-            return result;
-        }
-        self.calls = self.calls.wrapping_add(1);
-        if self.calls.is_multiple_of(4096) {
-            self.stopped = self.check().err();
-        }
-        let ((f_low, f_high), (g_low, g_high)) = (self.store.cofactors(f, level), self.store.cofactors(g, level));
-        let is_quantified = self.store.node(cube).level == level;
-        let low = self.and_exists(cube, f_low, g_low, known);
-        let high = if is_quantified && low == Bdd::TRUE { low } else { self.and_exists(cube, f_high, g_high, known) };
-        let result = if is_quantified { self.store.or(low, high) } else { self.store.branch(level, low, high) };
-        known.insert((f, g), result);
-        result
     }
 
     /// Moves each bit to another level. The move keeps the order of the bits.

@@ -2,6 +2,7 @@
 //!
 //! Where every path to "true" passes one node, the set is the conjunction of the parts above and below it,
 //! and likewise a disjunction for "false". Only what has no such cut is split on its first fluent.
+//! Where that would nest too deep to be read back, the diagram is first cut in halves, at the price of repeats.
 
 use std::collections::BTreeSet;
 
@@ -17,19 +18,28 @@ use crate::model::space::Space;
 const MOST_ATOMS: usize = 100_000;
 /// The most nodes that the search for cuts may visit.
 const MOST_WORK: usize = 20_000_000;
+/// The deepest nesting of a formula, which stays well within what the reader of formulas takes.
+const MOST_NESTED: usize = 64;
+/// A diagram over this many fluents nests at most twice as deep, and is not halved.
+const FEW_FLUENTS: usize = 12;
 
 struct Phraser<'a> {
     set: StateSet,
     space: &'a Space,
     atoms: usize,
     work: usize,
+    halves: bool,
 }
 
 impl StateSet {
     /// A formula in the syntax of `--from` that holds in just these states, monitors aside, unless it would be too long.
     pub fn phrase(self, space: &Space) -> Option<String> {
-        let root = self.root;
-        Some(text(&Phraser { set: self, space, atoms: 0, work: 0 }.formula(root)?, false))
+        let (root, mut phraser) = (self.root, Phraser { set: self, space, atoms: 0, work: 0, halves: false });
+        let mut formula = phraser.formula(root)?;
+        if nesting(&formula) > MOST_NESTED {
+            formula = Phraser { atoms: 0, work: 0, halves: true, ..phraser }.formula(root)?;
+        }
+        Some(text(&formula, false))
     }
 }
 
@@ -40,6 +50,9 @@ impl<'a> Phraser<'a> {
         }
         if self.atoms > MOST_ATOMS || self.work > MOST_WORK {
             return None;
+        }
+        if let Some((middle, crossings)) = self.halves.then(|| self.middle(node)).flatten() {
+            return crossings.into_iter().map(|lower| self.through(node, middle, lower)).collect::<Option<_>>().map(or);
         }
         for (neutral, join) in [(ALL, and as fn(_) -> _), (NONE, or)] {
             if let Some(cut) = self.cut(node, neutral) {
@@ -53,6 +66,27 @@ impl<'a> Phraser<'a> {
             return Some(and(vec![self.formula(rest)?, self.among(depth, &[value])]));
         }
         self.cases(node)
+    }
+
+    /// The middle depth of a diagram that is long, and the first nodes at or below it on the paths to "true".
+    fn middle(&mut self, node: u32) -> Option<(usize, Vec<u32>)> {
+        let (mut nodes, mut pending) = (BTreeSet::from([node]), vec![node]);
+        while let Some(node) = pending.pop() {
+            self.work += self.set.children(node).len();
+            pending.extend(self.set.children(node).iter().filter(|&&child| child > ALL && nodes.insert(child)));
+        }
+        let depths = nodes.iter().map(|&node| self.set.depth(node)).sorted_unstable().dedup().collect_vec();
+        let middle = (depths.len() > FEW_FLUENTS).then(|| depths[depths.len() / 2])?;
+        let is_above = |node: u32| self.set.depth(node) < middle;
+        let children = nodes.into_iter().filter(|&node| is_above(node)).flat_map(|node| self.set.children(node));
+        Some((middle, children.copied().filter(|&child| child != NONE && !is_above(child)).unique().collect()))
+    }
+
+    /// The members whose paths cross the middle at one node.
+    fn through(&mut self, node: u32, middle: usize, lower: u32) -> Option<Formula<&'a str>> {
+        let arrives = |set: &StateSet, it| (set.depth(it) >= middle).then_some(if it == lower { ALL } else { NONE });
+        let upper = self.rewrite(node, &arrives, &mut FxHashMap::default());
+        Some(and(vec![self.formula(upper)?, self.formula(lower)?]))
     }
 
     /// One case for each child.
@@ -180,6 +214,15 @@ fn and<A>(parts: Vec<Formula<A>>) -> Formula<A> {
 fn or<A>(parts: Vec<Formula<A>>) -> Formula<A> {
     let parts = parts.into_iter().flat_map(|part| if let Formula::Or(inner) = part { inner } else { vec![part] });
     parts.exactly_one().unwrap_or_else(|parts| Formula::Or(parts.collect()))
+}
+
+fn nesting<A>(formula: &Formula<A>) -> usize {
+    let parts = match formula {
+        Formula::Atom(_) | Formula::Not(_) => return 0,
+        Formula::And(parts) | Formula::Or(parts) => &parts[..],
+        Formula::Iff(sides) => &sides[..],
+    };
+    1 + parts.iter().map(nesting).max().unwrap_or(0)
 }
 
 /// Brackets go round every operand that is not a literal, so that no reader needs to know what binds tighter.

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::encoding::Encoding;
 use crate::base::diagram::Bdd;
 use crate::base::id::Id;
-use crate::compile::forward::Distinct;
+use crate::model::distinct::Distinct;
 use crate::model::space::State;
-use crate::model::step::VarId;
+use crate::model::tables::VarId;
 
 pub const NONE: u32 = 0;
 pub const ALL: u32 = 1;

@@ -10,7 +10,7 @@ use super::piece::{Interner, Piece, intern, pieces};
 use super::schedule::Tuning;
 use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, Reading, Step};
+use crate::model::{Action, Commitment, Reading, Step};
 use crate::plan::backup::{Gain, Nature};
 
 pub struct Factoring<'a> {
@@ -24,7 +24,7 @@ pub struct Factoring<'a> {
 }
 
 impl<'a> Factoring<'a> {
-    pub fn new(step: &'a Step, actions: Vec<Action>, tuning: Tuning) -> Factoring<'a> {
+    pub fn new(step: &'a Step, actions: Vec<Action>, tuning: Tuning, committed: Option<&Commitment>) -> Factoring<'a> {
         let domains = Domains(step.variables.iter().map(|variable| variable.domain).collect());
         // Building a table should not cost more than the sweeps that it shortens.
         let limit = (step.states.size() * actions.len() as f64 / 4.0).clamp(tuning.absorbed / 256.0, tuning.absorbed);
@@ -32,7 +32,7 @@ impl<'a> Factoring<'a> {
             let tables = piece.tables(step, &domains, &actions);
             (piece, tables)
         };
-        let pieces = pieces(step, &domains, limit).into_iter().map(with_tables).collect_vec();
+        let pieces = pieces(step, &domains, limit, committed).into_iter().map(with_tables).collect_vec();
         let mut producers = IdVec::filled(None, domains.count());
         for (at, (piece, _)) in pieces.iter().enumerate() {
             piece.outputs.iter().for_each(|&output| producers[output] = Some(at));

@@ -30,7 +30,7 @@ use self::sweep::Sweeper;
 use super::backup::{Backup, Dynamics, Gain, Nature, Objective};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::model::{Scope, State, Step, Survey};
+use crate::model::{Commitment, Scope, State, Step, Survey};
 
 /// Offsets within a tensor have 32 bits.
 const MOST_ENTRIES: f64 = u32::MAX as f64;
@@ -54,7 +54,9 @@ impl<'a> Estimate<'a> {
 
     fn tuned(step: &'a Step, tuning: Tuning) -> Result<Estimate<'a>, &'static str> {
         let states = step.states.size();
-        if !step.followers.is_empty() {
+        if !step.is_tabulated() {
+            return Err("the step's tables would be too large");
+        } else if !step.followers.is_empty() {
             return Err("too much of the step depends on one choice of stable model");
         } else if states >= MOST_ENTRIES {
             return Err("the fluents have more than 2^32 combinations of values");
@@ -63,7 +65,7 @@ impl<'a> Estimate<'a> {
         let actions: Vec<_> =
             ids.ok_or("there are more than 2^20 joint actions")?.map(|id| step.actions.get(id)).collect();
         let count = actions.len();
-        let factoring = Factoring::new(step, actions, tuning);
+        let factoring = Factoring::new(step, actions, tuning, None);
         let readings = factoring.readings(&Gain::REWARD);
         let (network, outside) = factoring.backup(readings, Nature::Worst, (0..count as u32).collect());
         let outline = Outline::new(&network);
@@ -120,6 +122,22 @@ impl Factored<'_> {
         (number != UNSOLVED).then_some(number as usize)
     }
 
+    /// The backup of an objective when nature is held to one commitment in every state.
+    pub fn committed_backup<'a>(
+        &'a self,
+        committed: &Commitment,
+        objective: &Objective,
+        budget: &'a Budget,
+    ) -> Result<impl Backup + use<'a>> {
+        let Factoring { step, actions, tuning, .. } = &self.factoring;
+        Sweeper::new(self, &Factoring::new(step, actions.clone(), *tuning, Some(committed)), objective, budget)
+    }
+
+    /// Spares the work on all but some joint actions, which menus may then no longer offer.
+    pub fn keep_actions(&mut self, kept: &[u32]) {
+        self.usable.retain(|action| kept.contains(action));
+    }
+
     fn restrict(&mut self, survey: &Survey, budget: &Budget) -> Result<()> {
         let live: Vec<usize> =
             self.solved.iter().map(|&index| index as usize).filter(|&at| !self.ends_at(at)).collect();
@@ -163,6 +181,6 @@ impl Dynamics for Factored<'_> {
     }
 
     fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
-        Ok(Box::new(Sweeper::new(self, objective, budget)?))
+        Ok(Box::new(Sweeper::new(self, &self.factoring, objective, budget)?))
     }
 }

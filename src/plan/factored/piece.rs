@@ -13,7 +13,7 @@ use super::axes::{Axis, Domains};
 use super::network::{Table, Tables};
 use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, Interval, Node, Step};
+use crate::model::{Action, Commitment, Interval, Node, Step, add_up};
 
 pub type Interner<T> = IndexSet<T, FxBuildHasher>;
 
@@ -52,20 +52,20 @@ impl Piece {
         }
     }
 
-    fn of_interval(interval: &Interval, outcomes: usize) -> Piece {
-        let mut singletons = Lists::default();
-        (0..outcomes as u32).for_each(|outcome| singletons.push([outcome]));
-        let (mut rows, polytopes) = (Interner::default(), &interval.polytopes);
-        let mut row = |masses: &[f64]| {
-            intern(
-                &mut rows,
-                (0..).zip(masses).filter(|(_, mass)| **mass > 0.0).map(|(set, mass)| (set, mass.to_bits())).collect(),
-            )
+    /// Under a commitment, nature has only the vertex that it names.
+    fn of_interval(interval: &Interval, outcomes: usize, committed: Option<&Commitment>) -> Piece {
+        let singletons = Lists::group(outcomes, (0..outcomes as u32).map(|outcome| (outcome, outcome)));
+        let options = interval.polytopes.iter().zip(&interval.choices).map(|(polytope, choice)| match committed {
+            Some(committed) => &polytope.vertices[choice.and_then(|it| committed.get(&it)).map_or(0, |&it| it)..][..1],
+            None => &polytope.vertices[..],
+        });
+        let mut rows = Interner::default();
+        let mut row = |masses: &Vec<f64>| {
+            let possible = (0..).zip(masses).filter(|(_, mass)| **mass > 0.0);
+            intern(&mut rows, possible.map(|(set, mass)| (set, mass.to_bits())).collect())
         };
-        let count = polytopes.iter().map(|polytope| polytope.vertices.len()).max().unwrap_or(1);
-        let vertices = (0..count)
-            .map(|at| polytopes.iter().map(|one| row(padded(&one.vertices, at).as_slice())).collect())
-            .collect();
+        let count = options.clone().map(<[_]>::len).max().unwrap_or(1);
+        let vertices = (0..count).map(|at| options.clone().map(|one| row(padded(one, at))).collect()).collect();
         let (inputs, outputs) = (interval.inputs.clone(), vec![interval.variable]);
         Piece { inputs, outputs, tuples: singletons.clone(), sets: singletons, rows, vertices }
     }
@@ -113,9 +113,8 @@ impl Piece {
                 for &(offset, p) in &draws {
                     masses.extend(self.row(vertex[offset as usize]).map(|(set, q)| (set, p * q)));
                 }
-                masses.sort_by_key(|&(set, _)| set);
-                let total = |same: &[(u32, f64)]| (same[0].0, same.iter().map(|term| term.1).sum::<f64>().to_bits());
-                intern(&mut rows, masses.chunk_by(|a, b| a.0 == b.0).map(total).collect())
+                add_up(&mut masses);
+                intern(&mut rows, masses.iter().map(|&(set, mass): &(u32, f64)| (set, mass.to_bits())).collect())
             };
             vertices.push(own.iter().enumerate().map(&mut row).collect());
         }
@@ -181,10 +180,10 @@ fn without_idle_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domai
 }
 
 /// The pieces of a step in topological order. No absorption makes one of more than `limit` rows.
-pub fn pieces(step: &Step, domains: &Domains, limit: f64) -> Vec<Piece> {
+pub fn pieces(step: &Step, domains: &Domains, limit: f64, committed: Option<&Commitment>) -> Vec<Piece> {
     // A constraint only decides which actions are available.
     let nodes = step.nodes.iter().filter(|node| !node.outputs.is_empty()).map(Piece::of_node);
-    let intervals = step.intervals.iter().map(|interval| Piece::of_interval(interval, domains[interval.variable]));
+    let intervals = step.intervals.iter().map(|it| Piece::of_interval(it, domains[it.variable], committed));
     let mut pieces = nodes.chain(intervals).sorted_by_key(|piece| piece.outputs.iter().min().copied()).collect_vec();
 
     let (mut producers, mut uses) = (IdVec::filled(None, domains.count()), vec![0; pieces.len()]);

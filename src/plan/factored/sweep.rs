@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::anderson::Anderson;
-use super::factoring::sign;
+use super::factoring::{Factoring, sign};
 use super::gains::Gains;
 use super::kernel::{self, greatest};
 use super::schedule::Leaf;
@@ -42,8 +42,13 @@ struct Prepared<'a> {
 }
 
 impl<'a> Sweeper<'a> {
-    pub fn new(model: &'a Factored<'a>, objective: &Objective, budget: &'a Budget) -> Result<Sweeper<'a>> {
-        let (factoring, states) = (&model.factoring, model.numbers.len());
+    pub fn new(
+        model: &'a Factored<'a>,
+        factoring: &Factoring,
+        objective: &Objective,
+        budget: &'a Budget,
+    ) -> Result<Sweeper<'a>> {
+        let states = model.numbers.len();
         let readings = factoring.readings(&objective.gain);
         let cancelled = objective.gain.cancelled(factoring.step) + objective.gain.constant.abs();
         let (network, outside) = factoring.backup(readings, objective.nature, model.usable.clone());
@@ -155,7 +160,7 @@ impl Prepared<'_> {
         if self.objective.nature == Nature::Possible && value != BARRED { value.max(-1.0) } else { value }
     }
 
-    /// A bound on the error of results of at most this size. The terms of each sum, in absolute value, to no more
+    /// A bound on the error of results of at most this size. The terms of each add up, in absolute value, to no more
     /// than the result and twice what cancels, so a huge penalty on an action that is never taken costs no accuracy.
     fn error(&self, size: f64, values: &[f64], terms: &Terms) -> f64 {
         let open = if terms.tolerated.load(Relaxed) { terms.tolerance * self.intervals } else { 0.0 };

@@ -7,7 +7,6 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -18,6 +17,7 @@ use super::schedule::{Leaf, Operation, Placed, Stage, Then, Tuning, schedule};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
+use crate::model::Spares;
 
 /// The entries that are computed between two looks at the budget.
 const CHECK_EVERY: usize = 1 << 20;
@@ -35,7 +35,7 @@ pub struct Contractor {
     root: Stage,
     axes: usize,
     grain: f64,
-    pools: Mutex<Vec<Pool>>,
+    pools: Spares<Pool>,
 }
 
 /// The terms of one walk.
@@ -61,7 +61,7 @@ impl Contractor {
             return Err(Error::limit("a table of the factored backup would have more than 2^32 entries"));
         }
         let root = schedule(network, &outline, tuning);
-        Ok(Contractor { root, axes: network.domains.count(), grain: tuning.grain, pools: Mutex::default() })
+        Ok(Contractor { root, axes: network.domains.count(), grain: tuning.grain, pools: Spares::default() })
     }
 
     /// Contracts `input` on this thread. Blocks come in a fixed order.
@@ -83,11 +83,10 @@ impl Contractor {
         sink: Sink<'a, 'b>,
         job: impl FnOnce(&mut Walker<'a, 'b>) -> Result<()>,
     ) -> Result<()> {
-        let pools = || self.pools.lock().unwrap_or_else(PoisonError::into_inner);
-        let (pool, fixed) = (pools().pop().unwrap_or_default(), fixed.to_vec());
+        let (pool, fixed) = (self.pools.take().unwrap_or_default(), fixed.to_vec());
         let mut walker = Walker { contractor: self, terms, spawner, sink, pool, fixed, search: None, unchecked: 0 };
         let result = job(&mut walker);
-        pools().push(walker.pool);
+        self.pools.put_back(walker.pool);
         result.and_then(|()| terms.budget.check())
     }
 }

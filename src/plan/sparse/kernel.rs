@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Extreme, LabelId, Rows, Shape, Step};
+use crate::model::{Extreme, LabelId, Rows, Shape, StateId, Step};
 use crate::plan::backup::{Gain, Nature, Objective};
 
 /// The most ways for nature to play a row that are written out as linear forms.
@@ -30,7 +30,7 @@ pub struct Kernels<'a> {
     /// 1 if a row's own reward counts, and otherwise 0.
     pub reward: f64,
     pub discount: f64,
-    nature: Nature,
+    pub nature: Nature,
 }
 
 impl<'a> Kernels<'a> {
@@ -82,6 +82,17 @@ impl<'a> Kernels<'a> {
             }
             if stay < 1.0 - 1e-9 { sum / (1.0 - stay) } else { sum + stay * values[here] }
         })
+    }
+
+    /// Visits the next state, the mass and the gain of each outcome that nature gives some mass, against these values.
+    pub fn answer(&self, shape: usize, next: &[StateId], values: &[f64], mut visit: impl FnMut(StateId, f64, f64)) {
+        let (gains, shape) = (&self.gains[shape], &self.shapes[shape]);
+        let value = |outcome: usize| gains[outcome] + self.discount * values[next[outcome].index()];
+        let visit = |(outcome, mass): (usize, f64)| visit(next[outcome], mass, gains[outcome]);
+        match shape.precise() {
+            Some(masses) => masses.iter().copied().enumerate().for_each(visit),
+            None => shape.respond(self.nature.extreme(), value).into_iter().for_each(visit),
+        }
     }
 
     #[inline(always)]

@@ -1,13 +1,14 @@
 //! Backups over sparse rows.
 
 mod kernel;
+mod leap;
 mod relax;
 
 use rayon::prelude::*;
 
 use self::kernel::{Kernels, label_gains};
 use super::backup::{Backup, Dynamics, Gain, Menu, Objective, UNRANKED, marks};
-use super::idle::FreeMoves;
+use super::idle::{FreeMoves, Idle};
 use super::problem::magnitude;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -88,16 +89,33 @@ struct SparseBackup<'a> {
 }
 
 impl SparseBackup<'_> {
+    /// The Q of one row.
+    #[inline(always)]
+    fn value(&self, id: RowId, values: &[f64]) -> f64 {
+        let row = self.rows.row(id);
+        self.kernels.reward * row.reward + self.kernels.value(self.rows.shape_of(id), row.next, values)
+    }
+
     /// Visits the rows on a state's menu, with their actions and values.
     #[inline(always)]
     fn each_row(&self, state: usize, values: &[f64], menu: Menu, mut visit: impl FnMut(RowId, u32, f64)) {
         for id in self.rows.range(StateId::new(state)).map(RowId::new) {
-            let row = self.rows.row(id);
-            if menu.offers(state, row.action.0) {
-                let rest = self.kernels.value(self.rows.shape_of(id), row.next, values);
-                visit(id, row.action.0, self.kernels.reward * row.reward + rest);
+            let action = self.rows.row(id).action.0;
+            if menu.offers(state, action) {
+                visit(id, action, self.value(id, values));
             }
         }
+    }
+
+    /// The first of the best rows on a state's menu, and its value, which is -∞ if there is none.
+    #[inline(always)]
+    fn best_row(&self, state: usize, values: &[f64], menu: Menu) -> (Option<RowId>, f64) {
+        let (mut best, mut row) = (f64::NEG_INFINITY, u32::MAX);
+        self.each_row(state, values, menu, |id, _, value| {
+            row = std::hint::select_unpredictable(value > best, id.0, row);
+            best = if value > best { value } else { best };
+        });
+        ((row != u32::MAX).then_some(RowId(row)), best)
     }
 
     #[inline(always)]
@@ -164,6 +182,10 @@ impl Backup for SparseBackup<'_> {
 
     fn accelerate(&mut self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
         self.relax(values, menu, change, goal)
+    }
+
+    fn leap(&mut self, values: &mut [f64], menu: Menu, idle: Option<&Idle>, sweeps: f64) -> Result<bool> {
+        self.correct(values, menu, idle.map_or(&Lists::default(), |idle| &idle.components), sweeps)
     }
 
     /// Each round looks only at the predecessors of the states that the last one ranked.

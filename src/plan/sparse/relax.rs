@@ -83,15 +83,8 @@ impl SparseBackup<'_> {
     /// Backs up one state in place, and gives its best row.
     #[inline(always)]
     fn improve(&self, state: usize, values: &mut [f64], menu: Menu) -> Option<RowId> {
-        let (mut best, mut row) = (f64::NEG_INFINITY, u32::MAX);
-        self.each_row(state, values, menu, |id, _, value| {
-            row = std::hint::select_unpredictable(value > best, id.0, row);
-            best = if value > best { value } else { best };
-        });
-        (row != u32::MAX).then(|| {
-            values[state] = best;
-            RowId(row)
-        })
+        let (row, value) = self.best_row(state, values, menu);
+        row.inspect(|_| values[state] = value)
     }
 }
 

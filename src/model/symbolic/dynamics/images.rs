@@ -1,14 +1,15 @@
 //! The states that a set of states leads to, or comes from.
 
+use rustc_hash::FxHashMap;
+
 use super::{Direction, Dynamics};
 use crate::base::diagram::Bdd;
 use crate::base::error::{Error, Result};
 use crate::base::id::IdVec;
 use crate::model::space::State;
 use crate::model::states::StateTable;
-use crate::model::step::VarId;
+use crate::model::tables::VarId;
 use crate::model::transition::{Detail, Stepper};
-use rustc_hash::FxHashMap;
 
 /// The store is swept when it has this many nodes, and four times as many as the last sweep left.
 const SWEEP_AT: usize = 1 << 20;

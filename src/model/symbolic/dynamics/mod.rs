@@ -15,9 +15,10 @@ use crate::base::id::{Id, IdVec};
 use crate::ground::program::AtomId;
 use crate::model::space::State;
 use crate::model::states::StateTable;
-use crate::model::step::{Reading, Step, VarId};
+use crate::model::step::Step;
 use crate::model::symbolic::encoding::{Encoding, Product};
 use crate::model::symbolic::set::StateSet;
+use crate::model::tables::{Reading, VarId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -34,10 +35,10 @@ pub struct Dynamics<'a> {
     pub fresh: Bdd,
     pub terminal: Bdd,
     /// The states in which no action is available.
-    pub stuck: Bdd,
+    stuck: Bdd,
     /// Pairs of a state and an action. The action is available in all three.
-    pub available: Bdd,
-    pub inconsistent: Bdd,
+    available: Bdd,
+    inconsistent: Bdd,
     faulty: Bdd,
     /// The relation in each direction, once it has been needed.
     products: [Option<Product>; 2],
@@ -46,7 +47,7 @@ pub struct Dynamics<'a> {
 
 /// The variable that follows those of the step and holds the set that a node drew.
 fn drawn_set(step: &Step, node: usize) -> VarId {
-    VarId::new(roots(step).len().max(step.variables.len()) + node)
+    VarId::new(step.variables.len().max(step.states.variables.len() + step.actions.space.variables.len()) + node)
 }
 
 fn roots(step: &Step) -> Vec<VarId> {
@@ -145,8 +146,8 @@ impl<'a> Dynamics<'a> {
                 let inner = self.formula(inner, fluents)?;
                 self.encoding.store.not(inner)
             }
-            Formula::And(parts) => all(parts)?.into_iter().rfold(Bdd::TRUE, |rest, part| self.and(part, rest)),
-            Formula::Or(parts) => all(parts)?.into_iter().rfold(Bdd::FALSE, |rest, part| self.or(part, rest)),
+            Formula::And(parts) => all(parts).map(|parts| self.encoding.store.all(parts))?,
+            Formula::Or(parts) => all(parts).map(|parts| self.encoding.store.any(parts))?,
             Formula::Iff(sides) => {
                 let sides = all(&sides[..])?;
                 self.encoding.store.iff(sides[0], sides[1])
@@ -202,6 +203,13 @@ impl<'a> Dynamics<'a> {
             self.and(pairs, real)
         });
         self.without(pairs, self.available) == Bdd::FALSE
+    }
+
+    /// Whether a step from one of some states lacks a stable model under some total choice.
+    pub fn loses_mass(&mut self, states: Bdd) -> Result<bool> {
+        let live = self.without(states, self.terminal);
+        let losing = self.and(live, self.inconsistent);
+        self.encoding.check().map(|()| losing != Bdd::FALSE)
     }
 
     /// The pairs of a state and an action that is available in it.

@@ -4,10 +4,10 @@ use super::{Dynamics, drawn_set, roots};
 use crate::base::diagram::Bdd;
 use crate::base::error::Result;
 use crate::base::id::Id;
-use crate::compile::forward::advance;
-use crate::model::step::{Interval, Node, VarId};
+use crate::model::distinct::advance;
+use crate::model::step::Table;
 use crate::model::symbolic::encoding::Relation;
-use rustc_hash::FxHashMap;
+use crate::model::tables::{Node, VarId};
 
 impl Dynamics<'_> {
     /// The states and actions for which a diagram over `given` and some relations can all hold.
@@ -51,18 +51,14 @@ impl Dynamics<'_> {
         nodes: &[(usize, &Node)],
         of: fn(&mut Self, usize, &Node) -> Relation,
     ) -> Vec<Relation> {
-        let mut waiting: FxHashMap<VarId, &Interval> = self.step.intervals.iter().map(|it| (it.variable, it)).collect();
-        let mut relations = Vec::new();
-        for &(position, node) in nodes {
-            for interval in node.inputs.iter().filter_map(|input| waiting.remove(input)) {
-                relations.push(self.table(&interval.inputs, &[interval.variable], |context, add| {
-                    let highs = (0..).zip(&interval.polytopes[context].high);
-                    highs.filter(|(_, high)| **high > 0.0).for_each(|(outcome, _)| add(&[outcome]));
-                }));
-            }
-            relations.push(of(self, position, node));
-        }
-        relations
+        let tables = self.step.tables(nodes.iter().copied());
+        let relation = |table| match table {
+            Table::Node(position, node) => of(self, position, node),
+            Table::Interval(interval) => self.table(&interval.inputs, &[interval.variable], |context, add| {
+                interval.polytopes[context].possible().for_each(|outcome| add(&[outcome]));
+            }),
+        };
+        tables.into_iter().map(relation).collect()
     }
 
     /// The relation in which each context of the inputs has the tuples of outputs that `fill` adds for it.

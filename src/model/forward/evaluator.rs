@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::distinct::advance;
 use super::index::{FAIL, Index, Source};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::ground::program::{AtomId, ChoiceId};
+use crate::model::distinct::advance;
 
 const NONE: u32 = u32::MAX;
 

@@ -3,7 +3,6 @@
 //! The true inputs wake the rules that could fire. The outputs are then proved backwards through those
 //! rules, and a choice is drawn only when a proof needs it. Each way of drawing is a *leaf*.
 
-mod distinct;
 mod evaluator;
 mod index;
 
@@ -12,9 +11,9 @@ use num_traits::{One, ToPrimitive, Zero};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use self::distinct::{Distinct, add_up, advance};
 pub use self::evaluator::{Evaluator, Leaf};
 use self::index::Index;
+use super::distinct::{Distinct, add_up};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Lists;

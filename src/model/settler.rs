@@ -1,0 +1,62 @@
+//! The wanted atoms that nothing but the state matters to, such as `terminal_state`. They are proved from the rules.
+
+use itertools::Itertools;
+
+use super::build::{Dependencies, Excerpt};
+use super::forward::{Evaluator, Forward};
+use super::spares::Spares;
+use crate::base::error::{Error, Result};
+use crate::base::graph::reachable;
+use crate::base::id::Id;
+use crate::ground::fragment::Fragment;
+use crate::ground::program::{AtomId, GroundProgram, RuleId};
+
+pub struct Settler {
+    /// In ascending order.
+    pub atoms: Vec<AtomId>,
+    /// What each thread clones.
+    pub evaluator: Evaluator,
+    spares: Spares<Evaluator>,
+}
+
+impl Settler {
+    pub fn new(excerpt: &Excerpt) -> Result<Settler> {
+        let Excerpt { program, wanted, roots } = excerpt;
+        let mut atoms: Vec<AtomId> = wanted.watched.iter().copied().chain(wanted.terminal).sorted_unstable().collect();
+        let rules = if atoms.is_empty() { Vec::new() } else { keep_settled(excerpt, &mut atoms) };
+        if let Some(terminal) = wanted.terminal.filter(|terminal| atoms.binary_search(terminal).is_err()) {
+            return Err(unsettled_end(program, terminal));
+        }
+        let states = Vec::from_iter(&roots[..wanted.next.len()]);
+        let evaluator =
+            Forward::default().evaluator(Fragment { program, rules: &rules, inputs: &states, outputs: &atoms });
+        let evaluator = evaluator.expect("the rules below these atoms have no guess");
+        Ok(Settler { atoms, evaluator, spares: Spares::default() })
+    }
+
+    /// Those of the atoms that hold in a state, in ascending order.
+    pub fn settle(&self, state: &[u32]) -> Vec<AtomId> {
+        let prove = |evaluator: &mut Evaluator| evaluator.evaluate(state, |_| 0).unwrap_or_default().to_vec();
+        self.spares.lend(|| self.evaluator.clone(), prove)
+    }
+}
+
+/// Keeps the atoms that no choice, action or guess matters to, and gives the rules below them.
+fn keep_settled(excerpt: &Excerpt, atoms: &mut Vec<AtomId>) -> Vec<RuleId> {
+    let Excerpt { program, wanted, roots } = excerpt;
+    let dependencies = Dependencies::new(program);
+    let guessed = program.rules.iter().filter(|rule| dependencies.guesses(rule)).map(|rule| rule.head[0]);
+    let drawn = program.choices.iter().flat_map(|choice| &choice.alternatives).map(|one| one.atom);
+    let acted = roots[wanted.next.len()..].iter().flat_map(|root| root.iter().flatten().copied());
+    let varies = dependencies.above(drawn.chain(acted).chain(guessed));
+    atoms.retain(|&atom| !varies[dependencies.component(atom)]);
+    let needed = reachable(&dependencies.reads, atoms.iter().map(|atom| atom.0));
+    program.rules.ids().filter(|&id| program.rules[id].head.first().is_some_and(|head| needed[head.index()])).collect()
+}
+
+fn unsettled_end(program: &GroundProgram, terminal: AtomId) -> Error {
+    let error = Error::new("`terminal_state` depends on a choice among stable models")
+        .help("record what ends the run in a fluent, as in `done(1) :- ...` and `terminal_state :- done(0).`");
+    let origin = program.rules.iter().find(|rule| rule.head.contains(&terminal)).and_then(|rule| rule.origin);
+    origin.into_iter().fold(error, Error::at)
+}

@@ -1,0 +1,143 @@
+//! A nature that knows what a policy is worth in each state, and makes the least or the most of it.
+//!
+//! Its commitment in a state comes from that state's row, which on the factored path can be as long as the states are
+//! many. But where values are monotone, one commitment serves all states. So one is pieced together from a few rows,
+//! and a sweep under it shows which states it serves. Only the others need rows of their own.
+
+use std::sync::{Arc, Mutex};
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use crate::base::error::{Error, Result};
+use crate::model::{Commitment, Extreme, Sample, Spares, Stepper, Transition};
+use crate::plan::backup::{Backup, Gain, Menu, Nature, Objective};
+use crate::plan::factored::Factored;
+use crate::plan::planner::Planner;
+use crate::plan::problem::{Plan, stage};
+
+/// A common commitment is improved for as long as each row leaves at most this share of what it misses.
+const PROGRESS: f64 = 0.9;
+
+pub struct Guide<'a> {
+    planner: Planner<'a>,
+    policy: &'a [Vec<u32>],
+    nature: Nature,
+    plan: Plan,
+    /// The values when no step is left.
+    zeros: Vec<f64>,
+    has_intervals: bool,
+    /// For each [`stage`], on the factored path.
+    common: Vec<Common>,
+    /// The commitments that came from rows, by state and stage.
+    own: Mutex<FxHashMap<(usize, usize), Arc<Commitment>>>,
+    steppers: Spares<Stepper<'a>>,
+}
+
+/// One commitment, and whether it is as good as any in each state.
+#[derive(Default)]
+struct Common {
+    commitment: Arc<Commitment>,
+    serves: Vec<bool>,
+}
+
+impl<'a> Guide<'a> {
+    /// The plan holds the policy's values under this nature; with a horizon, those of every stage.
+    pub fn new(planner: Planner<'a>, policy: &'a [Vec<u32>], nature: Nature, plan: Plan) -> Result<Guide<'a>> {
+        let (zeros, has_intervals) = (vec![0.0; plan.values.len()], planner.explored.step.kind().intervals);
+        let (common, own, steppers) = Default::default();
+        let mut guide = Guide { planner, policy, nature, plan, zeros, has_intervals, common, own, steppers };
+        if let Some(factored) = planner.explored.factored().filter(|_| has_intervals) {
+            for steps_left in 1..=planner.problem.horizon.unwrap_or(1) {
+                let guess = guide.common.last().map(|common| Commitment::clone(&common.commitment));
+                guide.common.push(guide.find_common(factored, guess.unwrap_or_default(), steps_left)?);
+            }
+        }
+        Ok(guide)
+    }
+
+    pub fn extreme(&self) -> Extreme {
+        self.nature.extreme()
+    }
+
+    /// The value of each outcome of the start.
+    pub fn start_values(&self, start: &Transition) -> Vec<f64> {
+        self.planner.explored.outcomes(start).iter().map(|&state| self.plan.values[state]).collect()
+    }
+
+    /// The vertices that nature picks against the policy's action, if the process has intervals.
+    pub fn commitment(&self, state: &[u32], steps_left: usize) -> Result<Option<Arc<Commitment>>> {
+        if !self.has_intervals {
+            return Ok(None);
+        }
+        let (state, steps_left) = (self.index(state), self.planner.problem.horizon.map_or(1, |_| steps_left));
+        if let Some(common) = self.common.get(steps_left - 1).filter(|common| common.serves[state]) {
+            return Ok(Some(common.commitment.clone()));
+        }
+        let own = || self.own.lock().expect("no thread panics");
+        if let Some(known) = own().get(&(state, steps_left)) {
+            return Ok(Some(known.clone()));
+        }
+        let found = Arc::new(self.of_row(state, steps_left)?);
+        own().insert((state, steps_left), found.clone());
+        Ok(Some(found))
+    }
+
+    /// The position of the stable model that nature picks.
+    pub fn pick(&self, samples: &[Sample], steps_left: usize) -> usize {
+        let (after, discount) = (self.values_after(steps_left), self.planner.problem.discount);
+        self.extreme().position(samples.iter().map(|it| it.reward + discount * after[self.index(&it.next)])).0
+    }
+
+    /// The values once a step has been taken with so many left.
+    fn values_after(&self, steps_left: usize) -> &[f64] {
+        let is_last = steps_left == 1 && self.planner.problem.horizon.is_some();
+        if is_last { &self.zeros } else { self.plan.values_at(steps_left - 1) }
+    }
+
+    fn index(&self, state: &[u32]) -> usize {
+        self.planner.explored.find(state).expect("a run stays among the explored states")
+    }
+
+    fn of_row(&self, state: usize, steps_left: usize) -> Result<Commitment> {
+        let (Planner { explored, problem }, action) = (self.planner, stage(self.policy, steps_left)[state]);
+        let row = |stepper: &mut Stepper| explored.transition(stepper, state, action, problem.budget);
+        let transition = self.steppers.lend(|| explored.stepper(), row)?;
+        let shape = transition.row().shape;
+        if transition.choices.len() != shape.polytopes.len() {
+            let message = "a worst or best nature cannot be simulated where intervals meet --inconsistent normalize";
+            return Err(Error::new(message).help("`evaluate` gives both values"));
+        }
+        let (next, after) = (explored.outcomes(&transition), self.values_after(steps_left));
+        let worth = |outcome: usize| shape.rewards[outcome] + problem.discount * after[next[outcome]];
+        Ok(transition.choices.iter().copied().zip(shape.committed_vertices(self.extreme(), worth)).collect())
+    }
+
+    /// Improves a guess by the row of the state where it falls shortest, for as long as that pays.
+    fn find_common(&self, factored: &Factored, mut guess: Commitment, steps_left: usize) -> Result<Common> {
+        let problem = self.planner.problem;
+        let objective = Objective { gain: Gain::REWARD, nature: self.nature, discount: problem.discount };
+        let (after, menu) = (self.values_after(steps_left), Menu::Fixed(stage::<Vec<u32>>(self.policy, steps_left)));
+        let (mut aims, mut reached) = (self.zeros.clone(), self.zeros.clone());
+        let mut backup = problem.dynamics.backup(&objective, problem.budget)?;
+        let tolerance = problem.epsilon + backup.sweep(after, menu, problem.epsilon, &mut aims)?;
+        let (mut best, mut least_missed) = (Common::default(), f64::INFINITY);
+        loop {
+            let mut backup = factored.committed_backup(&guess, &objective, problem.budget)?;
+            let tolerance = tolerance + backup.sweep(after, menu, 0.0, &mut reached)?;
+            let misses =
+                aims.iter().zip(&reached).map(|(aim, got)| ((aim - got).abs() - tolerance).max(0.0)).collect_vec();
+            let missed: f64 = misses.iter().sum();
+            if missed > PROGRESS * least_missed {
+                return Ok(best);
+            }
+            best =
+                Common { commitment: guess.clone().into(), serves: misses.iter().map(|&miss| miss == 0.0).collect() };
+            if missed == 0.0 {
+                return Ok(best);
+            }
+            least_missed = missed;
+            guess.extend(self.of_row(Extreme::Max.position(misses).0, steps_left)?);
+        }
+    }
+}
