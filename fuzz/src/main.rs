@@ -4,6 +4,8 @@
 
 #![no_main]
 
+mod mutate;
+
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
