@@ -19,7 +19,7 @@ Options = argparse.Namespace
 
 def inference(options: Options) -> Rows:
     for family, size in queries.SIZES.items():
-        file = write("input.lp" if family is queries.quorum else "input.pl", family(size, random.Random(2)))
+        file = write("input.lp" if family in queries.CLINGO_STYLE else "input.pl", family(size, random.Random(2)))
         flags = ["--inconsistent=normalize"] * (family is queries.asthma)
         yield family.__name__, size, family.__doc__, best(options.credal, "query", file, *flags)
 

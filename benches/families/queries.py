@@ -128,6 +128,22 @@ def quorum(size: int, rng: random.Random) -> Lines:
     yield "#query(agrees(0))."
 
 
+def written_out(size: int, rng: random.Random) -> Lines:
+    """A hidden Markov model as ground clauses, in clingo style."""
+    yield "0.5::x0(0); 0.5::x0(1)."
+    for step, name, before in itertools.product(range(size), "xy", range(3)):
+        heads = (f"{p}::{name}{step + 1}({value})" for value, p in enumerate(distribution(rng, 3)))
+        yield "; ".join(heads) + f" :- x{step}({before})."
+    yield from (f"evidence(y{step + 1}({rng.randrange(3)}))." for step in range(size))
+    yield f"query(x{size}(0))."
+
+
+def lottery(size: int, _: random.Random) -> Lines:
+    """One annotated disjunction with many heads, in clingo style."""
+    yield "; ".join(f"1/{size}::wins({ticket})" for ticket in range(size)) + ". query(wins(1))."
+
+
+CLINGO_STYLE = {quorum, written_out, lottery}
 SIZES: dict[Family, int] = {
     bayesian: 1000,
     marginals: 1000,
@@ -138,6 +154,8 @@ SIZES: dict[Family, int] = {
     smokers_all: 100,
     joggers: 100,
     quorum: 100,
+    written_out: 5000,
+    lottery: 3000,
     credal_network: 20,
     asthma: 8,
     joggers_seen: 6,

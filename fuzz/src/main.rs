@@ -1,6 +1,6 @@
 //! Feeds libFuzzer's inputs to the parser that `$PARSER` names, and runs what that parser accepts. `fuzz/run` starts it.
 //!
-//! A finding is a panic, a signal, a run that ignores its time limit, or a query on which the engines disagree.
+//! A finding is a panic, a signal, a run that ignores its time limit, or an answer on which the engines disagree.
 
 #![no_main]
 
@@ -34,21 +34,52 @@ libfuzzer_sys::fuzz_target!(|text: &str| PARSER(text));
 
 fn program(text: &str, syntax: Syntax) {
     let mut program = limited(Program::from_text(text, syntax));
-    let Some(checked) = shown(program.check(&CheckOptions::default())) else { return };
-    if checked.process.is_some() {
-        shown(program.solve(&SolveOptions { horizon: Some(2), ..Default::default() }));
-        return;
-    }
     program.settings.inconsistent = OnInconsistent::Normalize;
-    let answers = [Engine::Compile, Engine::Enumerate].map(|engine| {
-        program.settings.engine = engine;
-        shown(program.query(&QueryOptions::default()))
-    });
-    if let [Some(compiled), Some(enumerated)] = answers {
-        for (a, b) in compiled.queries.iter().zip(&enumerated.queries) {
-            assert!((a.lower - b.lower).abs() + (a.upper - b.upper).abs() < 1e-8, "{compiled}{enumerated}");
+    match shown(program.check(&CheckOptions::default())) {
+        Some(Checked { process: Some(_), .. }) => process(&program, text.len()),
+        Some(_) => queries(&program),
+        None => {}
+    }
+}
+
+fn queries(program: &Program) {
+    shown(program.query(&QueryOptions { samples: Some(10), ..Default::default() }));
+    let answer = |engine| shown(with_engine(program, engine).query(&QueryOptions::default()));
+    if let [Some(compiled), Some(listed)] = [Engine::Compile, Engine::Enumerate].map(answer) {
+        for (a, b) in compiled.queries.iter().zip(&listed.queries) {
+            assert!((a.lower - b.lower).abs() + (a.upper - b.upper).abs() < 1e-8, "{compiled}{listed}");
         }
     }
+}
+
+/// One job for each input keeps runs short.
+fn process(program: &Program, job: usize) {
+    let quick = SolveOptions { epsilon: 0.01, ..Default::default() };
+    match job % 9 {
+        0 => drop(shown(program.transitions(&TransitionsOptions::default()))),
+        1 => drop(shown(program.reach(&ReachOptions::default()))),
+        2 => drop(shown(program.simulate(&SimulateOptions { trials: 2, horizon: Some(5), ..Default::default() }))),
+        3 => drop(shown(program.learn(&LearnOptions { episodes: Some(5), ..Default::default() }))),
+        4 => drop(shown(program.solve(&SolveOptions { ltl: Some("G F !violation(_)".into()), ..quick }))),
+        5 => solvers(program, SolveOptions { discount: Some(1.0), ..quick }),
+        6 => solvers(program, SolveOptions { horizon: Some(2), ..quick }),
+        _ => solvers(program, quick),
+    }
+}
+
+fn solvers(program: &Program, options: SolveOptions) {
+    let solve =
+        |(engine, method)| shown(with_engine(program, engine).solve(&SolveOptions { method, ..options.clone() }));
+    let ways =
+        [(Engine::Compile, Method::Auto), (Engine::Compile, Method::Factored), (Engine::Enumerate, Method::Sparse)];
+    let values: Vec<f64> = ways.into_iter().filter_map(|way| solve(way)?.value).collect();
+    assert!(values.iter().all(|value| (value - values[0]).abs() <= 2.0 * options.epsilon), "{values:?}");
+}
+
+fn with_engine(program: &Program, engine: Engine) -> Program {
+    let mut program = program.clone();
+    program.settings.engine = engine;
+    program
 }
 
 fn formula(text: &str) {

@@ -11,19 +11,20 @@ use crate::snapshot::{self, TestOptions};
 /// Probabilistic logic programs under the credal semantics: bounds on queries, and robust policies
 #[derive(Parser)]
 #[command(name = "credal", version)]
+#[command(after_help = "Examples:\n  credal query programs/commute.pl\n  credal solve programs/marketing.pl")]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    command: Command,
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = "Output")]
-    pub json: bool,
+    json: bool,
     /// Print sizes and the engine's decisions on standard error
     #[arg(long, global = true, help_heading = "Output")]
     pub stats: bool,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+enum Command {
     /// Give the lower and upper probability of each query
     Query(Run<QueryOptions>),
     /// Find the policy that is best against the worst case
@@ -59,24 +60,25 @@ pub enum Command {
 
 /// A command that runs a program.
 #[derive(Args)]
-pub struct Run<O: Args> {
+struct Run<O: Args> {
     /// The files of the program; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     /// mdp-problog's flag before the files
     #[arg(short, long, hide = true)]
     model: bool,
     #[command(flatten)]
-    pub options: O,
+    options: O,
     #[command(flatten)]
     reading: Reading,
 }
 
 #[derive(Args)]
-pub struct Holds {
+#[command(override_usage = "credal holds [OPTIONS] <FILE>... <FORMULA>")]
+struct Holds {
     /// The files of the program, and last the formula
-    #[arg(required = true, value_name = "FILE... FORMULA")]
-    pub words: Vec<String>,
+    #[arg(required = true, value_name = "FILE")]
+    words: Vec<String>,
     #[command(flatten)]
     options: HoldsOptions,
     #[command(flatten)]
