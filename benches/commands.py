@@ -25,6 +25,7 @@ LONG, SIDES, LAMPS = (10, 2000, 20000), (5, 100, 316), (4, 13, 16)
 INTERVAL = partial(shelves, demand="[0.5,0.7]::sells(S) :- shelf(S).")
 SETS = partial(shelves, demand="0.6::comes. sells(a) ; sells(b) :- comes.")
 NORMS = partial(shelves, extra="forbidden(rush, seq(fill(a), fill(a))).")
+UNSURE = partial(lamps, survival="[0.8,0.9]")
 POLICY: dict[str, object] = {"policy": "policy.json"}
 QUIET: dict[str, object] = {"summary": True}
 ROWS = [
@@ -39,7 +40,7 @@ ROWS = [
     Row("solve, sparse, sets", SETS, SIDES, "solve", QUIET),
     Row("solve, sparse, a hard norm", NORMS, SIDES, "solve", QUIET),
     Row("solve, factored", lamps, LAMPS, "solve", QUIET),
-    Row("solve, factored, intervals", partial(lamps, survival="[0.8,0.9]"), LAMPS, "solve", QUIET),
+    Row("solve, factored, intervals", UNSURE, LAMPS, "solve", QUIET),
     Row("solve --horizon 20", shelves, SIDES, "solve", QUIET | {"horizon": 20}),
     Row("solve --ltl", shelves, SIDES, "solve", QUIET | {"ltl": "G F !bare(a) & F G !bare(b)"}),
     Row("solve, observations", tunnel, (3, 30, 300), "solve", QUIET | {"epsilon": 0.01}),
@@ -49,7 +50,8 @@ ROWS = [
     Row("solve --policy-out", shelves, SIDES, "solve", QUIET | {"policy_out": "policy.json"}),
     Row("evaluate", shelves, SIDES, "evaluate", QUIET | POLICY),
     Row("simulate", shelves, SIDES, "simulate", POLICY),
-    Row("transitions", shelves, (5, 50, 158), "transitions"),
+    Row("simulate, intervals", UNSURE, LAMPS, "simulate", {"trials": 100}),
+    Row("transitions", shelves, SIDES, "transitions"),
     Row("predict", lamps, LAMPS, "predict", {"actions": ";".join(["light(0)"] * 20), "query": ["lit(2)"]}),
     Row("reach", lamps, (4, 100, 1000), "reach", {"from": "lit(0) & !lit(1)", "steps": 3}),
     Row("holds", shelves, SIDES, "holds", words=("box(seq(fill(a), seq(any, any)), !stock(b,4))",)),

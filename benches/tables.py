@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from commands import commands
-from families import grids, grounding, processes, queries
+from families import control, grids, grounding, processes, queries
 from measure import PROGRAMS, Rows, best, once, printed, table, write
 
 HERE = Path(__file__).resolve().parent
@@ -26,7 +26,7 @@ def inference(options: Options) -> Rows:
 
 def planning(options: Options) -> Rows:
     factored = [(name, family(size, random.Random(1)), 0.9) for name, family, size in processes.ROWS]
-    for name, lines, discount in factored + grids.ROWS:
+    for name, lines, discount in factored + grids.ROWS + control.ROWS:
         run = best(options.credal, "solve", write("input.pl", lines), "-g", discount, "--summary", "--json")
         yield name, "" if run.status else printed()["states"], discount, run
 
