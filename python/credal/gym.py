@@ -1,6 +1,7 @@
 """Decision processes as Gymnasium environments. Importing this module registers `credal/Process-v0`."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 import gymnasium
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import ProgramError
-from .program import Program
+from .program import Program, _atoms
 
 Observation = NDArray[np.int64] | NDArray[np.int8]
 
@@ -21,9 +22,9 @@ class ProcessEnv(gymnasium.Env[Observation, np.int64]):
     that is, so a learner without masks can gain nothing that the process does not offer.
     """
 
-    def __init__(self, program: Program, state: str | None = None) -> None:
-        self._program, self._start = program, state
-        self._native = program._native.environment(state)
+    def __init__(self, program: Program, state: str | Collection[str] | None = None) -> None:
+        self._program, self._start = program, None if state is None else _atoms(state)
+        self._native = program._native.environment(self._start)
         variables, actions, observations = json.loads(self._native.spaces())
         self.variables: list[list[str | None]] = variables
         """For each state variable, the atom that holds under each of its values."""
@@ -40,6 +41,8 @@ class ProcessEnv(gymnasium.Env[Observation, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        if options:
+            raise ValueError("`reset` takes no options; `ProcessEnv(program, state)` sets the start")
         super().reset(seed=seed)
         self._native.reset(int(self.np_random.integers(2**63)))
         return self._observe([]), {"state": self._native.state()}

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from typing import Literal, Self, TypeVar, Unpack
 
@@ -34,17 +34,17 @@ def _keywords(options: Mapping[str, object], **more: object) -> str:
     """The options as JSON. A state or an action may be its atoms, and one value may stand for a list of one."""
     keywords = {name.removesuffix("_"): value for name, value in {**options, **more}.items()}
     for name, value in keywords.items():
-        if name in ("state", "action", "explain"):
+        if name in ("state", "action", "explain") and isinstance(value, Collection):
             keywords[name] = _atoms(value)
         elif name == "actions" and isinstance(value, list | tuple):
-            keywords[name] = ";".join(str(_atoms(step)) for step in value)
+            keywords[name] = ";".join(map(_atoms, value))
         elif name in ("query", "observable", "controller_out") and isinstance(value, str | os.PathLike):
             keywords[name] = [value]
     return json.dumps(keywords, default=_plain)
 
 
-def _atoms(value: object) -> object:
-    return ",".join(sorted(value)) if isinstance(value, list | tuple | set | frozenset) else value
+def _atoms(atoms: str | Collection[str]) -> str:
+    return atoms if isinstance(atoms, str) else ",".join(sorted(atoms))
 
 
 def _refuse_rounding(labels: Mapping[str, object]) -> None:
@@ -193,6 +193,6 @@ def load(
     return program
 
 
-def automaton(**options: Unpack[types.AutomatonOptions]) -> types.Translation:
+def automaton(formula: str | None = None, /, **options: Unpack[types.AutomatonOptions]) -> types.Translation:
     """Translates an LTL formula to an automaton."""
-    return _result(types.Translation, _core.automaton(_keywords(options)))
+    return _result(types.Translation, _core.automaton(_keywords({"formula": formula, **options})))

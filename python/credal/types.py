@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from typing import Literal, NotRequired, TypedDict
 
@@ -55,7 +55,7 @@ class BeliefOptions(Settings, total=False):
 
     history: str
     """The steps so far, each an action and the observation atoms that then held: 'action:seen,seen;action:'"""
-    state: str | None
+    state: str | Collection[str] | None
     """Start in this state, given as its true fluents"""
     knowledge: Literal["transitions", "beliefs", "annotate"]
     """What `after(Action, Formula)` does"""
@@ -72,9 +72,9 @@ class CompileOptions(Settings, total=False):
     """Formulas to ask in place of the program's queries."""
     given: str | None
     """A condition that always applies."""
-    state: str | None
+    state: str | Collection[str] | None
     """The state of the step to ask about."""
-    action: str | None
+    action: str | Collection[str] | None
     """The action of the step to ask about."""
     observable: Sequence[str]
     """Atoms that evidence may later be given on. One with variables stands for all its instances."""
@@ -91,7 +91,7 @@ class EvaluateOptions(Settings, total=False):
     """The largest error in any value"""
     horizon: int | None
     """Stop after this many steps (default: the policy file's own horizon, or never)"""
-    state: str | None
+    state: str | Collection[str] | None
     """Start in this state, given as its true fluents"""
     all_states: bool
     """Evaluate every state, and not only those that the start leads to"""
@@ -116,7 +116,7 @@ class ExportOptions(Settings, total=False):
     """Write to this file (default: standard output)"""
     policy: str | PathLike[str] | None
     """Keep only the actions of this policy: a file from `solve --policy-out`, or rules for `do(Action)`"""
-    state: str | None
+    state: str | Collection[str] | None
     """Start in the state that has these atoms (default: the program's start)"""
     all_states: bool
     """Write every state, and not only those that the start leads to"""
@@ -127,7 +127,7 @@ class ExportOptions(Settings, total=False):
 class HoldsOptions(Settings, total=False):
     """The options of `Program::holds`."""
 
-    state: str | None
+    state: str | Collection[str] | None
     """Decide the formula in this state (default: the start)"""
 
 
@@ -142,7 +142,7 @@ class LearnOptions(Settings, total=False):
     """What a reward, or a violation of a hard norm, is worth one step later (default: 0.9)"""
     criterion: Literal["maximin", "maximax"]
     """Whether nature plays against the agent or for it"""
-    state: str | None
+    state: str | Collection[str] | None
     """Start in this state, given as its true fluents"""
     seed: int
     """The same seed gives the same policy"""
@@ -177,9 +177,9 @@ class LearnOptions(Settings, total=False):
 class PredictOptions(Settings, total=False):
     """What to predict."""
 
-    actions: str | None
+    actions: str | Sequence[str | Collection[str]] | None
     """The action of each step: steps are split by `;`, and the atoms of a joint action by `,`"""
-    state: str | None
+    state: str | Collection[str] | None
     """Start in the state that has these atoms (default: the program's start)"""
     query: Sequence[str]
     """Bound this formula over the last state, in place of each state (repeatable)"""
@@ -198,9 +198,9 @@ class QueryOptions(Settings, total=False):
     """Estimate the bounds from this many random total choices, with confidence intervals"""
     seed: int
     """The seed of --samples"""
-    state: str | None
+    state: str | Collection[str] | None
     """Ask about one step from the state that has just these fluents"""
-    action: str | None
+    action: str | Collection[str] | None
     """Ask about one step under this action"""
 
 
@@ -232,7 +232,7 @@ class SimulateOptions(Settings, total=False):
     """How interval values and stable models are picked"""
     seed: int
     """The same seed gives the same runs"""
-    state: str | None
+    state: str | Collection[str] | None
     """Start in this state, given as its true fluents"""
     traces: int
     """Show the steps of this many runs"""
@@ -251,7 +251,7 @@ class SolveOptions(Settings, total=False):
     """Stop after this many steps"""
     criterion: Literal["maximin", "maximax"]
     """Whether nature plays against the agent or for it"""
-    state: str | None
+    state: str | Collection[str] | None
     """Start in this state, given as its true fluents"""
     all_states: bool
     """Solve every state, and not only those that the start leads to"""
@@ -271,7 +271,7 @@ class SolveOptions(Settings, total=False):
     """Print every row of a long policy"""
     best_case: bool
     """Also give the policy's value under the kindest nature"""
-    explain: str | None
+    explain: str | Collection[str] | None
     """Give each action's value in this state, and what nature does against the best one"""
     policy_out: str | PathLike[str] | None
     """Write the policy to this file, as CSV if its name ends in .csv and otherwise as JSON"""
@@ -284,9 +284,9 @@ class SolveOptions(Settings, total=False):
 class TransitionsOptions(Settings, total=False):
     """Which steps to show."""
 
-    state: str | None
+    state: str | Collection[str] | None
     """Show only the state that has these atoms (default: every state that `solve` would solve)"""
-    action: str | None
+    action: str | Collection[str] | None
     """Show only the joint action that has these atoms (default: every one)"""
 
 

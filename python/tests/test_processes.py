@@ -53,7 +53,7 @@ def test_each_command_is_a_method(lamp: credal.Program) -> None:
     learnt = lamp.learn(ltl="F on", episodes=200)
     assert learnt.value == pytest.approx(1) and len(learnt.values) == len(learnt.policy) > 0
     assert credal.Program(BELL).belief(history="a:ring").belief == [{"state": ["f"], "probability": 1}]
-    assert credal.automaton(formula="G F a").atoms == ["a"]
+    assert credal.automaton("G F a").atoms == ["a"]
 
 
 @pytest.mark.parametrize("source", [GATE, BELL, "action(a). utility(a, 1).", "state_fluent(f). terminal_state."])
@@ -71,6 +71,13 @@ def test_an_environment_draws_with_the_programs_probabilities(lamp: credal.Progr
         assert (reward, ended, info["state"]) == (-0.1, False, ["on"] * seen[0])
         lit += seen[0]
     assert 440 < lit < 560
+
+
+def test_an_environment_starts_where_it_is_told(lamp: credal.Program) -> None:
+    env = ProcessEnv(lamp, state=["on"])
+    assert env.reset()[1]["state"] == ["on"]
+    with pytest.raises(ValueError, match="no options"):
+        env.reset(options={"state": ""})
 
 
 def test_an_unavailable_action_is_replaced() -> None:
