@@ -84,6 +84,7 @@ fn clingo_constructs_keep_their_meaning_in_both_engines() {
         ("a :- #max{ X : b(X) } = 1.", 0.25, 0.25),
         ("a :- #sum{ 2 : b(1); -1 : b(2) } >= 1.", 0.5, 0.5),
         ("a :- 2 <= #count{ 1 : b(1); 2 : b(2); 3 : c }. c :- a.", 0.25, 0.25),
+        ("{ a } :- b(1). false :- a, not false.", 0.0, 0.0),
         ("a :- not not a, b(1).", 0.0, 0.5),
         ("-c :- b(1). a :- not -c.", 0.5, 0.5),
         ("#external c. a :- not c.", 1.0, 1.0),
@@ -154,6 +155,7 @@ fn what_is_not_run_is_refused_by_name() {
         ("P::a :- p(P).", "Prolog style"),
         ("p(0.5).", "decimals"),
         ("p(2147483648).", "32 bits"),
+        ("0.3::true. #query(true)", "a constant in a formula"),
         ("p([1,2]).", "--syntax prolog"),
         ("a :- X = 1..3, X =< 2.", "is written `<=`"),
         ("a(Y) :- X = 1..3, Y is X.", "is written `=`"),
@@ -168,6 +170,7 @@ fn what_is_not_run_is_refused_by_name() {
     ] {
         query(program, "").assert_refused(1, &["p.lp:1:", words]);
     }
+    query("0.2::false.", "--query false").assert_refused(1, &["p.lp:1:", "a constant in a formula"]);
     credal(&[("p.pl", "{ a } :- 1 #count{ 1 : b }.")], "query p.pl").assert_refused(1, &["--syntax clingo"]);
 }
 

@@ -12,8 +12,9 @@ mod tests;
 mod text;
 mod token;
 
+use self::atom::Predicate;
 use self::doubts::Doubts;
-use self::statement::Statements;
+use self::statement::{Form, Statements};
 use self::survey::{Declared, Survey};
 use super::declare::Reserved;
 use super::request::{Grounding, Request};
@@ -29,11 +30,13 @@ const MOST_RULES: usize = 5_000_000;
 
 /// Grounds the files as one clingo-style program.
 pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budget: &Budget) -> Result<Grounding> {
+    let options: Vec<SourceId> = sources.ids().filter(|source| !files.contains(source)).collect();
     let constant = |(name, value): &(String, String)| option(sources, "--const", &format!("{name}={value}"));
     let constants: Vec<Span> = request.constants.iter().map(constant).collect();
     let statements = Statements::read(sources, files, budget).map_err(|error| or_prolog(error, sources, files))?;
     let mut survey = Survey::new(sources, &statements);
     survey.read.extend(request.goals.iter().filter_map(|goal| sources.text(goal.span).split(['(', ' ']).next()));
+    refuse_constant_atoms(sources, &statements, &survey, &options)?;
     loop {
         let (mut text, key) = rewrite::rewrite(sources, &statements, &survey, &request.goals, &constants, budget)?;
         let mut doubts = Doubts::new(sources, &survey, budget);
@@ -84,6 +87,26 @@ fn declared(found: &Instantiation) -> impl Iterator<Item = Declared> {
         let is_fluent = reserved == Reserved::StateFluent;
         (!name.is_empty()).then_some(Declared { is_fluent, name: signed, arity: arguments.len() })
     })
+}
+
+/// A formula could not ask about an atom called `true` or `false`: it would silently get the constant.
+fn refuse_constant_atoms(
+    sources: &Sources,
+    statements: &Statements,
+    survey: &Survey,
+    options: &[SourceId],
+) -> Result<()> {
+    for word in ["true", "false"] {
+        let Some(clause) = survey.first_clause(Predicate::new(word, 0)) else { continue };
+        let queries = statements.iter().filter(|statement| statement.form == Form::Query).map(|query| query.span);
+        let formulas = queries.chain(options.iter().map(|&option| Span::new(option, 0..sources[option].text.len())));
+        let mut tokens = formulas.flat_map(|formula| rewrite::tokens(sources, formula).unwrap_or_default());
+        if let Some(token) = tokens.find(|token| sources.text(token.span) == word) {
+            let error = Error::new(format!("`{word}` is a constant in a formula, and an atom in this program"));
+            return Err(error.at(token.span).label(clause, "defined here").help("rename the atom"));
+        }
+    }
+    Ok(())
 }
 
 fn warn_of_unused(constants: &[Span], statements: &Statements, doubts: &mut Doubts) {

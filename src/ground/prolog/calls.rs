@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::Control;
-use super::database::{Clause, Database, HeadId, Kind, PredicateId, Scope, extended, pattern};
+use super::database::{Clause, Database, Head, HeadId, Kind, PredicateId, Scope, extended, pattern};
 use crate::base::term::{TermId, Terms};
 use crate::syntax::prolog::AGGREGATE;
 
@@ -127,7 +127,11 @@ impl<'a> Survey<'a> {
             self.fresh = clause.variables;
             clause.body.into_iter().for_each(|body| self.goal(body, Sign::Positive));
             if clause.kind == Kind::Disjunctive {
-                self.goals.extend(clause.heads().map(|head| (database.heads[head].atom, 0, Sign::Shared)));
+                // A ring through the heads has the same cycles as an edge between every two.
+                edges.extend(clause.heads().zip(clause.heads().cycle().skip(1)).map(|(head, next)| {
+                    let (from, Head { predicate, atom, .. }) = (database.heads[head].predicate.0, database.heads[next]);
+                    Edge { from, to: predicate.0, sign: Sign::Shared, head, goal: atom }
+                }));
             }
             for (goal, more, sign) in std::mem::take(&mut self.goals) {
                 self.called.push(goal);

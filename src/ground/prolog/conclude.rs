@@ -147,13 +147,10 @@ impl Solver<'_> {
 
     /// Records a disjunctive rule over the named atoms of its heads. The answer holds where its named atom does.
     fn disjoin(&mut self, frame: &mut Frame, answer: TermId) -> Result<()> {
-        let heads = self.database.clause_of(frame.head).heads().map(|head| self.database.heads[head].atom);
-        let heads = heads.map(|atom| frame.bindings.resolve(&mut self.program.terms, atom)).collect::<Result<_>>()?;
-        self.disjunctions.push(Disjunction {
-            heads,
-            body: frame.conditions.clone(),
-            site: self.site(frame.position(None)),
-        });
+        let clause = self.database.heads[frame.head].clause;
+        let variables = self.plan(clause)?.required;
+        let values = frame.bindings.resolve(&mut self.program.terms, variables)?;
+        self.disjunctions.push(Disjunction { clause, values, body: frame.conditions.clone() });
         frame.conditions.push(self.tables.node(answer, Origin::Other, Some(self.program.atom(answer))).into());
         Ok(())
     }

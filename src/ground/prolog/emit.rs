@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::bindings::Bindings;
 use super::builtins::Builtin;
 use super::control::Control;
 use super::database::{HeadId, PredicateId, Scope};
@@ -164,16 +165,34 @@ impl<'a> Grounder<'a> {
         Ok(true)
     }
 
-    /// Writes the rules of every atom that has been handed out, and grounds the other heads of disjunctions.
-    pub fn flush(&mut self) -> Result<()> {
-        let mut asked = FxHashSet::default();
-        while let Some(Disjunction { heads, body, site }) = self.solver.disjunctions.pop() {
-            for &head in heads.iter().filter(|&&head| asked.insert(head)) {
+    /// Writes a disjunctive rule, and grounds those of its heads that have not been `asked`.
+    fn disjunction(
+        &mut self,
+        Disjunction { clause, values, body }: Disjunction,
+        asked: &mut FxHashSet<TermId>,
+    ) -> Result<()> {
+        let (variables, clause) = (self.solver.plan(clause)?.required, self.solver.database.clauses[clause].clone());
+        let (mut bindings, mut heads) = (Bindings::new(clause.variables), Vec::new());
+        bindings.matches(&self.solver.program.terms, variables, values);
+        for site in clause.heads().map(|head| self.site(head)).collect::<Vec<_>>() {
+            let head = bindings.resolve(&mut self.solver.program.terms, site.goal)?;
+            if asked.insert(head) {
                 self.instances(head, site)?;
             }
-            let (body, program) = (self.literals_of(&body), &mut self.solver.program);
-            let rule = Rule::new(heads.iter().map(|&head| program.atom(head)), body, Some(site.clause));
-            program.rules.push(rule);
+            heads.push(self.solver.program.atom(head));
+        }
+        let rule = Rule::new(heads, self.literals_of(&body), Some(clause.span));
+        self.solver.program.rules.push(rule);
+        Ok(())
+    }
+
+    /// Writes the rules of every atom that has been handed out, and grounds the other heads of disjunctions.
+    pub fn flush(&mut self) -> Result<()> {
+        let (mut seen, mut asked) = (FxHashSet::default(), FxHashSet::default());
+        while let Some(disjunction) = self.solver.disjunctions.pop() {
+            if seen.insert(disjunction.clone()) {
+                self.disjunction(disjunction, &mut asked)?;
+            }
         }
         let mut written = 0usize;
         while let Some(node) = self.pending.pop() {

@@ -204,7 +204,7 @@ impl<'a> Loader<'a> {
     fn obey(&mut self, goal: TermId, span: Span) -> Result<bool> {
         let name = |term| self.terms.parts(term).map(|(name, _)| name);
         let is_list = |term| matches!(name(term), Some("." | "[]"));
-        let names_predicates = |term| is_list(term) || matches!(name(term), Some("/" | ","));
+        let names_predicates = |term| is_list(term) || matches!(name(term), Some("/" | "," | "as"));
         match self.terms.parts(goal) {
             Some(("use_module" | "consult" | "ensure_loaded", &[files] | &[files, _])) => self.consult(files, span)?,
             Some((".", [_, _])) => self.consult(goal, span)?,

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bindings::Bindings;
 use super::choices::Choices;
-use super::database::{Candidates, Database, HeadId, Scope};
+use super::database::{Candidates, ClauseId, Database, HeadId, Scope};
 use super::faults::{Need, Site, Unbound};
 use super::plan::{Plans, StepId};
 use super::tables::{Call, Conditions, NodeId, TableId, Tables};
@@ -54,11 +54,13 @@ pub struct Solver<'a> {
     pub steps: usize,
 }
 
-/// A ground disjunctive rule. Each of its heads needs its other rules too.
+/// A ground disjunctive rule. Each of its heads finds it anew, and needs its other rules too.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Disjunction {
-    pub heads: Vec<TermId>,
+    pub clause: ClauseId,
+    /// The values of the variables in its heads.
+    pub values: TermId,
     pub body: Conditions,
-    pub site: Site,
 }
 
 #[derive(Clone)]

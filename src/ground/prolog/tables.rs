@@ -101,7 +101,7 @@ pub enum Origin {
     Other,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Condition {
     pub node: NodeId,
     pub holds: bool,

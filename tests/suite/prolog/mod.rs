@@ -291,6 +291,7 @@ fn what_removes_stable_models_is_grounded_although_no_query_reaches_it() {
     ] {
         assert_answers(&format!("{guess} {killer}"), &[("p", 1.0)]);
     }
+    assert_answers(&format!("{guess} x ; y ; z :- q. :- x. w :- \\+ w, y. w :- \\+ w, z."), &[("p", 1.0)]);
     assert_bounds("a ; b. b :- c. 0.5::c. query(a).", &[("a", [0.0, 0.5])]);
 }
 

@@ -157,17 +157,19 @@ impl<'a> Rewriter<'a> {
     /// Tells clingo that current values and actions may hold.
     pub(super) fn open_declared(&mut self) {
         for Declared { is_fluent, name, arity } in &self.survey.declared {
-            let declared = general(name, *arity, &[]);
-            let (open, declarations) = if *is_fluent {
-                (
-                    general(name, *arity, &["0"]),
-                    [format!("state_fluent({declared})"), format!("state_fluent({declared},K)")],
-                )
-            } else {
-                (declared.clone(), [format!("action({declared})"), format!("action_fluent({declared})")])
+            let (declared, open) =
+                (general(name, *arity, &[]), general(name, *arity, if *is_fluent { &["0"] } else { &[] }));
+            let forms = match is_fluent {
+                // Each condition looks at all declarations. An atom that is never declared stays false without one.
+                _ if *arity == 0 => {
+                    self.text.format(format_args!(" #external {open}. "));
+                    continue;
+                }
+                true => [("state_fluent", ""), ("state_fluent", ",K")],
+                false => [("action", ""), ("action_fluent", "")],
             };
-            for declaration in declarations {
-                self.text.format(format_args!(" #external {open} : {OURS}declare(M,{declaration}). "));
+            for (form, key) in forms {
+                self.text.format(format_args!(" #external {open} : {OURS}declare(M,{form}({declared}{key})). "));
             }
         }
     }
