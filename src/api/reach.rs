@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
+use crate::base::budget::Budget;
 use crate::base::diagram::Bdd;
 use crate::base::error::{Error, Result};
 use crate::ground::request::Request;
@@ -88,45 +89,27 @@ impl Program {
                     dynamics.of_table(&step.start(budget)?.ok_or_else(no_start)?.states)
                 }
             };
-            let mut stuck = None;
-            let check = |dynamics: &mut Dynamics, layer| {
-                stuck = stuck.take().or_else(|| dynamics.stuck_among(layer));
-                dynamics.check_steps(layer)
-            };
-            let states = walk(&mut dynamics, states, options, check)?;
-            if let Some(state) = stuck {
-                let state = step.states.show(&state);
-                budget
-                    .warn(Error::warning(format!("no action is available in the state {state}, so it leads nowhere")));
-            }
+            let states = walk(&step, &mut dynamics, states, options, budget)?;
             describe(&step, &mut dynamics, states)
         })
     }
 }
 
-/// The states that are asked for, with empty memories. `check` sees each set of states from which a step is taken.
-fn walk(
-    dynamics: &mut Dynamics,
-    states: Bdd,
-    options: &ReachOptions,
-    mut check: impl FnMut(&mut Dynamics, Bdd) -> Result<()>,
-) -> Result<Bdd> {
-    if !options.backward {
-        let reached = match options.steps {
-            Some(steps) => dynamics.power(states, Direction::Forward, steps, check)?,
-            None => dynamics.closure(states, Direction::Forward, check)?,
-        };
-        return Ok(dynamics.forgetting(reached));
-    }
-    let mut check_sources = |dynamics: &mut Dynamics, layer| {
-        let sources = dynamics.image(layer, Direction::Backward)?;
-        check(dynamics, sources)
+/// The states that are asked for, with empty memories. It checks each set of states from which a step is taken.
+fn walk(step: &Step, dynamics: &mut Dynamics, states: Bdd, options: &ReachOptions, budget: &Budget) -> Result<Bdd> {
+    let (direction, mut stuck) = (if options.backward { Direction::Backward } else { Direction::Forward }, None);
+    let check = &mut |dynamics: &mut Dynamics, layer| {
+        stuck = stuck.take().or_else(|| dynamics.stuck_among(layer));
+        dynamics.check_steps(layer)
     };
     let reached = match options.steps {
-        Some(steps) => dynamics.power(states, Direction::Backward, steps, &mut check_sources)?,
-        None => dynamics.closure(states, Direction::Backward, &mut check_sources)?,
+        Some(steps) => dynamics.power(states, direction, steps, check)?,
+        None => dynamics.closure(states, direction, check)?,
     };
-    Ok(dynamics.and(reached, dynamics.fresh))
+    if let Some(state) = stuck.map(|state| step.states.show(&state)) {
+        budget.warn(Error::warning(format!("no action is available in the state {state}, so it leads nowhere")));
+    }
+    Ok(if options.backward { dynamics.and(reached, dynamics.fresh) } else { dynamics.forgetting(reached) })
 }
 
 fn describe(step: &Step, dynamics: &mut Dynamics, states: Bdd) -> Result<Reached> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::records::{Layout, Records, Weight};
 use super::states::{Field, Packer};
 use super::step::Step;
-use super::tables::{Interval, Node, VarId};
+use super::tables::{Flag, Interval, Node, VarId};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
@@ -36,7 +36,7 @@ pub struct Operation<'a> {
 #[derive(Clone, Default)]
 struct Uses<'a> {
     field: Option<Field>,
-    flags: Vec<(Field, &'a [bool])>,
+    flags: Vec<(Field, &'a Flag)>,
     rewards: Option<&'a [f64]>,
 }
 
@@ -61,8 +61,8 @@ impl<'a> Translator<'a> {
             uses[variable].field.get_or_insert_with(|| packer.field(step.variables[variable].domain));
         }
         let labels = layout.labels.iter().map(|(atom, field)| (*field, &step.watched[atom]));
-        for (field, reading) in labels.chain(step.faults.iter().map(|(_, reading)| (layout.faulty, reading))) {
-            uses[reading.variable].flags.push((field, &reading.values));
+        for (field, flag) in labels.chain(step.faults.iter().map(|(_, flag)| (layout.faulty, flag))) {
+            uses[flag.variable].flags.push((field, flag));
         }
         step.rewards.iter().for_each(|reading| uses[reading.variable].rewards = Some(&reading.values));
         Translator { step, uses, failed: layout.failed }
@@ -93,7 +93,7 @@ impl<'a> Translator<'a> {
             (SmallVec::<[Bits; 4]>::from_iter(values.is_none().then(|| bits(self.failed, 1))), 0.0);
         for (uses, &value) in variables.iter().map(|&variable| &self.uses[variable]).zip(values.unwrap_or_default()) {
             set.extend(uses.field.map(|field| bits(field, value)));
-            set.extend(uses.flags.iter().filter(|(_, holds)| holds[value as usize]).map(|&(field, _)| bits(field, 1)));
+            set.extend(uses.flags.iter().filter(|(_, flag)| flag.holds(value)).map(|&(field, _)| bits(field, 1)));
             reward += uses.rewards.map_or(0.0, |rewards| rewards[value as usize]);
         }
         operation.bits.push(set.into_iter().filter(|&(_, bits)| bits != 0));

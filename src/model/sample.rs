@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::direct::Direct;
 use super::space::State;
 use super::step::Step;
-use super::tables::VarId;
+use super::tables::{Flag, VarId};
 use super::transition::Detail;
 use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
@@ -165,13 +165,14 @@ impl Step {
     }
 
     fn judge(&self, models: &[Values]) -> Trial {
-        if models.iter().any(|values| self.faults.iter().any(|(_, fault)| fault.of(values))) {
+        let holds = |flag: &Flag, values: &Values| flag.holds(values[flag.variable]);
+        if models.iter().any(|values| self.faults.iter().any(|(_, fault)| holds(fault, values))) {
             return Trial::Faulty;
         }
         let sample = |values: &Values| Sample {
             next: self.next.iter().map(|&variable| values[variable]).collect(),
-            reward: self.rewards.iter().map(|reading| reading.of(values)).sum::<f64>() + 0.0,
-            holds: self.watched_atoms.iter().map(|atom| self.watched[atom].of(values)).collect(),
+            reward: self.rewards.iter().map(|it| it.values[values[it.variable] as usize]).sum::<f64>() + 0.0,
+            holds: self.watched_atoms.iter().map(|atom| holds(&self.watched[atom], values)).collect(),
         };
         let mut samples: Vec<Sample> = models.iter().map(sample).collect();
         samples.sort_by(|a, b| (&a.next, &a.holds).cmp(&(&b.next, &b.holds)).then(a.reward.total_cmp(&b.reward)));

@@ -14,7 +14,7 @@ use super::direct::Direct;
 use super::settler::Settler;
 use super::shape::Kind;
 use super::space::{Actions, Space};
-use super::tables::{Interval, Node, Reading, VarId, Variable};
+use super::tables::{Flag, Interval, Node, Reading, VarId, Variable};
 use crate::base::budget::Budget;
 use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::error::Result;
@@ -47,13 +47,13 @@ pub struct Step {
     /// The next value of each fluent: an output with the fluent's own values, and of no other fluent.
     pub next: IdVec<FluentId, VarId>,
     /// Where a multi-valued fluent has no next value, or several. Its variable in `next` is then 0.
-    pub faults: Vec<(FluentId, Reading<bool>)>,
+    pub faults: Vec<(FluentId, Flag)>,
     /// The reward is their sum, sanctions included. No two read the same variable.
-    pub rewards: Vec<Reading<f64>>,
+    pub rewards: Vec<Reading>,
     /// Whether the run ends in a state. Only the state matters to its variable.
-    pub terminal: Option<Reading<bool>>,
+    pub terminal: Option<Flag>,
     /// The violations of all norms, the observations, and the atoms that the caller asked for.
-    pub watched: FxHashMap<AtomId, Reading<bool>>,
+    pub watched: FxHashMap<AtomId, Flag>,
     /// The watched atoms, in ascending order.
     pub(super) watched_atoms: Vec<AtomId>,
     /// Whether this is the step from nothing to the start, whose next state `initially` gives.

@@ -72,7 +72,7 @@ impl Scope {
         }
         let mut dynamics = Dynamics::new(step, usize::MAX, budget)?;
         let seeds = seeds(&mut dynamics, self);
-        let solved = dynamics.closure(seeds, Direction::Forward, |dynamics, layer| {
+        let solved = dynamics.closure(seeds, Direction::Forward, &mut |dynamics, layer| {
             dynamics.check_steps(layer)?;
             dynamics.stuck_among(layer).map_or(Ok(()), |state| Err(step.stuck(&state, None, budget)))
         })?;
@@ -83,7 +83,7 @@ impl Scope {
     pub fn count(&self, step: &Step, budget: &Budget) -> Option<f64> {
         let mut dynamics = step.is_tabulated().then(|| Dynamics::new(step, COUNTING_NODES, budget))?.ok()?;
         let seeds = seeds(&mut dynamics, self);
-        let solved = dynamics.closure(seeds, Direction::Forward, |_, _| Ok(())).ok()?;
+        let solved = dynamics.closure(seeds, Direction::Forward, &mut |_, _| Ok(())).ok()?;
         dynamics.set(solved).ok()?.count().to_f64()
     }
 }

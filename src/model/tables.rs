@@ -112,16 +112,24 @@ pub struct Interval {
     pub choices: Vec<Option<ChoiceId>>,
 }
 
-/// A function of one variable.
+/// An amount that one variable gives.
 #[derive(Clone, Debug)]
-pub struct Reading<T> {
+pub struct Reading {
     pub variable: VarId,
     /// One for each value of the variable.
-    pub values: Vec<T>,
+    pub values: Vec<f64>,
 }
 
-impl<T: Copy> Reading<T> {
-    pub(super) fn of(&self, values: &IdVec<VarId, u32>) -> T {
-        self.values[values[self.variable] as usize]
+/// Something that holds under some values of one variable.
+#[derive(Clone, Debug)]
+pub struct Flag {
+    pub variable: VarId,
+    /// Those values, in ascending order. A wide variable can have a flag for each.
+    pub values: Vec<u32>,
+}
+
+impl Flag {
+    pub fn holds(&self, value: u32) -> bool {
+        self.values.binary_search(&value).is_ok()
     }
 }

@@ -65,7 +65,7 @@ impl Problem<'_> {
             let (least, most) = changes(&values, &next);
             let growth = (sign * least).max(sign * most) + noise;
             if growth <= 0.5 {
-                return Ok(values.iter().map(|value| 2.0 * value.abs()).collect());
+                return Ok(values.iter().map(|value| value.abs() / (1.0 - growth)).collect());
             }
             if noise > 0.4 {
                 return Err(Error::limit("runs are too long for their expected length to be bounded"));

@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::backup::{ActionSets, Backup, Gain, Menu, Nature, UNRANKED, marks};
-use super::problem::{Failure, Keep, Menus, Problem};
+use super::problem::{Failure, Keep, Menus, Plan, Problem};
 use crate::base::error::Result;
 use crate::ground::process::Norm;
 
@@ -66,14 +66,7 @@ impl<'a> Risks<'a> {
         self.possible.spread(&mut ranks, -1.0, menu)?;
         self.doomed = marks(&ranks, -1.0);
         if self.doomed.contains(&-1.0) {
-            // The usual solver is quick, but blind to counts below its error. Sweeps from its bound find those.
-            let fine = Problem { epsilon: SETTLED, ..self.problem };
-            match fine.optimise(self.gain.clone(), Nature::Worst, menus, Keep::Nothing) {
-                Ok(plan) => self.counts = plan.values.iter().map(|count| (count + plan.error).min(0.0)).collect(),
-                // A loop that breaks no norm may yet cost so much that the agent leaves it.
-                Err(Failure::Loop { .. }) => {}
-                Err(failure) => return Err(failure),
-            }
+            self.estimate(menus)?;
         }
         let mut counts = self.problem.zeros();
         for sweep in 1.. {
@@ -90,6 +83,24 @@ impl<'a> Risks<'a> {
         let doomed = self.doomed.clone();
         self.count(menu, &mut counts)?;
         Ok(self.least_risky(menu, &doomed, &counts)?)
+    }
+
+    /// Sets the counts to those of the usual solver if they have settled. It is quick, but blind to counts below its
+    /// error, so otherwise they start from its bound.
+    fn estimate(&mut self, menus: Menus) -> Result<(), Failure> {
+        let fine = Problem { epsilon: SETTLED, ..self.problem };
+        let Plan { values, error, .. } = match fine.optimise(self.gain.clone(), Nature::Worst, menus, Keep::Nothing) {
+            // A loop that breaks no norm may yet cost so much that the agent leaves it.
+            Err(Failure::Loop { .. }) => return Ok(()),
+            plan => plan?,
+        };
+        self.counts = values.iter().zip(&self.doomed).map(|(count, sign)| count.min(0.0) * sign.abs()).collect();
+        let mut next = self.problem.zeros();
+        self.count(menus.at(1), &mut next)?;
+        if !settled(&self.counts, &next) {
+            self.counts = values.iter().map(|count| (count + error).min(0.0)).collect();
+        }
+        Ok(())
     }
 
     fn by_stage(&mut self, menus: Menus, horizon: usize) -> Result<Vec<ActionSets>> {

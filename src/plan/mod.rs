@@ -31,6 +31,12 @@ pub enum Criterion {
     Maximax,
 }
 
+impl std::fmt::Display for Criterion {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(if *self == Criterion::Maximin { "maximin" } else { "maximax" })
+    }
+}
+
 impl Criterion {
     pub(crate) fn nature(self) -> Nature {
         if self == Criterion::Maximin { Nature::Worst } else { Nature::Best }

@@ -128,6 +128,15 @@ fn reach_counts_and_words_large_sets() {
 }
 
 #[test]
+fn a_wide_fluent_is_followed_backwards_and_asked_about_by_value() {
+    let stairs = "state_fluent(at(I), multivalued) :- between(0, 2099, I). initially(at(0)). action(up). action(stay).
+        0.5::at(J,1); 0.5::at(I,1) :- at(I,0), up, J is min(2099, I + 2). at(I,1) :- at(I,0), stay.";
+    assert_eq!(json(stairs, "reach", "--from 'at(1001)' --backward")["count"], "501");
+    let queries = json(stairs, "predict", "--actions 'up;up' --query 'at(I)'")["queries"].as_array().unwrap().clone();
+    assert_bounds(queries.iter().find(|answer| answer["query"] == "at(2)").unwrap(), 0.5, 0.5);
+}
+
+#[test]
 fn many_boolean_fluents_with_few_reachable_states_are_no_obstacle() {
     let mut corridor = "initially(at(0)). action(go). utility(at(299,0), 1). at(299,1) :- at(299,0).".to_owned();
     (0..300).for_each(|cell| write!(corridor, "state_fluent(at({cell})). ").unwrap());

@@ -38,8 +38,8 @@ pub(in crate::api) fn decimals(error: f64) -> usize {
 impl Solution {
     /// The part of a page that every kind of solution has: the question, the value and the norms.
     pub(in crate::api) fn page(&self, sources: &Sources) -> Page {
-        let criterion = if self.criterion == Criterion::Maximin { "maximin" } else { "maximax" };
-        let mut facts = vec![format!("{} process", self.process), counted(self.states, "state"), criterion.into()];
+        let mut facts =
+            vec![format!("{} process", self.process), counted(self.states, "state"), self.criterion.to_string()];
         facts.splice(..0, self.goal.iter().map(|goal| format!("goal {}", goal.name)));
         facts.extend(self.discount.map(|discount| format!("discount {discount}")));
         facts.extend(self.horizon.map(|horizon| format!("horizon {horizon}")));

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Atoms, Criterion, Decision, Explanation, Move, NormReport, Solution};
+use super::{Atoms, Decision, Explanation, Move, NormReport, Solution};
 use crate::base::output::{number, table};
 
 /// The longest policy that is printed whole.
@@ -51,8 +51,7 @@ pub(in crate::api) fn aligned(numbers: impl Iterator<Item = String>) -> Vec<Stri
 
 impl Display for Solution {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let criterion = if self.criterion == Criterion::Maximin { "maximin" } else { "maximax" };
-        write!(out, "Process: {}, {}\nCriterion: {criterion}", self.process, counted(self.states, "state"))?;
+        write!(out, "Process: {}, {}\nCriterion: {}", self.process, counted(self.states, "state"), self.criterion)?;
         self.discount.iter().try_for_each(|discount| write!(out, ", discount {discount}"))?;
         self.horizon.iter().try_for_each(|horizon| write!(out, ", horizon {horizon}"))?;
         writeln!(out)?;

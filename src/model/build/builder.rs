@@ -1,5 +1,8 @@
 //! Turning clusters into nodes.
 
+use std::iter::repeat;
+
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cluster::Parts;
@@ -16,7 +19,7 @@ use crate::ground::process::FluentId;
 use crate::ground::program::{AtomId, ChoiceId, RuleId};
 use crate::infer;
 use crate::model::forward::Forward;
-use crate::model::tables::{Dependence, Node, Reading, VarId, Variable};
+use crate::model::tables::{Dependence, Flag, Node, Reading, VarId, Variable};
 
 /// The most contexts in all the tables of a step together.
 const MOST_CONTEXTS: f64 = (1 << 22) as f64;
@@ -108,9 +111,7 @@ impl<'a> Builder<'a> {
         let terminal = Vec::from_iter(self.excerpt.wanted.terminal);
         let fits = self.add_cluster(&terminal, &terminal, false)?;
         let is_free = |atom: &AtomId| self.carrier[*atom].is_none();
-        let mut outputs: Vec<AtomId> = self.excerpt.wanted.atoms().filter(is_free).collect();
-        outputs.sort_unstable();
-        outputs.dedup();
+        let outputs = self.excerpt.wanted.atoms().filter(is_free).sorted_unstable().dedup().collect_vec();
         let heads = self.excerpt.program.rules.iter().flat_map(|rule| rule.head.iter().copied());
         let heads: Vec<AtomId> = heads.filter(is_free).collect();
         Ok((fits && self.add_cluster(&heads, &outputs, false)?).then(|| self.finish()))
@@ -218,27 +219,39 @@ impl<'a> Builder<'a> {
             node.rows.push([(0, 1.0)]);
             self.network.next[fluent] = self.add_node(node, [Lists::group(self.held[VarId(fluent.0)].len(), [])])[0];
         }
-        let carrier = |atom: AtomId| self.carrier[atom].expect("a wanted atom is an output");
-        let reading = |atom: AtomId| {
-            let values = self.held[carrier(atom)].iter().map(|atoms| atoms.contains(&atom)).collect();
-            Reading { variable: carrier(atom), values }
-        };
-        let mut amounts = IdVec::filled(0.0, self.carrier.len());
-        wanted.rewards.iter().for_each(|&(atom, amount)| amounts[atom] += amount);
-        let mut rewarded: Vec<VarId> = wanted.rewards.iter().map(|&(atom, _)| carrier(atom)).collect();
-        rewarded.sort_unstable();
-        rewarded.dedup();
+        let (rewards, watched) = (self.rewards(), self.flags(&wanted.watched));
+        let terminal = wanted.terminal.and_then(|atom| self.flags(&[atom]).remove(&atom));
+        Network { rewards, terminal, watched, ..self.network }.pruned(self.excerpt.roots.len())
+    }
+
+    fn carrier(&self, atom: AtomId) -> VarId {
+        self.carrier[atom].expect("a wanted atom is an output")
+    }
+
+    fn rewards(&self) -> Vec<Reading> {
+        let (wanted, mut amounts) = (&self.excerpt.wanted.rewards, IdVec::filled(0.0, self.carrier.len()));
+        wanted.iter().for_each(|&(atom, amount)| amounts[atom] += amount);
         let reward = |variable: VarId| {
             let amount = |&atom: &AtomId| if self.carrier[atom] == Some(variable) { amounts[atom] } else { 0.0 };
-            Reading {
-                variable,
-                values: self.held[variable].iter().map(|atoms| atoms.iter().map(amount).sum::<f64>() + 0.0).collect(),
-            }
+            let values = self.held[variable].iter().map(|atoms| atoms.iter().map(amount).sum::<f64>() + 0.0);
+            Reading { variable, values: values.collect() }
         };
-        let rewards =
-            rewarded.into_iter().map(reward).filter(|it| it.values.iter().any(|&amount| amount != 0.0)).collect();
-        let watched = wanted.watched.iter().map(|&atom| (atom, reading(atom))).collect();
-        let terminal = wanted.terminal.map(reading);
-        Network { rewards, terminal, watched, ..self.network }.pruned(self.excerpt.roots.len())
+        let rewarded = wanted.iter().map(|&(atom, _)| self.carrier(atom)).sorted_unstable().dedup();
+        rewarded.map(reward).filter(|it| it.values.iter().any(|&amount| amount != 0.0)).collect()
+    }
+
+    fn flags(&self, atoms: &[AtomId]) -> FxHashMap<AtomId, Flag> {
+        let blank = |&atom: &AtomId| (atom, Flag { variable: self.carrier(atom), values: Vec::new() });
+        let mut flags: FxHashMap<_, _> = atoms.iter().map(blank).collect();
+        for variable in atoms.iter().map(|&atom| self.carrier(atom)).unique() {
+            for (value, atom) in (0..).zip(self.held[variable].iter()).flat_map(|(at, held)| repeat(at).zip(held)) {
+                flags
+                    .get_mut(atom)
+                    .filter(|flag| flag.variable == variable)
+                    .into_iter()
+                    .for_each(|it| it.values.push(value));
+            }
+        }
+        flags
     }
 }

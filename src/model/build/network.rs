@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::base::id::{Id, IdVec};
 use crate::ground::process::FluentId;
 use crate::ground::program::AtomId;
-use crate::model::tables::{Interval, Node, Reading, VarId, Variable};
+use crate::model::tables::{Flag, Interval, Node, Reading, VarId, Variable};
 
 /// Up to so many nodes and shared choices, tables give rows faster than rules do.
 const FEW_NODES: usize = 64;
@@ -18,10 +18,10 @@ pub struct Network {
     pub intervals: Vec<Interval>,
     pub nodes: Vec<Node>,
     pub next: IdVec<FluentId, VarId>,
-    pub faults: Vec<(FluentId, Reading<bool>)>,
-    pub rewards: Vec<Reading<f64>>,
-    pub terminal: Option<Reading<bool>>,
-    pub watched: FxHashMap<AtomId, Reading<bool>>,
+    pub faults: Vec<(FluentId, Flag)>,
+    pub rewards: Vec<Reading>,
+    pub terminal: Option<Flag>,
+    pub watched: FxHashMap<AtomId, Flag>,
 }
 
 impl Network {

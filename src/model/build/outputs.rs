@@ -8,7 +8,7 @@ use crate::ground::fragment::Tabulation;
 use crate::ground::process::FluentId;
 use crate::ground::program::AtomId;
 use crate::model::distinct::Distinct;
-use crate::model::tables::{Node, Reading, VarId};
+use crate::model::tables::{Flag, Node, VarId};
 
 struct Output {
     /// Its value under each valuation of the table.
@@ -42,9 +42,7 @@ impl Builder<'_> {
             self.carry(variable, carried);
             match role {
                 Role::Next(fluent) => self.network.next[fluent] = variable,
-                Role::Fault(fluent) => {
-                    self.network.faults.push((fluent, Reading { variable, values: vec![false, true] }))
-                }
+                Role::Fault(fluent) => self.network.faults.push((fluent, Flag { variable, values: vec![1] })),
                 Role::Others => {}
             }
         }

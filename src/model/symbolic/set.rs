@@ -67,12 +67,6 @@ impl StateSet {
         if self.depth(node) == depth { self.children(node)[value] } else { node }
     }
 
-    pub fn contains(&self, state: &[u32]) -> bool {
-        let descend =
-            |node, (depth, &(fluent, _)): (usize, &(usize, usize))| self.child(node, depth, state[fluent] as usize);
-        self.order.iter().enumerate().fold(self.root, descend) == ALL
-    }
-
     pub fn count(&self) -> BigUint {
         // Each node is counted over all the fluents, and a child comes before its parents.
         let mut counts = vec![BigUint::ZERO, self.order.iter().map(|&(_, values)| BigUint::from(values)).product()];

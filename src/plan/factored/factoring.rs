@@ -41,13 +41,12 @@ impl<'a> Factoring<'a> {
     }
 
     /// The terms of a gain, but for its constant.
-    pub fn readings(&self, gain: &Gain) -> Vec<Reading<f64>> {
+    pub fn readings(&self, gain: &Gain) -> Vec<Reading> {
         let violation = |&(norm, amount): &(usize, f64)| {
             let violated = &self.step.watched[&self.step.program.process.norms[norm].violation];
-            Reading {
-                variable: violated.variable,
-                values: violated.values.iter().map(|&is| f64::from(is) * amount).collect(),
-            }
+            let mut values = vec![0.0; self.domains[violated.variable]];
+            violated.values.iter().for_each(|&value| values[value as usize] = amount);
+            Reading { variable: violated.variable, values }
         };
         let rewards = self.step.rewards.iter().filter(|_| gain.reward).cloned();
         rewards.chain(gain.violations.iter().map(violation)).collect()
@@ -55,13 +54,8 @@ impl<'a> Factoring<'a> {
 
     /// The network of a backup, and the readings that it leaves to be averaged once. It always minimises:
     /// for a `Best` nature its gains are negated, and so must the values be.
-    pub fn backup(
-        &self,
-        readings: Vec<Reading<f64>>,
-        nature: Nature,
-        actions: Vec<u32>,
-    ) -> (Network, Vec<Reading<f64>>) {
-        let depends = |reading: &Reading<f64>| self.step.variables[reading.variable].depends;
+    pub fn backup(&self, readings: Vec<Reading>, nature: Nature, actions: Vec<u32>) -> (Network, Vec<Reading>) {
+        let depends = |reading: &Reading| self.step.variables[reading.variable].depends;
         let contested = readings.iter().filter(|reading| depends(reading).guess || depends(reading).interval);
         let needed = self.ancestors(contested.map(|reading| reading.variable).chain(self.step.next.iter().copied()));
         let (mut inside, outside): (Vec<_>, Vec<_>) =
@@ -100,7 +94,7 @@ impl<'a> Factoring<'a> {
 
     /// Adds the factor of a piece. If nature picks some next fluents from a set, it outputs the set in their place,
     /// and another factor takes the minimum over each set.
-    fn add_piece(&self, network: &mut Network, at: usize, readings: &[Reading<f64>], nature: Nature) {
+    fn add_piece(&self, network: &mut Network, at: usize, readings: &[Reading], nature: Nature) {
         let (piece, tables) = &self.pieces[at];
         let is_set_valued = piece.is_set_valued();
         let is_picked = |at: &usize| is_set_valued && self.step.variables[piece.outputs[*at]].depends.guess;
@@ -148,7 +142,7 @@ pub fn sign(nature: Nature) -> f64 {
     if nature == Nature::Best { -1.0 } else { 1.0 }
 }
 
-fn gains_of_tuples(piece: &Piece, readings: &[Reading<f64>]) -> Vec<f64> {
+fn gains_of_tuples(piece: &Piece, readings: &[Reading]) -> Vec<f64> {
     let mut gains = vec![0.0; piece.tuples.len()];
     for reading in readings {
         if let Some(at) = piece.outputs.iter().position(|&output| output == reading.variable) {

@@ -49,7 +49,7 @@ struct Group {
 impl Gains {
     pub fn new(
         factoring: &Factoring,
-        readings: &[Reading<f64>],
+        readings: &[Reading],
         nature: Nature,
         actions: &[u32],
         budget: &Budget,
@@ -99,7 +99,7 @@ impl Gains {
 /// The expectation of a reading, and its relative error.
 fn average(
     factoring: &Factoring,
-    reading: &Reading<f64>,
+    reading: &Reading,
     nature: Nature,
     actions: &[u32],
     budget: &Budget,

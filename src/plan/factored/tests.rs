@@ -247,6 +247,22 @@ fn long_runs_agree_with_rows() {
 }
 
 #[test]
+fn leaps_alone_reach_the_values_that_sweeps_do() {
+    let budget = Budget::unlimited();
+    for (_, mut random) in cases(40) {
+        let text = Author::process(&mut random);
+        let (step, nature) = (step(&text, Engine::Auto), *[Nature::Worst, Nature::Best].choose(&mut random).unwrap());
+        let sparse = Sparse { rows: Rows::new(&step, &scope(&step), Detail::default(), &budget).unwrap(), step: &step };
+        let mut backup = sparse.backup(&Objective { gain: Gain::REWARD, nature, discount: 0.999 }, &budget).unwrap();
+        let (mut values, mut swept) = (vec![0.0; sparse.states()], vec![0.0; sparse.states()]);
+        (0..10).for_each(|_| assert!(backup.leap(&mut values, Menu::Available, None, 1e6).unwrap(), "{text}"));
+        backup.sweep(&values, Menu::Available, 0.0, &mut swept).unwrap();
+        let (least, most) = crate::plan::problem::changes(&values, &swept);
+        assert!(most - least < 1e-8, "{least} {most}\n{text}");
+    }
+}
+
+#[test]
 fn threads_change_no_bit() {
     for (_, mut random) in cases(12) {
         let step = step(&Author::process(&mut random), Engine::Auto);

@@ -33,7 +33,7 @@ impl SparseBackup<'_> {
         for _ in 0..MOST_ANSWERS {
             let equation = |(state, &taken)| self.equation(state, taken, values, &corrected, shared);
             let equations = policy.iter().enumerate().map(equation).collect();
-            let mut work = (sweeps * self.rows.outcome_count() as f64) as usize;
+            let mut work = (sweeps * (values.len() + self.rows.outcome_count()) as f64) as usize;
             let Some(corrections) = chain::solve(equations, &mut work, self.budget)? else { return Ok(false) };
             corrected = values.iter().zip(&corrections).map(|(value, [correction])| value + correction).collect();
             let noise = 16.0 * self.rounding(magnitude(values).max(magnitude(&corrected)), &corrected);

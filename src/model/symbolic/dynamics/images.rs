@@ -5,11 +5,14 @@ use rustc_hash::FxHashMap;
 use super::{Direction, Dynamics};
 use crate::base::diagram::Bdd;
 use crate::base::error::{Error, Result};
-use crate::base::id::IdVec;
+use crate::base::graph::Lists;
+use crate::base::id::{Id, IdVec};
+use crate::model::row_size::RowSize;
+use crate::model::rows::Scope;
 use crate::model::space::State;
 use crate::model::states::StateTable;
 use crate::model::tables::VarId;
-use crate::model::transition::{Detail, Stepper};
+use crate::model::transition::{Detail, Stepper, Transition};
 
 /// The store is swept when it has this many nodes, and four times as many as the last sweep left.
 const SWEEP_AT: usize = 1 << 20;
@@ -19,12 +22,21 @@ const FEW_LEAVES: usize = 32;
 /// The most states that are listed for a step that has no tables.
 const MOST_LISTED: usize = 1 << 22;
 
+/// Sees each set of states from which a step is taken.
+type Visit<'a> = &'a mut dyn FnMut(&mut Dynamics, Bdd) -> Result<()>;
+
 impl Dynamics<'_> {
     /// The states that some states can lead to in one step, or come from. A terminal state leads nowhere.
-    pub fn image(&mut self, states: Bdd, direction: Direction) -> Result<Bdd> {
-        if !self.step.is_tabulated() || (direction == Direction::Forward && self.is_quick_to_list(states)?) {
-            return self.listed_image(states, direction);
+    pub(in crate::model) fn image(&mut self, states: Bdd, direction: Direction) -> Result<Bdd> {
+        let is_tabulated = self.step.is_tabulated();
+        match direction {
+            Direction::Forward if !is_tabulated || self.is_quick_to_list(states)? => self.listed_successors(states),
+            Direction::Backward if !is_tabulated || self.has_few_edges() => self.listed_sources(states),
+            _ => self.relational_image(states, direction),
         }
+    }
+
+    fn relational_image(&mut self, states: Bdd, direction: Direction) -> Result<Bdd> {
         let (now, next) = (&self.step.states.variables[..], &*self.step.next);
         let (from, to) = if direction == Direction::Forward { (now, next) } else { (next, now) };
         let product = self.products[direction as usize].take().unwrap_or_else(|| {
@@ -81,28 +93,50 @@ impl Dynamics<'_> {
         Ok(true)
     }
 
-    /// [`Dynamics::image`], state by state.
-    fn listed_image(&mut self, states: Bdd, direction: Direction) -> Result<Bdd> {
-        let (step, budget) = (self.step, self.encoding.budget);
-        let mut stepper = Stepper::new(step, Detail::default());
-        let mut successors = |state: &[u32]| -> Result<Vec<State>> {
-            let mut found = Vec::new();
-            for action in step.actions.ids()?.filter(|_| !step.is_terminal(state)) {
-                let transition = stepper.transition(state, &step.actions.get(action), budget)?;
-                found.extend(transition.iter().flat_map(|it| it.states.ids().map(|id| it.states.get(id))));
-            }
-            Ok(found)
-        };
-        if direction == Direction::Backward {
-            let targets = self.set(states)?;
-            return self
-                .select(self.everything, |state| Ok(successors(state)?.iter().any(|next| targets.contains(next))));
+    /// Whether all rows together are not much larger than the tables, which each backward step on diagrams would walk
+    /// through. None of them may be at fault, since most do not matter.
+    fn has_few_edges(&self) -> bool {
+        let (step, scope) = (self.step, Scope { start: None, all: true });
+        let (rows, most) = (step.states.size() * step.actions.space.size(), step.contexts() as f64);
+        let is_sound = self.inconsistent == Bdd::FALSE && self.faulty == Bdd::FALSE;
+        let are_short = || RowSize::measure(step, &scope).branches <= FEW_LEAVES as f64;
+        self.sources.is_some() || (is_sound && (FEW_ROWS..=most).contains(&rows) && are_short())
+    }
+
+    fn listed_successors(&mut self, states: Bdd) -> Result<Bdd> {
+        let mut image = StateTable::new(&self.step.states);
+        self.each_edge(states, |_, next| _ = image.insert(next))?;
+        Ok(self.of_table(&image))
+    }
+
+    fn listed_sources(&mut self, states: Bdd) -> Result<Bdd> {
+        if self.sources.is_none() {
+            let (mut all, mut edges) = (StateTable::new(&self.step.states), Vec::new());
+            self.each_edge(self.everything, |state, next| edges.push((all.insert(next).0, all.insert(state))))?;
+            let sources = Lists::group(all.len(), edges);
+            self.sources = Some((all, sources));
         }
-        let mut image = StateTable::new(&step.states);
-        for state in self.list(states)? {
-            successors(&state)?.iter().for_each(|next| _ = image.insert(next));
+        let (targets, mut image) = (self.list(states)?, StateTable::new(&self.step.states));
+        if let Some((all, sources)) = &self.sources {
+            let found = targets.iter().filter_map(|target| all.find(target)).flat_map(|id| &sources[id.index()]);
+            found.for_each(|&source| _ = image.insert_packed(all.packed(source)));
         }
         Ok(self.of_table(&image))
+    }
+
+    /// Visits each of some states with each state that it can lead to.
+    fn each_edge(&mut self, states: Bdd, mut visit: impl FnMut(&[u32], &[u32])) -> Result<()> {
+        let (step, budget) = (self.step, self.encoding.budget);
+        let mut stepper = Stepper::new(step, Detail::default());
+        for state in self.list(states)?.iter().filter(|state| !step.is_terminal(state)) {
+            budget.check()?;
+            for action in step.actions.ids()? {
+                if let Some(Transition { states, .. }) = stepper.transition(state, &step.actions.get(action), budget)? {
+                    states.ids().for_each(|next| visit(state, &states.get(next)));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn list(&mut self, states: Bdd) -> Result<Vec<State>> {
@@ -127,41 +161,39 @@ impl Dynamics<'_> {
         Ok(self.of_table(&passed))
     }
 
-    /// The states that any number of steps lead to or come from. `visit` sees each layer before it is left.
-    pub fn closure(
-        &mut self,
-        states: Bdd,
-        direction: Direction,
-        mut visit: impl FnMut(&mut Self, Bdd) -> Result<()>,
-    ) -> Result<Bdd> {
-        let (mut reached, mut layer) = (states, states);
-        for steps in 0.. {
+    /// [`Dynamics::image`], where `visit` sees the states from which the step is taken.
+    fn visited_image(&mut self, layer: Bdd, direction: Direction, visit: Visit) -> Result<Bdd> {
+        if direction == Direction::Forward {
             visit(self, layer)?;
-            if layer == Bdd::FALSE || reached == self.everything {
+            return self.image(layer, direction);
+        }
+        let sources = self.image(layer, direction)?;
+        visit(self, sources).map(|()| sources)
+    }
+
+    /// The states that any number of steps lead to or come from.
+    pub fn closure(&mut self, states: Bdd, direction: Direction, visit: Visit) -> Result<Bdd> {
+        let (mut reached, mut layer, mut steps) = (states, states, 0);
+        while layer != Bdd::FALSE {
+            if direction == Direction::Forward && reached == self.everything {
+                visit(self, layer)?;
                 break;
             }
-            let image = self.image(layer, direction)?;
+            let image = self.visited_image(layer, direction, visit)?;
             layer = self.without(image, reached);
-            reached = self.or(reached, layer);
+            (reached, steps) = (self.or(reached, layer), steps + 1);
             self.sweep([&mut reached, &mut layer]);
             self.encoding.budget.progress(|| format!("reaching: {steps} steps"));
         }
         self.encoding.check().map(|()| reached)
     }
 
-    /// The states that exactly so many steps lead to or come from. `visit` sees each layer before it is left.
-    pub fn power(
-        &mut self,
-        mut layer: Bdd,
-        direction: Direction,
-        mut steps: u64,
-        mut visit: impl FnMut(&mut Self, Bdd) -> Result<()>,
-    ) -> Result<Bdd> {
+    /// The states that exactly so many steps lead to or come from.
+    pub fn power(&mut self, mut layer: Bdd, direction: Direction, mut steps: u64, visit: Visit) -> Result<Bdd> {
         // Brent's method: once a layer repeats an earlier one, whole periods can be skipped.
         let (mut earlier, mut since, mut patience) = (layer, 0, 1);
         while steps > 0 {
-            visit(self, layer)?;
-            layer = self.image(layer, direction)?;
+            layer = self.visited_image(layer, direction, visit)?;
             (steps, since) = (steps - 1, since + 1);
             if layer == earlier {
                 steps %= since;

@@ -11,14 +11,15 @@ use crate::base::diagram::Bdd;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
 use crate::base::formula::Formula;
+use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::AtomId;
 use crate::model::space::State;
-use crate::model::states::StateTable;
+use crate::model::states::{StateId, StateTable};
 use crate::model::step::Step;
 use crate::model::symbolic::encoding::{Encoding, Product};
 use crate::model::symbolic::set::StateSet;
-use crate::model::tables::{Reading, VarId};
+use crate::model::tables::{Flag, VarId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -42,6 +43,8 @@ pub struct Dynamics<'a> {
     faulty: Bdd,
     /// The relation in each direction, once it has been needed.
     products: [Option<Product>; 2],
+    /// Every state, and the states that lead to each, once a backward step has needed them.
+    sources: Option<(StateTable, Lists<StateId>)>,
     swept: usize,
 }
 
@@ -101,10 +104,11 @@ impl<'a> Dynamics<'a> {
             inconsistent,
             faulty,
             products: [None, None],
+            sources: None,
             swept: 0,
         };
         if let Some(terminal) = &step.terminal {
-            dynamics.terminal = dynamics.reading(terminal)?;
+            dynamics.terminal = dynamics.flagged(terminal, false)?;
         }
         dynamics.find_faults()?;
         Ok(dynamics)
@@ -154,7 +158,7 @@ impl<'a> Dynamics<'a> {
             }
             Formula::Atom(atom) => match (fluents.get(atom), self.step.watched.get(atom)) {
                 (Some(&(variable, value)), _) => self.encoding.relation(vec![variable], &[value], 1).diagram,
-                (None, Some(reading)) => self.reading(reading)?,
+                (None, Some(flag)) => self.flagged(flag, false)?,
                 (None, None) => {
                     let step = self.step;
                     self.select(self.everything, |state| Ok(step.settled(state).contains(atom)))?
@@ -163,11 +167,11 @@ impl<'a> Dynamics<'a> {
         })
     }
 
-    /// The states in which a reading of the state is true.
-    fn reading(&mut self, reading: &Reading<bool>) -> Result<Bdd> {
-        let holds = self.encoding.test(reading.variable, |value| reading.values[value]);
-        let relations = self.relations(&self.step.cone([reading.variable], false), Self::outcomes);
-        self.onto_roots(holds, &[reading.variable], relations)
+    /// The states and actions in which a flag can hold; with `failing`, in a stable model of the whole step.
+    fn flagged(&mut self, flag: &Flag, failing: bool) -> Result<Bdd> {
+        let holds = self.encoding.relation(vec![flag.variable], &flag.values, flag.values.len()).diagram;
+        let relations = self.relations(&self.step.cone([flag.variable], failing), Self::outcomes);
+        self.onto_roots(holds, &[flag.variable], relations)
     }
 
     /// Fails if a step from one of some states is inconsistent, or gives a fluent no single next value.

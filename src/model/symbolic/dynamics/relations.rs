@@ -36,9 +36,7 @@ impl Dynamics<'_> {
             self.inconsistent = self.onto_roots(lacking, &[], draws)?;
         }
         for (_, fault) in &step.faults {
-            let holds = self.encoding.test(fault.variable, |value| fault.values[value]);
-            let relations = self.relations(&step.cone([fault.variable], true), Self::outcomes);
-            let faulty = self.onto_roots(holds, &[fault.variable], relations)?;
+            let faulty = self.flagged(fault, true)?;
             let faulty = self.and(faulty, self.available);
             self.faulty = self.or(self.faulty, faulty);
         }
