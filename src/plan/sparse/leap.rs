@@ -36,7 +36,7 @@ impl SparseBackup<'_> {
             let mut work = (sweeps * (values.len() + self.rows.outcome_count()) as f64) as usize;
             let Some(corrections) = chain::solve(equations, &mut work, self.budget)? else { return Ok(false) };
             corrected = values.iter().zip(&corrections).map(|(value, [correction])| value + correction).collect();
-            let noise = 16.0 * self.rounding(magnitude(values).max(magnitude(&corrected)), &corrected);
+            let noise = 16.0 * [&*values, &corrected].map(|it| self.rounding(magnitude(it), it)).iter().sum::<f64>();
             let is_answered = |(state, &taken): (usize, &Move)| {
                 let Move::Takes(row) = taken else { return true };
                 self.value(row, &corrected) >= corrected[state] + LEAK * corrections[state][0] + shared - noise
