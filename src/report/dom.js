@@ -30,9 +30,11 @@ const percent = (part, all) => `${Math.floor((100 * part) / all)}%`;
 
 const PALETTE = ["#3b7dd8", "#e08a1e", "#2e9e6b", "#d1495b", "#8a63c9", "#1aa3b8", "#b5862d", "#d164b0"];
 
+const ACTIONS = data.policy?.uses.map(([name]) => name) ?? [...new Set(data.controller?.listed.map(({ action }) => action))];
+
 /** The style that gives each of the commonest actions a colour of its own. */
 function tint(action) {
-  return `--colour: ${PALETTE[data.policy.uses.findIndex(([name]) => name === action)] ?? "#8a94a3"}`;
+  return `--colour: ${PALETTE[ACTIONS.indexOf(action)] ?? "#8a94a3"}`;
 }
 
 const chip = (action) => html("code", { class: "chip", style: tint(action) }, action);

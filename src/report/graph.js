@@ -1,3 +1,5 @@
+const clipped = (line) => (line.length > 28 ? `${line.slice(0, 27)}…` : line);
+
 /** Breaks a list of atoms into a few short lines. */
 function wrapped(list) {
   const lines = [];
@@ -5,7 +7,7 @@ function wrapped(list) {
     if (lines.length > 0 && lines.at(-1).length + atom.length < 22) lines.push(`${lines.pop()}, ${atom}`);
     else lines.push(atom);
   }
-  const cut = lines.map((line) => (line.length > 28 ? `${line.slice(0, 27)}…` : line));
+  const cut = lines.map(clipped);
   return cut.length > 4 ? [...cut.slice(0, 3), "…"] : cut;
 }
 
@@ -74,16 +76,16 @@ function placeDiamond(from, members, taken) {
 
 /** Says where each branch leads: to a box, or to a diamond for a set of several. */
 function aim(from, branches, boxes, taken) {
-  return branches.map(({ mass, states }) => {
+  return branches.map(({ states, ...branch }) => {
     const members = states.map((at) => boxes[at]);
-    if (members.length === 1) return { from, mass, to: members[0], members: [] };
+    if (members.length === 1) return { ...branch, from, to: members[0], members: [] };
     taken.push(placeDiamond(from, members, taken));
-    return { from, mass, to: taken.at(-1), members };
+    return { ...branch, from, to: taken.at(-1), members };
   });
 }
 
 /** A label that finds no free place is shown only while its state is pointed at. */
-function massLabel(text, places, taken, isCrowded) {
+function edgeLabel(text, places, taken, isCrowded) {
   const spots = places.map((place) => ({ ...place, width: 6 * text.length + 4, height: 13 }));
   const free = isCrowded ? undefined : spots.find((spot) => !taken.some(overlaps(spot)));
   if (free) taken.push(free);
@@ -91,11 +93,15 @@ function massLabel(text, places, taken, isCrowded) {
   return svg("text", { class: free ? "mass" : "mass spare", x, y }, text);
 }
 
-/** The edges that leave one box, and their labels, which go on top of all edges. */
+function massText(mass) {
+  const [low, high] = mass.map((end) => brief(end));
+  return low === high ? low : `[${low}, ${high}]`;
+}
+
+/** The edges that leave one box, and their labels, which go on top of all edges. A label is a mass, unless one is given. */
 function drawBranches(branches, taken, isCrowded) {
   const [edges, labels] = [svg("g", { class: "branches" }), svg("g", { class: "branches" })];
-  for (const { from, to, mass, members } of branches) {
-    const [low, high] = mass.map((end) => brief(end));
+  for (const { from, to, mass = [0.5, 0.5], label = massText(mass), members } of branches) {
     const { d, places } = route(from, to);
     const head = members.length > 0 ? "none" : "url(#head)";
     edges.append(svg("path", { class: "edge", d, "stroke-width": 0.7 + 1.6 * mass[1], "marker-end": head }));
@@ -103,7 +109,7 @@ function drawBranches(branches, taken, isCrowded) {
       edges.append(svg("path", { class: "edge pick", d: route(to, member).d, "marker-end": "url(#pick)" }));
     }
     if (members.length > 0) labels.append(svg("path", { class: "set", d: `M${to.x - 7},${to.y}l7,-7l7,7l-7,7z` }));
-    if (branches.length > 1) labels.append(massLabel(low === high ? low : `[${low}, ${high}]`, places, taken, isCrowded));
+    if (branches.length > 1) labels.append(edgeLabel(label, places, taken, isCrowded));
   }
   return [edges, labels];
 }
@@ -122,7 +128,8 @@ function arrowhead(id) {
   return svg("marker", { id, refX: 8, refY: 4, orient: "auto", ...size }, shape);
 }
 
-function runGraph({ start, nodes }) {
+/** Nodes are numbered breadth first. */
+function drawGraph(name, start, nodes) {
   const { boxes, width, height } = layOut(start, nodes);
   const origin = { x: 14, y: boxes[0].y, width: 8, height: 8 };
   const taken = [...boxes];
@@ -130,7 +137,7 @@ function runGraph({ start, nodes }) {
   aimed.push(aim(origin, start, boxes, taken));
   const groups = aimed.map((branches) => drawBranches(branches, taken, aimed.flat().length > 40));
   const drawn = nodes.map((node, at) => drawNode(node, boxes[at]));
-  const graph = drawing(width, height, "The runs of the policy", [
+  const graph = drawing(width, height, name, [
     svg("defs", {}, ["head", "pick"].map(arrowhead)),
     svg("circle", { class: "head", cx: origin.x, cy: origin.y, r: 5 }),
     groups.map(([edges]) => edges),
@@ -144,11 +151,29 @@ function runGraph({ start, nodes }) {
       box.addEventListener(event, () => [graph, ...groups[at]].forEach((part) => part.classList.toggle("lit", on)));
     }
   });
+  return graph;
+}
+
+function runGraph({ start, nodes }) {
+  const graph = drawGraph("The runs of the policy", start, nodes);
   const note = [
     "The states that the policy can reach, each with its action.",
     graph.querySelector(".set") && " At a diamond, nature picks a dashed edge.",
     " Point at a state to see its edges and all their masses.",
   ];
   return wide(card("graph", "Runs", note, html("div", { class: "scroll" }, graph)));
+}
+
+/** The graph of a controller, if it is small and each node follows an earlier one. */
+function controllerGraph({ nodes, listed }) {
+  const isReached = (_, at) => at === 0 || listed.slice(0, at).some(({ routes }) => routes.some(([next]) => next === at));
+  if (nodes === 0 || nodes > 32 || listed.flatMap(({ routes }) => routes).length > 160 || !listed.every(isReached)) return null;
+  const node = ({ action, routes }, at) => {
+    const branches = routes.map(([next, seen]) => ({ states: [next], label: clipped(seen) }));
+    return { state: `node ${at}`, action, steps_left: null, value: null, branches };
+  };
+  const graph = drawGraph("The controller", [{ states: [0] }], listed.map(node));
+  const note = "The agent takes its node's action, and follows the edge of what it then sees. Point at a node for all its labels.";
+  return wide(card("graph", "Controller", note, html("div", { class: "scroll" }, graph)));
 }
 

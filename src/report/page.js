@@ -72,6 +72,15 @@ function policyTable({ table, states, first_step_only }) {
   return wide(card("table", "Policy", note, search, count, html("div", { class: "scroll" }, grid), more));
 }
 
+function controllerTable({ nodes, listed }) {
+  const line = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
+  const onward = (routes) => routes.map(([next, seen]) => html("div", {}, seen ? `${next} on ${seen}` : next));
+  const rows = listed.map(({ action, routes }, at) => line("td", [at, chip(action), onward(routes)]));
+  const rest = nodes > listed.length && ` These are the first ${listed.length} of ${whole(nodes)}; --policy-out writes them all.`;
+  const grid = html("table", {}, line("th", ["node", "action", "next node"]), rows);
+  return wide(card("table", "Nodes", ["A run starts at node 0.", rest], html("div", { class: "scroll" }, grid)));
+}
+
 function normTable([headings, ...rows]) {
   const used = (_, column) => rows.some((row) => row[column]);
   const line = (tag) => (cells) =>
@@ -80,7 +89,7 @@ function normTable([headings, ...rows]) {
   return wide(card("norms", "Norms", note, html("div", { class: "scroll" }, html("table", {}, line("th")(headings), rows.map(line("td"))))));
 }
 
-function drawPage({ title, facts, warnings, figures, policy, curve, norms }) {
+function drawPage({ title, facts, warnings, figures, policy, controller, curve, norms }) {
   const figure = ({ label, value, note }) => html("div", { class: "figure" }, label, html("b", {}, value), note);
   const small = [policy && actionUses(policy), curve && curveChart(curve)];
   const cards = [
@@ -90,6 +99,7 @@ function drawPage({ title, facts, warnings, figures, policy, curve, norms }) {
     policy && !policy.grid ? html("div", { class: "stack" }, small) : small,
     policy?.graph && runGraph(policy.graph),
     policy && policyTable(policy),
+    controller && [controllerGraph(controller), controllerTable(controller)],
   ];
   document.title = `${title} - credal report`;
   fill(document.body, {}, [
