@@ -1,7 +1,6 @@
 //! Where the variables lie: a column in the bits of a row's key, and any other at the levels of a diagram.
 
-use std::ops::Range;
-
+use super::digits::Digits;
 use super::network::{Network, Var};
 use crate::base::id::IdVec;
 
@@ -35,8 +34,8 @@ impl Layout {
         each_bit(self.bits[column]).zip(0..).filter(|(_, place)| value >> place & 1 == 1).map(|(bit, _)| bit).sum()
     }
 
-    pub fn levels(&self, network: &Network, var: Var) -> Range<u32> {
-        self.level[var]..self.level[var] + network.sorts[var].bits()
+    pub fn digits(&self, network: &Network, var: Var) -> Digits {
+        Digits::new(self.level[var], network.sorts[var].values())
     }
 }
 

@@ -7,6 +7,7 @@
 mod circuit;
 mod compose;
 mod consistency;
+mod digits;
 mod eliminate;
 mod end;
 mod evaluate;

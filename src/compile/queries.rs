@@ -7,7 +7,7 @@ use super::end::{End, Side, enclose};
 use super::evaluate::search::Depth;
 use super::evaluate::weight::Wide;
 use super::labels::Labels;
-use super::logic::{Logic, constant};
+use super::logic::{Logic, Slicer, constant};
 use super::race::Effort;
 use super::too_hard;
 use crate::base::budget::Budget;
@@ -19,6 +19,10 @@ const SIDES: [Side; 2] = [Side::Lower, Side::Upper];
 
 /// The work, for each rule, within which compiling all queries together is taken without a comparison.
 const CHEAP: u64 = if cfg!(test) { 30 } else { 400 };
+/// A part of the work, for each atom, that any compilation takes to get going.
+const PREPARING: u64 = 10;
+/// The queries whose slices are measured, to estimate those of all.
+const SIZED: usize = 4;
 
 /// Queries that are compiled together.
 enum Group {
@@ -43,20 +47,20 @@ impl Queries {
         if count <= 1 {
             return Ok(Queries { groups: vec![together(effort.work)?.ok_or_else(too_hard)?], count });
         }
-        // Queries that each have a loop or a guess of their own can be far wider together than alone.
-        if let Some(group) = together(CHEAP * (logic.rules.len() + logic.roots.len() + count) as u64)? {
+        // Queries can be far wider together than alone. So together they get only a part of what they take alone.
+        let slicer = Slicer::new(&logic);
+        let slice = (1..=SIZED).map(|part| slicer.size(part * (count - 1) / SIZED)).sum::<usize>() / SIZED;
+        let preparing = (count * (slice + 10)) as u64 * PREPARING;
+        let first_try = preparing.min(CHEAP * (logic.rules.len() + logic.roots.len() + count) as u64);
+        if let Some(group) = together(first_try)? {
             return Ok(Queries { groups: vec![group], count });
         }
-        let alone = |query: usize| {
-            let mut own = Logic { outputs: vec![logic.outputs[query]], ..logic.clone() };
-            own.slice();
-            Group::new(&own, labels, effort, budget)?.ok_or_else(too_hard)
-        };
+        let alone = |query: usize| Group::new(&slicer.slice(query), labels, effort, budget)?.ok_or_else(too_hard);
         let samples = if count > 4 { vec![count / 2, count - 1] } else { Vec::new() };
         let sampled: Vec<Group> = samples.par_iter().map(|&query| alone(query)).collect::<Result<_>>()?;
-        if let Some(work) = sampled.iter().map(Group::work).max()
-            && let Some(group) =
-                together((work + CHEAP / 4 * logic.rules.len() as u64).saturating_mul(count as u64 / 4))?
+        let second_try = sampled.iter().map(|group| group.work().saturating_mul(count as u64 / 4) + preparing).max();
+        if let Some(work) = second_try.filter(|&work| work > 2 * first_try)
+            && let Some(group) = together(work)?
         {
             return Ok(Queries { groups: vec![group], count });
         }
@@ -72,7 +76,8 @@ impl Queries {
             false => group.ends::<Wide>(labels, depth, budget),
         };
         // Every bound gets an inner and an outer value before any search may use up the time.
-        let mut groups: Vec<_> = self.groups.iter().map(|group| search(group, Depth::Quick)).collect::<Result<_>>()?;
+        let mut groups: Vec<_> =
+            self.groups.par_iter().map(|group| search(group, Depth::Quick)).collect::<Result<_>>()?;
         let mut stopped = None;
         for (group, ends) in self.groups.iter().zip(&mut groups) {
             if ends.iter().flatten().any(|end| end.outer.is_some()) {

@@ -73,9 +73,10 @@ impl<'a> Race<'a> {
 
     /// Enters the eliminations. Nothing if no runner gets through within the effort, or has tables that fit.
     pub fn run(mut self, network: &'a Network, searched: &FxHashSet<ChoiceId>) -> Result<Option<Finished>> {
-        let budget = self.budget;
+        let (budget, work) = (self.budget, self.effort.work);
         let cheapest = |heuristics: Vec<Heuristic>| {
-            let plans = heuristics.into_par_iter().map(|heuristic| Plan::new(network, heuristic, searched, budget));
+            let plans =
+                heuristics.into_par_iter().map(|heuristic| Plan::new(network, heuristic, searched, work, budget));
             plans.try_reduce(|| None, |a, b| Ok(a.into_iter().chain(b).min_by(|a, b| a.cost.total_cmp(&b.cost))))
         };
         let size = network.factors.len() as u64 + 1;

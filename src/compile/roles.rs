@@ -63,7 +63,9 @@ pub fn set_aside(roles: &mut [Roles], network: &Network) {
             Factor::Table(table) => of_choice.extend(table.draws.iter().flatten().map(|draw| (draw.choice, part))),
             Factor::Probe { query, .. } => of_query.extend([(*query as usize, part)]),
             // Evidence that guesses decide weighs differently in "all stable models" and in "some".
-            Factor::Gate { output, .. } if output.var == EVIDENCE => of_evidence = Some(part),
+            Factor::Gate { output, .. } | Factor::Dense { output, .. } if output.var == EVIDENCE => {
+                of_evidence = Some(part)
+            }
             _ => {}
         }
     }

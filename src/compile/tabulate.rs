@@ -31,7 +31,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
 
     // The kept guesses lie at consecutive levels, below all others.
     let guesses = network.kept.iter().filter(|&&var| !network.sorts[var].is_column());
-    let levels = guesses.flat_map(|&var| done.layout.levels(&network, var)).collect_vec();
+    let levels = guesses.flat_map(|&var| done.layout.digits(&network, var).levels).collect_vec();
     let mut valuations: IndexSet<_, FxBuildHasher> = IndexSet::default();
     let mut sets: IndexSet<Vec<u32>, FxBuildHasher> = IndexSet::default();
     let mut entries = Vec::new();
@@ -41,7 +41,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
             let bit = |value, level| 2 * value + bits[(level - levels[0]) as usize];
             let value = |var: Var| match network.sorts[var].is_column() {
                 true => done.layout.value(key, var),
-                false => done.layout.levels(&network, var).fold(0, bit),
+                false => done.layout.digits(&network, var).levels.fold(0, bit).min(network.sorts[var].values() - 1),
             };
             let holding =
                 fragment.outputs.iter().zip(&outputs).filter(|(_, test)| network.passes(**test, value(test.var)));

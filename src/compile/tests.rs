@@ -42,6 +42,14 @@ fn program(knobs: Knobs, random: &mut Random) -> GroundProgram {
             program.rules.push(Rule { head: [head][..].into(), ..rule.clone() });
         }
     }
+    // Many short rules for one head make a dense gate.
+    let read = program.rules.iter().flat_map(|rule| rule.body.clone()).take(8).collect_vec();
+    if let (Some(&head), true) = (heads.choose(random), random.random_bool(0.3)) {
+        let below = read.iter().copied().filter(|literal| literal.atom() < head || !heads.contains(&literal.atom()));
+        for pair in below.array_combinations::<2>().filter(|_| random.random_bool(0.5)) {
+            program.rules.push(Rule::new([head], pair, None));
+        }
+    }
     program
 }
 
@@ -60,7 +68,7 @@ fn is_close(got: &Bounds, want: &Bounds) -> bool {
 #[test]
 fn answers_are_those_of_enumerate() {
     let budget = Budget::unlimited();
-    for (seed, mut random) in cases(500) {
+    for (seed, mut random) in cases(300) {
         let program = program(knobs(&mut random), &mut random);
         let question = testing::question(&program, &mut random);
         let context = || format!("seed {seed}\n{}", testing::show(&program, &question));

@@ -8,7 +8,7 @@
 use itertools::Itertools;
 
 use super::blueprint::Blueprint;
-use super::levels::Levels;
+use super::levels::{Choice, Levels};
 use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::id::{Id, IdVec};
 use crate::compile::logic::dependency::Kind;
@@ -42,8 +42,8 @@ impl<'a> Functions<'a> {
     pub fn new(blueprint: &'a Blueprint<'a>, levels: Levels) -> Functions<'a> {
         let (atoms, mut diagrams) = (blueprint.logic.atoms, Diagrams::default());
         let mut of = IdVec::filled(Bdd::FALSE, atoms);
-        for digits in &levels.choices {
-            for (position, value) in digits.values.iter().enumerate() {
+        for Choice { digits, values } in &levels.choices {
+            for (value, position) in values.iter().zip(0..) {
                 value.atom.into_iter().for_each(|atom| of[atom] = digits.equal(&mut diagrams, position));
             }
         }

@@ -1,12 +1,10 @@
 //! Where each variable of a composition lies in its diagrams.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::blueprint::{Blueprint, Variable};
-use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::id::IdVec;
+use crate::compile::digits::Digits;
 use crate::compile::logic::{Root, Source};
 use crate::compile::network::Draw;
 use crate::ground::program::AtomId;
@@ -29,14 +27,13 @@ pub struct Value {
     pub draws: SmallVec<[Draw; 1]>,
 }
 
-/// A choice as a binary number, highest bit first. Numbers past the last value stand for that one too.
-pub struct Digits {
-    pub levels: Range<u32>,
+pub struct Choice {
+    pub digits: Digits,
     pub values: SmallVec<[Value; 2]>,
 }
 
-impl Digits {
-    fn new(root: &Root, first: u32) -> Digits {
+impl Choice {
+    fn new(root: &Root, first: u32) -> Choice {
         let Source::Choice(choice) = root.source else { unreachable!("only a fragment has inputs") };
         let (mut values, mut rest) = (SmallVec::<[Value; 2]>::new(), SmallVec::new());
         for &outcome in &root.outcomes {
@@ -47,33 +44,13 @@ impl Digits {
             }
         }
         values.extend((!rest.is_empty()).then_some(Value { atom: None, draws: rest }));
-        Digits { levels: first..first + values.len().next_power_of_two().trailing_zeros(), values }
-    }
-
-    /// Where the choice has this value.
-    pub fn equal(&self, diagrams: &mut Diagrams, value: usize) -> Bdd {
-        let larger = Bdd::constant(value + 1 == self.values.len());
-        self.levels.clone().rev().enumerate().fold(Bdd::TRUE, |rest, (place, level)| {
-            let (low, high) = if value >> place & 1 == 1 { (Bdd::FALSE, rest) } else { (rest, larger) };
-            diagrams.branch(level, low, high)
-        })
-    }
-
-    /// `f` where the choice has this value. No variable of `f` lies above it.
-    pub fn given(&self, diagrams: &Diagrams, mut f: Bdd, value: usize) -> Bdd {
-        loop {
-            let node = diagrams.node(f);
-            if node.level >= self.levels.end {
-                return f;
-            }
-            f = if value >> (self.levels.end - 1 - node.level) & 1 == 1 { node.high } else { node.low };
-        }
+        Choice { digits: Digits::new(first, values.len() as u32), values }
     }
 }
 
 pub struct Levels {
     /// From the root down.
-    pub choices: Vec<Digits>,
+    pub choices: Vec<Choice>,
     pub guesses: IdVec<AtomId, Option<u32>>,
     /// The levels that stand for the query's value and for the evidence's, below all others.
     pub query: u32,
@@ -91,9 +68,9 @@ impl Levels {
             match variable {
                 Variable::Guess(atom) => (guesses[atom], next) = (Some(next), next + 1),
                 Variable::Root(root) => {
-                    let digits = Digits::new(&logic.roots[root], next);
-                    next = digits.levels.end;
-                    choices.push(digits);
+                    let choice = Choice::new(&logic.roots[root], next);
+                    next = choice.digits.levels.end;
+                    choices.push(choice);
                 }
             }
         }

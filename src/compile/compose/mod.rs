@@ -66,14 +66,14 @@ impl<'a> Composition<'a> {
         let (turn, done) = (round.shortened(self.share()), self.work() - self.pairs);
         let Functions { diagrams, levels, answers, .. } = &self.functions;
         let unfolding = self.unfolding.get_or_insert_with(|| Unfolding::new(answers));
-        for digits in &levels.choices[self.drawn..] {
-            let pairs = unfolding.rows.len() * digits.values.len();
+        for choice in &levels.choices[self.drawn..] {
+            let pairs = unfolding.rows.len() * choice.values.len();
             if !turn.allows(done + self.pairs + pairs as u64)? {
                 break;
             }
             unfolding.tape.check_room(pairs)?;
             round.budget.reserve(24.0 * pairs as f64, || "the next table".to_owned())?;
-            unfolding.draw(diagrams, digits);
+            unfolding.draw(diagrams, choice);
             (self.drawn, self.pairs) = (self.drawn + 1, self.pairs + pairs as u64);
         }
         Ok(())

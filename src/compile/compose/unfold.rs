@@ -6,7 +6,7 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::levels::{Digits, Value};
+use super::levels::{Choice, Value};
 use crate::base::diagram::{Bdd, Diagrams};
 use crate::compile::evaluate::tape::{Mark, Product, Tape};
 
@@ -33,22 +33,22 @@ impl Unfolding {
     }
 
     /// A choice that no row reads is passed over, since its probabilities sum to 1.
-    pub fn draw(&mut self, diagrams: &Diagrams, digits: &Digits) {
+    pub fn draw(&mut self, diagrams: &Diagrams, Choice { digits, values }: &Choice) {
         if self.rows.iter().all(|&row| diagrams.node(row).level >= digits.levels.end) {
             return;
         }
-        for (Value { draws, .. }, cell) in digits.values.iter().zip(self.tape.cells..) {
+        for (Value { draws, .. }, cell) in values.iter().zip(self.tape.cells..) {
             draws.iter().for_each(|&draw| self.tape.add_term(cell, &[draw]));
         }
-        self.step(digits.values.len() as u32, |row, value| digits.given(diagrams, row, value));
+        self.step(digits.values, |row, value| digits.given(diagrams, row, value));
     }
 
     /// Joins the rows with a leaf whose terms were just added. Rows without a stable model are dropped.
-    fn step(&mut self, values: u32, given: impl Fn(Bdd, usize) -> Bdd) {
+    fn step(&mut self, values: u32, given: impl Fn(Bdd, u32) -> Bdd) {
         let leaf = self.tape.end_leaf(values);
         let mut rows = IndexSet::with_capacity_and_hasher(self.rows.len(), FxBuildHasher);
         for (&row, left) in self.rows.iter().zip(self.cells.clone()) {
-            for (value, right) in leaf.clone().enumerate() {
+            for (right, value) in leaf.clone().zip(0..) {
                 let rest = given(row, value);
                 if rest != Bdd::FALSE {
                     let output = self.tape.cells + rows.insert_full(rest).0 as u32;

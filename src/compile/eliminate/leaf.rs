@@ -68,13 +68,13 @@ impl Leaves<'_> {
                 let holds = at_least(&mut self.families.diagrams, terms, *bound);
                 self.equal(*output, holds, columns)
             }
-            Factor::Count { .. } => unreachable!("planning has cut it into links"),
-            Factor::Link { before, term, after, next } => {
-                let holds = self.test(*term, columns);
-                let guesses = self.by_value(*before, columns, &mut |this, value| {
-                    let Some(pair) = next.get(value as usize) else { return Bdd::FALSE };
-                    let [otherwise, then] = pair.map(|sum| this.exactly(*after, sum));
-                    this.families.diagrams.if_then_else(holds, then, otherwise)
+            Factor::Count { .. } | Factor::Dense { .. } => unreachable!("planning has cut it into links"),
+            Factor::Link { before, input, after, next } => {
+                let (values, after) = (self.network.sorts[*input].values(), self.layout.digits(self.network, *after));
+                let guesses = self.by_value(*before, columns, &mut |this, state| {
+                    this.by_value(*input, columns, &mut |this, value| {
+                        after.equal(&mut this.families.diagrams, next[(state * values + value) as usize])
+                    })
                 });
                 self.families.of([Member { guesses, ..Member::ANY }])
             }
@@ -115,22 +115,8 @@ impl Leaves<'_> {
         if sort.is_column() {
             return case(self, columns.iter().find(|(column, _)| *column == var).map_or(0, |&(_, value)| value));
         }
-        let mut cases: SmallVec<[Bdd; 2]> = (0..1 << sort.bits()).map(|value| case(self, value)).collect();
-        let diagrams = &mut self.families.diagrams;
-        for level in self.layout.levels(self.network, var).rev() {
-            let bit = diagrams.literal(level, true);
-            cases = cases.chunks(2).map(|pair| diagrams.if_then_else(bit, pair[1], pair[0])).collect();
-        }
-        cases[0]
-    }
-
-    /// That a guess has this value.
-    fn exactly(&mut self, guess: Var, value: u32) -> Bdd {
-        let levels = self.layout.levels(self.network, guess).rev().enumerate();
-        levels.fold(Bdd::TRUE, |rest, (place, level)| {
-            let (low, high) = if value >> place & 1 == 1 { (Bdd::FALSE, rest) } else { (rest, Bdd::FALSE) };
-            self.families.diagrams.branch(level, low, high)
-        })
+        let cases: SmallVec<[Bdd; 2]> = (0..sort.values()).map(|value| case(self, value)).collect();
+        self.layout.digits(self.network, var).select(&mut self.families.diagrams, &cases)
     }
 
     fn all(&mut self, tests: &[Test], columns: &Assignment) -> Bdd {

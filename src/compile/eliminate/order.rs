@@ -14,6 +14,8 @@ use crate::base::graph::Lists;
 
 /// Past this degree a vertex is ranked by its degree alone, since counting its fill is quadratic.
 const COUNTED: u32 = 48;
+/// The pairs, for each edge, that min-fill may always look at.
+const LEAST_PAIRS: u64 = 64;
 /// Once every vertex has this degree, no order will do, and the rest is ordered without fill.
 const HOPELESS: u32 = 300;
 
@@ -36,6 +38,8 @@ pub struct Graph {
     pinned: Vec<bool>,
     gone: Vec<bool>,
     order: Vec<u32>,
+    /// The pairs of neighbours that min-fill may still look at.
+    pairs_left: u64,
 }
 
 impl Graph {
@@ -49,6 +53,7 @@ impl Graph {
             pinned: vec![false; size],
             gone: vec![false; size],
             order: Vec::with_capacity(size),
+            pairs_left: 0,
         };
         pinned.into_iter().for_each(|vertex| graph.pinned[vertex as usize] = true);
         for [&a, &b] in cliques.iter().flat_map(|clique| clique.iter().array_combinations()) {
@@ -57,8 +62,9 @@ impl Graph {
         graph
     }
 
-    /// Every vertex, with the pinned ones last.
-    pub fn order(mut self, heuristic: Heuristic, budget: &Budget) -> Result<Vec<u32>> {
+    /// Every vertex, with the pinned ones last. Those that are left after this much work are ordered without fill.
+    pub fn order(mut self, heuristic: Heuristic, work: u64, budget: &Budget) -> Result<Vec<u32>> {
+        self.pairs_left = work.saturating_add(LEAST_PAIRS * self.edges.len() as u64);
         match heuristic {
             Heuristic::MinFill { seed } => self.min_fill(seed, HOPELESS, budget)?,
             Heuristic::Sweep { greedy } => {
@@ -105,6 +111,7 @@ impl Graph {
         if self.degree[vertex as usize] > COUNTED {
             return (u32::MAX, self.degree[vertex as usize], noise);
         }
+        self.spend(vertex);
         let (around, weight) = (self.around(vertex), |vertex: &u32| self.weight[*vertex as usize]);
         let missing = around.iter().array_combinations().filter(|&[&a, &b]| !self.adjacent(a, b));
         let fill: u32 = missing.map(|[a, b]| weight(a) * weight(b)).sum();
@@ -115,7 +122,7 @@ impl Graph {
     fn min_fill(&mut self, seed: u64, most: u32, budget: &Budget) -> Result<()> {
         let mut scores = vec![None; self.gone.len()];
         let (mut queue, mut stale) = (BinaryHeap::new(), self.vertices().collect_vec());
-        loop {
+        while self.pairs_left > 0 {
             stale.sort_unstable();
             stale.dedup();
             for vertex in stale.drain(..) {
@@ -133,10 +140,16 @@ impl Graph {
                 budget.check()?;
             }
         }
+        Ok(())
+    }
+
+    fn spend(&mut self, vertex: u32) {
+        self.pairs_left = self.pairs_left.saturating_sub(u64::from(self.degree[vertex as usize]).pow(2) / 2);
     }
 
     /// Adds to `stale` the vertices whose score changes.
     fn eliminate(&mut self, vertex: u32, stale: &mut Vec<u32>) {
+        self.spend(vertex);
         let around = self.around(vertex);
         self.gone[vertex as usize] = true;
         self.order.push(vertex);

@@ -41,23 +41,24 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// Nothing if some table has more columns than fit in a key.
+    /// Nothing if some table has more columns than fit in a key. Ordering takes little more than `work`.
     pub fn new(
         network: &'a Network,
         heuristic: Heuristic,
         searched: &FxHashSet<ChoiceId>,
+        work: u64,
         budget: &Budget,
     ) -> Result<Option<Plan<'a>>> {
         let mut network = Cow::Borrowed(network);
         if network.has_wide_factors() {
             let mut position = vec![0; network.sorts.len()];
-            order(&network, heuristic, budget)?
+            order(&network, heuristic, work, budget)?
                 .into_iter()
                 .zip(0..)
                 .for_each(|(var, place)| position[var.index()] = place);
             network.to_mut().chain(&position);
         }
-        let order = order(&network, heuristic, budget)?;
+        let order = order(&network, heuristic, work, budget)?;
         let Some(mut tree) = Tree::of_order(&network, order.into_iter()) else { return Ok(None) };
         if !searched.is_empty() {
             tree = straighten(&tree, searched);
@@ -68,7 +69,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn order(network: &Network, heuristic: Heuristic, budget: &Budget) -> Result<Vec<Var>> {
+fn order(network: &Network, heuristic: Heuristic, work: u64, budget: &Budget) -> Result<Vec<Var>> {
     let (cliques, vertices) = network.cliques();
     let weight = |vertex| match network.sorts.get(vertex) {
         Some(&Sort::Column { values }) => (4.0 * f64::from(values).log2()) as u32,
@@ -76,7 +77,7 @@ fn order(network: &Network, heuristic: Heuristic, budget: &Budget) -> Result<Vec
         None => 4,
     };
     let graph = Graph::new(&cliques, (0..vertices).map(weight).collect(), network.pinned.iter().map(|var| var.0));
-    let order = depth_first(&graph.order(heuristic, budget)?, &cliques);
+    let order = depth_first(&graph.order(heuristic, work, budget)?, &cliques);
     Ok(order.into_iter().map(Var).filter(|var| var.index() < network.sorts.len()).collect())
 }
 

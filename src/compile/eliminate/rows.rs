@@ -24,7 +24,8 @@ enum Index {
     Distinct,
     /// Rows have only columns: for each key, one more than its row's position, or 0.
     Dense(Vec<u32>),
-    Hashed(HashTable<u32>),
+    /// Each position with its row's hash, so that growing reads no row.
+    Hashed(HashTable<(u32, u32)>),
 }
 
 /// Distinct rows, in the order of their arrival.
@@ -65,11 +66,9 @@ impl RowSet {
                 *slot - 1
             }
             Index::Hashed(table) => {
-                let rehash = |&other: &u32| FxBuildHasher.hash_one(rows[other as usize]);
-                *table
-                    .entry(FxBuildHasher.hash_one(row), |&other| rows[other as usize] == row, rehash)
-                    .or_insert(fresh)
-                    .get()
+                let (hash, spread) = (FxBuildHasher.hash_one(row) as u32, |hash| u64::from(hash) * (1 << 32 | 1));
+                let same = |&(other, its): &(u32, u32)| its == hash && rows[other as usize] == row;
+                table.entry(spread(hash), same, |&(_, its)| spread(its)).or_insert((fresh, hash)).get().0
             }
         };
         if position == fresh {

@@ -4,10 +4,12 @@ pub mod dependency;
 mod guesses;
 mod normalize;
 mod simplify;
+mod slice;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use self::slice::Slicer;
 use super::labels::Labels;
 use crate::base::formula::Formula;
 use crate::ground::fragment::Fragment;
@@ -120,11 +122,6 @@ impl Logic {
         let head = self.fresh_atom();
         self.rules.extend(bodies.into_iter().map(|body| Rule::new([head], body, None)));
         head.into()
-    }
-
-    /// The literals that are asked about, observed or assumed.
-    fn watched(&mut self) -> impl Iterator<Item = &mut Literal> {
-        self.outputs.iter_mut().chain(&mut self.evidence).chain(&mut self.assumed)
     }
 }
 

@@ -3,10 +3,9 @@
 use std::mem::take;
 
 use super::dependency::{Dependencies, Kind};
-use super::{Logic, NEVER, Source, constant, is_normal, renamed};
+use super::{Logic, NEVER, constant, is_normal};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::reachable;
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::{AtomId, Literal, Rule};
 
@@ -37,32 +36,6 @@ impl Logic {
         self.slice();
         // A positive loop may have come apart.
         self.shift();
-    }
-
-    /// Keeps what lies below the question or below something that can remove a stable model.
-    /// The rest extends every stable model of this part in at least one way.
-    pub fn slice(&mut self) {
-        let dependencies = Dependencies::new(self);
-        let asked = self.outputs.iter().chain(&self.evidence).map(|literal| literal.atom());
-        let roots = asked.chain(dependencies.constraining(self)).chain([NEVER]).map(|atom| atom.0);
-        let kept = reachable(&dependencies.graph, roots);
-        let mut numbers: IdVec<AtomId, AtomId> = IdVec::filled(NEVER, self.atoms);
-        self.atoms = 0;
-        for atom in numbers.ids().filter(|atom| kept[atom.index()]) {
-            numbers[atom] = self.fresh_atom();
-        }
-        let rules = take(&mut self.rules).into_iter().filter_map(|mut rule| {
-            let constraint = rule.head.is_empty() && !rule.optional;
-            rule.head.retain(|head| kept[head.index()]);
-            (constraint || !rule.head.is_empty()).then(|| renamed(rule, |atom| numbers[atom]))
-        });
-        self.rules = rules.collect();
-        self.roots.retain_mut(|root| {
-            root.atoms.retain(|(atom, _)| kept[atom.index()]);
-            root.atoms.iter_mut().for_each(|(atom, _)| *atom = numbers[*atom]);
-            !root.atoms.is_empty() || matches!(root.source, Source::Input(_))
-        });
-        self.watched().for_each(|literal| *literal = Literal::new(numbers[literal.atom()], literal.is_positive()));
     }
 
     /// Splits conjunctions that must hold, and assumes the evidence that no guess can change: a total

@@ -18,7 +18,7 @@ impl Factor {
     pub fn is_wide(&self) -> bool {
         match self {
             Factor::Gate { .. } | Factor::Clause { .. } => self.scope().len() > NARROW,
-            Factor::Count { .. } => true,
+            Factor::Count { .. } | Factor::Dense { .. } => true,
             _ => false,
         }
     }
@@ -73,17 +73,11 @@ impl Network {
         for factor in take(&mut self.factors) {
             let narrow = match factor {
                 _ if !factor.is_wide() => factor,
-                Factor::Gate { output, mut any } => {
-                    any.sort_by_cached_key(|conjunction| conjunction.iter().map(|test| place(test.var)).min());
-                    let mut link: Vec<Conjunction> = Vec::new();
-                    for conjunction in any {
-                        if link.len() == 2 {
-                            link = vec![smallvec![self.gate(link)]];
-                        }
-                        link.push(self.shortened(conjunction, SHORT, place));
-                    }
-                    Factor::Gate { output, any: link }
-                }
+                Factor::Gate { output, any } => Factor::Gate { output, any: self.paired(any, place) },
+                Factor::Dense { output, any } => Factor::Gate {
+                    output,
+                    any: self.read_in_turn(&any, place).unwrap_or_else(|| self.paired(any, place)),
+                },
                 Factor::Clause { within, condition, mut body, head } => {
                     body.sort_by_key(|&var| std::cmp::Reverse(place(var)));
                     while body.len() > 2 {
@@ -107,6 +101,19 @@ impl Network {
             };
             self.factors.push(narrow);
         }
+    }
+
+    /// The same disjunction as the last of a chain of gates, each of which adds one conjunction.
+    fn paired(&mut self, mut any: Vec<Conjunction>, place: impl Fn(Var) -> u32 + Copy) -> Vec<Conjunction> {
+        any.sort_by_cached_key(|conjunction| conjunction.iter().map(|test| place(test.var)).min());
+        let mut link: Vec<Conjunction> = Vec::new();
+        for conjunction in any {
+            if link.len() == 2 {
+                link = vec![smallvec![self.gate(link)]];
+            }
+            link.push(self.shortened(conjunction, SHORT, place));
+        }
+        link
     }
 
     fn shortened(&mut self, mut tests: Conjunction, most: usize, place: impl Fn(Var) -> u32) -> Conjunction {

@@ -5,13 +5,15 @@
 //! the models of a positive loop's reduct.
 
 mod chain;
-mod count;
 pub mod encode;
+mod links;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::digits::Digits;
+use crate::base::diagram::{Bdd, Diagrams};
 use crate::base::graph::{Components, Lists};
 use crate::base::id::{IdVec, id};
 use crate::ground::program::ChoiceId;
@@ -124,12 +126,17 @@ pub enum Factor {
         terms: Vec<(Test, i64)>,
         bounds: Vec<i64>,
     },
-    /// A link of a count over guesses. For each value of `before`, `next` has that of `after` when `term` fails and holds.
+    /// A gate that planning cuts into links, each of which reads one of its variables.
+    Dense {
+        output: Test,
+        any: Vec<Conjunction>,
+    },
+    /// A link over guesses. `next` has the value of `after` for each value of `before` and of `input` in turn.
     Link {
         before: Var,
-        term: Test,
+        input: Var,
         after: Var,
-        next: Vec<[u32; 2]>,
+        next: Vec<u32>,
     },
     /// A rule of the positive loop `within`, which is in the reduct when `condition` holds.
     Clause {
@@ -161,8 +168,10 @@ impl Factor {
     pub fn scope(&self) -> SmallVec<[Var; 6]> {
         let mut scope: SmallVec<[Var; 6]> = match self {
             Factor::Table(table) => table.columns[..].into(),
-            Factor::Gate { output, any } => any.iter().flatten().chain([output]).map(|test| test.var).collect(),
-            Factor::Link { before, term, after, .. } => [*before, term.var, *after][..].into(),
+            Factor::Gate { output, any } | Factor::Dense { output, any } => {
+                any.iter().flatten().chain([output]).map(|test| test.var).collect()
+            }
+            Factor::Link { before, input, after, .. } => [*before, *input, *after][..].into(),
             Factor::Threshold { hub, terms, .. } | Factor::Count { output: hub, terms, .. } => {
                 terms.iter().map(|(test, _)| test.var).chain([*hub]).collect()
             }
@@ -218,6 +227,13 @@ impl Default for Network {
 impl Network {
     pub fn passes(&self, test: Test, value: u32) -> bool {
         self.sets[test.set as usize].binary_search(&value).is_ok() == test.positive
+    }
+
+    /// Where a test passes, with its variable at these digits.
+    pub fn diagram(&self, test: Test, digits: &Digits, diagrams: &mut Diagrams) -> Bdd {
+        let cases: SmallVec<[Bdd; 2]> =
+            (0..digits.values).map(|value| Bdd::constant(self.passes(test, value))).collect();
+        digits.select(diagrams, &cases)
     }
 
     /// The part of the network that each factor lies in. Parts share no variable.

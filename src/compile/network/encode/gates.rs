@@ -153,6 +153,9 @@ impl<'a> Encoder<'a> {
     }
 
     pub(super) fn define(&mut self, output: Test, mut any: Vec<Conjunction>) {
+        if self.network.is_dense(&any) {
+            return self.network.factors.push(Factor::Dense { output, any });
+        }
         if output == Test::constant(false) && any.len() != 1 {
             return any.into_iter().for_each(|one| self.define(output, vec![one]));
         }

@@ -53,7 +53,9 @@ impl Node<'_> {
         let read = self.rules.iter().flat_map(|(_, body)| body).map(|test| test.var);
         let parents: Vec<Var> = read.filter(|var| !self.private.contains_key(var)).sorted_unstable().dedup().collect();
         let contexts: f64 = parents.iter().map(|&var| f64::from(self.network.sorts[var].values())).product();
-        let mut walk = Walk { entries_left: 6 * self.rules.len() + 8, ..Walk::default() };
+        // A table over few parents makes the graph no wider than gates would.
+        let per_rule = if parents.len() <= 3 { 32 } else { 6 };
+        let mut walk = Walk { entries_left: per_rule * self.rules.len() + 8, ..Walk::default() };
         if contexts > walk.entries_left as f64 {
             return None;
         }
