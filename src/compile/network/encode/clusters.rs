@@ -2,7 +2,7 @@
 //! disjunctions, and atoms that are functions of the same variables.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::base::graph::{Components, Lists};
@@ -18,6 +18,19 @@ pub enum Cluster {
         private: Vec<usize>,
     },
     Stratum(usize),
+}
+
+impl Cluster {
+    /// Adds its atoms to those that are encoded, and says whether all that they read is among those.
+    pub fn is_ready(&self, dependencies: &Dependencies, encoded: &mut FxHashSet<u32>) -> bool {
+        let atoms = match self {
+            Cluster::Node { atoms, .. } => atoms.iter().map(|atom| atom.0).collect(),
+            Cluster::Stratum(stratum) => dependencies.strata.members[*stratum].to_vec(),
+        };
+        encoded.extend(&atoms);
+        let mut read = atoms.iter().flat_map(|&atom| &dependencies.graph[atom as usize]);
+        read.all(|atom| encoded.contains(atom) || dependencies.rules[*atom as usize].is_empty())
+    }
 }
 
 /// The atoms that head rules, in an order that puts each after those it reads.
@@ -41,35 +54,38 @@ pub fn clusters(logic: &Logic, dependencies: &Dependencies) -> Vec<Cluster> {
     for root in &logic.roots {
         root.atoms.iter().for_each(|(atom, _)| variable[atom.index()] = root.atoms[0].0.index());
     }
-    let (mut clusters, mut by_parents) = (Vec::new(), FxHashMap::default());
+    // Each cluster stands with its turn. Roots have turn 0, and clusters with the same turn keep their order.
+    let (mut clusters, mut by_parents): (Vec<(usize, Cluster)>, FxHashMap<_, _>) = Default::default();
+    let mut turns = vec![0; logic.atoms];
     for (component, members) in tied.members.iter().enumerate() {
         let below = || members.iter().flat_map(|&atom| &dependencies.graph[atom as usize]).map(|&atom| atom as usize);
-        let atoms = members.iter().map(|&atom| AtomId(atom));
+        let (atoms, mut position) = (members.iter().map(|&atom| AtomId(atom)), clusters.len());
         if dependencies.rules[members[0] as usize].is_empty() {
             continue;
         }
         if !simple[AtomId(members[0])] || below().any(|atom| tied.of[atom] as usize == component) {
-            clusters.extend(atoms.map(|atom| dependencies.stratum(atom)).sorted().dedup().map(Cluster::Stratum));
+            let strata = atoms.map(|atom| dependencies.stratum(atom)).sorted().dedup();
+            clusters.extend(strata.map(|stratum| (position + 1, Cluster::Stratum(stratum))));
+            members.iter().for_each(|&atom| turns[atom as usize] = position + 1);
             continue;
         }
-        let mut position = clusters.len();
-        if owned[component].is_empty() {
-            let parents: SmallVec<[usize; 4]> = below().map(|atom| variable[atom]).sorted().dedup().collect();
-            // A function of one variable is a test on it, and no new variable.
-            if let (&[parent], &[atom]) = (&parents[..], members) {
-                variable[atom as usize] = parent;
-                clusters.push(Cluster::Node { atoms: atoms.collect(), private: Vec::new() });
-                continue;
+        let parents = || below().map(|atom| variable[atom]).sorted().dedup().collect::<SmallVec<[usize; 4]>>();
+        let (own, turn) = match owned[component].is_empty().then(parents) {
+            // A function of one variable is a test on it. It must be ready whenever that variable is.
+            Some(parents) if parents.len() == 1 => (parents[0], below().map(|atom| turns[atom]).max().unwrap_or(0)),
+            parents => {
+                position = parents.map_or(position, |parents| *by_parents.entry(parents).or_insert(position));
+                (logic.atoms + position, position + 1)
             }
-            position = *by_parents.entry(parents).or_insert(position);
-        }
+        };
         match clusters.get_mut(position) {
-            Some(Cluster::Node { atoms: known, .. }) => known.extend(atoms),
-            _ => clusters.push(Cluster::Node { atoms: atoms.collect(), private: owned[component].to_vec() }),
+            Some((_, Cluster::Node { atoms: known, .. })) => known.extend(atoms),
+            _ => clusters.push((turn, Cluster::Node { atoms: atoms.collect(), private: owned[component].to_vec() })),
         }
-        members.iter().for_each(|&atom| variable[atom as usize] = logic.atoms + position);
+        members.iter().for_each(|&atom| (variable[atom as usize], turns[atom as usize]) = (own, turn));
     }
-    clusters
+    clusters.sort_by_key(|&(turn, _)| turn);
+    clusters.into_iter().map(|(_, cluster)| cluster).collect()
 }
 
 /// For each root, the heads that read it, if it is a choice and each of its atoms has one simple reader.

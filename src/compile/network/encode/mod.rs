@@ -127,8 +127,10 @@ impl<'a> Encoder<'a> {
         let logic = self.logic;
         logic.assumed.iter().for_each(|literal| self.assumed[literal.atom()] = Some(literal.is_positive()));
         logic.roots.iter().for_each(|root| self.root(root));
+        let mut encoded = FxHashSet::default();
         for cluster in clusters(logic, self.dependencies) {
             budget.check()?;
+            debug_assert!(cluster.is_ready(self.dependencies, &mut encoded), "a cluster comes before what it reads");
             match cluster {
                 Cluster::Stratum(stratum) => self.stratum(stratum),
                 Cluster::Node { atoms, private } if atoms.len() == 1 && private.is_empty() && self.fold(atoms[0]) => {}
