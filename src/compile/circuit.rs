@@ -5,9 +5,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compose::Blueprint;
 use super::end::{End, Side};
+use super::evaluate::point::Point;
 use super::evaluate::search::{Depth, Least, Search, Sum};
+use super::evaluate::spine::Spine;
 use super::evaluate::tape::{Mark, Tape, total};
-use super::evaluate::weight::{Real, Weight, Wide};
+use super::evaluate::weight::{Real, Residue, Weight, Wide};
 use super::labels::Labels;
 use super::layout::PROBED;
 use super::logic::Logic;
@@ -35,6 +37,8 @@ pub struct Circuit {
     /// Whether each query is a marginal, which is read off the unprobed cells.
     marginal: Vec<bool>,
     roles: Vec<Roles>,
+    /// Whether anything can remove a stable model.
+    is_constrained: bool,
     pub work: u64,
 }
 
@@ -51,16 +55,16 @@ impl Circuit {
         if searched.is_empty()
             && let Some(done) = race.sprint()?
         {
-            return Ok(Some(Circuit::of(done, logic, roles)));
+            return Ok(Some(Circuit::of(done, logic, &dependencies, roles)));
         }
         let network = encode::for_queries(logic, &dependencies, &searched, budget)?;
         if !searched.is_empty() {
             set_aside(&mut roles, &network);
         }
-        Ok(race.run(&network, &searched)?.map(|done| Circuit::of(done, logic, roles)))
+        Ok(race.run(&network, &searched)?.map(|done| Circuit::of(done, logic, &dependencies, roles)))
     }
 
-    fn of(done: Finished, logic: &Logic, roles: Vec<Roles>) -> Circuit {
+    fn of(done: Finished, logic: &Logic, dependencies: &Dependencies, roles: Vec<Roles>) -> Circuit {
         let (mut probed, mut unprobed): (Masses<Vec<u32>>, [Vec<u32>; 2]) = Default::default();
         for &(cell, key, models) in &done.rows {
             let split = |models, var| <[Bdd; 2]>::from(done.diagrams.cofactors(models, done.layout.level[var]));
@@ -75,12 +79,25 @@ impl Circuit {
         }
         let mut marginal = vec![false; logic.outputs.len()];
         done.marginals.iter().for_each(|&query| marginal[query as usize] = true);
-        Circuit { tape: done.tape, probed, unprobed, marginal, roles, work: done.work }
+        let is_constrained =
+            logic.rules.iter().any(|rule| rule.head.is_empty()) || dependencies.constraining(logic).next().is_some();
+        Circuit { tape: done.tape, probed, unprobed, marginal, roles, is_constrained, work: done.work }
     }
 
     /// The cells of the total choices that have a stable model, when the one query is the constant true.
     pub fn consistent(&self) -> &[u32] {
         if self.marginal[0] { &self.unprobed[1] } else { &self.probed[1] }
+    }
+
+    /// Whether every total choice has a stable model, if there is no evidence: one in which the first query
+    /// fails, or only such in which it holds.
+    pub fn is_consistent(&self, labels: &Labels, budget: &Budget) -> Result<bool> {
+        if !self.is_constrained {
+            return Ok(true);
+        }
+        let point = Point::new(&self.tape, labels);
+        let [always, _, _, not_always] = self.masses_of(0, &self.tape.inputs(|draw| point.weight(draw)), budget)?;
+        Ok(Residue::sum([always, not_always].iter()) == Residue::unit())
     }
 
     /// For each of these sides, the bound of every query.
@@ -150,7 +167,7 @@ impl Circuit {
         let others = self.tape.marks.iter().filter(|mark| mark.query as usize != query);
         others.for_each(|mark| cells[mark.cell as usize] = R::nothing());
         self.tape.forward(&mut cells, budget)?;
-        Ok(Search::new(&self.tape, cells, sums, labels, free, weight))
+        Ok(Search::new(Spine::new(&self.tape, &cells, labels, free, weight), cells, sums))
     }
 
     /// The masses of one query, from forward passes in which the marks that do not count for it are emptied.

@@ -1,19 +1,15 @@
-//! Whether every total choice has a stable model, decided without rounding.
-//!
-//! The mass of the total choices that have one is a polynomial in the probabilities, and it is the
-//! constant 1 exactly when all have. At a random point modulo a prime near 2^61, any other polynomial
-//! of degree n gives 1 with a chance of at most n / 2^61.
+//! Whether every total choice has a stable model, and if not, their mass and one of them.
 
 use itertools::Itertools;
-use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 
 use super::circuit::Circuit;
 use super::end::{End, Side, enclose};
+use super::evaluate::point::Point;
 use super::evaluate::search::{Depth, Least, Sum};
-use super::evaluate::tape::{Tape, total};
+use super::evaluate::tape::total;
 use super::evaluate::weight::{Real, Residue, Weight, Wide};
-use super::labels::{Labels, Polytope};
+use super::labels::Labels;
 use super::logic::{Logic, constant};
 use super::network::Draw;
 use super::race::Effort;
@@ -26,44 +22,6 @@ use crate::ground::question::{Bounds, Inconsistency};
 
 /// A smaller inconsistent mass would lose digits when it is found as 1 less the consistent one.
 const SMALL_MASS: f64 = 1e-4;
-
-/// Random weights for the outcomes of each choice of a tape, which sum to 1 over its possible outcomes.
-#[derive(Clone)]
-pub struct Point(FxHashMap<ChoiceId, Vec<Residue>>);
-
-impl Point {
-    pub fn new(tape: &Tape, labels: &Labels) -> Point {
-        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0);
-        let mut weights = |polytope: &Polytope| {
-            let (mut weights, possible) =
-                (vec![Residue::nothing(); polytope.exact[0].len()], polytope.support().collect_vec());
-            weights[possible[0]] = Residue::unit();
-            for &outcome in &possible[1..] {
-                weights[outcome] = Residue::new(random.random());
-                weights[possible[0]] = weights[possible[0]].minus(weights[outcome]);
-            }
-            weights
-        };
-        let choices = tape.draws.iter().flatten().map(|draw| draw.choice).unique();
-        Point(choices.map(|choice| (choice, weights(labels.of(choice)))).collect())
-    }
-
-    pub fn evaluate(&self, tape: &Tape, budget: &Budget) -> Result<Vec<Residue>> {
-        let mut cells = tape.inputs(|draw| self.weight(draw));
-        tape.forward(&mut cells, budget)?;
-        Ok(cells)
-    }
-
-    fn weight(&self, draw: Draw) -> Residue {
-        self.0[&draw.choice][draw.outcome as usize]
-    }
-
-    fn fix(&mut self, choice: ChoiceId, outcome: usize) {
-        for (other, weight) in self.0.get_mut(&choice).into_iter().flatten().enumerate() {
-            *weight = Residue::new((other == outcome).into());
-        }
-    }
-}
 
 pub struct Consistency {
     logic: Logic,

@@ -36,7 +36,7 @@ pub use tabulate::tabulate;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
-use crate::ground::program::GroundProgram;
+use crate::ground::program::{GroundProgram, Rule};
 use crate::ground::question::{Answer, Inconsistency, Question};
 
 pub fn answer(
@@ -47,8 +47,9 @@ pub fn answer(
     budget: &Budget,
 ) -> Result<Answer> {
     let labels = Labels::new(program)?;
-    Queries::new(Logic::of_question(program, question, &labels), &labels, effort, budget)?
-        .answer(&labels, exact, budget)
+    let queries = Queries::new(Logic::of_question(program, question, &labels), &labels, effort, budget)?;
+    let proves_consistency = question.evidence == Formula::TRUE && queries.is_consistent(&labels, budget)?;
+    Ok(Answer { proves_consistency, ..queries.answer(&labels, exact, budget)? })
 }
 
 pub fn inconsistency(
@@ -57,9 +58,7 @@ pub fn inconsistency(
     effort: Effort,
     budget: &Budget,
 ) -> Result<Option<Inconsistency>> {
-    let may_conflict = |rule: &crate::ground::program::Rule| {
-        rule.head.is_empty() || rule.body.iter().any(|literal| !literal.is_positive())
-    };
+    let may_conflict = |rule: &Rule| rule.head.is_empty() || rule.body.iter().any(|literal| !literal.is_positive());
     if !program.rules.iter().any(may_conflict) {
         return Ok(None);
     }

@@ -95,7 +95,15 @@ impl Queries {
             pairs().any(|(lower, upper)| [lower, upper].iter().all(|end| !end.contested && end.outer.is_none()));
         let bounds = pairs().map(|(lower, upper)| enclose(lower, upper)).take(self.count);
         let stopped = stopped.filter(|_| groups.iter().flatten().flatten().any(|end| end.outer.is_some()));
-        Ok(Answer { bounds: (!impossible).then(|| bounds.collect()), stopped })
+        Ok(Answer { bounds: (!impossible).then(|| bounds.collect()), stopped, proves_consistency: false })
+    }
+
+    /// Whether every total choice has a stable model. The question must have no evidence.
+    pub fn is_consistent(&self, labels: &Labels, budget: &Budget) -> Result<bool> {
+        match &self.groups[0] {
+            Group::Shared(circuit) => circuit.is_consistent(labels, budget),
+            Group::Apart(circuits) => circuits[0].is_consistent(labels, budget),
+        }
     }
 }
 

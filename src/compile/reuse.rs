@@ -63,7 +63,7 @@ impl Compiled {
 
     pub fn answer(&self, changes: &Changes, exact: bool, budget: &Budget) -> Result<Answer> {
         if changes.evidence.iter().any(|&literal| changes.evidence.contains(&!literal)) {
-            return Ok(Answer { bounds: None, stopped: None });
+            return Ok(Answer { bounds: None, stopped: None, proves_consistency: false });
         }
         self.queries.answer(&self.labels(changes), exact, budget)
     }

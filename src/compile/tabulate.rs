@@ -5,7 +5,7 @@ use itertools::Itertools;
 use num_traits::ToPrimitive;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::consistency::Point;
+use super::evaluate::point::Point;
 use super::evaluate::weight::{Residue, Weight};
 use super::labels::Labels;
 use super::logic::Logic;

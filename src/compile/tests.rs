@@ -86,6 +86,89 @@ fn answers_are_those_of_enumerate() {
 }
 
 #[test]
+fn composition_and_elimination_agree_past_the_reach_of_enumerate() {
+    for (seed, mut random) in cases(60) {
+        let knobs = Knobs { atoms: 20, rules: 36, choices: 14, intervals: false, ..Knobs::random(&mut random) };
+        let program = program(Knobs { disjunction: false, ..knobs }, &mut random);
+        let question = testing::question(&program, &mut random);
+        let by = |effort| all_exact(&answer(&program, &question, true, effort, &Budget::unlimited()).unwrap());
+        assert_eq!(by(EFFORTS[0]), by(EFFORTS[1]), "seed {seed}\n{}", testing::show(&program, &question));
+    }
+}
+
+/// Multi-valued variables in layers, each a partial function of two earlier ones or a coarser view of one.
+fn layered(random: &mut Random) -> GroundProgram {
+    let (mut program, mut variables) = (GroundProgram::default(), Vec::<Vec<AtomId>>::new());
+    let named = |program: &mut GroundProgram, values| (0..values).map(|_| program.auxiliary_atom()).collect_vec();
+    for _ in 0..random.random_range(2..=5) {
+        let share = Rational::new(1.into(), 4.into());
+        let die = testing::add_choice(&mut program, &vec![[share.clone(), share]; random.random_range(2..=4)], false);
+        let parent = variables.choose(random).unwrap_or(&die).clone();
+        let (joint, view) = (named(&mut program, 4), named(&mut program, 2));
+        for (&face, &value) in die.iter().cartesian_product(&parent) {
+            let head = joint.get(random.random_range(0..5));
+            head.into_iter()
+                .for_each(|&head| _ = program.rules.push(Rule::new([head], [face.into(), value.into()], None)));
+        }
+        for &value in joint.iter().chain(&die).skip(4 * random.random_range(0..2)).take(4) {
+            program.rules.push(Rule::new([view[random.random_range(0..2)]], [value.into()], None));
+        }
+        variables.extend([[&joint[..2], &view[..]].concat(), joint]);
+    }
+    program
+}
+
+#[test]
+fn columns_keep_the_answers_of_layered_variables() {
+    let budget = Budget::unlimited();
+    for (seed, mut random) in cases(150) {
+        let program = layered(&mut random);
+        let question = Question { queries: program.names.ids().map(Formula::Atom).collect(), evidence: Formula::TRUE };
+        let by = |effort| all_exact(&answer(&program, &question, true, effort, &budget).unwrap());
+        assert_eq!(by(EFFORTS[0]), by(EFFORTS[1]), "seed {seed}\n{}", testing::show_program(&program));
+    }
+}
+
+#[test]
+fn a_chain_of_intervals_with_evidence_has_the_bounds_of_enumerate() {
+    let budget = Budget::unlimited();
+    for (seed, mut random) in cases(12) {
+        let mut program = GroundProgram::default();
+        let mut caused = |program: &mut GroundProgram, causes: &[Literal]| {
+            let effect = program.auxiliary_atom();
+            for &cause in causes {
+                let low = random.random_range(0..9);
+                let label = [low, low + random.random_range(0..=2)].map(|end| Rational::new(end.into(), 10.into()));
+                let drawn = testing::add_choice(program, &[label], false)[0];
+                program.rules.push(Rule::new([effect], [cause, drawn.into()], None));
+            }
+            Literal::from(effect)
+        };
+        let always = !Literal::from(program.auxiliary_atom());
+        let first = caused(&mut program, &[always]);
+        let second = caused(&mut program, &[first, !first]);
+        let third = caused(&mut program, &[second, !second]);
+        let signs = [second, third].map(|state| Formula::Atom(caused(&mut program, &[state, !state]).atom()));
+        let question = Question { queries: vec![Formula::Atom(first.atom())], evidence: Formula::And(signs.into()) };
+        let want = enumerate::answer(&program, &question, true, &budget).unwrap();
+        let [rounded, got] =
+            [false, true].map(|exact| answer(&program, &question, exact, EFFORTS[0], &budget).unwrap());
+        assert_eq!(all_exact(&got), all_exact(&want), "seed {seed}");
+        assert!(rounded.bounds.iter().flatten().zip(want.bounds.iter().flatten()).all(|(a, b)| is_close(a, b)));
+    }
+}
+
+#[test]
+fn an_answer_without_evidence_proves_a_consistent_program_so() {
+    for (seed, mut random) in cases(200) {
+        let program = testing::program(Knobs::random(&mut random), &mut random);
+        let question = Question { evidence: Formula::TRUE, ..testing::question(&program, &mut random) };
+        let got = answer(&program, &question, false, EFFORTS[seed as usize % 3], &Budget::unlimited()).unwrap();
+        assert_eq!(got.proves_consistency, oracle::inconsistent_mass(&program).is_none(), "seed {seed}");
+    }
+}
+
+#[test]
 fn inconsistency_has_the_mass_of_the_definition_and_a_true_witness() {
     let budget = Budget::unlimited();
     for (seed, mut random) in cases(400) {

@@ -42,7 +42,7 @@ pub fn answer(program: &GroundProgram, question: &Question, exact: bool, budget:
         Some(bounds(lowers.into_iter().min()?, uppers.into_iter().max()?, exact))
     };
     let bounds = (0..question.queries.len()).map(bounds).collect::<Option<_>>().filter(|_| !possible.is_empty());
-    Ok(Answer { bounds, stopped: None })
+    Ok(Answer { bounds, stopped: None, proves_consistency: false })
 }
 
 /// The lower and upper P(q | e), from the lower and upper P(q, e) and P(not q, e).

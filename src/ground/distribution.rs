@@ -14,6 +14,13 @@ pub type Distribution = Vec<Rational>;
 const MOST_INTERVALS: usize = 16;
 
 impl GroundProgram {
+    /// Whether each outcome of a choice can have positive probability, with "none of them" last.
+    pub fn possible_outcomes(&self, choice: ChoiceId) -> Vec<bool> {
+        let labels = self.outcome_labels(choice);
+        let has_slack = labels.iter().map(|label| &label.low).sum::<Rational>() < Rational::one();
+        labels.iter().map(|label| !if has_slack { &label.high } else { &label.low }.is_zero()).collect()
+    }
+
     /// The vertices of a choice's polytope, in ascending order. A precise choice has one.
     pub fn vertices(&self, choice: ChoiceId) -> Result<Vec<Distribution>> {
         let labels = self.outcome_labels(choice);

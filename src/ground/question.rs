@@ -34,6 +34,8 @@ pub struct Answer {
     pub bounds: Option<Vec<Bounds>>,
     /// The limit that left some bounds with an `inner`.
     pub stopped: Option<Error>,
+    /// Whether the work showed on its way that every total choice has a stable model.
+    pub proves_consistency: bool,
 }
 
 /// The total choices that can have positive probability and have no stable model.

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::class::is_constraint;
 use super::evidence::has_model;
 use super::inconsistency;
-use super::shrink::{minimal_core, possible_outcomes, shrink};
+use super::shrink::{minimal_core, shrink};
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::{Error, Result};
@@ -117,7 +117,7 @@ fn split_witness(program: &GroundProgram, witness: &[AtomId]) -> (Vec<AtomId>, V
     let (mut optional, mut forced) = (Vec::new(), Vec::new());
     for (id, choice) in program.choices.entries() {
         if let Some(drawn) = choice.alternatives.iter().find(|one| witness.contains(&one.atom)) {
-            let may_draw_none = possible_outcomes(program, id).last() == Some(&true);
+            let may_draw_none = program.possible_outcomes(id).last() == Some(&true);
             if may_draw_none { &mut optional } else { &mut forced }.push(drawn.atom);
         }
     }

@@ -1,6 +1,6 @@
 //! Finding the evidence that makes a question impossible.
 
-use super::shrink::{minimal_core, possible_outcomes};
+use super::shrink::minimal_core;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
@@ -42,7 +42,7 @@ pub fn has_model(program: &GroundProgram, budget: &Budget) -> Result<bool> {
 fn free_choices(program: &GroundProgram) -> Vec<Rule> {
     let mut rules = Vec::new();
     for (id, choice) in program.choices.entries() {
-        let possible = possible_outcomes(program, id);
+        let possible = program.possible_outcomes(id);
         let drawable = choice.alternatives.iter().zip(&possible).filter(|&(_, &possible)| possible);
         let atoms: Vec<AtomId> = drawable.map(|(alternative, _)| alternative.atom).collect();
         rules.push(Rule { optional: true, ..Rule::new(atoms.iter().copied(), [], None) });

@@ -1,11 +1,8 @@
 //! Cutting the cause of a failure down to what a message can show.
 
-use num_traits::{One, Zero};
-
 use crate::base::error::Result;
-use crate::base::term::Rational;
 use crate::enumerate::StableModels;
-use crate::ground::program::{ChoiceId, GroundProgram, Literal};
+use crate::ground::program::{GroundProgram, Literal};
 
 /// Drops items while the failure stays, in ever smaller runs, until no single one can go. It makes fewer
 /// tries in a large program, where each is dear: the result then still fails, but may not be minimal.
@@ -47,11 +44,4 @@ pub fn minimal_core(
     // clingo's core can be incomplete when assumptions imply each other.
     let start = if fails(&core)? { core } else { suspects.to_vec() };
     shrink(program, start, fails).map(Some)
-}
-
-/// Whether each outcome of a choice can have positive probability, with "none of them" last.
-pub fn possible_outcomes(program: &GroundProgram, choice: ChoiceId) -> Vec<bool> {
-    let labels = program.outcome_labels(choice);
-    let has_slack = labels.iter().map(|label| &label.low).sum::<Rational>() < Rational::one();
-    labels.iter().map(|label| !if has_slack { &label.high } else { &label.low }.is_zero()).collect()
 }

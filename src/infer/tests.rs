@@ -1,7 +1,6 @@
 use itertools::Itertools;
 
 use super::conflict::Conflict;
-use super::shrink::possible_outcomes;
 use super::*;
 use crate::base::budget::Budget;
 use crate::enumerate;
@@ -25,7 +24,7 @@ fn the_class_bounds_the_number_of_stable_models() {
 fn possible_outcomes_are_those_that_some_vertex_weighs() {
     for (seed, mut random) in cases(200) {
         let program = testing::program(Knobs::ALL, &mut random);
-        let count = |choice| possible_outcomes(&program, choice).into_iter().filter(|&possible| possible).count();
+        let count = |choice| program.possible_outcomes(choice).into_iter().filter(|&possible| possible).count();
         let total: usize = program.choices.ids().map(count).product();
         assert_eq!(total, oracle::total_choices(&program).len(), "seed {seed}");
     }

@@ -121,3 +121,69 @@ fn a_tiny_inconsistent_mass_is_found_and_keeps_its_digits() {
     let result = credal(&[("rare.pl", &program)], "query rare.pl --inconsistent normalize --json").json();
     assert_close(result["inconsistent"][0].as_f64().unwrap() / 0.5e-100, 1.0, 1e-12);
 }
+
+#[test]
+fn choices_that_all_meet_in_one_rule_need_no_narrow_order() {
+    let days = (1..=10).map(|day| format!("0.1::born(P,{day})")).collect::<Vec<_>>().join("; ");
+    let program = format!("{days} :- between(1,8,P). same :- born(P,D), born(Q,D), P < Q. query(same).");
+    let apart: f64 = (0..8).map(|taken| f64::from(10 - taken) / 10.0).product();
+    assert_bounds(bounds("birthday.pl", &program)[0], [1.0 - apart; 2]);
+
+    let program = "
+        [0.01,0.02]::r(X) :- between(1,60,X). 0.03::t(Y) :- between(1,60,Y).
+        both :- r(X), t(Y). query(both).";
+    let both = |chance| binomial_tail(60, chance, 1) * binomial_tail(60, 0.03, 1);
+    assert_bounds(bounds("join.pl", program)[0], [both(0.01), both(0.02)]);
+}
+
+#[test]
+fn a_rule_over_all_pairs_leaves_a_network_narrow() {
+    let program = "
+        0.5::on(0). 0.9::on(T) :- between(1,60,T), S is T-1, on(S). 0.1::on(T) :- between(1,60,T), S is T-1, not on(S).
+        0.02::slip(T) :- between(1,60,T), on(T).    0.02::slip(T) :- between(1,60,T), not on(T).
+        alarm :- slip(S), slip(T), S < T.
+        query(alarm). query(on(T)) :- between(0,60,T).";
+    let got = bounds("pairs.pl", program);
+    assert_bounds(got[0], [binomial_tail(60, 0.02, 2); 2]);
+    got[1..].iter().for_each(|&on| assert_bounds(on, [0.5; 2]));
+}
+
+#[test]
+fn a_walk_that_stops_at_the_walls_loses_no_mass() {
+    let program = "
+        0.25::step(T,1,0); 0.25::step(T,-1,0); 0.25::step(T,0,1); 0.25::step(T,0,-1) :- between(1,20,T).
+        at(0,0,0).
+        at(T,X,Y) :- T > 0, S is T-1, at(S,A,B), step(T,C,D), X is max(0,min(5,A+C)), Y is max(0,min(5,B+D)).
+        query(at(20,_,_)).";
+    assert_close(bounds("walk.pl", program).iter().map(|[lower, _]| lower).sum(), 1.0, 1e-12);
+}
+
+#[test]
+fn sums_that_the_grounder_repeats_are_counted_once() {
+    let program = "
+        0.5::iron(1..30). rusty(X) ; shiny(X) :- iron(X).
+        :- #count { X : rusty(X), iron(X) } = R, #count { X : iron(X) } = I, 2*R < I.
+        many :- #count { X : rusty(X) } >= 10.
+        #query(many).";
+    assert_bounds(bounds("iron.lp", program)[0], [binomial_tail(30, 0.5, 19), binomial_tail(30, 0.5, 10)]);
+}
+
+#[test]
+fn the_start_of_an_imprecise_chain_is_bounded_by_all_that_is_seen_later() {
+    let program = "
+        0.5::on(0).
+        [0.7,0.8]::on(T) :- between(1,30,T), S is T-1, on(S).   [0.2,0.3]::on(T) :- between(1,30,T), S is T-1, not on(S).
+        [0.8,0.9]::lit(T) :- between(1,30,T), on(T).            [0.1,0.2]::lit(T) :- between(1,30,T), not on(T).
+        evidence(lit(T)) :- between(1,30,T).
+        query(on(0)).";
+    // The odds of the later signs under `on` against `not on` rise with each label for `on`, and fall with the others.
+    let bound = |[stays, starts, if_on, if_off]: [f64; 4]| {
+        let earlier = |odds: f64| {
+            let given = |on: f64| on * odds * if_on / if_off + 1.0 - on;
+            given(stays) / given(starts)
+        };
+        let odds = (0..30).fold(1.0, |odds, _| earlier(odds));
+        odds / (1.0 + odds)
+    };
+    assert_bounds(bounds("chain.pl", program)[0], [bound([0.7, 0.3, 0.8, 0.2]), bound([0.8, 0.2, 0.9, 0.1])]);
+}

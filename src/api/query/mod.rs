@@ -14,6 +14,7 @@ use super::Program;
 use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::formula::Formula;
 use crate::base::output::number;
 use crate::ground::program::AtomId;
 use crate::ground::question::{Answer, Inconsistency};
@@ -69,7 +70,9 @@ impl Program {
         match options.samples {
             Some(0) => return Err(Error::usage("--samples takes a positive number")),
             Some(_) if options.exact => return Err(Error::usage("--samples gives estimates, which cannot be --exact")),
-            None if options.seed != 0 => self.watcher.warning(&Error::warning("--seed has no effect without --samples")),
+            None if options.seed != 0 => {
+                self.watcher.warning(&Error::warning("--seed has no effect without --samples"))
+            }
             _ => {}
         }
         self.run(|sources, budget| {
@@ -85,10 +88,16 @@ impl Program {
     fn compute(&self, posed: &Posed, exact: bool, budget: &Budget) -> Result<Answers> {
         let engine = self.settings.engine;
         let answer = |group: &Group| infer::answer(&posed.program, &group.question, exact, engine, budget);
-        let (lost, found) = rayon::join(
-            || infer::inconsistency(&posed.program, exact, engine, budget),
-            || posed.groups.iter().map(answer).collect(),
-        );
+        let answers = || posed.groups.iter().map(answer).collect::<Result<Vec<_>>>();
+        let inconsistency = || infer::inconsistency(&posed.program, exact, engine, budget);
+        // An answer without evidence covers every total choice, so it mostly settles the consistency too.
+        let (lost, found) = if posed.groups.iter().any(|group| group.question.evidence == Formula::TRUE) {
+            let found = answers();
+            let is_proved = found.iter().flatten().any(|answer| answer.proves_consistency);
+            (if is_proved { Ok(None) } else { inconsistency() }, found)
+        } else {
+            rayon::join(inconsistency, answers)
+        };
         self.gather(posed, lost?, found, budget)
     }
 
@@ -105,7 +114,7 @@ impl Program {
             self.admit(posed, &infer::mass(&lost.mass), &lost.witness, budget)?;
             answers.set_inconsistent(&lost.mass);
         }
-        for (Group { positions, given, .. }, Answer { bounds, stopped }) in posed.groups.iter().zip(found?) {
+        for (Group { positions, given, .. }, Answer { bounds, stopped, .. }) in posed.groups.iter().zip(found?) {
             let Some(bounds) = bounds else { return Err(infer::impossible_evidence(&posed.program, *given, budget)?) };
             positions.iter().zip(&bounds).for_each(|(&position, bounds)| answers.queries[position].set(bounds));
             answers.stopped = stopped.or(answers.stopped);

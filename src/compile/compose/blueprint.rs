@@ -49,13 +49,23 @@ impl<'a> Blueprint<'a> {
         for (position, root) in logic.roots.iter().enumerate() {
             root.atoms.iter().for_each(|&(atom, _)| variable[atom] = Some(Variable::Root(position)));
         }
-        let mut placed = vec![false; logic.roots.len()];
-        let variables = depth_first(logic, dependencies).into_iter().filter_map(|atom| variable[atom]);
-        let variables = variables.filter(|&variable| match variable {
-            Variable::Root(root) => !std::mem::replace(&mut placed[root], true),
-            Variable::Guess(_) => true,
-        });
-        let variables = variables.collect_vec();
+        // A guess goes right after the last root that it depends on, which may have been placed long before.
+        let (mut places, mut after) = (vec![None; logic.roots.len()], vec![0; logic.atoms]);
+        let mut variables = Vec::new();
+        for atom in depth_first(logic, dependencies) {
+            let below = dependencies.graph[atom.index()].iter().map(|&below| after[below as usize]).max();
+            let mut place = |place: Option<usize>, variable| {
+                variables.push((place.filter(|&place| place > 0).unwrap_or(variables.len() + 1), variable));
+                variables[variables.len() - 1].0
+            };
+            after[atom.index()] = match variable[atom] {
+                Some(own @ Variable::Root(root)) => *places[root].get_or_insert_with(|| place(None, own)),
+                Some(guess) => place(below, guess),
+                None => below.unwrap_or(0),
+            };
+        }
+        variables.sort_by_key(|&(place, _)| place);
+        let variables = variables.into_iter().map(|(_, variable)| variable).collect_vec();
         (variables.len() <= MOST_VARIABLES).then_some(Blueprint { logic, dependencies, variables, negated })
     }
 

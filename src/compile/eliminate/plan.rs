@@ -59,7 +59,7 @@ impl<'a> Plan<'a> {
             network.to_mut().chain(&position);
         }
         let order = order(&network, heuristic, work, budget)?;
-        let Some(mut tree) = Tree::of_order(&network, order.into_iter()) else { return Ok(None) };
+        let Some(mut tree) = Tree::of_order(&network, order, budget)? else { return Ok(None) };
         if !searched.is_empty() {
             tree = straighten(&tree, searched);
         }

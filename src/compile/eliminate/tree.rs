@@ -5,6 +5,8 @@ use itertools::{EitherOrBoth, Itertools};
 use smallvec::SmallVec;
 
 use super::order::Sets;
+use crate::base::budget::Budget;
+use crate::base::error::Result;
 use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec, id};
 use crate::compile::layout::Key;
@@ -72,20 +74,26 @@ impl<'a> Tree<'a> {
     }
 
     /// Joins, for each variable in turn, the tables that mention it. Nothing if they cannot fit in a key.
-    pub fn of_order(network: &'a Network, order: impl Iterator<Item = Var>) -> Option<Tree<'a>> {
+    pub fn of_order(network: &'a Network, order: Vec<Var>, budget: &Budget) -> Result<Option<Tree<'a>>> {
         let mut tree = Tree::new(network);
         let (leaves, mut sets) = (tree.nodes.ids(), Sets::new(2 * tree.nodes.len()));
-        for var in order {
+        for (var, count) in order.into_iter().zip(0u32..) {
+            if count.is_multiple_of(64) {
+                budget.check()?;
+            }
             let bucket = tree.mentions[var.index()].iter().map(|leaf| NodeId(sets.find(leaf.0))).collect();
             tree.join_all(bucket, &mut sets);
             if !tree.fits() {
-                return None;
+                return Ok(None);
             }
         }
         let parts = leaves.filter(|&leaf| leaf != tree.unit()).map(|leaf| NodeId(sets.find(leaf.0))).collect();
         let all = tree.join_all(parts, &mut sets).unwrap_or(tree.unit());
+        if !tree.fits() {
+            return Ok(None);
+        }
         tree.join(all, tree.unit());
-        Some(tree)
+        Ok(Some(tree))
     }
 
     fn fits(&self) -> bool {

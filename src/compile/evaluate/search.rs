@@ -4,20 +4,18 @@
 //! the spine bounds that from below, by letting nature pick a vertex for each row on its own. Where all
 //! rows agree the bound is attained, so the search branches only on a choice over which they disagree.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 
-use super::tape::Tape;
+use super::cone::{self, Sign};
+use super::spine::{Spine, advance};
 use super::weight::Real;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::compile::labels::Labels;
-use crate::compile::network::Draw;
-use crate::ground::program::ChoiceId;
 
 /// The bounds that a quick search may take.
 const QUICK: usize = if cfg!(test) { 2 } else { 40 };
+/// The bounds that a full search takes before it tries rays.
+const PATIENCE: usize = if cfg!(test) { 1 } else { 500 };
 /// The halvings that place an outer bound.
 const HALVINGS: usize = 20;
 
@@ -42,29 +40,9 @@ pub struct Least<R> {
     pub limit: Option<Error>,
 }
 
-/// A product of the spine: `output += left * factor`, times the probability of `outcome`.
-struct Move<R> {
-    left: usize,
-    output: usize,
-    factor: R,
-    outcome: usize,
-}
-
-/// The moves of one join that draw the same choice, ordered by their left cell.
-struct Level<R> {
-    /// The single vertex `[1]` for moves that draw no choice.
-    vertices: Vec<Vec<R>>,
-    moves: Vec<Move<R>>,
-    /// The vertices that this branch of the search allows.
-    allowed: Range<usize>,
-}
-
 pub struct Search<'a, R> {
     sums: &'a [Sum<'a, R>; 2],
-    /// In the order of the spine.
-    levels: Vec<Level<R>>,
-    /// The cells at the start of the spine, with their weights.
-    start: Vec<(usize, R)>,
+    spine: Spine<R>,
     cells: Vec<R>,
     /// For each cell of the spine, a lower bound on what a unit of its weight adds to the objective.
     bounds: Vec<R>,
@@ -73,60 +51,48 @@ pub struct Search<'a, R> {
 }
 
 impl<'a, R: Real> Search<'a, R> {
-    /// `cells` holds the weights of everything off the spine, and `weight` those of the choices that are not `free`.
-    pub fn new(
-        tape: &Tape,
-        cells: Vec<R>,
-        sums: &'a [Sum<'a, R>; 2],
-        labels: &Labels,
-        free: impl Fn(ChoiceId) -> bool,
-        weight: impl Fn(Draw) -> R,
-    ) -> Search<'a, R> {
-        let (mut levels, mut start) = (Vec::new(), tape.steps.last().map_or(0..0, |step| step.output.clone()));
-        for (number, step) in tape.steps.iter().enumerate().rev() {
-            if step.output != start || start.is_empty() {
-                continue;
-            }
-            start = step.left.clone();
-            let leaf = tape.leaves.binary_search_by_key(&step.right.start, |leaf| leaf.0);
-            let terms = leaf.map_or(0..0, |leaf| tape.terms_of(leaf));
-            // For each right cell, its terms: a free draw if there is one, and the product of the rest.
-            let mut parts = vec![Vec::new(); step.right.len()];
-            if terms.clone().any(|term| tape.draws[term].iter().any(|draw| free(draw.choice))) {
-                for term in terms {
-                    let (drawn, fixed): (Vec<Draw>, Vec<_>) =
-                        tape.draws[term].iter().partition(|draw| free(draw.choice));
-                    let factor = fixed.into_iter().fold(R::unit(), |product, draw| product.times(&weight(draw)));
-                    parts[(tape.terms[term] - step.right.start) as usize].push((drawn.first().copied(), factor));
-                }
-            } else {
-                parts = step.right.clone().map(|cell| vec![(None, cells[cell as usize].clone())]).collect();
-            }
-            let moves = tape.products_of(number).iter().flat_map(|product| {
-                parts[(product.right - step.right.start) as usize].iter().map(|(draw, factor)| {
-                    let (left, output, factor) = (product.left as usize, product.output as usize, factor.clone());
-                    let outcome = draw.map_or(0, |draw| draw.outcome as usize);
-                    (draw.map(|draw| draw.choice), Move { left, output, factor, outcome })
-                })
-            });
-            for (choice, moves) in &moves.sorted_by_key(|(choice, _)| *choice).chunk_by(|(choice, _)| *choice) {
-                let vertices = choice.map_or(vec![vec![R::unit()]], |choice| R::vertices(labels.of(choice)).to_vec());
-                levels.push(Level { allowed: 0..vertices.len(), vertices, moves: moves.map(|(_, one)| one).collect() });
-            }
-        }
-        levels.reverse();
-        let start = start.map(|cell| (cell as usize, cells[cell as usize].clone())).collect();
-        Search { sums, levels, start, bounds: cells.clone(), cells, best: None, bounds_left: 0 }
+    pub fn new(spine: Spine<R>, cells: Vec<R>, sums: &'a [Sum<'a, R>; 2]) -> Search<'a, R> {
+        Search { sums, spine, bounds: cells.clone(), cells, best: None, bounds_left: 0 }
     }
 
     pub fn least(mut self, depth: Depth, budget: &Budget) -> Least<R> {
-        self.bounds_left = if depth == Depth::Quick { QUICK } else { usize::MAX };
-        let (outer, limit) = match self.branch(budget) {
-            Ok(()) if self.bounds_left > 0 => (None, None),
-            Ok(()) => (Some(self.outer(budget)), None),
+        let ended = if depth == Depth::Quick { self.branch_within(QUICK, budget) } else { self.finish(budget) };
+        let (outer, limit) = match ended {
+            Ok(true) => (None, None),
+            Ok(false) => (Some(self.outer(budget)), None),
             Err(limit) => (Some(0.0), Some(limit)),
         };
         Least { odds: self.best, outer, limit }
+    }
+
+    fn finish(&mut self, budget: &Budget) -> Result<bool> {
+        Ok(self.branch_within(PATIENCE, budget)?
+            || self.follow_rays(budget)?
+            || self.branch_within(usize::MAX, budget)?)
+    }
+
+    /// Whether the search ends within this many bounds.
+    fn branch_within(&mut self, bounds: usize, budget: &Budget) -> Result<bool> {
+        self.bounds_left = bounds;
+        self.branch(budget).map(|()| self.bounds_left > 0)
+    }
+
+    /// Whether exact passes end the search.
+    fn follow_rays(&mut self, budget: &Budget) -> Result<bool> {
+        loop {
+            let constant = self.set_objective(&self.slopes());
+            let Some(last) = self.spine.levels.last().filter(|_| constant.is_nothing()) else { return Ok(false) };
+            match cone::sign(&self.spine, self.bounds[last.output..].to_vec(), budget)? {
+                Sign::Negative(vertices) if self.improve(&vertices) => {}
+                Sign::NeverNegative => return Ok(true),
+                _ => return Ok(false),
+            }
+        }
+    }
+
+    /// Asking for slightly better odds than the best so far keeps ties, which are many, from being searched.
+    fn slopes(&self) -> [R; 2] {
+        self.best.clone().map_or([R::nothing(), R::unit()], |[x, y]| [y, x.times(&R::tolerance())])
     }
 
     fn branch(&mut self, budget: &Budget) -> Result<()> {
@@ -134,9 +100,7 @@ impl<'a, R: Real> Search<'a, R> {
             budget.check()?;
             budget.progress(|| "searching the interval values".to_owned());
             self.bounds_left = self.bounds_left.saturating_sub(1);
-            // Asking for slightly better odds keeps ties, which are many, from being searched.
-            let slopes = self.best.clone().map_or([R::nothing(), R::unit()], |[x, y]| [y, x.times(&R::tolerance())]);
-            if self.bounds_left == 0 || !self.may_be_negative(&slopes) {
+            if self.bounds_left == 0 || !self.may_be_negative(&self.slopes()) {
                 return Ok(());
             }
             let regrets = self.regrets();
@@ -147,36 +111,41 @@ impl<'a, R: Real> Search<'a, R> {
             let disputed = regrets.iter().enumerate().filter(|(_, regrets)| !regrets[0].1.is_nothing());
             let Some((level, regrets)) = disputed.max_by(|a, b| a.1[0].1.order(&b.1[0].1)) else { return Ok(()) };
             for &(vertex, _) in regrets {
-                self.levels[level].allowed = vertex..vertex + 1;
+                self.spine.levels[level].allowed = vertex..vertex + 1;
                 self.branch(budget)?;
             }
-            self.levels[level].allowed = 0..regrets.len();
+            self.spine.levels[level].allowed = 0..regrets.len();
             return Ok(());
         }
     }
 
-    /// Sets the bounds for `slopes[0] * x - slopes[1] * y`.
-    fn may_be_negative(&mut self, slopes: &[R; 2]) -> bool {
+    /// Sets the bounds of the final cells for `slopes[0] * x - slopes[1] * y`, and returns its constant.
+    fn set_objective(&mut self, slopes: &[R; 2]) -> R {
         self.bounds.fill(R::nothing());
         let mut bound = R::nothing();
         for (sum, slope) in self.sums.iter().zip([slopes[0].clone(), slopes[1].negated()]) {
             bound.add_product(&sum.constant, &slope);
             sum.cells.iter().for_each(|&cell| self.bounds[cell as usize].add(&slope));
         }
-        for level in self.levels.iter().rev() {
+        bound
+    }
+
+    fn may_be_negative(&mut self, slopes: &[R; 2]) -> bool {
+        let mut bound = self.set_objective(slopes);
+        for level in self.spine.levels.iter().rev() {
             for row in level.rows() {
                 let least = level.worths(row, &self.bounds).map(|(_, worth)| worth).min_by(R::order);
                 self.bounds[row[0].left].add(&least.expect("a level allows a vertex"));
             }
         }
-        self.start.iter().for_each(|(cell, weight)| bound.add_product(weight, &self.bounds[*cell]));
+        self.spine.start.iter().for_each(|(cell, weight)| bound.add_product(weight, &self.bounds[*cell]));
         bound < R::nothing()
     }
 
     /// For each level, how much the bound would rise if all its rows took one vertex: the least first.
     fn regrets(&mut self) -> Vec<Vec<(usize, R)>> {
         self.restart();
-        let regrets = self.levels.iter().map(|level| {
+        let regrets = self.spine.levels.iter().map(|level| {
             let mut regrets = level.allowed.clone().map(|vertex| (vertex, R::nothing())).collect_vec();
             for row in level.rows() {
                 let (vertex, least) = level.worths(row, &self.bounds).min_by(|a, b| a.1.order(&b.1)).expect("a vertex");
@@ -197,7 +166,7 @@ impl<'a, R: Real> Search<'a, R> {
     /// Whether these vertices give clearly better odds than the best so far, which they then replace.
     fn improve(&mut self, vertices: &[usize]) -> bool {
         self.restart();
-        for (level, &vertex) in self.levels.iter().zip(vertices) {
+        for (level, &vertex) in self.spine.levels.iter().zip(vertices) {
             advance(&level.moves, &level.vertices[vertex], &mut self.cells);
         }
         let total =
@@ -212,7 +181,7 @@ impl<'a, R: Real> Search<'a, R> {
 
     fn restart(&mut self) {
         self.cells.fill(R::nothing());
-        self.start.iter().for_each(|(cell, weight)| self.cells[*cell] = weight.clone());
+        self.spine.start.iter().for_each(|(cell, weight)| self.cells[*cell] = weight.clone());
     }
 
     /// The largest share that the bound alone proves to be no more than the least one.
@@ -224,27 +193,5 @@ impl<'a, R: Real> Search<'a, R> {
                 share;
         }
         proved * (1.0 - 1e-9)
-    }
-}
-
-impl<R: Real> Level<R> {
-    fn rows(&self) -> impl Iterator<Item = &[Move<R>]> {
-        self.moves.chunk_by(|a, b| a.left == b.left)
-    }
-
-    /// What a unit of a row's weight adds to the bound, under each allowed vertex.
-    fn worths<'a>(&'a self, row: &'a [Move<R>], bounds: &'a [R]) -> impl Iterator<Item = (usize, R)> {
-        self.allowed.clone().map(move |vertex| {
-            let (mut worth, chances) = (R::nothing(), &self.vertices[vertex]);
-            row.iter().for_each(|one| worth.add_product(&one.factor.times(&chances[one.outcome]), &bounds[one.output]));
-            (vertex, worth)
-        })
-    }
-}
-
-fn advance<R: Real>(moves: &[Move<R>], chances: &[R], cells: &mut [R]) {
-    for one in moves {
-        let moved = cells[one.left].times(&one.factor);
-        cells[one.output].add_product(&moved, &chances[one.outcome]);
     }
 }

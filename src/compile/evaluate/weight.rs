@@ -36,7 +36,10 @@ pub trait Weight: Clone {
 pub trait Real: Weight + PartialOrd + Send + Sync {
     /// A factor just below 1, by which two values count as tied despite rounding.
     fn tolerance() -> Self;
+    /// The relative error of a few operations.
+    fn rounding() -> Self;
     fn negated(&self) -> Self;
+    fn over(&self, divisor: &Self) -> Self;
     fn from_f64(value: f64) -> Self;
     /// The share of `self` in its sum with `rest`, which is positive.
     fn share(&self, rest: &Self) -> Probability;
@@ -44,6 +47,10 @@ pub trait Real: Weight + PartialOrd + Send + Sync {
 
     fn order(&self, other: &Self) -> std::cmp::Ordering {
         self.partial_cmp(other).expect("weights are numbers")
+    }
+
+    fn magnitude(&self) -> Self {
+        if *self < Self::nothing() { self.negated() } else { self.clone() }
     }
 
     fn is_nothing(&self) -> bool {
@@ -133,6 +140,14 @@ impl Real for Wide {
         Wide::from_f64(1.0 - 1e-11)
     }
 
+    fn rounding() -> Wide {
+        Wide::from_f64(4e-15)
+    }
+
+    fn over(&self, divisor: &Wide) -> Wide {
+        Wide::new(self.mantissa / divisor.mantissa, self.scale - divisor.scale)
+    }
+
     fn negated(&self) -> Wide {
         Wide { mantissa: -self.mantissa, ..*self }
     }
@@ -142,8 +157,7 @@ impl Real for Wide {
     }
 
     fn share(&self, rest: &Wide) -> Probability {
-        let whole = self.plus(*rest);
-        Probability { value: Wide::new(self.mantissa / whole.mantissa, self.scale - whole.scale).to_f64(), exact: None }
+        Probability { value: self.over(&self.plus(*rest)).to_f64(), exact: None }
     }
 
     fn vertices(polytope: &Polytope) -> &[Vec<Wide>] {
@@ -176,6 +190,14 @@ exact_weight!(Rational);
 impl Real for Rational {
     fn tolerance() -> Rational {
         Rational::one()
+    }
+
+    fn rounding() -> Rational {
+        Rational::zero()
+    }
+
+    fn over(&self, divisor: &Rational) -> Rational {
+        self / divisor
     }
 
     fn negated(&self) -> Rational {

@@ -1,6 +1,9 @@
 //! Rewrites that keep the stable models, as far as the question can tell them apart.
 
+use std::hash::BuildHasher;
 use std::mem::take;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::dependency::{Dependencies, Kind};
 use super::{Logic, NEVER, constant, is_normal};
@@ -46,7 +49,7 @@ impl Logic {
         let units = units.filter(|rule| rule.body.len() == 1).map(|rule| !rule.body[0]);
         let mut pending: Vec<_> = take(&mut self.evidence).into_iter().map(|literal| (literal, false)).collect();
         pending.extend(take(&mut self.assumed).into_iter().chain(units).map(|literal| (literal, true)));
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         while let Some((literal, required)) = pending.pop() {
             let (atom, required) = (literal.atom(), required || !guessed[literal.atom()]);
             if !seen.insert((literal, required)) {
@@ -65,7 +68,7 @@ impl Logic {
         }
     }
 
-    /// Replaces each atom that is constant, or equal to one literal, from the lowest stratum up.
+    /// Replaces each atom that is constant, equal to one literal or defined like another, from the lowest stratum up.
     fn substitute(&mut self, dependencies: &Dependencies) {
         let mut values: IdVec<AtomId, Literal> = (0..self.atoms).map(|atom| AtomId::new(atom).into()).collect();
         let mut open = IdVec::filled(false, self.atoms);
@@ -77,7 +80,7 @@ impl Logic {
         assumed[NEVER] = None;
         // What higher strata read: an assumed atom is constant there, while its own rules check it.
         let mut seen = values.clone();
-        let mut alive = vec![true; self.rules.len()];
+        let (mut alive, mut twins) = (vec![true; self.rules.len()], Twins::default());
         for members in dependencies.strata.members.iter() {
             let members = || members.iter().map(|&atom| AtomId(atom));
             for _ in 0..ROUNDS {
@@ -90,8 +93,13 @@ impl Logic {
                     for &id in own {
                         alive[id as usize] = alive[id as usize] && reduce(&mut self.rules[id as usize], &seen);
                     }
-                    let rules = own.iter().filter(|&&id| alive[id as usize]).map(|&id| &self.rules[id as usize]);
-                    if let Some(value) = equivalent(rules, dependencies.is_cyclic(atom)) {
+                    let rules_of = |atom: AtomId| {
+                        let own = dependencies.rules[atom.index()].iter().filter(|&&id| alive[id as usize]);
+                        own.map(|&id| &self.rules[id as usize])
+                    };
+                    let cyclic = dependencies.is_cyclic(atom);
+                    let twin = || (!cyclic).then(|| twins.earlier(atom, rules_of)).flatten().map(|twin| seen[twin]);
+                    if let Some(value) = equivalent(rules_of(atom), cyclic).or_else(twin) {
                         (values[atom], seen[atom], changed) = (value, value, true);
                     }
                 }
@@ -118,6 +126,24 @@ impl Logic {
         self.assumed.iter_mut().for_each(|literal| *literal = value_of(*literal, &values));
         self.evidence.retain(|&literal| literal != constant(true));
         self.assumed.retain(|&literal| literal != constant(true));
+    }
+}
+
+/// Atoms on no cycle, by the hash of their rules. A grounder defines the same sum or condition again and again.
+#[derive(Default)]
+struct Twins(FxHashMap<u64, AtomId>);
+
+impl Twins {
+    /// An atom that was seen before, and has the same rules.
+    fn earlier<'a, I>(&mut self, atom: AtomId, rules_of: impl Fn(AtomId) -> I) -> Option<AtomId>
+    where
+        I: Iterator<Item = &'a Rule>,
+    {
+        rules_of(atom).all(|rule| rule.head.len() == 1 && !rule.optional).then_some(())?;
+        let bodies = |atom| rules_of(atom).map(|rule| (&rule.body, &rule.threshold));
+        let hash = bodies(atom).fold(0, |hash, body| FxBuildHasher.hash_one((hash, body)));
+        let first = *self.0.entry(hash).or_insert(atom);
+        (first != atom && bodies(first).eq(bodies(atom))).then_some(first)
     }
 }
 

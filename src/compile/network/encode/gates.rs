@@ -14,10 +14,12 @@ use crate::ground::program::{AtomId, Literal, Rule, Threshold};
 const MOST_VALUES: u32 = 4;
 /// So does a narrow gate whose table would have more rows than this.
 const MOST_ROWS: f64 = if cfg!(test) { 16.0 } else { 65536.0 };
-/// The largest bound up to which a shared sum is counted. Past it, each weight rule is a diagram.
+/// A sum with more terms is counted too, since every table that its diagram passes through would list them all.
+const LONGEST_DIAGRAM: usize = if cfg!(test) { 3 } else { 1000 };
+/// The most partial sums with which a sum is counted. Past that, each weight rule is a diagram.
 const LARGEST_COUNT: i64 = if cfg!(test) { 6 } else { 4096 };
 
-/// For the terms that several weight rules share: their bounds in ascending order, and once it is made,
+/// For the terms that are long, or that several weight rules share: their bounds in ascending order, and once it is made,
 /// the variable that counts how many of those are reached.
 pub type SharedSums<'a> = FxHashMap<(&'a [Literal], &'a [i64]), (Vec<i64>, Option<Var>)>;
 
@@ -26,10 +28,11 @@ pub fn shared_sums(logic: &Logic) -> SharedSums<'_> {
     for (body, threshold) in logic.rules.iter().filter_map(|rule| Some((&rule.body, rule.threshold.as_ref()?))) {
         sums.entry((body, &threshold.weights)).or_default().0.push(threshold.bound);
     }
-    sums.retain(|_, (bounds, _)| {
+    sums.retain(|(_, weights), (bounds, _)| {
         bounds.sort_unstable();
         bounds.dedup();
-        bounds.len() > 1 && bounds[bounds.len() - 1] <= LARGEST_COUNT
+        let partial_sums = bounds[bounds.len() - 1].min(weights.iter().sum::<i64>() - bounds[0]);
+        (bounds.len() > 1 || weights.len() > LONGEST_DIAGRAM) && partial_sums <= LARGEST_COUNT
     });
     sums
 }
@@ -121,7 +124,7 @@ impl<'a> Encoder<'a> {
         (terms().filter(|(test, _)| test.as_constant().is_none()).collect(), met)
     }
 
-    /// The body of a weight rule as a test on a count, if other weight rules share its terms.
+    /// The body of a weight rule as a test on a count, if its terms are counted.
     fn counted(&mut self, rule: &'a Rule) -> Option<Test> {
         let threshold = rule.threshold.as_ref()?;
         let key = (&rule.body[..], &threshold.weights[..]);

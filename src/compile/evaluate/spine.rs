@@ -1,0 +1,115 @@
+//! The joins of a tape that take in the searched choices, with all other weights multiplied in.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::tape::Tape;
+use super::weight::Real;
+use crate::compile::labels::Labels;
+use crate::compile::network::Draw;
+use crate::ground::program::ChoiceId;
+
+/// A product of the spine: `output += left * factor`, times the probability of `outcome`.
+pub struct Move<R> {
+    pub left: usize,
+    pub output: usize,
+    pub factor: R,
+    pub outcome: usize,
+}
+
+/// The moves of one join that draw the same choice, ordered by their left cell.
+pub struct Level<R> {
+    /// The left cells of its join, and the first of its output.
+    pub left: Range<usize>,
+    pub output: usize,
+    /// The single vertex `[1]` for moves that draw no choice.
+    pub vertices: Vec<Vec<R>>,
+    pub moves: Vec<Move<R>>,
+    /// The vertices that this branch of the search allows.
+    pub allowed: Range<usize>,
+}
+
+pub struct Spine<R> {
+    /// From the start to the final cells.
+    pub levels: Vec<Level<R>>,
+    /// The cells at the start, with their weights.
+    pub start: Vec<(usize, R)>,
+}
+
+impl<R: Real> Spine<R> {
+    /// `cells` holds the weights of everything off the spine, and `weight` those of the choices that are not `free`.
+    pub fn new(
+        tape: &Tape,
+        cells: &[R],
+        labels: &Labels,
+        free: impl Fn(ChoiceId) -> bool,
+        weight: impl Fn(Draw) -> R,
+    ) -> Spine<R> {
+        let (mut levels, mut start) = (Vec::new(), tape.steps.last().map_or(0..0, |step| step.output.clone()));
+        for (number, step) in tape.steps.iter().enumerate().rev() {
+            if step.output != start || start.is_empty() {
+                continue;
+            }
+            start = step.left.clone();
+            let leaf = tape.leaves.binary_search_by_key(&step.right.start, |leaf| leaf.0);
+            let terms = leaf.map_or(0..0, |leaf| tape.terms_of(leaf));
+            // For each right cell, its terms: a free draw if there is one, and the product of the rest.
+            let mut parts = vec![Vec::new(); step.right.len()];
+            if terms.clone().any(|term| tape.draws[term].iter().any(|draw| free(draw.choice))) {
+                for term in terms {
+                    let (drawn, fixed): (Vec<Draw>, Vec<_>) =
+                        tape.draws[term].iter().partition(|draw| free(draw.choice));
+                    let factor = fixed.into_iter().fold(R::unit(), |product, draw| product.times(&weight(draw)));
+                    parts[(tape.terms[term] - step.right.start) as usize].push((drawn.first().copied(), factor));
+                }
+            } else {
+                parts = step.right.clone().map(|cell| vec![(None, cells[cell as usize].clone())]).collect();
+            }
+            let moves = tape.products_of(number).iter().flat_map(|product| {
+                parts[(product.right - step.right.start) as usize].iter().map(|(draw, factor)| {
+                    let (left, output, factor) = (product.left as usize, product.output as usize, factor.clone());
+                    let outcome = draw.map_or(0, |draw| draw.outcome as usize);
+                    (draw.map(|draw| draw.choice), Move { left, output, factor, outcome })
+                })
+            });
+            for (choice, moves) in &moves.sorted_by_key(|(choice, _)| *choice).chunk_by(|(choice, _)| *choice) {
+                let vertices = choice.map_or(vec![vec![R::unit()]], |choice| R::vertices(labels.of(choice)).to_vec());
+                let (left, output) = (step.left.start as usize..step.left.end as usize, step.output.start as usize);
+                levels.push(Level {
+                    left,
+                    output,
+                    allowed: 0..vertices.len(),
+                    vertices,
+                    moves: moves.map(|(_, one)| one).collect(),
+                });
+            }
+        }
+        levels.reverse();
+        let start = start.map(|cell| (cell as usize, cells[cell as usize].clone())).collect();
+        Spine { levels, start }
+    }
+}
+
+impl<R: Real> Level<R> {
+    pub fn rows(&self) -> impl Iterator<Item = &[Move<R>]> {
+        self.moves.chunk_by(|a, b| a.left == b.left)
+    }
+
+    /// What a unit of a row's weight adds to the bound, under each allowed vertex.
+    pub fn worths<'a>(&'a self, row: &'a [Move<R>], bounds: &'a [R]) -> impl Iterator<Item = (usize, R)> {
+        self.allowed.clone().map(move |vertex| {
+            let (mut worth, chances) = (R::nothing(), &self.vertices[vertex]);
+            row.iter().for_each(|one| worth.add_product(&one.factor.times(&chances[one.outcome]), &bounds[one.output]));
+            (vertex, worth)
+        })
+    }
+}
+
+/// Moves weight from left cells to output cells under one vertex.
+pub fn advance<R: Real>(moves: &[Move<R>], chances: &[R], cells: &mut [R]) {
+    for one in moves {
+        let moved = cells[one.left].times(&one.factor);
+        cells[one.output].add_product(&moved, &chances[one.outcome]);
+    }
+}
