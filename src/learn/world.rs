@@ -1,15 +1,14 @@
 //! All that the learner can do with a process: ask what can be played in a state, and play it once.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashMap;
 
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::ground::program::AtomId;
-use crate::model::{ActionId, LabelId, Labels, Outcome, Row, Shape, StateId, StateTable, Step, draw};
+use crate::model::{ActionId, LabelId, Labels, Outcome, Row, StateId, StateTable, Step, draw};
 use crate::policy::given::unavailable;
 use crate::policy::run::Random;
+use crate::temporal::lottery::{Lotteries, Lottery};
 use crate::temporal::product::Board;
 
 /// The most Q-values of one state.
@@ -72,15 +71,12 @@ fn admit(plays: usize, step: &Step, state: &[u32]) -> Result<()> {
     .note("there is one for each action and each choice of ends for the intervals that matter"))
 }
 
-type Lottery<'a> = Rc<[(&'a [u32], f64)]>;
-
 /// A process whose rows have been listed, which makes drawing quick.
 pub struct Listed<'a> {
     board: Board<'a>,
     alphabet: Alphabet,
-    plays: Vec<(Row<'a>, Lottery<'a>)>,
-    /// The distribution of each shape under each vertex.
-    lotteries: FxHashMap<(*const Shape, usize), Lottery<'a>>,
+    plays: Vec<(Row<'a>, Lottery)>,
+    lotteries: Lotteries<'a>,
 }
 
 impl<'a> Listed<'a> {
@@ -89,7 +85,7 @@ impl<'a> Listed<'a> {
             board,
             alphabet: Alphabet::new(board.rows.labels.clone()),
             plays: Vec::new(),
-            lotteries: FxHashMap::default(),
+            lotteries: Lotteries::new(),
         }
     }
 }
@@ -110,11 +106,9 @@ impl World for Listed<'_> {
         }
         for row in self.board.options(state) {
             admit(plays.len().saturating_add(row.shape.vertices()), step, &rows.states.get(state))?;
-            for vertex in 0..row.shape.vertices() {
-                let lottery =
-                    self.lotteries.entry((row.shape, vertex)).or_insert_with(|| row.shape.distribution(vertex).into());
+            for lottery in self.lotteries.of(row.shape) {
                 plays.push(Play { action: Some(row.action), handle: self.plays.len() as u32 });
-                self.plays.push((row, lottery.clone()));
+                self.plays.push((row, lottery));
             }
         }
         Ok(plays)
@@ -125,9 +119,10 @@ impl World for Listed<'_> {
         match play.action {
             None => outcomes.push(resting(state, play)),
             Some(_) => {
-                let (row, lottery) = &self.plays[play.handle as usize];
-                outcomes
-                    .extend(draw(lottery.iter().copied(), random).iter().map(|&outcome| row.outcome(outcome as usize)));
+                let (row, lottery) = self.plays[play.handle as usize];
+                outcomes.extend(
+                    draw(self.lotteries.chances(lottery), random).iter().map(|&outcome| row.outcome(outcome as usize)),
+                );
             }
         }
         Ok(())
@@ -169,6 +164,7 @@ impl World for Sampled<'_> {
             return Ok(self.alphabet.rest(step, &state));
         }
         admit(step.actions.count()?, step, &state)?;
+        // One sample meets every interval, since no coin decides which ones nature commits to.
         for action in step.actions.ids()? {
             let mut commitments = 1_usize;
             let count = |_, vertices: usize| {

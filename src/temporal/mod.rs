@@ -5,7 +5,10 @@
 
 pub mod automata;
 pub mod controller;
+pub mod ends;
 pub mod game;
 pub mod goal;
+pub mod lottery;
+pub mod numbering;
 pub mod product;
 pub mod watch;

@@ -39,11 +39,16 @@ impl<'a> Watch<'a> {
     #[inline]
     pub fn read(&mut self, stage: Stage, label: LabelId, labels: &[Vec<AtomId>]) -> &Offers {
         if !matches!(self.known[stage].get(label.index()), Some(Some(_))) {
-            let offers = self.offers(stage, |atom| labels[label.index()].binary_search(&atom).is_ok());
-            let known = &mut self.known[stage];
-            known.resize(known.len().max(label.index() + 1), None);
-            known[label.index()] = Some(offers);
+            self.learn(stage, label, &labels[label.index()]);
         }
         self.known[stage][label.index()].as_ref().expect("it has just been read")
+    }
+
+    #[cold]
+    fn learn(&mut self, stage: Stage, label: LabelId, atoms: &[AtomId]) {
+        let offers = self.offers(stage, |atom| atoms.binary_search(&atom).is_ok());
+        let known = &mut self.known[stage];
+        known.resize(known.len().max(label.index() + 1), None);
+        known[label.index()] = Some(offers);
     }
 }

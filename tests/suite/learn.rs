@@ -20,6 +20,24 @@ fn learned_policies_are_optimal_on_small_processes() {
 }
 
 #[test]
+fn no_output_replaces_the_program() {
+    for option in ["--curve", "--policy-out", "--report"] {
+        credal_in(folder(&[GATE]).path(), &format!("learn gate.pl {option} gate.pl"))
+            .assert_refused(2, &["overwritten"]);
+    }
+}
+
+/// A step earns 0.1 * 0.1 at the worst, and 0.1 * 0.9 at the best.
+#[test]
+fn samples_find_an_interval_that_matters_only_after_a_rare_coin() {
+    let scratch = folder(&[("rare.pl", "action(go). 0.1::rare. [0.1,0.9]::win :- rare. utility(win, 1).")]);
+    for (criterion, value) in [("maximin", 0.02), ("maximax", 0.18)] {
+        let arguments = format!("learn rare.pl -g 0.5 --sample-only --episodes 5000 --criterion {criterion} --json");
+        assert_close(credal_in(scratch.path(), &arguments).json()["estimate"].as_f64().unwrap(), value, 0.02);
+    }
+}
+
+#[test]
 fn every_scheme_learns_a_policy_that_evaluate_confirms() {
     let scratch = folder(&[HARBOURS]);
     for method in ["", "--scheme sink", "--scheme parity", "--automaton slim", "--sample-only"] {

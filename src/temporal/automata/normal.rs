@@ -188,20 +188,27 @@ impl Formulas {
 
     /// The conjunction if `all`, else the disjunction: flat, sorted, and with no part that another makes needless.
     fn junction(&mut self, all: bool, parts: &[Normal], letters: &mut Letters) -> Normal {
-        let (mut now, mut kept) = (Bdd::constant(all), Vec::new());
-        // Later atoms lie deeper in the diagrams, which grow most cheaply from the bottom.
-        for part in parts.iter().rev().flat_map(|part| self.flat(all, part)) {
-            match *self.node(*part) {
-                Node::Now(set) if all => now = letters.sets.and(now, set),
-                Node::Now(set) => now = letters.sets.or(now, set),
-                _ => kept.push(*part),
+        let (mut pools, mut kept) = (<[Vec<Bdd>; 3]>::default(), Vec::new());
+        for &part in parts.iter().flat_map(|part| self.flat(all, part)) {
+            match self.pool(all, part) {
+                Some((depth, set)) => pools[depth].push(set),
+                None => kept.push(part),
             }
         }
-        if now == Bdd::constant(!all) {
-            return if all { FALSE } else { TRUE };
+        for (depth, sets) in pools.into_iter().enumerate() {
+            let set = if all { letters.sets.all(sets) } else { letters.sets.any(sets) };
+            if set == Bdd::constant(!all) {
+                return if all { FALSE } else { TRUE };
+            }
+            if set != Bdd::constant(all) {
+                let now = self.add(Node::Now(set));
+                kept.push([all, !all][..depth].iter().fold(now, |inner, &always| {
+                    self.add(if always { Node::Release(FALSE, inner) } else { Node::Until(TRUE, inner) })
+                }));
+            }
         }
-        if now != Bdd::constant(all) || kept.is_empty() {
-            kept.push(self.add(Node::Now(now)));
+        if kept.is_empty() {
+            return if all { TRUE } else { FALSE };
         }
         kept.sort_unstable();
         kept.dedup();
@@ -210,6 +217,25 @@ impl Formulas {
         match kept.iter().copied().filter(needed).collect::<Vec<_>>() {
             kept if kept.len() == 1 => kept[0],
             kept => self.add(if all { Node::And(kept) } else { Node::Or(kept) }),
+        }
+    }
+
+    /// The number of operators over the letters of a part that joins others of its form. Those are `f`, `G f` and
+    /// `F G f` in a conjunction, and `f`, `F f` and `G F f` in a disjunction.
+    fn pool(&self, all: bool, part: Normal) -> Option<(usize, Bdd)> {
+        let (inner, always) = match *self.node(part) {
+            Node::Now(set) => return Some((0, set)),
+            Node::Release(FALSE, inner) => (inner, true),
+            Node::Until(TRUE, inner) => (inner, false),
+            _ => return None,
+        };
+        match (self.node(inner), always == all) {
+            (&Node::Now(set), true) => Some((1, set)),
+            (Node::Release(..) | Node::Until(..), false) => match self.pool(all, inner)? {
+                (1, set) => Some((2, set)),
+                _ => None,
+            },
+            _ => None,
         }
     }
 

@@ -222,6 +222,8 @@ fn many_atoms_and_long_deadlines_cost_no_more_than_their_automata() {
         (family("F G a#", " | "), 40),
         (family("G (a# | b#)", " & "), 2),
         (family("F a#", " | "), 2),
+        (family("F G a#", " & "), 1),
+        (family("G F a#", " | "), 1),
         (format!("G ({})", family("a#", " <-> ")), 2),
         ("G (a -> F<=500 b)".to_owned(), 502),
         ("F<=20 (a & F<=20 b)".to_owned(), 443),

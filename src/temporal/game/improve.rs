@@ -8,22 +8,20 @@ use super::{Game, Node, Owner, Solved, Strategy};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::IdVec;
-use crate::model::Extreme;
 
 /// How well strategies are valued while they are compared.
 const PRECISION: f64 = 1e-9;
 /// Values that differ by less, beyond their own error, are equal.
 const TIE: f64 = 1e-13;
-const OPENING_SWEEPS: usize = 400;
 
 impl Game {
     /// The agent's probabilities of winning, at most `epsilon` apart unless the result says what stopped them.
     pub fn solve(&self, epsilon: f64, budget: &Budget) -> Result<Solved> {
         let effort = Effort { precision: epsilon / 2.0, patient: true };
         let mut solved = if !self.has_choice(Owner::Nature) {
-            self.maximise(Owner::Agent, effort, budget)?
+            self.maximise(Owner::Agent, None, effort, budget)?
         } else if !self.has_choice(Owner::Agent) {
-            self.maximise(Owner::Nature, effort, budget)?.for_opponent()
+            self.maximise(Owner::Nature, None, effort, budget)?.for_opponent()
         } else {
             self.solve_for_both(epsilon, budget)?
         };
@@ -75,47 +73,9 @@ impl Game {
         Ok(Solved { upper, stopped, ..agent })
     }
 
-    /// Strategies to start from. Each player's is the sure one where it has one, and elsewhere comes from iterating
-    /// the probability of reaching the agent's sure wins. That is often the value itself, but proves nothing.
-    fn opening(&self, budget: &Budget) -> Result<Strategy> {
-        let mut arena = Arena::new(self, budget);
-        let won = arena.surely_won(Owner::Agent)?;
-        let mut values = IdVec::filled(0.0, self.len());
-        won.iter().for_each(|&node| values[node] = 1.0);
-        let open = arena.heading_for(Owner::Agent, &won);
-        let mut strategy = arena.strategy;
-        for _ in 0..OPENING_SWEEPS {
-            budget.check()?;
-            let change = open.iter().map(|&node| self.back_up(node, &mut values, &mut strategy)).fold(0.0, f64::max);
-            if change < PRECISION * 1e-2 {
-                break;
-            }
-        }
-        self.adopt_sure_wins(Owner::Nature, &mut strategy, budget)?;
-        Ok(strategy)
-    }
-
-    /// Updates one value from below, and gives its rise. The agent switches only for a real rise, never to a loop.
-    #[inline]
-    fn back_up(&self, node: Node, values: &mut IdVec<Node, f64>, strategy: &mut Strategy) -> f64 {
-        let (before, moves) = (values[node], self.moves(node));
-        let extreme = |side: Extreme| side.position(moves.iter().map(|step| values[step.to]));
-        values[node] = match self.owners[node] {
-            Owner::Chance => moves.iter().map(|step| step.mass * values[step.to]).sum::<f64>() * (1.0 - 1e-15),
-            owner => {
-                let (best, value) = extreme(if owner == Owner::Agent { Extreme::Max } else { Extreme::Min });
-                if owner == Owner::Nature || value > before {
-                    strategy[node] = moves[best].to;
-                }
-                value
-            }
-        };
-        values[node] - before
-    }
-
     /// The value of a player's strategy, and that strategy with the best reply to it.
     fn value(&self, player: Owner, strategy: &Strategy, effort: Effort, budget: &Budget) -> Result<Solved> {
-        Ok(self.following(player, strategy).maximise(player.opponent(), effort, budget)?.for_opponent())
+        Ok(self.following(player, strategy).maximise(player.opponent(), Some(strategy), effort, budget)?.for_opponent())
     }
 
     /// A better strategy, valued, if there is one.
@@ -141,9 +101,9 @@ impl Game {
     fn switch_profitably(&self, player: Owner, now: &Solved, doubt: f64) -> Option<Strategy> {
         let mut strategy = now.strategy.clone();
         for node in self.nodes().filter(|&node| self.owners[node] == player) {
-            for step in self.moves(node).iter().filter(|step| now.exceeds(step.to, now.strategy[node], doubt)) {
-                if now.upper[step.to] > now.upper[strategy[node]] {
-                    strategy[node] = step.to;
+            for &to in self.moves(node).iter().filter(|&&to| now.exceeds(to, now.strategy[node], doubt)) {
+                if now.upper[to] > now.upper[strategy[node]] {
+                    strategy[node] = to;
                 }
             }
         }
@@ -162,7 +122,7 @@ impl Game {
         Ok(won.iter().any(|&node| now.upper[node] < 1.0).then_some(strategy))
     }
 
-    fn adopt_sure_wins(&self, player: Owner, strategy: &mut Strategy, budget: &Budget) -> Result<Vec<Node>> {
+    pub(super) fn adopt_sure_wins(&self, player: Owner, strategy: &mut Strategy, budget: &Budget) -> Result<Vec<Node>> {
         let mut arena = Arena::new(self, budget);
         let won = arena.surely_won(player)?;
         let own = won.iter().filter(|&&node| self.owners[node] == player);

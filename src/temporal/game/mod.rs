@@ -1,17 +1,24 @@
 //! Stochastic parity games: the agent, nature and chance move a token for ever, and the agent wins if the
 //! least priority that it meets for ever is even. Both players have best strategies that need no memory.
 
-mod eliminate;
 mod equations;
 mod improve;
+mod opening;
+mod policies;
+mod race;
 mod reach;
 mod sure;
 #[cfg(test)]
 mod tests;
 
 use super::automata::Priority;
-use crate::base::error::Error;
-use crate::base::id::{IdVec, id};
+use super::lottery::Lottery;
+use crate::base::error::{Error, Result};
+use crate::base::graph::Lists;
+use crate::base::id::{Id, IdVec, id};
+
+/// Moves are counted in 32 bits, with room to spare between two checks.
+const MOST_MOVES: usize = 1 << 31;
 
 id!(pub Node);
 
@@ -32,20 +39,6 @@ impl Owner {
     }
 }
 
-/// The mass of a move matters only to chance, and is positive.
-#[derive(Clone, Copy, Debug)]
-#[repr(Rust, packed(4))]
-pub struct Move {
-    pub to: Node,
-    pub mass: f64,
-}
-
-impl Move {
-    pub fn to(to: Node) -> Move {
-        Move { to, mass: 1.0 }
-    }
-}
-
 /// Every node has a move.
 #[derive(Clone, Debug, Default)]
 pub struct Game {
@@ -53,7 +46,10 @@ pub struct Game {
     priorities: IdVec<Node, Priority>,
     /// Where each node's moves end.
     ends: IdVec<Node, u32>,
-    moves: Vec<Move>,
+    moves: Vec<Node>,
+    /// For a chance node, which of `masses` its moves have.
+    lotteries: IdVec<Node, Lottery>,
+    pub masses: Lists<f64>,
 }
 
 /// Where each node's owner moves.
@@ -77,30 +73,54 @@ impl Solved {
 }
 
 impl Game {
-    /// An empty game with room for some moves. Growing would copy them, and they are most of its memory.
-    pub fn with_room(moves: usize) -> Game {
-        Game { moves: Vec::with_capacity(moves), ..Game::default() }
+    pub fn with_room(nodes: usize, moves: usize) -> Game {
+        fn room<T>(nodes: usize) -> IdVec<Node, T> {
+            Vec::with_capacity(nodes).into()
+        }
+        let (moves, masses) = (Vec::with_capacity(moves), Lists::default());
+        Game { owners: room(nodes), priorities: room(nodes), ends: room(nodes), moves, lotteries: room(nodes), masses }
     }
 
-    pub fn push(&mut self, owner: Owner, priority: Priority, moves: impl IntoIterator<Item = Move>) -> Node {
+    #[inline]
+    pub fn push(
+        &mut self,
+        owner: Owner,
+        priority: Priority,
+        lottery: Lottery,
+        moves: impl Iterator<Item = Node>,
+    ) -> Node {
         self.moves.extend(moves);
         self.ends.push(self.moves.len() as u32);
         self.priorities.push(priority);
+        self.lotteries.push(lottery);
         self.owners.push(owner)
+    }
+
+    pub fn check_size(&self) -> Result<()> {
+        if self.moves.len() > MOST_MOVES {
+            return Err(Error::limit(format!("the goal's game has more than the limit of {MOST_MOVES} moves")));
+        }
+        Ok(())
     }
 
     pub fn len(&self) -> usize {
         self.owners.len()
     }
 
-    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + Clone + use<> {
+    fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + Clone + use<> {
         self.owners.ids()
     }
 
     #[inline]
-    pub fn moves(&self, node: Node) -> &[Move] {
+    pub fn moves(&self, node: Node) -> &[Node] {
         let start = node.0.checked_sub(1).map_or(0, |before| self.ends[Node(before)]);
         &self.moves[start as usize..self.ends[node] as usize]
+    }
+
+    /// The moves of a chance node, each with its positive mass.
+    #[inline]
+    fn chances(&self, node: Node) -> impl Iterator<Item = (Node, f64)> {
+        self.moves(node).iter().copied().zip(self.masses[self.lotteries[node].index()].iter().copied())
     }
 
     /// Puts nature on the agent's side.
@@ -115,23 +135,20 @@ impl Game {
 
     /// The game with only some of the players' moves, and at least one at each node.
     fn keeping(&self, keep: impl Fn(Node, Node) -> bool) -> Game {
-        let mut game = Game::with_room(self.moves.len());
+        let mut game = Game { masses: self.masses.clone(), ..Game::with_room(self.len(), self.moves.len()) };
         for (node, &owner) in self.owners.entries() {
-            let kept = self.moves(node).iter().filter(|step| owner == Owner::Chance || keep(node, step.to));
-            game.push(owner, self.priorities[node], kept.copied());
+            let kept = self.moves(node).iter().copied().filter(|&to| owner == Owner::Chance || keep(node, to));
+            game.push(owner, self.priorities[node], self.lotteries[node], kept);
         }
         game
     }
 
-    fn chooses(&self, player: Owner, node: Node) -> bool {
-        self.owners[node] == player && self.moves(node).iter().any(|step| step.to != self.moves(node)[0].to)
-    }
-
     fn has_choice(&self, player: Owner) -> bool {
-        self.nodes().any(|node| self.chooses(player, node))
+        let chooses = |moves: &[Node]| moves.iter().any(|&to| to != moves[0]);
+        self.owners.entries().any(|(node, &owner)| owner == player && chooses(self.moves(node)))
     }
 
     fn first_moves(&self) -> Strategy {
-        self.nodes().map(|node| self.moves(node)[0].to).collect()
+        self.nodes().map(|node| self.moves(node)[0]).collect()
     }
 }

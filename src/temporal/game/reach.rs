@@ -4,13 +4,16 @@
 //! among the other nodes becomes one unknown, whose options are its exits. No strategy can then circle for ever,
 //! so the equations have one solution, and a strategy that follows them attains it.
 
-use super::equations::{Effort, Equations, Gamble};
+use std::collections::VecDeque;
+
+use super::equations::{Effort, Equations, Gamble, Solution};
 use super::sure::Arena;
-use super::{Game, Move, Node, Owner, Solved};
+use super::{Game, Node, Owner, Solved, Strategy};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::Lists;
 use crate::base::id::IdVec;
+use crate::temporal::ends::end_components;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -21,44 +24,65 @@ enum Role {
     Lottery,
 }
 
+/// A move out of an unknown, from one of its nodes.
+type Exit = (Node, Node);
+
 impl Game {
-    /// Solves the game for `player`, whose opponent has no choice.
-    pub(super) fn maximise(&self, player: Owner, effort: Effort, budget: &Budget) -> Result<Solved> {
+    /// Solves the game for `player`, whose opponent has no choice. A `hint` is a strategy that may be nearly the best.
+    pub(super) fn maximise(
+        &self,
+        player: Owner,
+        hint: Option<&Strategy>,
+        effort: Effort,
+        budget: &Budget,
+    ) -> Result<Solved> {
         let mut arena = Arena::new(self, budget);
         let won = arena.surely_won(player)?;
-        let mut roles = IdVec::filled(Role::Lost, self.len());
-        won.iter().for_each(|&node| roles[node] = Role::Won);
         let open = arena.heading_for(player, &won);
         if open.is_empty() {
-            let values: IdVec<Node, f64> = roles.iter().map(|&role| f64::from(role == Role::Won)).collect();
-            return Ok(Solved { lower: values.clone(), upper: values, strategy: arena.strategy, stopped: None });
+            let (strategy, mut values) = (arena.into_strategy(), IdVec::filled(0.0, self.len()));
+            won.into_iter().for_each(|node| values[node] = 1.0);
+            return Ok(Solved { lower: values.clone(), upper: values, strategy, stopped: None });
         }
+        let mut roles = IdVec::filled(Role::Lost, self.len());
+        won.into_iter().for_each(|node| roles[node] = Role::Won);
         let members = self.unknowns(&open, &mut roles, player, &arena, budget)?;
 
         let (mut equations, mut exits) = (Equations::default(), Lists::default());
-        for (unknown, members) in members.iter().enumerate() {
-            let own = self.exits(members, Role::Unknown(unknown as u32), &roles);
-            equations.push(own.iter().map(|&(_, to)| self.gamble(to, unknown as u32, &roles)));
+        for (unknown, members) in (0..).zip(members.iter()) {
+            let own = self.exits(members, Role::Unknown(unknown), &roles);
+            equations.push(own.iter().map(|&(_, to)| self.gamble(to, unknown, &roles)));
             exits.push(own);
         }
-        let mut solution = equations.solve(effort, budget);
-        let chosen = exits.iter().zip(&solution.policy).map(|(exits, &option)| exits[option as usize]);
-        let mut strategy = std::mem::take(&mut arena.strategy);
-        let mut steered = IdVec::filled(false, self.len());
-        for (exit, to) in chosen {
-            // Within an end component, everyone heads for the chosen exit.
-            let mut pending = std::collections::VecDeque::from([(exit, to)]);
-            while let Some((node, to)) = pending.pop_front() {
-                if !std::mem::replace(&mut steered[node], true) {
-                    strategy[node] = if self.owners[node] == player { to } else { strategy[node] };
-                    pending.extend(
-                        arena.sources(node).filter(|&source| roles[source] == roles[exit]).map(|source| (source, node)),
-                    );
+        let hinted = |hint: &Strategy| -> Vec<u32> {
+            let option = |exits: &[Exit]| exits.iter().position(|&(node, to)| hint[node] == to).unwrap_or(0) as u32;
+            exits.iter().map(option).collect()
+        };
+        let Solution { lower, upper, policy, stopped } = equations.solve(hint.map(hinted).as_deref(), effort, budget);
+        let chosen = exits.iter().zip(policy).map(|(exits, option)| exits[option as usize]);
+        let strategy = self.steer(player, chosen, &roles, arena);
+        Ok(Solved { lower: self.spread(&lower, &roles), upper: self.spread(&upper, &roles), strategy, stopped })
+    }
+
+    /// The arena's strategy, changed so that all nodes of an end component head for its chosen exit.
+    fn steer(
+        &self,
+        player: Owner,
+        chosen: impl Iterator<Item = Exit>,
+        roles: &IdVec<Node, Role>,
+        mut arena: Arena,
+    ) -> Strategy {
+        let (mut steered, mut pending) = (IdVec::filled(false, self.len()), VecDeque::from_iter(chosen));
+        while let Some((node, to)) = pending.pop_front() {
+            if !std::mem::replace(&mut steered[node], true) {
+                if self.owners[node] == player {
+                    arena.strategy[node] = to;
                 }
+                let fellows = arena.sources(node).filter(|&source| roles[source] == roles[node]);
+                pending.extend(fellows.map(|source| (source, node)));
             }
         }
-        let [lower, upper] = [&solution.lower, &solution.upper].map(|bounds| self.spread(bounds, &roles));
-        Ok(Solved { lower, upper, strategy, stopped: solution.stopped.take() })
+        arena.into_strategy()
     }
 
     /// Gives each open node its role, and lists the nodes of each unknown. They are numbered in the order of `open`,
@@ -71,12 +95,12 @@ impl Game {
         arena: &Arena,
         budget: &Budget,
     ) -> Result<Lists<Node>> {
-        let component = self.end_components(open, player, arena, budget)?;
+        let component = self.end_components(open, player, budget)?;
         let (mut unknown_of, mut count) = (vec![None; open.len()], 0..);
-        for &node in open {
+        for (&node, component) in open.iter().zip(component) {
             let mut fresh = || count.next().expect("the range has no end");
             let chance = |node| self.owners[node] == Owner::Chance;
-            roles[node] = match component[node] {
+            roles[node] = match component {
                 Some(component) => Role::Unknown(*unknown_of[component as usize].get_or_insert_with(fresh)),
                 None if chance(node) && !arena.sources(node).any(chance) => Role::Lottery,
                 None => Role::Unknown(fresh()),
@@ -89,64 +113,39 @@ impl Game {
         Ok(Lists::group(count.start as usize, numbered))
     }
 
-    /// The maximal end component of each node that has one: a strongly connected set that the player can stay in.
-    fn end_components(
-        &self,
-        open: &[Node],
-        player: Owner,
-        arena: &Arena,
-        budget: &Budget,
-    ) -> Result<IdVec<Node, Option<u32>>> {
-        let (mut nodes, mut component) = (open.to_vec(), IdVec::filled(None, self.len()));
-        let mut staying = IdVec::filled(0, self.len());
-        loop {
-            budget.check()?;
-            nodes.iter().zip(0..).for_each(|(&node, position)| component[node] = Some(position));
-            let mut graph = Lists::default();
-            nodes.iter().for_each(|&node| graph.push(self.moves(node).iter().filter_map(|step| component[step.to])));
-            nodes.iter().zip(Components::new(&graph).of).for_each(|(&node, own)| component[node] = Some(own));
-            let can_stay = |node: Node, staying: usize| {
-                if self.owners[node] == player { staying > 0 } else { staying == self.moves(node).len() }
-            };
-            for &node in &nodes {
-                staying[node] = self.moves(node).iter().filter(|step| component[step.to] == component[node]).count();
-            }
-            let mut leaving: Vec<Node> = nodes.iter().copied().filter(|&node| !can_stay(node, staying[node])).collect();
-            if leaving.is_empty() {
-                return Ok(component);
-            }
-            while let Some(node) = leaving.pop() {
-                let Some(own) = component[node].take() else { continue };
-                for source in arena.sources(node).filter(|&source| component[source] == Some(own)) {
-                    staying[source] -= 1;
-                    leaving.extend((!can_stay(source, staying[source])).then_some(source));
-                }
-            }
-            nodes.retain(|&node| component[node].is_some());
-        }
+    /// The maximal end component of each open node that has one.
+    fn end_components(&self, open: &[Node], player: Owner, budget: &Budget) -> Result<Vec<Option<u32>>> {
+        // One more node, with no moves, stands for all that are not open.
+        let (mut position, mut moves) = (IdVec::filled(open.len() as u32, self.len()), Lists::default());
+        open.iter().zip(0..).for_each(|(&node, at)| position[node] = at);
+        open.iter().for_each(|&node| moves.push(self.moves(node).iter().map(|&to| position[to])));
+        moves.push([]);
+        end_components(&moves, |at| self.owners[open[at]] == player, budget)
     }
 
     /// The moves that leave an unknown. A chance node on its own has one exit: to itself, which draws its lottery.
-    fn exits(&self, members: &[Node], role: Role, roles: &IdVec<Node, Role>) -> Vec<(Node, Node)> {
+    fn exits(&self, members: &[Node], role: Role, roles: &IdVec<Node, Role>) -> Vec<Exit> {
         match *members {
             [only] if self.owners[only] == Owner::Chance => vec![(only, only)],
             _ => {
-                let moves = members.iter().flat_map(|&node| self.moves(node).iter().map(move |step| (node, step.to)));
+                let moves = members.iter().flat_map(|&node| self.moves(node).iter().map(move |&to| (node, to)));
                 moves.filter(|&(_, to)| roles[to] != role).collect()
             }
         }
     }
 
     fn gamble(&self, to: Node, unknown: u32, roles: &IdVec<Node, Role>) -> Gamble<f64> {
-        let (mut gamble, certain) = (Gamble::default(), [Move::to(to)]);
-        let drawn = roles[to] == Role::Lottery || roles[to] == Role::Unknown(unknown);
-        for step in if drawn { self.moves(to) } else { &certain } {
-            match roles[step.to] {
-                Role::Won => gamble.win += step.mass,
-                Role::Lost => gamble.loss += step.mass,
-                Role::Unknown(other) => gamble.rest.push((other, step.mass)),
-                Role::Lottery => unreachable!("no chance node leads to a lottery"),
-            }
+        let mut gamble = Gamble::default();
+        let mut add = |(to, mass): (Node, f64)| match roles[to] {
+            Role::Won => gamble.win += mass,
+            Role::Lost => gamble.loss += mass,
+            Role::Unknown(other) => gamble.rest.push((other, mass)),
+            Role::Lottery => unreachable!("no chance node leads to a lottery"),
+        };
+        if roles[to] == Role::Lottery || roles[to] == Role::Unknown(unknown) {
+            self.chances(to).for_each(add);
+        } else {
+            add((to, 1.0));
         }
         gamble.without(unknown)
     }
@@ -158,7 +157,7 @@ impl Game {
             role => f64::from(role == Role::Won),
         };
         let value = |node: Node| match roles[node] {
-            Role::Lottery => self.moves(node).iter().map(|step| step.mass * known(step.to)).sum::<f64>().min(1.0),
+            Role::Lottery => self.chances(node).map(|(to, mass)| mass * known(to)).sum::<f64>().min(1.0),
             _ => known(node),
         };
         self.nodes().map(value).collect()

@@ -3,35 +3,51 @@
 
 use std::collections::VecDeque;
 
-use itertools::Itertools;
-
-use super::{Game, Move, Node, Owner, Strategy};
+use super::{Game, Node, Owner, Strategy};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
 
-/// The moves into each node, with their masses. They are counted and then placed, with no list in between.
+/// The mass 1, in the rough shares by which an attractor tells likely moves from unlikely ones.
+const WHOLE: u8 = 128;
+
+/// A move into a node.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed)]
+struct Source {
+    from: u32,
+    /// At least 1.
+    share: u8,
+}
+
+/// The moves into each node. They are counted and then placed, with no list in between.
 struct Sources {
     starts: Vec<u32>,
-    moves: Vec<(Node, f32)>,
+    moves: Vec<Source>,
 }
 
 impl Sources {
     fn of(game: &Game) -> Sources {
-        let (mut starts, mut moves) = (vec![0; game.len() + 1], vec![(Node(0), 0.0); game.moves.len()]);
-        game.moves.iter().for_each(|step| starts[step.to.index()] += 1);
+        let mut starts = vec![0; game.len() + 1];
+        game.moves.iter().for_each(|to| starts[to.index()] += 1);
         (0..game.len()).for_each(|node| starts[node + 1] += starts[node]);
+        let mut moves = vec![Source { from: 0, share: 0 }; game.moves.len()];
         for node in game.nodes().rev() {
-            for step in game.moves(node) {
-                starts[step.to.index()] -= 1;
-                moves[starts[step.to.index()] as usize] = (node, step.mass as f32);
+            let mut place = |to: Node, share| {
+                starts[to.index()] -= 1;
+                moves[starts[to.index()] as usize] = Source { from: node.0, share };
+            };
+            if game.owners[node] == Owner::Chance {
+                game.chances(node).for_each(|(to, mass)| place(to, ((mass * f64::from(WHOLE)) as u8).max(1)));
+            } else {
+                game.moves(node).iter().for_each(|&to| place(to, WHOLE));
             }
         }
         Sources { starts, moves }
     }
 
     #[inline]
-    fn at(&self, node: Node) -> &[(Node, f32)] {
+    fn at(&self, node: Node) -> &[Source] {
         &self.moves[self.starts[node.index()] as usize..self.starts[node.index() + 1] as usize]
     }
 }
@@ -43,8 +59,8 @@ pub(super) struct Arena<'a> {
     inside: IdVec<Node, bool>,
     /// For a player's node, the move that was last seen to stay inside.
     escape: IdVec<Node, u32>,
-    /// For a chance node, the mass that has been attracted so far, and otherwise 0.
-    drawn: IdVec<Node, f32>,
+    /// For a chance node, the share that has been attracted so far, and otherwise 0.
+    drawn: IdVec<Node, u8>,
     pub strategy: Strategy,
     budget: &'a Budget,
 }
@@ -56,24 +72,30 @@ impl<'a> Arena<'a> {
             sources: Sources::of(game),
             inside: IdVec::filled(true, game.len()),
             escape: IdVec::filled(0, game.len()),
-            drawn: IdVec::filled(0.0, game.len()),
+            drawn: IdVec::filled(0, game.len()),
             strategy: game.first_moves(),
             budget,
         }
     }
 
+    pub fn into_strategy(self) -> Strategy {
+        self.strategy
+    }
+
     pub fn sources(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.sources.at(node).iter().map(|&(source, _)| source)
+        self.sources.at(node).iter().map(|source| Node(source.from))
     }
 
     /// The nodes from which the player wins almost surely. The strategy then does so.
     pub fn surely_won(&mut self, player: Owner) -> Result<Vec<Node>> {
         // Taking out the plain dead ends first saves a pass over the whole game.
         let (game, opponent) = (self.game, player.opponent());
-        let stuck = |&node: &Node| matches!(game.moves(node), [only] if only.to == node);
+        let stuck = |&node: &Node| matches!(game.moves(node), &[only] if only == node);
         let dead = game.nodes().filter(stuck).filter(|&node| Owner::favoured_by(game.priorities[node]) == opponent);
         let doomed = self.attract(opponent, dead.collect(), None);
-        let won = self.solve(player, game.nodes().filter(|&node| self.inside[node]).collect());
+        let mut rest = Vec::with_capacity(game.len() - doomed.len());
+        rest.extend(game.nodes().filter(|&node| self.inside[node]));
+        let won = self.solve(player, rest);
         self.restore(&doomed);
         won
     }
@@ -82,8 +104,9 @@ impl<'a> Arena<'a> {
     pub fn heading_for(&mut self, player: Owner, won: &[Node]) -> Vec<Node> {
         won.iter().for_each(|&node| self.inside[node] = false);
         let ahead = self.game.nodes().filter(|&node| self.inside[node]).flat_map(|node| self.game.moves(node));
-        let border: Vec<Node> =
-            ahead.map(|step| step.to).filter(|&node| !self.inside[node]).sorted_unstable().dedup().collect();
+        let mut border: Vec<Node> = ahead.copied().filter(|&node| !self.inside[node]).collect();
+        border.sort_unstable();
+        border.dedup();
         let count = border.len();
         self.attract(player, border, Some(player)).split_off(count)
     }
@@ -112,8 +135,8 @@ impl<'a> Arena<'a> {
     fn lost_away_from(&mut self, least: u32, player: Owner, nodes: &[Node]) -> Result<Vec<Node>> {
         let good = self.with_priority(least, nodes);
         for &node in good.iter().filter(|&&node| self.game.owners[node] == player) {
-            let stay = self.game.moves(node).iter().find(|step| self.inside[step.to]);
-            self.strategy[node] = stay.expect("every node of a subgame has a move in it").to;
+            let stay = self.game.moves(node).iter().find(|&&to| self.inside[to]);
+            self.strategy[node] = *stay.expect("every node of a subgame has a move in it");
         }
         let heading = self.attract(player, good, Some(player));
         let mut rest = self.still_inside(nodes);
@@ -156,25 +179,26 @@ impl<'a> Arena<'a> {
         loop {
             while let Some(&node) = taken.get(done) {
                 done += 1;
-                for &(source, mass) in self.sources.at(node) {
+                for &Source { from, share } in self.sources.at(node) {
+                    let source = Node(from);
                     if !self.inside[source] {
                         continue;
                     }
                     let owner = self.game.owners[source];
                     let attracted = match owner {
                         Owner::Chance => {
-                            if self.drawn[source] == 0.0 && mass <= 0.5 {
+                            if self.drawn[source] == 0 && share <= WHOLE / 2 {
                                 waiting.push_back(source);
                             }
-                            self.drawn[source] += mass;
-                            self.drawn[source] > 0.5
+                            self.drawn[source] += share;
+                            self.drawn[source] > WHOLE / 2
                         }
                         _ => {
                             owner == player || !escapes(self.game.moves(source), &mut self.escape[source], &self.inside)
                         }
                     };
                     if attracted {
-                        self.drawn[source] = 0.0;
+                        self.drawn[source] = 0;
                         self.inside[source] = false;
                         taken.push(source);
                         if Some(owner) == steered {
@@ -184,7 +208,7 @@ impl<'a> Arena<'a> {
                 }
             }
             let Some(node) = waiting.pop_front() else { return taken };
-            self.drawn[node] = 0.0;
+            self.drawn[node] = 0;
             if std::mem::replace(&mut self.inside[node], false) {
                 taken.push(node);
             }
@@ -197,7 +221,7 @@ impl<'a> Arena<'a> {
 }
 
 /// Whether some move stays inside. The search goes on from the last one that did.
-fn escapes(moves: &[Move], last: &mut u32, inside: &IdVec<Node, bool>) -> bool {
-    let found = (*last as usize..moves.len()).chain(0..*last as usize).find(|&position| inside[moves[position].to]);
+fn escapes(moves: &[Node], last: &mut u32, inside: &IdVec<Node, bool>) -> bool {
+    let found = (*last as usize..moves.len()).chain(0..*last as usize).find(|&position| inside[moves[position]]);
     found.inspect(|&position| *last = position as u32).is_some()
 }

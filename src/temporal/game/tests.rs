@@ -6,8 +6,22 @@ use rand::RngExt;
 use super::*;
 use crate::base::budget::Budget;
 use crate::base::graph::{Lists, reachable};
-use crate::base::id::Id;
 use crate::testing::{Random, cases};
+
+/// A move with its mass, which matters only to chance.
+type Move = (Node, f64);
+
+fn surely(to: Node) -> Move {
+    (to, 1.0)
+}
+
+impl Game {
+    fn add(&mut self, owner: Owner, priority: Priority, moves: impl IntoIterator<Item = Move>) {
+        let (targets, masses): (Vec<Node>, Vec<f64>) = moves.into_iter().unzip();
+        self.push(owner, priority, Lottery::new(self.masses.len()), targets.into_iter());
+        self.masses.push(masses);
+    }
+}
 
 /// The last two nodes are won and lost, so that many values lie between 0 and 1.
 fn random_game(random: &mut Random, size: u32, owners: &[Owner]) -> Game {
@@ -19,24 +33,16 @@ fn random_game(random: &mut Random, size: u32, owners: &[Owner]) -> Game {
         let (reach, total) =
             if owner == Owner::Chance { (size + 2, Some(weights.iter().sum::<f64>())) } else { (size, None) };
         let priority = random.random_range(0..5);
-        let step = |weight: &f64| Move {
-            to: Node(random.random_range(0..reach)),
-            mass: total.map_or(1.0, |total| weight / total),
-        };
-        game.push(owner, priority, weights.iter().map(step));
+        let step = |weight: &f64| (Node(random.random_range(0..reach)), total.map_or(1.0, |total| weight / total));
+        game.add(owner, priority, weights.iter().map(step));
     }
-    (0..2).for_each(|end| _ = game.push(Owner::Chance, end, [Move::to(Node(size + end))]));
+    (0..2).for_each(|end| game.add(Owner::Chance, end, [surely(Node(size + end))]));
     game
 }
 
 fn strategies(game: &Game, player: Owner) -> Vec<Strategy> {
     let choices = |node| {
-        game.moves(node)
-            .iter()
-            .map(|step| step.to)
-            .take(if game.owners[node] == player { 3 } else { 1 })
-            .unique()
-            .collect_vec()
+        game.moves(node).iter().copied().take(if game.owners[node] == player { 3 } else { 1 }).unique().collect_vec()
     };
     game.nodes().map(choices).multi_cartesian_product().map(Strategy::from).collect()
 }
@@ -45,12 +51,12 @@ fn strategies(game: &Game, player: Owner) -> Vec<Strategy> {
 fn chain_values(game: &Game, agent: &Strategy, nature: &Strategy) -> Vec<f64> {
     let size = game.len();
     let moves = |node| match game.owners[node] {
-        Owner::Agent => vec![Move::to(agent[node])],
-        Owner::Nature => vec![Move::to(nature[node])],
-        Owner::Chance => game.moves(node).to_vec(),
+        Owner::Agent => vec![surely(agent[node])],
+        Owner::Nature => vec![surely(nature[node])],
+        Owner::Chance => game.chances(node).collect(),
     };
     let graph =
-        Lists::group(size, game.nodes().flat_map(|node| moves(node).into_iter().map(move |step| (node.0, step.to.0))));
+        Lists::group(size, game.nodes().flat_map(|node| moves(node).into_iter().map(move |(to, _)| (node.0, to.0))));
     let reach = game.nodes().map(|node| reachable(&graph, [node.0])).collect_vec();
     let mut rows = vec![vec![0.0; size + 1]; size];
     for (node, row) in rows.iter_mut().enumerate() {
@@ -60,7 +66,7 @@ fn chain_values(game: &Game, agent: &Strategy, nature: &Strategy) -> Vec<f64> {
             row[size] =
                 f64::from(ahead.by_ref().map(|other| game.priorities[Node::new(other)]).min().unwrap() % 2 == 0);
         } else {
-            moves(Node::new(node)).iter().for_each(|step| row[step.to.index()] -= step.mass);
+            moves(Node::new(node)).iter().for_each(|(to, mass)| row[to.index()] -= mass);
         }
     }
     for pivot in 0..size {
@@ -117,15 +123,15 @@ fn the_bounds_meet_on_larger_games() {
 fn a_gain_too_faint_for_floats_is_found() {
     for length in [10, 56] {
         let (mut game, [won, lost, settle, first]) = (Game::default(), [0, 1, 2, 3].map(Node));
-        let flip = |heads, mass: f64, tails| [Move { to: heads, mass }, Move { to: tails, mass: 1.0 - mass }];
-        game.push(Owner::Chance, 0, [Move::to(won)]);
-        game.push(Owner::Chance, 1, [Move::to(lost)]);
-        game.push(Owner::Chance, 1, flip(won, 0.5, lost));
+        let flip = |heads, mass: f64, tails| [(heads, mass), (tails, 1.0 - mass)];
+        game.add(Owner::Chance, 0, [surely(won)]);
+        game.add(Owner::Chance, 1, [surely(lost)]);
+        game.add(Owner::Chance, 1, flip(won, 0.5, lost));
         for next in (1..=length).map(|heads| first.0 + 2 * heads) {
-            game.push(Owner::Agent, 1, [settle, Node(next - 1)].map(Move::to));
-            game.push(Owner::Chance, 1, flip(Node(next), 0.5, first));
+            game.add(Owner::Agent, 1, [settle, Node(next - 1)].map(surely));
+            game.add(Owner::Chance, 1, flip(Node(next), 0.5, first));
         }
-        game.push(Owner::Chance, 1, flip(won, 0.9, lost));
+        game.add(Owner::Chance, 1, flip(won, 0.9, lost));
         let solved = game.solve(1e-9, &Budget::unlimited()).unwrap();
         assert!(
             (solved.lower[first] - 0.9).abs() < 1e-9 && solved.stopped.is_none(),
@@ -138,9 +144,29 @@ fn a_gain_too_faint_for_floats_is_found() {
 #[test]
 fn a_long_fair_walk_is_solved_to_many_digits() {
     let (mut game, length) = (Game::default(), 20_000);
-    game.push(Owner::Chance, 1, [Move::to(Node(0))]);
-    (1..length)
-        .for_each(|at| _ = game.push(Owner::Chance, 1, [at - 1, at + 1].map(|to| Move { to: Node(to), mass: 0.5 })));
-    game.push(Owner::Chance, 0, [Move::to(Node(length))]);
+    game.add(Owner::Chance, 1, [surely(Node(0))]);
+    (1..length).for_each(|at| game.add(Owner::Chance, 1, [at - 1, at + 1].map(|to| (Node(to), 0.5))));
+    game.add(Owner::Chance, 0, [surely(Node(length))]);
     assert!((game.solve(1e-9, &Budget::unlimited()).unwrap().lower[Node(5_000)] - 0.25).abs() < 1e-10);
+}
+
+/// In each step the agent picks one of two coins, and nature one of two biases for it. The best that the agent can
+/// ensure is a fair coin, so sweeps would take millions of rounds.
+#[test]
+fn a_long_walk_against_nature_is_solved_to_many_digits() {
+    let (mut game, length) = (Game::default(), 800);
+    let place = |at: u32| Node(if at.is_multiple_of(length) { at / length } else { 7 * at - 5 });
+    game.add(Owner::Chance, 1, [surely(place(0))]);
+    game.add(Owner::Chance, 0, [surely(place(length))]);
+    for at in 1..length {
+        let turns = |offsets: [u32; 2]| offsets.map(|offset| surely(Node(place(at).0 + offset)));
+        game.add(Owner::Agent, 1, turns([1, 2]));
+        game.add(Owner::Nature, 1, turns([3, 4]));
+        game.add(Owner::Nature, 1, turns([5, 6]));
+        for up in [0.75, 0.375, 0.625, 0.5] {
+            game.add(Owner::Chance, 1, [(place(at - 1), 1.0 - up), (place(at + 1), up)]);
+        }
+    }
+    let solved = game.solve(1e-7, &Budget::unlimited()).unwrap();
+    assert!((solved.lower[place(200)] - 0.25).abs() < 1e-9 && solved.stopped.is_none());
 }
