@@ -103,9 +103,8 @@ impl Observed {
 
     pub fn objective(&self, discount: Option<f64>, horizon: Option<usize>, epsilon: f64) -> Result<Objective> {
         let discount = checked_terms(discount.or(self.discount), horizon, epsilon)?.discount;
-        if discount == 1.0 && horizon.is_none() {
-            return Err(Error::new("a discount of 1 needs a horizon in a partially observable process")
-                .note("without one, no algorithm can bound the value of every such process")
+        if discount == 1.0 && horizon.is_none() && !self.pomdp.states.iter().any(|state| state.terminal) {
+            return Err(Error::new("a discount of 1 needs a horizon or terminal states")
                 .help("give --horizon, or a --discount below 1"));
         }
         Ok(Objective { discount, horizon })

@@ -1,27 +1,33 @@
 //! The Markov chain of a controller in a process, over pairs of a node and a state.
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
-
 use super::controller::{Controller, NodeId};
-use super::model::{ActionId, Objective, Outcome, Pomdp, StateId, gather};
-use super::space::dot;
+use super::model::{ActionId, Objective, Outcome, Pomdp, StateId};
+use super::values::Values;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
 use crate::model::braces;
+use crate::temporal::numbering::Numbering;
 
-/// A pair without a node is where an observation leads for which the controller has no edge.
-type Pair = (Option<NodeId>, StateId);
+struct Pair {
+    /// There is none where an observation leads for which the controller has no edge.
+    node: Option<NodeId>,
+    state: StateId,
+    /// The fewest steps that lead here, and the pair before this one on that way.
+    depth: usize,
+    before: usize,
+}
 
+/// Its rows are not stored, since they are many times its size.
 pub struct Chain<'a> {
-    pomdp: &'a Pomdp,
-    controller: &'a Controller,
+    pub pomdp: &'a Pomdp,
+    pub controller: &'a Controller,
     /// Breadth first from the roots. None has a terminal state.
-    pairs: IndexSet<Pair, FxBuildHasher>,
-    /// For each pair, the fewest steps that lead to it, and the pair before it on that way.
-    arrivals: Vec<(usize, usize)>,
-    rows: Lists<(u32, f64)>,
+    pairs: Vec<Pair>,
+    numbers: Numbering<2>,
+}
+
+fn key(node: Option<NodeId>, state: StateId) -> [u32; 2] {
+    [node.map_or(0, |node| node.0 + 1), state.0]
 }
 
 impl<'a> Chain<'a> {
@@ -31,23 +37,46 @@ impl<'a> Chain<'a> {
         roots: impl IntoIterator<Item = (NodeId, StateId)>,
         budget: &Budget,
     ) -> Result<Self> {
-        let running = roots.into_iter().filter(|&(_, state)| !pomdp.states[state].terminal);
-        let mut pairs: IndexSet<Pair, _> = running.map(|(node, state)| (Some(node), state)).collect();
-        let (mut arrivals, mut rows) = (vec![(0, 0); pairs.len()], Lists::default());
-        while let Some(&(node, state)) = pairs.get_index(rows.len()) {
-            budget.check()?;
-            let mut row = Vec::new();
-            if let Some(node) = node.map(|node| &controller.nodes[node]) {
-                let pair =
-                    |outcome: &Outcome| pairs.insert_full((node.after(outcome.observation), outcome.next)).0 as u32;
-                let outcomes = || pomdp.onward(state, node.action);
-                row.extend(outcomes().map(pair).zip(outcomes().map(|outcome| outcome.probability)));
-            }
-            gather(&mut row);
-            arrivals.resize(pairs.len(), (arrivals[rows.len()].0 + 1, rows.len()));
-            rows.push(row);
+        let numbers = Numbering::new([1 + controller.nodes.len(), pomdp.states.len()]);
+        let mut chain = Chain { pomdp, controller, pairs: Vec::new(), numbers };
+        for (node, state) in roots.into_iter().filter(|&(_, state)| !pomdp.states[state].terminal) {
+            chain.add(Pair { node: Some(node), state, depth: 0, before: 0 });
         }
-        Ok(Chain { pomdp, controller, pairs, arrivals, rows })
+        let mut before = 0;
+        while let Some(&Pair { node, state, depth, .. }) = chain.pairs.get(before) {
+            if before % 64 == 0 {
+                budget.check()?;
+            }
+            if let Some(node) = node.map(|node| &controller.nodes[node]) {
+                for outcome in pomdp.onward(state, node.action) {
+                    chain.add(Pair {
+                        node: node.after(outcome.observation),
+                        state: outcome.next,
+                        depth: depth + 1,
+                        before,
+                    });
+                }
+            }
+            before += 1;
+        }
+        Ok(chain)
+    }
+
+    #[inline]
+    fn add(&mut self, pair: Pair) {
+        let fresh = self.pairs.len() as u32;
+        if self.numbers.get_or(key(pair.node, pair.state), fresh) == fresh {
+            self.pairs.push(pair);
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.pairs.len()
+    }
+
+    #[inline]
+    pub fn find(&self, node: Option<NodeId>, state: StateId) -> Option<usize> {
+        self.numbers.get(key(node, state)).map(|pair| pair as usize)
     }
 
     /// The chain from the start of both, which is an error if some run of it gets stuck.
@@ -69,24 +98,32 @@ impl<'a> Chain<'a> {
     /// The pairs in which some run takes a step.
     pub fn within(&self, objective: Objective) -> impl Iterator<Item = usize> {
         (0..self.pairs.len())
-            .take_while(move |&pair| objective.horizon.is_none_or(|horizon| self.arrivals[pair].0 < horizon))
+            .take_while(move |&pair| objective.horizon.is_none_or(|horizon| self.pairs[pair].depth < horizon))
     }
 
     pub fn node(&self, pair: usize) -> Option<NodeId> {
-        self.pairs[pair].0
+        self.pairs[pair].node
     }
 
     fn step(&self, pair: usize) -> Option<(StateId, ActionId)> {
-        Some((self.pairs[pair].1, self.controller.nodes[self.node(pair)?].action))
+        Some((self.pairs[pair].state, self.controller.nodes[self.node(pair)?].action))
     }
 
     pub fn outcomes(&self, pair: usize) -> &'a [Outcome] {
         self.step(pair).map_or(&[], |(state, action)| self.pomdp.row(state, action))
     }
 
+    /// The outcomes of a pair, each with the pair that it leads to unless it ends the run.
+    #[inline]
+    pub fn successors(&self, pair: usize) -> impl Iterator<Item = (&'a Outcome, Option<usize>)> {
+        let node = self.node(pair).map(|node| &self.controller.nodes[node]);
+        let next = move |outcome: &Outcome| self.find(node?.after(outcome.observation), outcome.next);
+        self.outcomes(pair).iter().map(move |outcome| (outcome, next(outcome)))
+    }
+
     /// A shortest run whose last step is taken in a pair.
     pub fn run_to(&self, pair: usize) -> Vec<(StateId, ActionId)> {
-        let earlier = |&pair: &usize| (self.arrivals[pair].0 > 0).then_some(self.arrivals[pair].1);
+        let earlier = |&pair: &usize| (self.pairs[pair].depth > 0).then_some(self.pairs[pair].before);
         let mut run: Vec<_> = std::iter::successors(Some(pair), earlier).filter_map(|pair| self.step(pair)).collect();
         run.reverse();
         run
@@ -96,52 +133,23 @@ impl<'a> Chain<'a> {
         if let Some((state, action)) = self.step(pair) {
             return unavailable(self.pomdp, state, action);
         }
-        let before = self.arrivals[pair].1;
+        let before = self.pairs[pair].before;
         let node = self.node(before).expect("only a pair with a node leads anywhere");
         let lacks = |outcome: &&Outcome| {
-            outcome.next == self.pairs[pair].1 && self.controller.nodes[node].after(outcome.observation).is_none()
+            outcome.next == self.pairs[pair].state && self.controller.nodes[node].after(outcome.observation).is_none()
         };
         no_edge(self.pomdp, node, self.outcomes(before).iter().find(lacks).expect("some outcome led here"))
     }
 
-    /// The expected discounted sum of an amount over some steps from each pair. It is -∞ where a run can get stuck.
-    pub fn values(
+    /// The value of an amount at the start of both.
+    pub fn total(
         &self,
-        amount: impl Fn(&Outcome) -> f64,
-        discount: f64,
-        steps: usize,
+        amount: &dyn Fn(&Outcome) -> f64,
+        objective: Objective,
+        tolerance: f64,
         budget: &Budget,
-    ) -> Result<Values<'_>> {
-        let gain = |pair| match self.outcomes(pair) {
-            [] => f64::NEG_INFINITY,
-            outcomes => outcomes.iter().map(|outcome| outcome.probability * amount(outcome)).sum(),
-        };
-        let gains: Vec<f64> = (0..self.pairs.len()).map(gain).collect();
-        let mut values = gains.clone();
-        for step in 1..steps {
-            budget.check()?;
-            budget.progress(|| format!("evaluating the controller: step {step} of {steps}"));
-            let next: Vec<f64> =
-                gains.iter().zip(self.rows.iter()).map(|(gain, row)| gain + discount * dot(row, &values)).collect();
-            if next == values {
-                break;
-            }
-            values = next;
-        }
-        Ok(Values { pairs: &self.pairs, values })
-    }
-}
-
-pub struct Values<'a> {
-    pairs: &'a IndexSet<Pair, FxBuildHasher>,
-    values: Vec<f64>,
-}
-
-impl Values<'_> {
-    /// The value of a node at a belief, each of whose states is terminal or makes a pair of the chain with it.
-    pub fn at(&self, node: NodeId, belief: &[(StateId, f64)]) -> f64 {
-        let value = |state| self.pairs.get_index_of(&(Some(node), state)).map_or(0.0, |pair| self.values[pair]);
-        belief.iter().map(|&(state, weight)| weight * value(state)).sum::<f64>() + 0.0
+    ) -> Result<f64> {
+        Ok(Values::new(self, amount, objective, tolerance, budget)?.at(Controller::START, &self.pomdp.start))
     }
 }
 

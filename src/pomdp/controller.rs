@@ -22,7 +22,12 @@ pub struct Controller {
 }
 
 impl Node {
+    #[inline]
     pub fn after(&self, seen: ObservationId) -> Option<NodeId> {
+        // Most nodes have an edge for every observation.
+        if let Some(&(_, next)) = self.next.get(seen.index()).filter(|edge| edge.0 == seen) {
+            return Some(next);
+        }
         self.next.binary_search_by_key(&seen, |&(seen, _)| seen).ok().map(|position| self.next[position].1)
     }
 

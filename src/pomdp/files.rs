@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -80,10 +81,12 @@ pub fn numbered(pomdp: &Pomdp, nodes: &[ControllerNode]) -> Result<Controller> {
 impl ControllerNode {
     /// Each next node with the observations that lead to it, or with none if they all do.
     pub(crate) fn routes(&self) -> Vec<(usize, Vec<String>)> {
-        let targets = self.next.iter().map(|edge| edge.node).unique().collect_vec();
-        let several = targets.len() > 1;
-        let seen = |node| self.next.iter().filter(move |edge| edge.node == node && several);
-        targets.iter().map(|&node| (node, seen(node).map(|edge| braces(&edge.seen)).collect())).collect()
+        let several = !self.next.iter().map(|edge| edge.node).all_equal();
+        let mut routes = IndexMap::<usize, Vec<String>>::new();
+        for edge in &self.next {
+            routes.entry(edge.node).or_default().extend(several.then(|| braces(&edge.seen)));
+        }
+        routes.into_iter().collect()
     }
 }
 

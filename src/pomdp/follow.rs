@@ -9,8 +9,9 @@ use super::controller::{Controller, NodeId};
 use super::model::{
     ActionId, Belief, Objective, Outcome, Pomdp, StateId, draw, fingerprint, greatest, mass, normalize,
 };
+use super::values::Values;
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 
 /// The most beliefs that the evaluation of alpha vectors carries from one step to the next.
@@ -48,12 +49,12 @@ fn count(pomdp: &Pomdp, norm: usize) -> impl Fn(&Outcome) -> f64 {
 impl Controller {
     pub fn measure(&self, pomdp: &Pomdp, objective: Objective, tolerance: f64, budget: &Budget) -> Result<Measured> {
         let chain = Chain::from_start(pomdp, self, objective, budget)?;
-        let (steps, error) = objective.cutoff(pomdp, tolerance);
-        let total = |amount: &dyn Fn(&Outcome) -> f64| {
-            chain
-                .values(amount, objective.discount, steps, budget)
-                .map(|values| values.at(Controller::START, &pomdp.start))
-        };
+        let total = |amount: &dyn Fn(&Outcome) -> f64| chain.total(amount, objective, tolerance, budget);
+        let reward = total(&|outcome| outcome.reward)?;
+        if reward == f64::NEG_INFINITY && objective.is_episodic() {
+            return Err(Error::new("with a discount of 1 a policy must surely end the run, and this one may not")
+                .help("give --horizon, or a --discount below 1"));
+        }
         let compliance = |norm| {
             let count = count(pomdp, norm);
             let breach =
@@ -64,16 +65,16 @@ impl Controller {
             })
         };
         let norms = (0..pomdp.norms.len()).map(compliance).collect::<Result<_>>()?;
-        Ok(Measured { reward: total(&|outcome| outcome.reward)?, norms, error })
+        Ok(Measured { reward, norms, error: tolerance })
     }
 
     /// The node to start in when a file names none: the best of those that keep the hard norms, or else of all.
     pub fn best_start(&self, pomdp: &Pomdp, objective: Objective, budget: &Budget) -> Result<NodeId> {
         let roots = itertools::iproduct!(self.nodes.ids(), pomdp.start.iter().map(|&(state, _)| state));
-        let (chain, steps) = (Chain::new(pomdp, self, roots, budget)?, objective.cutoff(pomdp, 1e-9).0);
+        let chain = Chain::new(pomdp, self, roots, budget)?;
         let best = |amount: &dyn Fn(&Outcome) -> f64| {
-            let values = chain.values(amount, objective.discount, steps, budget)?;
-            Ok::<_, crate::Error>(greatest(self.nodes.ids().map(|node| values.at(node, &pomdp.start))))
+            let values = Values::new(&chain, amount, objective, 1e-9, budget)?;
+            Ok::<_, Error>(greatest(self.nodes.ids().map(|node| values.at(node, &pomdp.start))))
         };
         let breaks = |outcome: &Outcome| pomdp.violated(outcome).any(|norm| norm.sanction.is_none());
         let (node, value) = best(&|outcome| if breaks(outcome) { f64::NEG_INFINITY } else { outcome.reward })?;

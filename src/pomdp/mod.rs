@@ -1,8 +1,8 @@
 //! Partially observable processes: the agent sees only observations, and acts on its belief about the state.
 //!
 //! ```text
-//! .pomdp file ─ cassandra ─┬─ Pomdp ─ knowledge ─ space, hard ─┬─ search ─┬─ Controller ─ chain, follow
-//! program ─────── explore ─┘                                   └─ hansen ─┘
+//! .pomdp file ─ cassandra ─┬─ Pomdp ─ knowledge ─ space, hard, unfold ─┬─ search, episodic ─┬─ Controller ─ chain, values
+//! program ─────── explore ─┘                                           └─ hansen ───────────┘
 //! ```
 
 mod blocks;
@@ -10,6 +10,7 @@ pub mod cassandra;
 mod chain;
 pub mod controller;
 pub mod enforce;
+mod episodic;
 pub mod explore;
 pub mod files;
 pub mod follow;
@@ -22,6 +23,8 @@ mod search;
 mod space;
 #[cfg(test)]
 mod tests;
+mod unfold;
+mod values;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -48,8 +51,14 @@ pub fn solve(pomdp: &Pomdp, objective: Objective, epsilon: f64, solver: Solver, 
     if solver == Solver::PolicyIteration && objective.horizon.is_some() {
         return Err(Error::usage("policy iteration improves a controller that runs for ever, and takes no --horizon"));
     }
+    if solver == Solver::PolicyIteration && objective.is_episodic() {
+        return Err(Error::usage("policy iteration needs a --discount below 1"));
+    }
     if pomdp.running(&pomdp.start).is_empty() {
         return Ok(Solved::default());
+    }
+    if objective.is_episodic() {
+        return episodic::solve(pomdp, objective, epsilon, budget);
     }
     let endless = Objective { horizon: None, ..objective };
     let (enough, rest) = endless.cutoff(pomdp, epsilon / 8.0);

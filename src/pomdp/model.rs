@@ -202,12 +202,16 @@ pub fn draw(weights: impl Iterator<Item = f64> + Clone, random: &mut impl rand::
 /// How rewards add up over a run.
 #[derive(Clone, Copy, Debug)]
 pub struct Objective {
-    /// Below 1 unless there is a horizon.
     pub discount: f64,
     pub horizon: Option<usize>,
 }
 
 impl Objective {
+    /// Whether only terminal states keep the sum finite.
+    pub fn is_episodic(self) -> bool {
+        self.discount == 1.0 && self.horizon.is_none()
+    }
+
     /// A bound on the discounted number of steps in a run.
     pub fn steps(self) -> f64 {
         (1.0 / (1.0 - self.discount)).min(self.horizon.map_or(f64::INFINITY, |horizon| horizon as f64))
@@ -215,6 +219,9 @@ impl Objective {
 
     /// The steps after which the rest of a run is worth less than `tolerance`, and what it can then be worth.
     pub fn cutoff(self, pomdp: &Pomdp, tolerance: f64) -> (usize, f64) {
+        if self.is_episodic() {
+            return (usize::MAX, 0.0);
+        }
         let (least, most) = pomdp.reward_range();
         let whole = most.max(-least).max(1.0) * self.steps();
         let enough = if self.discount < 1.0 { (tolerance / whole).ln() / self.discount.ln() } else { f64::INFINITY };

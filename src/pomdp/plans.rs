@@ -49,7 +49,8 @@ impl Plan {
         let step = &self.first_move(space).step;
         let next: Vec<&[f64]> = self.next.iter().map(|&next| &plans[next].values[..]).collect();
         let later = step.expectation(|branch, place| next[branch][place]);
-        step.rewards.iter().zip(later).map(|(now, later)| now - self.toll + space.objective.discount * later).collect()
+        let (discount, floor) = (space.objective.discount, space.floor());
+        step.rewards.iter().zip(later).map(|(now, later)| (now - self.toll + discount * later).max(floor)).collect()
     }
 }
 
@@ -59,7 +60,7 @@ impl Plans {
         let mut count = 0;
         let mut first = |moves: usize| (count, count += moves).0;
         let firsts: IdVec<RegionId, usize> = space.regions.iter().map(|region| first(region.moves.len())).collect();
-        let mut plans = Plans::default();
+        let (mut plans, unknown) = (Plans::default(), if space.floor().is_finite() { space.floor() } else { 0.0 });
         for (region, at) in space.regions.entries() {
             for (choice, taken) in at.moves.iter().enumerate() {
                 let again = |&target: &RegionId| {
@@ -67,7 +68,7 @@ impl Plans {
                     PlanId::new(firsts[target] + same.unwrap_or(0))
                 };
                 let next = taken.targets.iter().map(again).collect();
-                plans.push(Plan { region, choice, next, values: vec![0.0; at.states.len()], toll: 0.0 });
+                plans.push(Plan { region, choice, next, values: vec![unknown; at.states.len()], toll: 0.0 });
             }
         }
         plans
@@ -77,7 +78,7 @@ impl Plans {
     /// Even when it is stopped, no value is left above its backup, and so none above the true one.
     /// With a horizon, each plan must come before those that follow it.
     pub fn evaluate(&mut self, space: &Space, tolerance: f64, budget: &Budget) -> Result<usize> {
-        let steps = space.objective.steps();
+        let steps = space.steps;
         let mut sweeps = 0;
         let outcome = loop {
             let mut change = 0.0;
@@ -146,7 +147,7 @@ impl Plans {
             vector.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
             vector.dedup_by_key(|&mut (state, _)| state);
         }
-        debug_assert!(lower <= upper + 2.0 * space.rounding(), "{lower} > {upper}");
+        debug_assert!(lower <= upper + 2.0 * space.rounding() || space.objective.is_episodic(), "{lower} > {upper}");
         let (lower, upper) = (lower - space.rounding(), upper.max(lower) + space.rounding());
         Solved { controller, vectors, lower, upper, stopped }
     }

@@ -6,6 +6,7 @@
 //! Hard norms remove actions from regions, and with a horizon the last regions lead nowhere;
 //! so no solver needs to know of either.
 
+use std::hash::Hash;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
@@ -13,8 +14,8 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::blocks::Blocks;
-use super::hard::{self, Restriction};
-use super::model::{ActionId, Objective, ObservationId, Outcome, Pomdp, StateId};
+use super::hard;
+use super::model::{ActionId, Objective, ObservationId, Outcome, Pomdp, StateId, gather};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
@@ -31,7 +32,9 @@ pub struct Space {
     /// The start belief. It lacks the mass of the runs that are over before they begin.
     pub start: Weights,
     pub objective: Objective,
-    /// No value lies outside this range.
+    /// The discounted number of steps in a run: a bound, or for total rewards a guess.
+    pub steps: f64,
+    /// No value lies outside this range, or for total rewards counts as lying below it.
     pub range: (f64, f64),
 }
 
@@ -58,7 +61,8 @@ pub struct Step {
     /// For each branch, the places of its slots. Slots are numbered in this order.
     pub arrivals: Lists<u32>,
     pub observations: Vec<ObservationId>,
-    slots: usize,
+    /// The first slot of each branch.
+    first_slots: Vec<u32>,
     /// About how many operations a pass over the step takes.
     pub size: usize,
 }
@@ -66,7 +70,7 @@ pub struct Step {
 impl Step {
     /// For each branch, the joint weight of its observation and each place.
     pub fn successors(&self, belief: &[(u32, f64)]) -> Vec<Weights> {
-        let mut slots = vec![0.0; self.slots];
+        let mut slots = vec![0.0; self.arrivals.items()];
         for &(place, weight) in belief {
             self.rows[place as usize].iter().for_each(|&(slot, chance)| slots[slot as usize] += weight * chance);
         }
@@ -76,9 +80,25 @@ impl Step {
         self.arrivals.iter().map(branch).collect()
     }
 
+    /// The successors of the belief that is sure of one place, as their branches and weights, without the empty ones.
+    pub fn successors_of(&self, place: usize) -> Vec<(usize, Weights)> {
+        let mut row = self.rows[place].to_vec();
+        gather(&mut row);
+        let (mut successors, mut last) = (Vec::<(usize, Weights)>::new(), usize::MAX);
+        for (slot, chance) in row {
+            let branch = self.first_slots.partition_point(|&first| first <= slot) - 1;
+            if std::mem::replace(&mut last, branch) != branch {
+                successors.push((branch, Weights::new()));
+            }
+            let arrival = self.arrivals[branch][(slot - self.first_slots[branch]) as usize];
+            successors.last_mut().expect("the branch has been added").1.push((arrival, chance));
+        }
+        successors
+    }
+
     /// The expectation at each place of `value(branch, place of arrival)`.
     pub fn expectation(&self, value: impl Fn(usize, usize) -> f64) -> impl Iterator<Item = f64> {
-        let mut slots = Vec::with_capacity(self.slots);
+        let mut slots = Vec::with_capacity(self.arrivals.items());
         for (branch, places) in self.arrivals.iter().enumerate() {
             slots.extend(places.iter().map(|&place| value(branch, place as usize)));
         }
@@ -102,15 +122,44 @@ impl Space {
             })?;
         }
         let mut space = Builder::new(pomdp, Some(Blocks::new(pomdp))).build(objective, budget)?;
-        if !space.offers_every_available_action(pomdp)
-            || hard::restrict(&mut space, pomdp, budget)? != Restriction::Uniform
-        {
+        if !space.offers_every_available_action(pomdp) || !hard::restrict_blocks(&mut space, pomdp, budget)? {
             space = Builder::new(pomdp, None).build(objective, budget)?;
             hard::remove_dead_ends(&mut space, pomdp)?;
-            hard::restrict(&mut space, pomdp, budget)?;
+            hard::restrict_supports(&mut space, pomdp, budget)?;
         }
         budget.statistic("belief regions", space.regions.len());
         Ok(space)
+    }
+
+    /// Makes a region of each key that `start` leads to. `describe` gives the old region of a key, and the positions
+    /// of the moves that stay, each with the keys of its branches.
+    pub fn rebuild<K: Copy + Eq + Hash>(
+        &mut self,
+        start: K,
+        describe: impl Fn(&Space, K) -> (RegionId, Vec<(usize, Vec<K>)>),
+    ) {
+        let (mut keys, mut regions) = (IndexSet::<K, FxBuildHasher>::from_iter([start]), IdVec::default());
+        while let Some(&key) = keys.get_index(regions.len()) {
+            let (old, kept) = describe(self, key);
+            let Region { states, moves } = &self.regions[old];
+            let renumbered = |(choice, targets): (usize, Vec<K>)| Move {
+                action: moves[choice].action,
+                step: moves[choice].step.clone(),
+                targets: targets.into_iter().map(|key| RegionId::new(keys.insert_full(key).0)).collect(),
+            };
+            regions.push(Region { states: states.clone(), moves: kept.into_iter().map(renumbered).collect() });
+        }
+        self.regions = regions;
+    }
+
+    /// The part of a run that is still ahead after one more step.
+    pub fn fading(&self) -> f64 {
+        if self.objective.is_episodic() { 1.0 - 1.0 / self.steps } else { self.objective.discount }
+    }
+
+    /// The least that a plan is taken to be worth. Only one that may never end the run falls to it.
+    pub fn floor(&self) -> f64 {
+        if self.objective.is_episodic() { self.range.0 } else { f64::NEG_INFINITY }
     }
 
     fn offers_every_available_action(&self, pomdp: &Pomdp) -> bool {
@@ -125,7 +174,7 @@ impl Space {
 
     /// A bound on the rounding error of a value: that of one backup, at every step of a run.
     pub fn rounding(&self) -> f64 {
-        4.0 * f64::EPSILON * self.range.1.max(-self.range.0) * self.objective.steps()
+        4.0 * f64::EPSILON * self.range.1.max(-self.range.0) * self.steps
     }
 }
 
@@ -164,7 +213,8 @@ impl<'a> Builder<'a> {
             regions.push(Region { moves: moves.collect(), states });
         }
         let (least, most) = pomdp.reward_range();
-        Ok(Space { regions, start, objective, range: (least * objective.steps(), most * objective.steps()) })
+        let steps = if objective.is_episodic() { 1.0 } else { objective.steps() };
+        Ok(Space { regions, start, objective, steps, range: (least * steps, most * steps) })
     }
 
     fn set_around(&mut self, states: &[StateId]) -> usize {
@@ -186,7 +236,9 @@ impl<'a> Builder<'a> {
         let key = |outcome: &Outcome| (outcome.observation, outcome.next);
         let slots = states.iter().flat_map(|&state| onward(state)).map(key).sorted_unstable().dedup().collect_vec();
         let (mut rows, mut arrivals, mut observations, mut sets) = (Lists::default(), Lists::default(), vec![], vec![]);
+        let mut first_slots = Vec::new();
         for branch in slots.chunk_by(|a, b| a.0 == b.0) {
+            first_slots.push(arrivals.items() as u32);
             let reached = branch.iter().map(|&(_, state)| state).collect_vec();
             let set = self.set_around(&reached);
             arrivals.push(reached.iter().map(|&state| place(&self.sets[set], state)));
@@ -198,7 +250,7 @@ impl<'a> Builder<'a> {
         }
         let rewards = states.iter().map(|&state| pomdp.expected(state, action, |outcome| outcome.reward)).collect();
         let size = slots.len() + rows.iter().map(<[_]>::len).sum::<usize>();
-        (Rc::new(Step { rewards, rows, arrivals, observations, slots: slots.len(), size }), sets)
+        (Rc::new(Step { rewards, rows, arrivals, observations, first_slots, size }), sets)
     }
 }
 

@@ -3,6 +3,7 @@
 //! This side summarises, and puts the result in the page as JSON. `page.js` draws it, and only ever sets names
 //! from the program as text, never as markup.
 
+mod controller;
 mod coordinates;
 mod graph;
 mod grid;
@@ -14,6 +15,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+pub use self::controller::Machine;
 pub use self::policy::{Policy, Portrait, atoms_of, branches};
 use crate::base::error::Result;
 use crate::base::output::write_file;
@@ -32,6 +34,7 @@ pub struct Page {
     /// The decimals that the values of states are good to.
     pub decimals: usize,
     pub policy: Option<Portrait>,
+    pub controller: Option<Machine>,
     pub curve: Option<Curve>,
     /// A row of headings, and then one for each norm.
     pub norms: Vec<Vec<String>>,

@@ -103,7 +103,7 @@ impl Policy<'_> {
     }
 }
 
-fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+pub(super) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     Some(names.into_iter().join(", ")).filter(|list| !list.is_empty()).unwrap_or_else(|| "(none)".into())
 }
 

@@ -76,6 +76,51 @@ fn the_norm_of_higher_priority_is_the_one_kept() {
     }
 }
 
+/// Guessing is wrong with probability 0.1 for heads, and 0.9 for tails, which pays more.
+#[test]
+fn violations_that_cannot_be_avoided_are_as_few_as_the_belief_allows() {
+    let coin = "state_fluent(up). 0.9::initially(up). up(1) :- up(0). action(heads). action(tails). utility(tails, 1).
+        observation(glint). violation(wrong) :- heads, not up(0). violation(wrong) :- tails, up(0).";
+    let solution = Desk::with(&format!("{coin} 0.5::glint.")).json("solve more.pl");
+    assert_close(solution["value"].as_f64().unwrap(), 0.0, 1e-6);
+    assert_close(solution["norms"][0]["violations"].as_f64().unwrap(), 1.0, 1e-6);
+    // Two dull steps make tails the likelier: 0.9 * 0.2² < 0.1 * 0.8². They have that sum as their probability.
+    let desk = Desk::with(&format!("{coin} 0.8::glint :- up(0). 0.2::glint :- not up(0)."));
+    let solution = desk.json("solve more.pl -g 1 --horizon 3");
+    assert_close(solution["value"].as_f64().unwrap(), 0.1, 1e-9);
+    assert_close(solution["norms"][0]["violations"].as_f64().unwrap(), 0.2 + 0.036 + 0.036, 1e-9);
+    Desk::with(
+        &format!("{coin} 0.3::up(1) :- not up(0). 0.8::glint :- up(0). 0.2::glint :- not up(0).")
+            .replace("up(1) :- up(0)", "0.95::up(1) :- up(0)"),
+    )
+    .run("solve more.pl")
+    .assert_refused(3, &["violations of wrong", "sanction"]);
+}
+
+/// Looking costs 1 and finds the key with probability 0.5 if it is in that pocket, which is 0.6 for the left.
+#[test]
+fn a_discount_of_1_gives_the_total_until_the_run_ends() {
+    let pockets = "state_fluent(left). state_fluent(found). 0.6::initially(left). left(1) :- left(0).
+        action(look_left). action(look_right). observation(found(1)). terminal_state :- found(0).
+        0.5::found(1) :- look_left, left(0). 0.5::found(1) :- look_right, not left(0). utility(look_left, -1).";
+    let desk = Desk::with(&format!("{pockets} utility(look_right, -1)."));
+    // The looks alternate, and it takes 2 in the right pocket: 0.6 * 3 + 0.4 * 4.
+    assert_close(desk.number("solve more.pl -g 1 --policy-out p.json", "value"), -3.4, 1e-6);
+    assert_close(desk.number("evaluate more.pl --policy p.json", "lower"), -3.4, 1e-6);
+    assert_eq!(desk.json("simulate more.pl --policy p.json -t 20")["ended"], 20);
+    desk.write("p.pg", "0 0 0 0");
+    desk.run("evaluate more.pl -g 1 --policy p.pg").assert_refused(1, &["surely end"]);
+    Desk::with(pockets).run("solve more.pl -g 1").assert_refused(1, &["needs a cost", "{look_right}"]);
+}
+
+#[test]
+fn the_report_shows_the_value_and_no_output_replaces_the_program() {
+    let desk = Desk::with("");
+    desk.json("solve tiger.pl -g 0.95 --summary --report r.html");
+    assert!(desk.read("r.html").contains("19.371368"));
+    desk.run("solve tiger.pl --controller-out tiger.pl").assert_refused(2, &["overwritten"]);
+}
+
 #[test]
 fn an_action_must_be_available_in_every_possible_state() {
     assert_close(Desk::with(":- eaten.").number("solve tiger.pl more.pl", "value"), -10.0, 1e-6);
@@ -89,6 +134,8 @@ fn a_terminal_state_ends_the_run() {
     assert_close(desk.number("solve tiger.pl more.pl --state left", "value"), 10.0, 1e-6);
     assert_eq!(desk.number("solve tiger.pl more.pl --state done", "value"), 0.0);
     assert_eq!(desk.json("simulate tiger.pl more.pl -t 20")["ended"], 20);
+    let long = desk.number("solve tiger.pl more.pl -g 1 --horizon 60", "value");
+    assert_close(desk.number("solve tiger.pl more.pl -g 1", "value"), long, 2e-6);
     desk.run("belief tiger.pl more.pl --history 'open_left:;listen:'").assert_refused(1, &["has ended", "step 2"]);
 }
 
@@ -233,6 +280,7 @@ fn imprecision_is_refused_with_its_place() {
 #[test]
 fn what_does_not_apply_is_refused() {
     let desk = Desk::with("action(a).");
+    desk.write("copy.pomdp", &desk.read("corridor.POMDP"));
     for (arguments, status, word) in [
         ("solve tiger.pl --all-states", 2, "--all-states"),
         ("solve tiger.pl --explain left", 2, "--explain"),
@@ -240,7 +288,7 @@ fn what_does_not_apply_is_refused() {
         ("solve tiger.pl --enforce cut", 2, "has none"),
         ("solve tiger.pl --solver policy-iteration --horizon 2", 2, "--horizon"),
         ("solve more.pl --solver policy-iteration", 2, "--solver"),
-        ("solve corridor.POMDP corridor.POMDP", 2, "give one"),
+        ("solve corridor.POMDP copy.pomdp", 2, "give one"),
         ("belief more.pl", 1, "observation"),
         ("belief tiger.pl --history lissen:", 1, "`listen`"),
         ("belief tiger.pl --history listen,open_left:", 1, "exactly one"),

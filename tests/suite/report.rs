@@ -9,6 +9,7 @@ use crate::support::{assert_close, credal, credal_in, folder};
 const COURTYARD: &str = include_str!("../../programs/courtyard.pl");
 const FERRY: &str = include_str!("../../programs/ferry.pl");
 const AMBULANCE: &str = include_str!("../../programs/ambulance.pl");
+const TIGER: &str = include_str!("../../programs/tiger.pl");
 const MARKUP: &str = "state_fluent(f('</script><b id=x>')). action('<img src=x>'). action('<!--').
     0.5::f('</script><b id=x>', 1). utility('<img src=x>', 1). violation('<i>&amp;') :- '<!--'.";
 
@@ -132,6 +133,13 @@ fn learning_shows_its_curve_and_the_optimum() {
     assert_eq!(data(FERRY, "learn --sample-only --episodes 100")["figures"][0]["label"], "The learner's estimate");
 }
 
+#[test]
+fn a_controller_is_listed_with_its_observations() {
+    let controller = &data(TIGER, "solve --summary")["controller"];
+    assert_eq!(controller["nodes"], 5);
+    assert_eq!(controller["listed"][0], json!({"action": "listen", "routes": [[1, "{}"], [2, "{growl_left}"]]}));
+}
+
 /// The value of a JavaScript function body, run in a page once it is drawn. `all(selector)` gives elements' texts.
 fn in_browser(page: &str, body: &str) -> Value {
     let probe = format!(
@@ -168,6 +176,8 @@ fn a_browser_draws_every_part() {
     let drawn =
         in_browser(&page(FERRY, "solve"), "return ['.node', '.set', '.edge.pick'].map((kind) => all(kind).length);");
     assert_eq!(drawn, json!([3, 1, 2]));
+    let drawn = in_browser(&page(TIGER, "solve"), "return [all('h2'), all('.node').length, all('.mass').slice(0, 2)];");
+    assert_eq!(drawn, json!([["Controller", "Nodes"], 5, ["{}", "{growl_left}"]]));
 }
 
 #[test]

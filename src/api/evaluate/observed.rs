@@ -51,6 +51,9 @@ impl PolicySource {
         };
         let objective = observed.objective(discount, horizon, epsilon)?;
         if self.ends_in("alpha", sources) {
+            if objective.is_episodic() {
+                return Err(Error::usage("with a discount of 1, vectors need a --horizon: they may never end the run"));
+            }
             return Ok((Policy::Vectors(read_vectors(sources, source, pomdp)?), objective));
         }
         let graph = read_graph(sources, source, pomdp)?;

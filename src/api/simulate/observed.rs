@@ -36,22 +36,27 @@ pub(super) fn simulate(
         None => optimal(&observed, options, budget)?,
     };
     let (pomdp, discount) = (&observed.pomdp, objective.discount);
+    if objective.is_episodic() {
+        // This refuses a policy whose runs may never end.
+        policy.measure(pomdp, objective, options.epsilon, budget)?;
+    }
     let horizon = objective.horizon.unwrap_or_else(|| objective.cutoff(pomdp, options.epsilon).0);
-    let mut simulation = Simulation { horizon, discount, nature: options.nature, ..Simulation::default() };
+    let mut simulation = Simulation { discount, nature: options.nature, ..Simulation::default() };
     let (mut random, mut ended) = (Random::seed_from_u64(options.seed), 0);
     let mut tallies = vec![Tally::EMPTY; 1 + pomdp.norms.len()];
     let drawn = (0..options.trials).try_for_each(|trial| {
-        let (mut totals, mut weight) = (vec![0.0; tallies.len()], 1.0);
+        let (mut totals, mut weight, mut steps) = (vec![0.0; tallies.len()], 1.0, 0);
         let mut trace = (trial < options.traces).then(Vec::new);
         let last = policy.run(pomdp, horizon, &mut random, |state, action, outcome| {
             totals[0] += weight * outcome.reward;
             pomdp.breaches[outcome.breach].iter().for_each(|norm| totals[1 + norm] += weight);
             trace.iter_mut().for_each(|trace| trace.push(traced(&observed, observed.name((state, action)), outcome)));
-            weight *= discount;
+            (weight, steps) = (weight * discount, steps + 1);
             budget.check()
         })?;
         tallies.iter_mut().zip(totals).for_each(|(tally, total)| tally.add(total));
         simulation.traces.extend(trace);
+        simulation.horizon = if objective.is_episodic() { simulation.horizon.max(steps) } else { horizon };
         (simulation.trials, ended) = (trial + 1, ended + usize::from(pomdp.states[last].terminal));
         budget.progress(|| format!("run {} of {}", trial + 1, options.trials));
         Ok(())

@@ -45,7 +45,7 @@ impl Program {
             match step {
                 Some(step) if sees_state(&step) => rewards::solve(&step, options, sources, budget),
                 step => {
-                    observed::solve(self.observed(step, options.state.as_deref(), sources, budget)?, options, budget)
+                    observed::solve(self.observed(step, options.state.as_deref(), sources, budget)?, options, sources, budget)
                 }
             }
         })

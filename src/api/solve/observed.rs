@@ -15,14 +15,17 @@ use crate::api::observed::Observed;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::output::{number, write_file};
+use crate::base::source::Sources;
 use crate::policy::file::{self, Kind};
 use crate::policy::table::has_extension;
 pub use crate::pomdp::Solver;
 use crate::pomdp::cassandra::policy::{write_graph, write_vectors};
 pub use crate::pomdp::enforce::Enforce;
 pub use crate::pomdp::files::{ControllerEdge, ControllerNode};
+use crate::pomdp::follow::Measured;
 use crate::pomdp::model::Objective;
 use crate::pomdp::{self, Solved, enforce, files};
+use crate::report::{Machine, Page};
 
 /// Both criteria agree on a precise process.
 const APPLY: &[&str] = &[
@@ -38,6 +41,7 @@ const APPLY: &[&str] = &[
     "full",
     "policy_out",
     "controller_out",
+    "report",
 ];
 
 /// How close the bounds get under a horizon, unless more than the usual error is allowed.
@@ -91,41 +95,69 @@ impl Display for ControllerDetails {
     }
 }
 
-pub(super) fn solve(observed: Observed, options: &SolveOptions, budget: &Budget) -> Result<Solution> {
+pub(super) fn solve(
+    observed: Observed,
+    options: &SolveOptions,
+    sources: &Sources,
+    budget: &Budget,
+) -> Result<Solution> {
     refuse_others(options, APPLY, "a partially observable process")?;
     let observed = observed.informed()?;
-    let (pomdp, objective) = (&observed.pomdp, observed.objective(options.discount, options.horizon, options.epsilon)?);
+    let objective = observed.objective(options.discount, options.horizon, options.epsilon)?;
     let paths = || options.policy_out.iter().chain(&options.controller_out);
-    paths().try_for_each(|path| check_format(path, options))?;
+    paths().try_for_each(|path| check_format(path, options, objective))?;
     if options.enforce != Enforce::Product && options.solver != Solver::default() {
         return Err(Error::usage("--solver applies only to --enforce product: each other way has its own"));
     }
-    let tolerance = options.epsilon.min(EXACT);
-    let (mut solved, mut measured) =
-        match enforce::controller(options.enforce, pomdp, objective, options.epsilon, budget)? {
-            Some(controller) => {
-                let measured = controller.measure(pomdp, objective, tolerance / 2.0, budget)?;
-                let (lower, upper) = (measured.reward - measured.error, measured.reward + measured.error);
-                (Solved { controller, lower, upper, ..Solved::default() }, Some(measured))
-            }
-            None => (optimum(&observed, objective, options, budget)?, None),
-        };
+    let (mut solved, mut measured) = policy(&observed, objective, options, budget)?;
     paths().try_for_each(|path| write(path, &observed, &solved, objective))?;
-    if measured.is_none() && !pomdp.norms.is_empty() {
-        let measuring = solved.controller.measure(pomdp, objective, tolerance, budget);
+    if measured.is_none() && !observed.pomdp.norms.is_empty() {
+        let measuring = solved.controller.measure(&observed.pomdp, objective, options.epsilon.min(EXACT), budget);
         up_to_limit(measuring.map(|found| measured = Some(found)), &mut solved.stopped)?;
     }
+    let mut solution = solution(&observed, solved, measured, objective, options);
+    if let Some(path) = &options.report {
+        let controller = solution.controller.as_ref().map(|details| Machine::new(&details.nodes));
+        Page { controller, ..solution.page(sources) }.write(path)?;
+    }
+    solution.controller.iter_mut().for_each(|details| details.nodes.retain(|_| !options.summary));
+    Ok(solution)
+}
+
+/// The policy that `--enforce` asks for, and what it comes to if that is all that bounds its value.
+fn policy(
+    observed: &Observed,
+    objective: Objective,
+    options: &SolveOptions,
+    budget: &Budget,
+) -> Result<(Solved, Option<Measured>)> {
+    let pomdp = &observed.pomdp;
+    let Some(controller) = enforce::controller(options.enforce, pomdp, objective, options.epsilon, budget)? else {
+        return Ok((optimum(observed, objective, options, budget)?, None));
+    };
+    let measured = controller.measure(pomdp, objective, options.epsilon.min(EXACT) / 4.0, budget)?;
+    let (lower, upper) = (measured.reward - measured.error, measured.reward + measured.error);
+    Ok((Solved { controller, lower, upper, ..Solved::default() }, Some(measured)))
+}
+
+fn solution(
+    observed: &Observed,
+    solved: Solved,
+    measured: Option<Measured>,
+    objective: Objective,
+    options: &SolveOptions,
+) -> Solution {
     let Solved { controller, lower, upper, stopped, .. } = solved;
     let value = if upper - lower <= 2.0 * EXACT { lower.midpoint(upper) } else { lower };
     let details = ControllerDetails {
         enforce: options.enforce,
         cost: observed.costs.then_some(0.0 - value),
         size: controller.nodes.len(),
-        nodes: if options.summary { Vec::new() } else { files::named(pomdp, &controller) },
+        nodes: files::named(&observed.pomdp, &controller),
         bounds: [lower, upper],
         full: options.full,
     };
-    Ok(Solution {
+    Solution {
         value: Some(value),
         lower: Some(lower),
         upper: Some(upper),
@@ -141,7 +173,7 @@ pub(super) fn solve(observed: Observed, options: &SolveOptions, budget: &Budget)
         controller: Some(details),
         stopped,
         ..Solution::default()
-    })
+    }
 }
 
 /// The optimal policy. It counts as stopped exactly when its bounds are further apart than asked.
@@ -155,11 +187,13 @@ fn optimum(observed: &Observed, objective: Objective, options: &SolveOptions, bu
     Ok(Solved { stopped: (gap > options.epsilon).then(|| solved.stopped.clone().unwrap_or_else(rounding)), ..solved })
 }
 
-fn check_format(path: &Path, options: &SolveOptions) -> Result<()> {
+fn check_format(path: &Path, options: &SolveOptions, objective: Objective) -> Result<()> {
     let fault = if has_extension(path, "csv") {
         "a controller is not a table of states"
     } else if options.horizon.is_some() && (has_extension(path, "alpha") || has_extension(path, "pg")) {
         "its format cannot tell the steps of a horizon apart"
+    } else if objective.is_episodic() && has_extension(path, "alpha") {
+        "with a discount of 1, the action of the best vector may never end the run"
     } else if options.enforce != Enforce::Product && has_extension(path, "alpha") {
         "only --enforce product gives a policy that its vectors describe"
     } else {

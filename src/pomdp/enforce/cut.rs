@@ -11,7 +11,8 @@ use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
 use crate::pomdp::chain::Chain;
 use crate::pomdp::controller::{Controller, Node, NodeId};
-use crate::pomdp::model::{ActionId, Belief, greatest, normalize};
+use crate::pomdp::model::{ActionId, Belief, Outcome, greatest, normalize};
+use crate::pomdp::values::Values;
 use crate::pomdp::{Solver, solve};
 
 pub fn controller(task: &Task) -> Result<Controller> {
@@ -20,8 +21,8 @@ pub fn controller(task: &Task) -> Result<Controller> {
     let original = solved.stopped.map_or(Ok(solved.controller), Err)?.completed(pomdp.observations.len());
     let chain =
         Chain::new(blind, &original, itertools::iproduct!(original.nodes.ids(), task.plain.iter().copied()), budget)?;
-    let values =
-        chain.values(|outcome| outcome.reward, objective.discount, objective.cutoff(blind, task.epsilon).0, budget)?;
+    let reward = |outcome: &Outcome| outcome.reward;
+    let values = Values::new(&chain, &reward, *objective, task.epsilon, budget)?;
     let best_node = |belief: &Belief| {
         let plain = task.forget(belief);
         greatest(original.nodes.ids().map(|node| values.at(node, &plain)))

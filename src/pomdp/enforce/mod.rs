@@ -61,6 +61,9 @@ pub fn controller(
     if objective.horizon.is_some() {
         return Err(Error::usage("only --enforce product takes a --horizon"));
     }
+    if objective.is_episodic() {
+        return Err(Error::usage("only --enforce product takes a discount of 1"));
+    }
     if pomdp.norms.is_empty() {
         return Err(Error::usage("--enforce chooses how to keep norms, and this process has none"));
     }

@@ -66,7 +66,5 @@ fn judge(task: &Task, controller: &Controller) -> Result<f64> {
         let broken = pomdp.violated(outcome).filter(|norm| norm.sanction.is_none()).count();
         outcome.reward - broken as f64 * task.hard_penalty
     };
-    let chain = Chain::from_start(pomdp, controller, objective, budget)?;
-    let values = chain.values(amount, objective.discount, objective.cutoff(pomdp, epsilon).0, budget)?;
-    Ok(values.at(Controller::START, &pomdp.start))
+    Chain::from_start(pomdp, controller, objective, budget)?.total(&amount, objective, epsilon, budget)
 }

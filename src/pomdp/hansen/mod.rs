@@ -22,7 +22,7 @@ pub fn solve(space: &Space, epsilon: f64, budget: &Budget) -> Result<Solved> {
     let mut iterate = || {
         let (mut rounds, mut idle, mut reached) = (0, 0, f64::INFINITY);
         loop {
-            plans.evaluate(space, goal / 100.0 / space.objective.steps(), budget)?;
+            plans.evaluate(space, goal / 100.0 / space.steps, budget)?;
             let gap = upper - best_at_start(space, &plans).1;
             idle = if gap < reached { 0 } else { idle + 1 };
             if gap <= goal || idle == PATIENCE {
@@ -63,7 +63,7 @@ impl Round {
         let mut members = vec![Vec::new(); space.regions.len()];
         plans.entries().for_each(|(id, plan)| members[plan.region.index()].push(id));
         let branches = space.regions.iter().flat_map(|region| &region.moves).map(|taken| taken.targets.len()).max();
-        let steps = space.objective.steps();
+        let steps = space.steps;
         let tolerance = slack / steps / (2 * branches.unwrap_or(0) + 1) as f64;
         let update = Update { space, plans, members: &members, tolerance, budget };
         let (mut updated, mut residual) = (Vec::new(), 0.0f64);

@@ -115,7 +115,7 @@ impl<'a> Lower<'a> {
                 value += self.space.objective.discount * best.value;
             }
         }
-        if value - known > (upper.best(point).1 - known).max(0.0) * 0.02 / self.space.objective.steps() {
+        if value - known > (upper.best(point).1 - known).max(0.0) * 0.02 / self.space.steps {
             // An observation that cannot occur at this point can at others, and needs a sensible plan.
             for (branch, best) in branches.iter_mut().enumerate().filter(|&(branch, _)| successors[branch].is_empty()) {
                 let anywhere: Weights = taken.step.arrivals[branch].iter().map(|&place| (place, 1.0)).collect();

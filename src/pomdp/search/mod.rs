@@ -74,7 +74,7 @@ pub fn solve(space: &Space, epsilon: f64, budget: &Budget) -> Result<Solved> {
 
 impl Search<'_> {
     fn close(&mut self, goal: f64) -> Result<()> {
-        while self.upper.sweep() * self.space.objective.steps() > goal / 10.0 {
+        while self.upper.sweep() * self.space.steps > goal / 10.0 {
             self.budget.check()?;
         }
         let (mut sweep_due, mut spread_due) = (0, 0);
@@ -129,7 +129,7 @@ impl Search<'_> {
                 break;
             }
             path.push(position);
-            target /= self.space.objective.discount;
+            target /= self.space.fading();
             ahead = self.descend(point, choice, &successors, target)?;
         }
         path.into_iter().rev().try_for_each(|position| self.improve(position).map(drop))
@@ -183,7 +183,7 @@ impl Search<'_> {
             parts.iter().map(|&(index, weight)| (PointId { region, index: index as usize }, weight)).collect();
         let shares: Vec<f64> = parts.iter().map(|&(part, weight)| weight * self.gap(part, next)).collect();
         // Mixing has a small share at each step of a long run, so its chance is raised, or trials would add little.
-        let mixing = (gap - shares.iter().sum::<f64>()) * (self.space.objective.steps() / USUAL_STEPS).max(1.0);
+        let mixing = (gap - shares.iter().sum::<f64>()) * (self.space.steps / USUAL_STEPS).max(1.0);
         if self.random.random::<f64>() * gap >= mixing
             && let Some(drawn) = draw(shares.into_iter(), &mut self.random)
         {

@@ -7,6 +7,8 @@
 
 use std::cell::Cell;
 
+use itertools::Itertools;
+
 use super::hull::{Hull, Mix};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -21,10 +23,17 @@ pub struct PointId {
 }
 
 /// What follows one move at one point.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Lookahead {
     reward: f64,
-    branches: Vec<Mix>,
+    /// The branches that can follow, in ascending order.
+    branches: Vec<(usize, Mix)>,
+}
+
+impl Lookahead {
+    fn position(&self, branch: usize) -> usize {
+        self.branches.partition_point(|&(other, _)| other < branch)
+    }
 }
 
 pub struct Upper<'a> {
@@ -44,7 +53,8 @@ impl<'a> Upper<'a> {
         for region in space.regions.iter() {
             let corner = |place: usize| {
                 let lookahead = |taken: &Move| {
-                    let branches = taken.step.successors(&[(place as u32, 1.0)]).into_iter().map(Mix::of_corners);
+                    let branches = taken.step.successors_of(place).into_iter();
+                    let branches = branches.map(|(branch, belief)| (branch, Mix::of_corners(belief)));
                     Some(Lookahead { reward: taken.step.rewards[place], branches: branches.collect() })
                 };
                 budget.check().map(|()| region.moves.iter().map(lookahead).collect())
@@ -97,7 +107,7 @@ impl<'a> Upper<'a> {
     /// The mix of a branch that has been backed up, with the best move there and its bound.
     pub fn branch(&self, point: PointId, choice: usize, branch: usize) -> (&[(u32, f64)], usize, f64) {
         let lookahead = self.lookaheads[point.region][point.index][choice].as_ref().expect("it has been backed up");
-        let parts = &lookahead.branches[branch].parts;
+        let parts = &lookahead.branches[lookahead.position(branch)].1.parts;
         let (next, value) = self.hulls[self.taken(point, choice).targets[branch]].bound(parts);
         (parts, next, value)
     }
@@ -105,19 +115,19 @@ impl<'a> Upper<'a> {
     /// Offers a branch that has been backed up a point that lies at its belief, or next to it.
     pub fn link(&mut self, point: PointId, choice: usize, branch: usize, belief: &[(u32, f64)], next: PointId) {
         let lookahead = self.lookaheads[point.region][point.index][choice].as_mut().expect("it has been backed up");
-        self.hulls[next.region].link(&mut lookahead.branches[branch], belief, next.index, &self.work);
+        let position = lookahead.position(branch);
+        self.hulls[next.region].link(&mut lookahead.branches[position].1, belief, next.index, &self.work);
     }
 
     /// Looks for better mixes of the beliefs that follow a move, and lowers the move's value to what they give.
     pub fn backup(&mut self, point: PointId, choice: usize, successors: &[Weights]) {
         let Move { step, targets, .. } = self.taken(point, choice);
         let reward = dot(self.belief(point), &step.rewards);
-        let fresh = || Lookahead { reward, branches: vec![Mix::default(); targets.len()] };
+        let possible = successors.iter().positions(|belief| !belief.is_empty());
+        let fresh = || Lookahead { reward, branches: possible.map(|branch| (branch, Mix::default())).collect() };
         let lookahead = self.lookaheads[point.region][point.index][choice].get_or_insert_with(fresh);
-        for (mix, belief, &target) in itertools::izip!(&mut lookahead.branches, successors, targets) {
-            if !belief.is_empty() {
-                self.hulls[target].improve(mix, belief, &self.work);
-            }
+        for (branch, mix) in &mut lookahead.branches {
+            self.hulls[targets[*branch]].improve(mix, &successors[*branch], &self.work);
         }
         self.relax(point, choice);
         self.hulls[point.region].update_gain(point.index);
@@ -141,13 +151,13 @@ impl<'a> Upper<'a> {
     fn relax(&mut self, point: PointId, choice: usize) -> f64 {
         let moves = &self.lookaheads[point.region][point.index];
         let Some(Lookahead { reward, branches }) = &moves[choice] else { return 0.0 };
-        let mixes = branches.iter().zip(&self.taken(point, choice).targets).filter(|(mix, _)| !mix.parts.is_empty());
-        let later = mixes.map(|(mix, &target)| {
+        let targets = &self.taken(point, choice).targets;
+        let later = branches.iter().map(|(branch, mix)| {
             self.work.update(|work| work + 10 + mix.parts.len() * (2 + moves.len() / 2));
-            self.hulls[target].bound(&mix.parts).1
+            self.hulls[targets[*branch]].bound(&mix.parts).1
         });
         let value = reward + self.space.objective.discount * later.sum::<f64>();
         self.work.update(|work| work + 10 + branches.len());
-        self.hulls[point.region].tighten(point.index, choice, value)
+        self.hulls[point.region].tighten(point.index, choice, value.max(self.space.floor()))
     }
 }

@@ -1,6 +1,6 @@
 use rand::RngExt;
 
-use super::{Features, optimum, random_pomdp};
+use super::{Features, is_refused, optimum, random_pomdp};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::{Source, SourceId, Sources};
@@ -96,7 +96,7 @@ fn a_written_file_reads_back_the_same() {
     for (seed, mut random) in cases(100) {
         let pomdp = random_pomdp(Features::Plain, &mut random);
         let again = parsed(&write(&pomdp, 0.9).unwrap()).unwrap();
-        assert!((optimum(&pomdp, 0.9, 3) - optimum(&again, 0.9, 3)).abs() < 1e-10, "seed {seed}");
+        assert!((optimum(&pomdp, 0.9, 3)[1] - optimum(&again, 0.9, 3)[1]).abs() < 1e-10, "seed {seed}");
         assert_eq!(again.actions, pomdp.actions);
         copied += usize::from(again.states.len() > pomdp.states.len());
     }
@@ -108,6 +108,9 @@ fn policy_files_earn_the_lower_bound() {
     for (seed, mut random) in cases(40) {
         let pomdp = random_pomdp(if seed % 2 == 0 { Features::Plain } else { Features::Restricted }, &mut random);
         let (objective, budget) = (Objective { discount: 0.3, horizon: None }, Budget::unlimited());
+        if is_refused(&pomdp, objective) {
+            continue;
+        }
         let solved = solve(&pomdp, objective, 1e-3, Solver::PointBased, &budget).unwrap();
         let own = solved.controller.measure(&pomdp, objective, 1e-9, &budget).unwrap();
         if solved.controller.nodes.is_empty() || own.norms.iter().any(|norm| norm.kept == Some(false)) {

@@ -5,7 +5,9 @@ mod solvers;
 
 use rand::RngExt;
 
-use super::model::{BreachId, Norm, ObservationId, Outcome, Pomdp, State, StateId, gather, normalize};
+use super::model::{BreachId, Norm, Objective, ObservationId, Outcome, Pomdp, State, StateId, gather, normalize};
+use super::space::Space;
+use crate::base::budget::Budget;
 use crate::base::graph::Lists;
 use crate::testing::Random;
 
@@ -66,32 +68,43 @@ fn random_pomdp(features: Features, random: &mut Random) -> Pomdp {
     }
 }
 
-/// The best value over all plans of some steps that surely violate nothing, from the definition; -∞ if there is none.
-/// `weights` has an entry for each state, and need not sum to 1.
-fn brute_force(pomdp: &Pomdp, weights: &[f64], discount: f64, steps: usize) -> f64 {
+/// Whether the process is refused because its fewest violations depend on too many beliefs.
+fn is_refused(pomdp: &Pomdp, objective: Objective) -> bool {
+    let space = (!pomdp.running(&pomdp.start).is_empty()).then(|| Space::new(pomdp, objective, &Budget::unlimited()));
+    matches!(space, Some(Err(error)) if error.message().contains("more beliefs"))
+}
+
+/// The fewest expected violations over all plans of some steps, and the best value of the plans that have so few,
+/// from the definition. `weights` has an entry for each state, and need not sum to 1.
+fn brute_force(pomdp: &Pomdp, weights: &[f64], discount: f64, steps: usize) -> [f64; 2] {
     let states =
         || pomdp.states.ids().zip(weights).filter(|&(state, &weight)| weight > 0.0 && !pomdp.states[state].terminal);
     if steps == 0 || states().next().is_none() {
-        return 0.0;
+        return [0.0; 2];
     }
-    let value = |action| {
-        let (mut now, mut after) = (0.0, vec![vec![0.0; weights.len()]; pomdp.observations.len()]);
+    let worth = |action| {
+        let (mut violations, mut value) = (0.0, 0.0);
+        let mut after = vec![vec![0.0; weights.len()]; pomdp.observations.len()];
         for (state, weight) in states() {
-            let row = pomdp.row(state, action);
-            if row.is_empty() || row.iter().any(|outcome| pomdp.violated(outcome).next().is_some()) {
-                return f64::NEG_INFINITY;
-            }
-            for outcome in row {
-                now += weight * outcome.probability * outcome.reward;
-                after[outcome.observation.0 as usize][outcome.next.0 as usize] += weight * outcome.probability;
+            for outcome in pomdp.row(state, action) {
+                let weight = weight * outcome.probability;
+                violations += weight * pomdp.violated(outcome).count() as f64;
+                value += weight * outcome.reward;
+                after[outcome.observation.0 as usize][outcome.next.0 as usize] += weight;
             }
         }
-        now + discount * after.iter().map(|after| brute_force(pomdp, after, discount, steps - 1)).sum::<f64>()
+        let later = after.iter().map(|after| brute_force(pomdp, after, discount, steps - 1));
+        later.fold([violations, value], |now, later| [0, 1].map(|part| now[part] + discount * later[part]))
     };
-    pomdp.actions.ids().map(value).fold(f64::NEG_INFINITY, f64::max)
+    let available =
+        pomdp.actions.ids().filter(|&action| states().all(|(state, _)| !pomdp.row(state, action).is_empty()));
+    let plans: Vec<[f64; 2]> = available.map(worth).collect();
+    let fewest = plans.iter().map(|plan| plan[0]).fold(f64::INFINITY, f64::min);
+    let tied = plans.iter().filter(|plan| plan[0] <= fewest * (1.0 + 1e-12));
+    [fewest, tied.map(|plan| plan[1]).fold(f64::NEG_INFINITY, f64::max)]
 }
 
-fn optimum(pomdp: &Pomdp, discount: f64, steps: usize) -> f64 {
+fn optimum(pomdp: &Pomdp, discount: f64, steps: usize) -> [f64; 2] {
     let mut start = vec![0.0; pomdp.states.len()];
     pomdp.start.iter().for_each(|&(state, weight)| start[state.0 as usize] = weight);
     brute_force(pomdp, &start, discount, steps)
