@@ -25,16 +25,16 @@ impl Problem<'_> {
 
     pub(super) fn total(&self, objective: &Objective, menu: Menu, keep: Keep) -> Result<Plan, Failure> {
         self.require_ending(menu)?;
-        let mut backup = self.dynamics.backup(objective, self.budget)?;
+        let (mut backup, mut leaps) = (self.dynamics.backup(objective, self.budget)?, Leaps::START);
         let (idle, start) = match menu {
             Menu::Fixed(_) => (None, self.zeros()),
-            _ => (Idle::find(self, &objective.gain, menu, &mut *backup)?, self.floor(&mut *backup, menu)?),
+            _ => (Idle::find(self, &objective.gain, menu, &mut *backup)?, self.floor(&mut *backup, menu, &mut leaps)?),
         };
         drop(backup);
         let episodes = Episodes { problem: *self, objective, menu, idle: idle.as_ref(), keep };
         let mut sweep =
             Sweep { input: start.clone(), output: start, change: f64::INFINITY, noise: 0.0, changes: Vec::new() };
-        match episodes.run(&mut sweep) {
+        match episodes.run(&mut sweep, &mut leaps) {
             Err(Failure::Error(limit)) if limit.kind() == ErrorKind::Limit && sweep.change.is_finite() => {
                 let episodes = Episodes { problem: Problem { budget: &overtime(), ..*self }, ..episodes };
                 let mut backup = episodes.backup(objective.gain.clone(), objective.nature)?;
@@ -46,19 +46,27 @@ impl Problem<'_> {
 
     /// Values that no backup lowers: the worst step, for as long as the quickest policy takes.
     /// Iteration from there is never drawn into a cheap loop.
-    fn floor(&self, backup: &mut dyn Backup, menu: Menu) -> Result<Vec<f64>> {
+    fn floor(&self, backup: &mut dyn Backup, menu: Menu, leaps: &mut Leaps) -> Result<Vec<f64>> {
         let mut worst = 0.0;
         backup.action_values(&self.zeros(), menu, 0.0, &mut |_, _, gain| worst = gain.min(worst))?;
         if worst == 0.0 {
             return Ok(self.zeros());
         }
         let mut quickest = self.backup(Gain::constant(-1.0), Nature::Worst, 1.0)?;
-        Ok(self.steps(&mut *quickest, -1.0, menu, true)?.iter().map(|steps| steps * worst).collect())
+        Ok(self.steps(&mut *quickest, -1.0, menu, true, leaps)?.iter().map(|steps| steps * worst).collect())
     }
 
     /// A bound on expected steps that one step lowers by at least 1. Each step of the backup gains `sign`.
-    fn steps(&self, backup: &mut dyn Backup, sign: f64, menu: Menu, accelerate: bool) -> Result<Vec<f64>> {
-        let (mut values, mut next, mut leaps) = (self.zeros(), self.zeros(), Leaps::START);
+    fn steps(
+        &self,
+        backup: &mut dyn Backup,
+        sign: f64,
+        menu: Menu,
+        accelerate: bool,
+        leaps: &mut Leaps,
+    ) -> Result<Vec<f64>> {
+        let (mut values, mut next) = (self.zeros(), self.zeros());
+        leaps.restart();
         loop {
             self.budget.check()?;
             let noise = backup.sweep(&values, menu, 0.01, &mut next)?;
@@ -109,14 +117,14 @@ impl<'a> Episodes<'a> {
         self.idle.map_or(self.menu, |idle| Menu::Allowed(&idle.exits))
     }
 
-    fn run(&self, sweep: &mut Sweep) -> Result<Plan, Failure> {
+    fn run(&self, sweep: &mut Sweep, leaps: &mut Leaps) -> Result<Plan, Failure> {
         let backup = &mut *self.backup(self.objective.gain.clone(), self.objective.nature)?;
         let (tolerance, epsilon) = (self.problem.tolerance(), self.problem.epsilon);
         let (mut window, mut longest, mut widened) = (tolerance, 2.0, false);
         loop {
             let tie = |window: f64, longest: f64| (epsilon / 4.0 / longest).min(window / 2.0);
             let goal = |window, longest| if self.keep == Keep::Nothing { window } else { tie(window, longest) / 2.0 };
-            let at_floor = self.converge(backup, sweep, goal(window, longest) / longest / 2.0)?;
+            let at_floor = self.converge(backup, sweep, goal(window, longest) / longest / 2.0, leaps)?;
             let near = self.near(backup, sweep, &sweep.input, window.max(2.0 * sweep.change))?;
             if let Some(witness) = self.trap(&near, Nature::Best)? {
                 if at_floor && (widened || window <= 4.0 * longest * sweep.change) {
@@ -125,7 +133,7 @@ impl<'a> Episodes<'a> {
                 window /= 16.0;
                 continue;
             }
-            longest = self.longest(&near)?;
+            longest = self.longest(&near, leaps)?;
             let error = sweep.change * longest * (1.0 + 1e-9);
             if error <= goal(window, longest) || (at_floor && error <= window) {
                 let stopped = (error > tolerance).then(|| self.problem.too_fine(error));
@@ -138,10 +146,17 @@ impl<'a> Episodes<'a> {
     }
 
     /// Sweeps until the change is at most `goal`, or else is down to rounding, which it reports.
-    fn converge(&self, backup: &mut dyn Backup, sweep: &mut Sweep, goal: f64) -> Result<bool, Failure> {
+    fn converge(
+        &self,
+        backup: &mut dyn Backup,
+        sweep: &mut Sweep,
+        goal: f64,
+        leaps: &mut Leaps,
+    ) -> Result<bool, Failure> {
         let Problem { budget, dynamics, .. } = self.problem;
         let (mut values, mut next, mut earlier) = (self.problem.zeros(), self.problem.zeros(), f64::INFINITY);
-        let (mut number, mut leaps) = (0_usize, Leaps::START);
+        let mut number: usize = 0;
+        leaps.restart();
         while sweep.change > goal.max(2.0 * sweep.noise) {
             budget.check()?;
             number += 1;
@@ -199,9 +214,10 @@ impl<'a> Episodes<'a> {
     }
 
     /// A bound on the expected steps that these actions take.
-    fn longest(&self, actions: &ActionSets) -> Result<f64> {
+    fn longest(&self, actions: &ActionSets, leaps: &mut Leaps) -> Result<f64> {
         let mut slowest = self.backup(Gain::constant(1.0), Nature::Best)?;
-        Ok(magnitude(&self.problem.steps(&mut *slowest, 1.0, Menu::Allowed(actions), self.idle.is_none())?).max(2.0))
+        let steps = self.problem.steps(&mut *slowest, 1.0, Menu::Allowed(actions), self.idle.is_none(), leaps)?;
+        Ok(magnitude(&steps).max(2.0))
     }
 
     fn finish(

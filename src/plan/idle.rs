@@ -3,10 +3,13 @@
 //! Without a discount, their states all have one value, that of the best way out. Treating each component as one
 //! state removes the loops that would otherwise leave the Bellman equation with many solutions.
 
+use itertools::Itertools;
+
 use super::backup::{ActionSets, Backup, Gain, Menu, UNRANKED};
+use super::ends::end_components;
 use super::problem::Problem;
 use crate::base::error::Result;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::Lists;
 
 /// Actions that earn exactly 0, and whose every outcome has positive probability whatever nature does.
 #[derive(Default)]
@@ -30,32 +33,25 @@ pub struct Idle {
 impl Idle {
     pub fn find(problem: &Problem, gain: &Gain, menu: Menu, backup: &mut dyn Backup) -> Result<Option<Idle>> {
         let (states, free) = (problem.dynamics.states(), problem.dynamics.free_moves(gain, menu));
-        let mut inner: Vec<usize> = (0..free.moves.len()).collect();
-        let found = loop {
-            problem.budget.check()?;
-            if inner.is_empty() {
-                return Ok(None);
-            }
-            let edges = |&one: &usize| free.outcomes[one].iter().zip(std::iter::repeat(free.moves[one].0));
-            let edges = inner.iter().flat_map(edges).map(|(&(next, _), state)| (state, next));
-            let (found, before) = (Components::new(&Lists::group(states, edges)), inner.len());
-            let same = |a: u32, b: u32| found.of[a as usize] == found.of[b as usize];
-            inner.retain(|&one| free.outcomes[one].iter().all(|&(next, _)| same(next, free.moves[one].0)));
-            if inner.len() == before {
-                break found;
-            }
-            drop_dead_ends(&free, &mut inner, states);
-        };
+        if free.moves.is_empty() {
+            return Ok(None);
+        }
+        // The agent picks a move at the node of a state, and chance an outcome at the node of that move.
+        let mut graph = Lists::group(states, free.moves.iter().zip(states as u32..).map(|(one, node)| (one.0, node)));
+        free.outcomes.iter().for_each(|outcomes| graph.push(outcomes.iter().map(|&(next, _)| next)));
+        let found = end_components(&graph, |node| node < states, problem.budget)?;
+        let inner: Vec<usize> = found[states..].iter().positions(Option::is_some).collect();
+        if inner.is_empty() {
+            return Ok(None);
+        }
         let mut exits = ActionSets::empty(states, problem.dynamics.actions());
         backup.action_values(&problem.zeros(), menu, 0.0, &mut |state, action, _| exits.set(state, action, true))?;
-        let mut idles = vec![false; states];
         for &(state, action) in inner.iter().map(|&one| &free.moves[one]) {
             exits.set(state as usize, action, false);
-            idles[state as usize] = true;
         }
-        let mut components = Lists::default();
-        let members = found.members.iter().filter(|members| idles[members[0] as usize]);
-        members.for_each(|members| components.push(members.iter().copied()));
+        let members = found[..states].iter().zip(0..).filter_map(|(&component, state)| Some((component?, state)));
+        let (members, mut components) = (Lists::group(graph.len(), members), Lists::default());
+        members.iter().filter(|members| !members.is_empty()).for_each(|members| components.push(members.to_vec()));
         Ok(Some(Idle { free, inner, components, exits }))
     }
 
@@ -75,7 +71,8 @@ impl Idle {
     /// Sends each state that does not leave its component towards one that does, by the likeliest way to get nearer.
     pub fn steer(&self, leaves: &[bool], policy: &mut [u32]) {
         let mut ranks: Vec<u32> = (0..policy.len()).map(|state| if leaves[state] { 0 } else { UNRANKED }).collect();
-        let entering = entering(&self.free, &self.inner, policy.len());
+        let edges = self.inner.iter().flat_map(|&one| self.free.outcomes[one].iter().map(move |it| (it.0, one)));
+        let entering = Lists::group(policy.len(), edges);
         let mut queue: std::collections::VecDeque<usize> = (0..policy.len()).filter(|&state| leaves[state]).collect();
         while let Some(next) = queue.pop_front() {
             for state in entering[next].iter().map(|&one| self.free.moves[one].0 as usize) {
@@ -94,27 +91,6 @@ impl Idle {
             }
         }
     }
-}
-
-/// The moves that can lead to each state.
-fn entering(free: &FreeMoves, moves: &[usize], states: usize) -> Lists<usize> {
-    Lists::group(states, moves.iter().flat_map(|&one| free.outcomes[one].iter().map(move |&(next, _)| (next, one))))
-}
-
-/// Drops the moves that can lead to a state with no move left. Without this, a chain would lose one state a round.
-fn drop_dead_ends(free: &FreeMoves, moves: &mut Vec<usize>, states: usize) {
-    let (entering, mut left, mut dropped) =
-        (entering(free, moves, states), vec![0; states], vec![false; free.moves.len()]);
-    moves.iter().for_each(|&one| left[free.moves[one].0 as usize] += 1);
-    let mut dead: Vec<usize> = (0..states).filter(|&state| left[state] == 0).collect();
-    while let Some(next) = dead.pop() {
-        for &one in entering[next].iter().filter(|&&one| !std::mem::replace(&mut dropped[one], true)) {
-            let state = free.moves[one].0 as usize;
-            left[state] -= 1;
-            dead.extend((left[state] == 0).then_some(state));
-        }
-    }
-    moves.retain(|&one| !dropped[one]);
 }
 
 /// A backup that treats each idle component as one state. Its menus hold only exits.

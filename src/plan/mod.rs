@@ -4,6 +4,7 @@ pub mod backup;
 pub mod chain;
 pub mod choice;
 pub mod compliance;
+pub mod ends;
 mod episodic;
 pub mod explored;
 pub mod factored;

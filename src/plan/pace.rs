@@ -63,6 +63,13 @@ pub struct Leaps {
 impl Leaps {
     pub const START: Leaps = Leaps { spent: 0.0, mark: (FIRST_LOOK / 2.0, f64::INFINITY), allowance: None };
 
+    /// Turns to another objective on the same rows. Leaps that have begun go on.
+    pub fn restart(&mut self) {
+        if self.allowance.is_none() {
+            *self = Leaps::START;
+        }
+    }
+
     /// Counts work that went into sweeping.
     pub fn spend(&mut self, sweeps: usize) {
         self.spent += sweeps as f64;

@@ -79,8 +79,7 @@ impl Columns {
 }
 
 /// The atoms of a cell, with or without its braces.
-fn atoms(cell: &str) -> Result<Vec<&str>> {
-    let list = cell.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(cell);
+fn atoms(list: &str) -> Result<Vec<&str>> {
     let own: Sources = vec![Source { name: String::new(), path: None, text: list.into() }].into();
     let spans = formula::atoms(&own, Span::new(SourceId::new(0), 0..list.len()));
     Ok(spans.map_err(|error| Error::new(error.message()))?.iter().map(|span| &list[span.bytes()]).collect())

@@ -16,8 +16,8 @@ use crate::base::graph::Lists;
 use crate::base::id::{Id, IdVec};
 use crate::base::output::number;
 use crate::model::braces;
+use crate::plan::ends::end_components;
 use crate::plan::problem::overtime;
-use crate::temporal::ends::end_components;
 
 /// The floor lies this many times as deep in each attempt.
 const DEPTHS: [f64; 4] = [1.0, 8.0, 64.0, 512.0];

@@ -5,7 +5,6 @@
 
 pub mod automata;
 pub mod controller;
-pub mod ends;
 pub mod game;
 pub mod goal;
 pub mod lottery;

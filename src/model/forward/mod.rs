@@ -7,7 +7,7 @@ mod evaluator;
 mod index;
 
 use itertools::Itertools;
-use num_traits::{One, ToPrimitive, Zero};
+use num_traits::ToPrimitive;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -18,7 +18,6 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
 use crate::base::id::IdVec;
-use crate::base::term::Rational;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
 
@@ -43,9 +42,8 @@ impl Forward {
             choice.alternatives.iter().zip(0..).for_each(|(one, outcome)| alternatives[one.atom] = Some((id, outcome)));
             let labels: SmallVec<[_; 2]> = choice.alternatives.iter().map(|one| one.label).collect();
             kinds.push(*known.entry((labels, choice.exhaustive)).or_insert_with(|| {
-                let labels = program.outcome_labels(id);
-                let is_full = labels.iter().map(|label| &label.low).sum::<Rational>().is_one();
-                let possible = (0..).zip(labels).filter(|(_, it)| !if is_full { &it.low } else { &it.high }.is_zero());
+                let possible = (0..).zip(program.outcome_labels(id)).zip(program.possible_outcomes(id));
+                let possible = possible.filter_map(|(outcome, is_possible)| is_possible.then_some(outcome));
                 outcomes.push(possible.map(|(outcome, label)| (outcome, label.high.to_f64().unwrap_or(0.0))));
                 is_interval.push(program.is_interval(id));
                 outcomes.len() as u32 - 1

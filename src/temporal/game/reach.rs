@@ -13,7 +13,7 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Lists;
 use crate::base::id::IdVec;
-use crate::temporal::ends::end_components;
+use crate::plan::ends::end_components;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
