@@ -37,11 +37,14 @@ struct Lookahead {
     branches: Vec<(f64, Target)>,
 }
 
+/// A region, and the fingerprint of a belief in it.
+type Key = (RegionId, Vec<(u32, u64)>);
+
 struct Graph<'a> {
     regrets: &'a Costs,
     settled: &'a Choices,
     discount: f64,
-    beliefs: IndexMap<(RegionId, Vec<(u32, u64)>), Weights, FxBuildHasher>,
+    beliefs: IndexMap<Key, Weights, FxBuildHasher>,
     /// Empty until the belief is expanded.
     moves: IdVec<BeliefId, Vec<Lookahead>>,
     /// Lower bounds on the least regret.

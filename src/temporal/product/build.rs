@@ -67,7 +67,7 @@ impl<'a> Builder<'a> {
             Game::with_room(room(rows.states.len() + rows.row_count()), room(rows.row_count() + rows.outcome_count()));
         let (mut positions, mut moves) = (Vec::with_capacity(room(rows.states.len())), Vec::new());
         while let Some(pending) = self.pending.pop_front() {
-            if game.len() % 4096 == 0 {
+            if game.len().is_multiple_of(4096) {
                 game.check_size()?;
                 budget.check()?;
                 budget.progress(|| format!("following the goal through {} positions", positions.len()));
