@@ -74,10 +74,12 @@ def patrol(options: Options) -> Rows:
     program, prism = write("input.pl", grids.patrol(300)), write("input.prism", grids.patrol_in_prism(300))
     goal = '(G F "a") & (G F "b") & (G F "c") & (G !"pit")'
     run = best(options.credal, "solve", program, "--ltl", goal.replace('"', ""), "--summary", "--json")
-    yield "`credal`", f"{printed()['value']:.6f}", run
+    yield "Patrol, 300 × 300", "`credal`", f"{printed()['value']:.6f}", run
     if options.peers:
         run = best(options.peers / "python", HERE / "agreement/storm_ltl.py", prism, goal)
-        yield "Storm", f"{printed():.6f}", run
+        yield "Patrol, 300 × 300", "Storm", f"{printed():.6f}", run
+    run = best(options.credal, "solve", write("input.pl", grids.drift(100)), "--ltl=!bad U goal", "--summary", "--json")
+    yield "A slow walk with intervals, 100 × 100", "`credal`", f"{printed()['value']:.6f}", run
 
 
 LESSONS = [
@@ -115,7 +117,7 @@ TABLES: dict[str, tuple[Callable[[Options], Rows], str]] = {
     "hidden": (hidden, "Model|Bounds|Gap|Seconds"),
     "enforcing": (enforcing, "Model|Way|Value|Violations|Nodes"),
     "automata": (automata, "Kind|States in all|Spot's|Slowest, seconds"),
-    "patrol": (patrol, "Tool|Probability|Seconds (MB)"),
+    "patrol": (patrol, "Goal|Tool|Probability|Seconds (MB)"),
     "learning": (learning, "Program|Optimum|Seeds within 0.01|Slowest, seconds|Million steps a second"),
     "commands": (commands, "Command|Input|Small|Large|Larger|Larger, clingo style|Larger, Python"),
     "calls": (calls, "Python call|Milliseconds"),

@@ -63,6 +63,19 @@ def patrol(size: int) -> Lines:
         a :- x({last}, 0), y(0, 0).  b :- x({last}, 0), y({last}, 0).  c :- x(0, 0), y({last}, 0)."""
 
 
+def drift(size: int) -> Lines:
+    """A walk that mixes slowly, with an interval on every move, between a goal and two bad edges."""
+    last = size - 1
+    yield f"""state_fluent(x(X), multivalued) :- between(0, {last}, X). initially(x({size // 2})).
+        state_fluent(y(Y), multivalued) :- between(0, {last}, Y). initially(y({size // 2})).
+        action(north). action(east).
+        [0.45,0.55]::up. [0.5,0.56]::right :- east. [0.49,0.6]::right :- north.
+        dx(1) :- right. dx(-1) :- not right. dy(1) :- north, up. dy(-1) :- north, not up. dy(0) :- east.
+        x(U, 1) :- x(X, 0), dx(D), U is max(0, min({last}, X + D)).
+        y(V, 1) :- y(Y, 0), dy(D), V is max(0, min({last}, Y + D)).
+        goal :- x({last}, 0). bad :- x(0, 0) ; y(0, 0)."""
+
+
 def patrol_in_prism(size: int) -> Lines:
     last = size - 1
     yield f"mdp\nmodule m\nx : [0..{last}] init 0;\ny : [0..{last}] init 0;"
