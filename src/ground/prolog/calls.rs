@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::Control;
-use super::database::{Clause, Database, Head, HeadId, Kind, PredicateId, Scope, extended, pattern};
+use super::database::{Clause, Database, Head, HeadId, Kind, PredicateId, Scope, extended};
 use crate::base::term::{TermId, Terms};
 use crate::syntax::prolog::AGGREGATE;
 
@@ -180,17 +180,28 @@ impl<'a> Survey<'a> {
         let mut closures = callees.iter().filter_map(|(id, _)| self.closures.get(id)).flatten();
         let negates = reads_clauses
             || closures.any(|closure| closure.sign == Sign::Negative)
-            || NEGATING.iter().any(|name| data.contains(&self.terms.constant(name)));
+            || NEGATING.iter().any(|name| self.is_among(name, &data, spells));
         let mut edges = Vec::new();
         for (callee, (functor, arity)) in callees {
-            let goal = pattern(self.terms, functor, arity, None);
-            for &(head, sign) in &self.unknown {
+            for (head, sign) in self.unknown.clone() {
+                self.fresh = database.clause_of(head).variables;
+                let arguments = self.fresh_variables(arity);
+                let goal = self.terms.apply(functor, &arguments);
                 let from = database.heads[head].predicate.0;
                 let signs = if negates { EITHER } else { &[sign] };
                 edges.extend(signs.iter().map(|&sign| Edge { from, to: callee.0, sign, head, goal }));
             }
         }
         edges
+    }
+
+    /// Whether a name is one of these, or if `joined`, several in a row.
+    fn is_among(&mut self, name: &str, names: &FxHashSet<TermId>, joined: bool) -> bool {
+        let starts = |this: &mut Self, length| {
+            names.contains(&this.terms.constant(&name[..length]))
+                && (length == name.len() || joined && this.is_among(&name[length..], names, joined))
+        };
+        (1..=name.len()).any(|length| starts(self, length))
     }
 
     /// What a query or evidence asks for is no data.

@@ -34,17 +34,17 @@ pub struct Descent<'a> {
 impl<'a> Descent<'a> {
     /// The links must be strongly connected.
     pub fn new(terms: &'a mut Terms, database: &'a Database, links: &'a [Link]) -> Descent<'a> {
-        let (mut known, mut outgoing) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
-        for link in links {
-            outgoing.entry(link.head).or_default().push(link);
-            known.entry(link.head).or_insert_with(|| {
-                let (clause, mut pairs) = (database.clause_of(link.head), Vec::new());
-                clause
-                    .body
-                    .into_iter()
-                    .for_each(|body| ordered(terms, database, body, clause.variables, UNFOLDINGS, &mut pairs));
-                pairs
-            });
+        let (mut known, mut outgoing) = (FxHashMap::default(), FxHashMap::<_, Vec<&Link>>::default());
+        links.iter().for_each(|link| outgoing.entry(link.head).or_default().push(link));
+        for (&head, links) in &outgoing {
+            let (clause, pairs) = (database.clause_of(head), known.entry(head).or_insert_with(Vec::new));
+            for goal in clause.body.map(|body| terms.operands(Terms::AND, body)).unwrap_or_default() {
+                // `findall` and its kin do not wait, so what later goals say of their variables comes too late.
+                if links.iter().any(|link| encloses(terms, goal, link.goal)) {
+                    break;
+                }
+                ordered(terms, database, goal, clause.variables, UNFOLDINGS, pairs);
+            }
         }
         Descent { terms, database, links, known, outgoing }
     }
@@ -107,6 +107,18 @@ fn compare(terms: &Terms, a: TermId, b: TermId) -> Option<Ordering> {
         () if contains(terms, b, a) => Some(Less),
         () => contains(terms, a, b).then_some(Greater),
     }
+}
+
+/// Whether a goal has the name of a call inside the arguments of something other than a connective.
+fn encloses(terms: &Terms, goal: TermId, call: TermId) -> bool {
+    let name = |term| terms.functor(term).map(|(functor, _)| functor);
+    let (mut pending, mut found) = (vec![(goal, false)], false);
+    while let Some((term, is_inside)) = pending.pop() {
+        found |= is_inside && name(term) == name(call);
+        let is_connective = matches!(terms.parts(term), Some(("\\+" | "not" | "," | ";", _)));
+        pending.extend(terms.arguments(term).iter().map(|&inner| (inner, is_inside || !is_connective)));
+    }
+    found
 }
 
 fn contains(terms: &Terms, whole: TermId, part: TermId) -> bool {

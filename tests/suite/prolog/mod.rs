@@ -304,6 +304,7 @@ fn an_odd_loop_through_a_goal_built_at_run_time_removes_stable_models() {
         "bad :- q, a, atom_concat(b, ad, G), \\+ G.",
         "bad :- q, a, concat([b, ad], G), G2 =.. [no, G], G2. no(G) :- \\+ G.",
         "bad :- q, a, G = (\\+ bad), call(G).",
+        "bad :- q, a, atom_concat(no, t, Name), G =.. [Name, bad], call(G).",
         "bad :- q, a, G = no(bad), call(G). no(G) :- \\+ G.",
         "bad :- q, a, P = no, call(P, bad). no(G) :- \\+ G.",
         "bad :- q, a, findall(bad, true, [G]), \\+ G.",
@@ -536,4 +537,10 @@ fn endless_grounding_stops_at_a_limit_and_names_the_predicate() {
     }
     run("query --memory 100", "up(N) :- M is N + 1, up(M). query(up(0)).").assert_refused(3, &["up/1", "memory"]);
     run("query", "0.5::p(X) :- between(1, 40, X). q :- findall(X, p(X), _). query(q).").assert_refused(3, &["lists"]);
+}
+
+#[test]
+fn an_argument_shrinks_too_late_after_a_goal_that_does_not_wait() {
+    let program = "0.5::a. query(a). n(0). n(1). p(N) :- n(N), a, findall(x, p(M), L), M is N-1, L = [].";
+    run("query", program).assert_refused(1, &["depends on its own result"]);
 }
