@@ -131,9 +131,9 @@ impl Circuit {
                 let free = |choice| role(choice) == Some(Role::Searched);
                 let queries = if self.roles.len() == 1 { 0..self.marginal.len() } else { first..first + 1 };
                 if roles.keys().any(|&choice| free(choice)) {
-                    let sums = rivals.map(|sum| Sum { constant: R::nothing(), cells: &self.probed[sum] });
+                    let sums = rivals.map(|sum| Some(&self.probed[sum][..]));
                     for query in queries {
-                        let search = self.search(query, &sums, labels, free, weight, budget)?;
+                        let search = self.search(query, sums, labels, free, weight, budget)?;
                         ends.push(End::new(search.least(depth, budget), side));
                     }
                     continue;
@@ -157,7 +157,7 @@ impl Circuit {
     pub fn search<'a, R: Real>(
         &self,
         query: usize,
-        sums: &'a [Sum<R>; 2],
+        sums: [Sum<'a>; 2],
         labels: &Labels,
         free: impl Fn(ChoiceId) -> bool,
         weight: impl Fn(Draw) -> R + Copy,

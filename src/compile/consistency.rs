@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::circuit::Circuit;
 use super::end::{End, Side, enclose};
 use super::evaluate::point::Point;
-use super::evaluate::search::{Depth, Least, Sum};
+use super::evaluate::search::{Depth, Least};
 use super::evaluate::tape::total;
 use super::evaluate::weight::{Real, Residue, Weight, Wide};
 use super::labels::Labels;
@@ -148,21 +148,23 @@ impl Consistency {
 
 fn mass_in<R: Real>(circuit: &Circuit, labels: &Labels, budget: &Budget) -> Result<Bounds> {
     let end = |side| -> Result<End> {
-        let mut sums =
-            [Sum { constant: R::unit(), cells: &[] }, Sum { constant: R::nothing(), cells: circuit.consistent() }];
+        let mut sums = [None, Some(circuit.consistent())];
         if side == Side::Upper {
             sums.reverse();
         }
         let weight = |draw: Draw| R::vertices(labels.of(draw.choice))[0][draw.outcome as usize].clone();
-        let search = circuit.search(0, &sums, labels, |choice| labels.is_interval(choice), weight, budget)?;
+        let search = circuit.search(0, sums, labels, |choice| labels.is_interval(choice), weight, budget)?;
         let least = search.least(Depth::Full, budget);
         if let Some(limit) = least.limit {
             return Err(
                 limit.note("some total choice has no stable model, and the run stopped while bounding their mass")
             );
         }
-        let kept = least.odds.map_or(R::nothing(), |odds| odds[usize::from(side == Side::Lower)].clone());
-        let mut lost = R::unit();
+        let mut odds = least.odds.unwrap_or([R::unit(), R::nothing()]);
+        if side == Side::Upper {
+            odds.reverse();
+        }
+        let [mut lost, kept] = odds;
         lost.add(&kept.negated());
         Ok(End::new(Least { odds: Some([lost, kept]), outer: None, limit: None }, Side::Lower))
     };

@@ -186,4 +186,13 @@ fn the_start_of_an_imprecise_chain_is_bounded_by_all_that_is_seen_later() {
         odds / (1.0 + odds)
     };
     assert_bounds(bounds("chain.pl", program)[0], [bound([0.7, 0.3, 0.8, 0.2]), bound([0.8, 0.2, 0.9, 0.1])]);
+
+    // Signs that point both ways leave no label monotone. `--exact` takes the same path without rounding.
+    let mixed =
+        program.replace("evidence(lit(T)) :-", "evidence(lit(T),V) :- (T mod 3 =:= 0 -> V = true ; V = false),");
+    let exact = credal(&[("mixed.pl", &mixed)], "query mixed.pl --exact --json").json();
+    assert_bounds(
+        bounds("mixed.pl", &mixed)[0],
+        ["lower", "upper"].map(|end| exact["queries"][0][end].as_f64().unwrap()),
+    );
 }

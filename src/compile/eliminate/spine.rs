@@ -18,7 +18,9 @@ pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'
     let effects = causes.iter().zip(0..).flat_map(|(causes, effect)| causes.iter().map(move |&cause| (cause, effect)));
     let draws_searched = |factor: &Factor| matches!(factor, Factor::Table(table) if table.draws.iter().flatten().any(|draw| searched.contains(&draw.choice)));
     let sources = factors.iter().positions(draws_searched).map(|factor| factor as u32);
-    let affected = reachable(&Lists::group(causes.len(), effects), sources);
+    let effects = Lists::group(causes.len(), effects);
+    let affected = reachable(&effects, sources);
+    let mut awaited = awaited_by_checks(tree, &causes, &effects, &affected);
 
     // The place among the pieces of the one that holds each node.
     let (pieces, mut place) = (pieces(tree, &affected[..factors.len()]), IdVec::filled(None, tree.nodes.len()));
@@ -38,6 +40,11 @@ pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'
                 let piece = copy(tree, pieces[place], &mut straight);
                 spine = straight.join(spine, piece);
             }
+            for &effect in effects[factor].iter().filter(|_| ready) {
+                if awaited.get_mut(&effect).is_some_and(|causes| causes.remove(&(factor as u32)) && causes.is_empty()) {
+                    pending.push((effect as usize, false));
+                }
+            }
         } else if !std::mem::replace(&mut started[factor], true) {
             pending.push((factor, true));
             let waiting = causes[factor].iter().map(|&cause| cause as usize).sorted_by_key(|&cause| place_of(cause));
@@ -45,6 +52,23 @@ pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'
         }
     }
     straight
+}
+
+/// A *check* is a factor over columns that no other waits for, such as an observation. It joins the spine as soon as
+/// it can, so that its columns need not be carried on. It awaits the affected causes that are not its own roots.
+fn awaited_by_checks(
+    tree: &Tree,
+    causes: &Lists<u32>,
+    effects: &Lists<u32>,
+    affected: &[bool],
+) -> FxHashMap<u32, FxHashSet<u32>> {
+    let is_own_root = |cause: usize| causes[cause].is_empty() && effects[cause].len() == 1;
+    let checks = tree.network.factors.iter().enumerate().filter(|&(id, factor)| {
+        effects[id].is_empty() && factor.scope().iter().all(|&var| tree.network.sorts[var].is_column())
+    });
+    let awaited =
+        |id: usize| causes[id].iter().copied().filter(|&it| affected[it as usize] && !is_own_root(it as usize));
+    checks.map(|(id, _)| (id as u32, awaited(id).collect())).collect()
 }
 
 /// For each factor, those that settle the columns it reads. After the factors comes one entry for each
@@ -65,7 +89,14 @@ fn causes(tree: &Tree) -> Lists<u32> {
         *loops.entry(within).or_insert(fresh)
     };
     for (factor, id) in network.factors.iter().zip(0..) {
-        edges.extend(factor.scope().into_iter().filter_map(|var| definer[var]).map(|cause| (id, cause)));
+        edges.extend(
+            factor
+                .scope()
+                .into_iter()
+                .filter_map(|var| definer[var])
+                .filter(|&cause| cause != id)
+                .map(|cause| (id, cause)),
+        );
         match *factor {
             Factor::Clause { within, .. } => edges.push((entry(within), id)),
             Factor::Export { within, .. } => edges.push((id, entry(within))),

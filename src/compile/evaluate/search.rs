@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::cone::{self, Sign};
 use super::spine::{Spine, advance};
+use super::tape::total;
 use super::weight::Real;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -26,14 +27,11 @@ pub enum Depth {
     Full,
 }
 
-/// A constant plus some final cells.
-pub struct Sum<'a, R> {
-    pub constant: R,
-    pub cells: &'a [u32],
-}
+/// The mass of some final cells, or 1 for `None`.
+pub type Sum<'a> = Option<&'a [u32]>;
 
 pub struct Least<R> {
-    /// `x` and `y` at the best values found. Nothing if `y` was 0 at all of them.
+    /// `x` and `y` at the best values found, up to a common factor. Nothing if `y` was 0 at all of them.
     pub odds: Option<[R; 2]>,
     /// A lower bound on `x / (x + y)`, if the search did not end.
     pub outer: Option<f64>,
@@ -41,7 +39,7 @@ pub struct Least<R> {
 }
 
 pub struct Search<'a, R> {
-    sums: &'a [Sum<'a, R>; 2],
+    sums: [Sum<'a>; 2],
     spine: Spine<R>,
     cells: Vec<R>,
     /// For each cell of the spine, a lower bound on what a unit of its weight adds to the objective.
@@ -51,7 +49,7 @@ pub struct Search<'a, R> {
 }
 
 impl<'a, R: Real> Search<'a, R> {
-    pub fn new(spine: Spine<R>, cells: Vec<R>, sums: &'a [Sum<'a, R>; 2]) -> Search<'a, R> {
+    pub fn new(spine: Spine<R>, cells: Vec<R>, sums: [Sum<'a>; 2]) -> Search<'a, R> {
         Search { sums, spine, bounds: cells.clone(), cells, best: None, bounds_left: 0 }
     }
 
@@ -124,8 +122,10 @@ impl<'a, R: Real> Search<'a, R> {
         self.bounds.fill(R::nothing());
         let mut bound = R::nothing();
         for (sum, slope) in self.sums.iter().zip([slopes[0].clone(), slopes[1].negated()]) {
-            bound.add_product(&sum.constant, &slope);
-            sum.cells.iter().for_each(|&cell| self.bounds[cell as usize].add(&slope));
+            match sum {
+                Some(cells) => cells.iter().for_each(|&cell| self.bounds[cell as usize].add(&slope)),
+                None => bound.add_product(&self.spine.scale, &slope),
+            }
         }
         bound
     }
@@ -169,9 +169,7 @@ impl<'a, R: Real> Search<'a, R> {
         for (level, &vertex) in self.spine.levels.iter().zip(vertices) {
             advance(&level.moves, &level.vertices[vertex], &mut self.cells);
         }
-        let total =
-            |sum: &Sum<R>| R::sum(sum.cells.iter().map(|&cell| &self.cells[cell as usize]).chain([&sum.constant]));
-        let [x, y] = self.sums.each_ref().map(total);
+        let [x, y] = self.sums.map(|sum| sum.map_or(self.spine.scale.clone(), |sum| total(&self.cells, sum)));
         let better = self.best.as_ref().map_or(!y.is_nothing(), |[old_x, old_y]| x.times(old_y) < old_x.times(&y));
         if better {
             self.best = Some([x, y]);

@@ -35,6 +35,8 @@ pub struct Spine<R> {
     pub levels: Vec<Level<R>>,
     /// The cells at the start, with their weights.
     pub start: Vec<(usize, R)>,
+    /// The factor by which all final weights are too large.
+    pub scale: R,
 }
 
 impl<R: Real> Spine<R> {
@@ -87,7 +89,21 @@ impl<R: Real> Spine<R> {
         }
         levels.reverse();
         let start = start.map(|cell| (cell as usize, cells[cell as usize].clone())).collect();
-        Spine { levels, start }
+        Spine { levels, start, scale: R::unit() }.without_fractions()
+    }
+
+    /// Scales each join so that its numbers are whole. Then exact arithmetic has no divisors to take out.
+    fn without_fractions(mut self) -> Spine<R> {
+        self.scale = clear(self.start.iter_mut().map(|(_, weight)| weight).collect());
+        for join in self.levels.chunk_by_mut(|a, b| a.left == b.left) {
+            for level in join.iter_mut() {
+                let scale = clear(level.vertices.iter_mut().flatten().collect());
+                level.moves.iter_mut().for_each(|one| one.factor = one.factor.over(&scale));
+            }
+            let factors = join.iter_mut().flat_map(|level| &mut level.moves).map(|one| &mut one.factor);
+            self.scale = self.scale.times(&clear(factors.collect()));
+        }
+        self
     }
 }
 
@@ -104,6 +120,13 @@ impl<R: Real> Level<R> {
             (vertex, worth)
         })
     }
+}
+
+/// Multiplies numbers by their common denominator, and returns that.
+fn clear<R: Real>(numbers: Vec<&mut R>) -> R {
+    let common = R::denominator(numbers.iter().map(|number| &**number));
+    numbers.into_iter().for_each(|number| *number = number.times(&common));
+    common
 }
 
 /// Moves weight from left cells to output cells under one vertex.

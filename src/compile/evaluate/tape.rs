@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use num_bigint::BigInt;
-use num_integer::Integer;
 
-use super::weight::Weight;
+use super::weight::{Real, Weight};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Lists;
@@ -111,7 +110,7 @@ impl Tape {
         for leaf in 0..self.leaves.len() {
             let term = |term: usize| self.draws[term].iter().map(|&draw| weight(draw)).product();
             let terms: Vec<Rational> = self.terms_of(leaf).map(term).collect();
-            let common = terms.iter().fold(BigInt::unit(), |common, term| common.lcm(term.denom()));
+            let common = Rational::denominator(terms.iter()).to_integer();
             for (position, term) in self.terms_of(leaf).zip(terms) {
                 cells[self.terms[position] as usize] += term.numer() * (&common / term.denom());
             }

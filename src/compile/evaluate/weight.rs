@@ -1,6 +1,7 @@
 //! The kinds of number that a tape is evaluated in.
 
 use num_bigint::BigInt;
+use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use crate::base::term::Rational;
@@ -38,6 +39,10 @@ pub trait Real: Weight + PartialOrd + Send + Sync {
     fn tolerance() -> Self;
     /// The relative error of a few operations.
     fn rounding() -> Self;
+    /// A factor that makes these numbers whole, where that saves time.
+    fn denominator<'a>(numbers: impl Iterator<Item = &'a Self>) -> Self
+    where
+        Self: 'a;
     fn negated(&self) -> Self;
     fn over(&self, divisor: &Self) -> Self;
     fn from_f64(value: f64) -> Self;
@@ -140,6 +145,10 @@ impl Real for Wide {
         Wide::from_f64(1.0 - 1e-11)
     }
 
+    fn denominator<'a>(_: impl Iterator<Item = &'a Wide>) -> Wide {
+        Wide::unit()
+    }
+
     fn rounding() -> Wide {
         Wide::from_f64(4e-15)
     }
@@ -165,31 +174,51 @@ impl Real for Wide {
     }
 }
 
-macro_rules! exact_weight {
-    ($number:ty) => {
-        impl Weight for $number {
-            fn nothing() -> Self {
-                Self::zero()
-            }
+impl Weight for BigInt {
+    fn nothing() -> BigInt {
+        BigInt::zero()
+    }
 
-            fn unit() -> Self {
-                Self::one()
-            }
+    fn unit() -> BigInt {
+        BigInt::one()
+    }
 
-            fn add_product(&mut self, a: &Self, b: &Self) {
-                if !a.is_zero() && !b.is_zero() {
-                    *self += a * b;
-                }
-            }
+    fn add_product(&mut self, a: &BigInt, b: &BigInt) {
+        if !a.is_zero() && !b.is_zero() {
+            *self += a * b;
         }
-    };
+    }
 }
-exact_weight!(BigInt);
-exact_weight!(Rational);
+
+impl Weight for Rational {
+    fn nothing() -> Rational {
+        Rational::zero()
+    }
+
+    fn unit() -> Rational {
+        Rational::one()
+    }
+
+    fn add_product(&mut self, a: &Rational, b: &Rational) {
+        if a.is_zero() || b.is_zero() {
+            return;
+        }
+        // The library looks for common divisors even with a denominator of 1, which takes far longer than the product.
+        if self.is_integer() && a.is_integer() && b.is_integer() {
+            *self = Rational::from_integer(self.numer() + a.numer() * b.numer());
+        } else {
+            *self += a * b;
+        }
+    }
+}
 
 impl Real for Rational {
     fn tolerance() -> Rational {
         Rational::one()
+    }
+
+    fn denominator<'a>(numbers: impl Iterator<Item = &'a Rational>) -> Rational {
+        numbers.fold(BigInt::one(), |common, number| common.lcm(number.denom())).into()
     }
 
     fn rounding() -> Rational {
