@@ -405,6 +405,10 @@ class Learning(PolicyResult):
     """
 
 
+class Method(Result):
+    """How backups are computed. The results are the same."""
+
+
 class Posterior(Result):
     """What the agent believes after a history."""
 
