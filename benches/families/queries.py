@@ -143,7 +143,44 @@ def lottery(size: int, _: random.Random) -> Lines:
     yield "; ".join(f"1/{size}::wins({ticket})" for ticket in range(size)) + ". query(wins(1))."
 
 
-CLINGO_STYLE = {quorum, written_out, lottery}
+def birthday(size: int, _: random.Random) -> Lines:
+    """Two of SIZE people share their month of birth."""
+    yield "; ".join(f"1/12::born(P,{month})" for month in range(12)) + f" :- between(1,{size},P)."
+    yield "same :- born(P,M), born(Q,M), P < Q. query(same)."
+
+
+def two_faults(size: int, rng: random.Random) -> Lines:
+    """Some two nodes of a network are seen to be faulty, with a query on every node."""
+    yield "0.3::on(0)."
+    for node in range(1, size):
+        yield f"{label(rng)}::on({node}) :- on({rng.randrange(max(0, node - 3), node)}). 0.05::on({node})."
+    yield "0.1::faulty(X) :- on(X). alarm :- faulty(X), faulty(Y), X < Y. evidence(alarm). query(on(_))."
+
+
+def knowledge_base(size: int, rng: random.Random) -> Lines:
+    """Uncertain rules over uncertain triples of SIZE entities, with a query on every answer."""
+    for relation in "abc":
+        pairs = sorted({(rng.randrange(size), rng.randrange(size)) for _ in range(3 * size)})
+        yield from (f"{label(rng)}::{relation}({x},{y})." for x, y in pairs)
+    yield "0.7::t(X,Y) :- a(X,Z), b(Z,Y). 0.5::t(X,Y) :- c(X,Z), a(Z,W), b(W,Y). query(t(_,_))."
+
+
+def iron(size: int, _: random.Random) -> Lines:
+    """At least 60% of the iron things are rusty, written with two counts."""
+    yield f"0.3::iron(1..{size}). rusty(X) ; shiny(X) :- iron(X)."
+    yield ":- #count { X : rusty(X), iron(X) } = R, #count { X : iron(X) } = I, 10*R < 6*I."
+    yield "#query(rusty(1) | iron(2))."
+
+
+def smoothing(size: int, rng: random.Random) -> Lines:
+    """The start of a hidden Markov chain with an interval on every probability, given SIZE signs."""
+    yield "[0.4,0.6]::on(0). [0.8,0.9]::sign(T) :- on(T). [0.1,0.2]::sign(T) :- not on(T)."
+    yield "[0.7,0.8]::on(T) :- T > 0, S is T-1, on(S). [0.2,0.3]::on(T) :- T > 0, S is T-1, not on(S)."
+    yield from (f"evidence(sign({step}), {rng.choice(['true', 'false'])})." for step in range(size))
+    yield "query(on(0))."
+
+
+CLINGO_STYLE = {quorum, iron, written_out, lottery}
 SIZES: dict[Family, int] = {
     bayesian: 1000,
     marginals: 1000,
@@ -158,5 +195,10 @@ SIZES: dict[Family, int] = {
     lottery: 3000,
     credal_network: 20,
     asthma: 8,
-    joggers_seen: 6,
+    joggers_seen: 8,
+    birthday: 9,
+    two_faults: 100,
+    knowledge_base: 400,
+    iron: 60,
+    smoothing: 100,
 }
