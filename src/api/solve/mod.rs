@@ -44,9 +44,12 @@ impl Program {
             options.check_outputs(sources)?;
             match step {
                 Some(step) if sees_state(&step) => rewards::solve(&step, options, sources, budget),
-                step => {
-                    observed::solve(self.observed(step, options.state.as_deref(), sources, budget)?, options, sources, budget)
-                }
+                step => observed::solve(
+                    self.observed(step, options.state.as_deref(), sources, budget)?,
+                    options,
+                    sources,
+                    budget,
+                ),
             }
         })
     }
