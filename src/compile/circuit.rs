@@ -120,13 +120,11 @@ impl Circuit {
                 let role = |choice| roles.get(&choice).copied().filter(|_| labels.is_interval(choice));
                 let upward = Some(if side == Side::Upper { Role::Raises } else { Role::Lowers });
                 let weight = |Draw { choice, outcome }| {
-                    let mut chances = R::vertices(labels.of(choice)).iter().map(|vertex| &vertex[outcome as usize]);
+                    let (polytope, outcome) = (labels.of(choice), outcome as usize);
                     match role(choice) {
-                        Some(Role::Aside) => chances.max_by(|a, b| a.order(b)),
-                        own => chances.nth(usize::from(own == upward)),
+                        Some(Role::Aside) => R::from_f64(polytope.is_possible(outcome).into()),
+                        own => R::vertices(polytope)[usize::from(own == upward)][outcome].clone(),
                     }
-                    .expect("a vertex")
-                    .clone()
                 };
                 let free = |choice| role(choice) == Some(Role::Searched);
                 let queries = if self.roles.len() == 1 { 0..self.marginal.len() } else { first..first + 1 };

@@ -7,24 +7,48 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::evaluate::weight::Wide;
-use crate::base::error::Result;
-use crate::ground::distribution::Distribution;
-use crate::ground::program::{ChoiceId, GroundProgram, LabelId};
+use crate::ground::distribution::{Distribution, filled, vertices};
+use crate::ground::program::{ChoiceId, GroundProgram, Label, LabelId};
+
+/// The tries within which the vertices of a choice are listed.
+const LISTED: usize = if cfg!(test) { 8 } else { 256 };
 
 pub struct Polytope {
     /// In ascending order, so the first vertex of a probabilistic fact is its lower end.
     pub exact: Vec<Distribution>,
     pub rounded: Vec<Vec<Wide>>,
+    /// The labels of all outcomes, if the vertices are so many that only the first is listed.
+    pub unlisted: Option<Vec<Label>>,
 }
 
 impl Polytope {
     pub fn new(exact: Vec<Distribution>) -> Polytope {
-        Polytope { rounded: exact.iter().map(|vertex| vertex.iter().map(Wide::from).collect()).collect(), exact }
+        let rounded = exact.iter().map(|vertex| vertex.iter().map(Wide::from).collect()).collect();
+        Polytope { exact, rounded, unlisted: None }
+    }
+
+    fn of(labels: Vec<Label>) -> Polytope {
+        let first = || filled(&labels, (0..labels.len()).rev());
+        match vertices(&labels, LISTED) {
+            Some(all) => Polytope::new(all),
+            None if first() == filled(&labels, 0..labels.len()) => Polytope::new(vec![first()]),
+            None => {
+                let first = Polytope::new(vec![first()]);
+                Polytope { unlisted: Some(labels), ..first }
+            }
+        }
     }
 
     /// The outcomes that can have positive probability.
     pub fn support(&self) -> impl Iterator<Item = usize> {
-        (0..self.exact[0].len()).filter(|&outcome| self.exact.iter().any(|vertex| !vertex[outcome].is_zero()))
+        (0..self.exact[0].len()).filter(|&outcome| self.is_possible(outcome))
+    }
+
+    pub fn is_possible(&self, outcome: usize) -> bool {
+        match &self.unlisted {
+            Some(labels) => !labels[outcome].high.is_zero(),
+            None => self.exact.iter().any(|vertex| !vertex[outcome].is_zero()),
+        }
     }
 }
 
@@ -35,22 +59,18 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn new(program: &GroundProgram) -> Result<Labels> {
+    pub fn new(program: &GroundProgram) -> Labels {
         let mut labels = Labels::default();
         labels.of.reserve(program.choices.len());
-        program.choices.ids().try_for_each(|choice| labels.include(program, choice))?;
-        Ok(labels)
+        program.choices.ids().for_each(|choice| labels.include(program, choice));
+        labels
     }
 
-    pub fn include(&mut self, program: &GroundProgram, id: ChoiceId) -> Result<()> {
+    pub fn include(&mut self, program: &GroundProgram, id: ChoiceId) {
         let choice = &program.choices[id];
         let key = (choice.alternatives.iter().map(|one| one.label).collect(), choice.exhaustive);
-        let polytope = match self.shared.get(&key) {
-            Some(known) => known.clone(),
-            None => self.shared.entry(key).or_insert(Arc::new(Polytope::new(program.vertices(id)?))).clone(),
-        };
-        self.of.insert(id, polytope);
-        Ok(())
+        let polytope = self.shared.entry(key).or_insert_with(|| Arc::new(Polytope::of(program.outcome_labels(id))));
+        self.of.insert(id, polytope.clone());
     }
 
     pub fn set(&mut self, choice: ChoiceId, polytope: Polytope) {
@@ -62,6 +82,6 @@ impl Labels {
     }
 
     pub fn is_interval(&self, choice: ChoiceId) -> bool {
-        self.of(choice).exact.len() > 1
+        self.of(choice).exact.len() > 1 || self.of(choice).unlisted.is_some()
     }
 }

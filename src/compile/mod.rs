@@ -46,7 +46,7 @@ pub fn answer(
     effort: Effort,
     budget: &Budget,
 ) -> Result<Answer> {
-    let labels = Labels::new(program)?;
+    let labels = Labels::new(program);
     let queries = Queries::new(Logic::of_question(program, question, &labels), &labels, effort, budget)?;
     let proves_consistency = question.evidence == Formula::TRUE && queries.is_consistent(&labels, budget)?;
     Ok(Answer { proves_consistency, ..queries.answer(&labels, exact, budget)? })
@@ -62,7 +62,7 @@ pub fn inconsistency(
     if !program.rules.iter().any(may_conflict) {
         return Ok(None);
     }
-    let labels = Labels::new(program)?;
+    let labels = Labels::new(program);
     let logic = Logic::of_question(program, &Question { queries: Vec::new(), evidence: Formula::TRUE }, &labels);
     let consistency = Consistency::new(logic, effort, budget)?;
     consistency.map_or(Ok(None), |consistency| consistency.check(program, &labels, exact, budget))

@@ -44,7 +44,7 @@ impl Compiled {
         observable: &[AtomId],
         budget: &Budget,
     ) -> Result<Compiled> {
-        let mut labels = Labels::new(program)?;
+        let mut labels = Labels::new(program);
         let mut logic = Logic::of_question(program, question, &labels);
         // An outcome that is impossible now may not stay so.
         for (root, choice) in logic.roots.iter_mut().zip(program.choices.iter()) {

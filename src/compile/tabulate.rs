@@ -22,7 +22,7 @@ use crate::ground::fragment::{Fragment, Tabulation};
 
 pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<Tabulation> {
     let mut labels = Labels::default();
-    let logic = Logic::of_fragment(fragment, &mut labels)?.prepare(budget)?;
+    let logic = Logic::of_fragment(fragment, &mut labels).prepare(budget)?;
     let (network, inputs, outputs) = encode::for_fragment(&logic, &Dependencies::new(&logic), budget)?;
     let done = Race::new(effort, budget).run(&network, &FxHashSet::default())?.ok_or_else(too_hard)?;
     let mut masses = done.tape.inputs(|draw| labels.of(draw.choice).rounded[0][draw.outcome as usize]);

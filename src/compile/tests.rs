@@ -159,6 +159,34 @@ fn a_chain_of_intervals_with_evidence_has_the_bounds_of_enumerate() {
 }
 
 #[test]
+fn choices_with_unlisted_vertices_have_the_bounds_of_enumerate() {
+    let budget = Budget::unlimited();
+    for (seed, mut random) in cases(60) {
+        let mut program = GroundProgram::default();
+        let dice = [5, 3].map(|faces| {
+            let mut end = |from: i32| Rational::new(random.random_range(from..=from + 2).into(), (3 * faces).into());
+            let labels = (0..faces).map(|_| [end(0), end(3)]).collect_vec();
+            testing::add_choice(&mut program, &labels, random.random())
+        });
+        let [asked, seen] = [(); 2].map(|()| program.auxiliary_atom());
+        for (&first, &second, head) in itertools::iproduct!(&dice[0], &dice[1], [asked, seen]) {
+            if random.random() {
+                program.rules.push(Rule::new([head], [first.into(), second.into()], None));
+            }
+        }
+        let question = Question { queries: vec![Formula::Atom(asked)], evidence: Formula::Atom(seen) };
+        let want = enumerate::answer(&program, &question, true, &budget).unwrap();
+        let [rounded, got] =
+            [false, true].map(|exact| answer(&program, &question, exact, EFFORTS[seed as usize % 2], &budget).unwrap());
+        assert_eq!(all_exact(&got), all_exact(&want), "seed {seed}");
+        assert!(
+            rounded.bounds.iter().flatten().zip(want.bounds.iter().flatten()).all(|(a, b)| is_close(a, b)),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
 fn an_answer_without_evidence_proves_a_consistent_program_so() {
     for (seed, mut random) in cases(200) {
         let program = testing::program(Knobs::random(&mut random), &mut random);

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram, Literal};
 
 /// The most total choices that are listed: a few minutes of clingo's time.
-const MOST: f64 = (1 << 23) as f64;
+pub const MOST: f64 = (1 << 23) as f64;
 
 /// A choice, without the outcomes that no vertex gives any probability.
 struct Listed {
@@ -51,7 +51,7 @@ impl TotalChoices {
         TotalChoices::of(program, program.choices.ids().filter(is_read), times)
     }
 
-    pub fn of(program: &GroundProgram, ids: impl Iterator<Item = ChoiceId>, times: f64) -> Result<TotalChoices> {
+    fn of(program: &GroundProgram, ids: impl Iterator<Item = ChoiceId>, times: f64) -> Result<TotalChoices> {
         let (mut choices, mut count) = (Vec::new(), times);
         for id in ids {
             let choice = Listed::new(program, id)?;

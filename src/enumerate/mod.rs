@@ -15,7 +15,7 @@ use num_bigint::BigInt;
 use num_traits::{One, ToPrimitive, Zero};
 use rustc_hash::FxHashSet;
 
-use self::choices::TotalChoices;
+use self::choices::{MOST, TotalChoices};
 pub use self::judge::{Judge, Verdict};
 pub use self::models::StableModels;
 use crate::base::budget::Budget;
@@ -118,7 +118,8 @@ pub fn cases(fragment: Fragment) -> Option<usize> {
 
 /// The number of a program's total choices, unless they are too many to list.
 pub fn total_choices(program: &GroundProgram) -> Option<usize> {
-    TotalChoices::of(program, program.choices.ids(), 1.0).ok().map(|choices| choices.count())
+    let outcomes = |id| program.possible_outcomes(id).into_iter().filter(|&possible| possible).count();
+    program.choices.ids().try_fold(1, |count, id| Some(count * outcomes(id)).filter(|&count| count as f64 <= MOST))
 }
 
 fn read<'a>(rules: impl Iterator<Item = &'a Rule>) -> impl Iterator<Item = AtomId> {

@@ -21,6 +21,9 @@ pub type Corner = Vec<(ChoiceId, usize)>;
 pub fn corners(program: &GroundProgram, labels: &Labels, roles: &[Roles]) -> Result<IndexSet<Corner>> {
     let mut corners = IndexSet::new();
     for (roles, raised) in roles.iter().cartesian_product([Role::Lowers, Role::Raises]) {
+        if let Some(&choice) = roles.keys().filter(|&&choice| labels.of(choice).unlisted.is_some()).min() {
+            return Err(too_many().at(program.choices[choice].origin));
+        }
         let choices = roles.iter().sorted_by_key(|(choice, _)| **choice);
         let vertices = choices.map(|(&choice, &role)| {
             let end = usize::from(role == raised);
@@ -39,7 +42,7 @@ pub fn corners(program: &GroundProgram, labels: &Labels, roles: &[Roles]) -> Res
 }
 
 fn too_many() -> Error {
-    Error::limit(format!("the intervals have more than {MOST} combinations of ends that --samples would have to try"))
+    Error::limit(format!("the intervals have too many combinations of ends for --samples, which tries up to {MOST}"))
         .note("one end is enough only for a label that pushes the query one way, and no evidence or constraint")
         .help("leave out --samples, or give some of the labels precise values")
 }

@@ -44,7 +44,7 @@ pub struct Sampled {
 
 /// Draws `count` total choices at each corner of the intervals that can be an extreme.
 pub fn sample(program: &GroundProgram, question: &Question, count: u64, seed: u64, budget: &Budget) -> Result<Sampled> {
-    let labels = Labels::new(program)?;
+    let labels = Labels::new(program);
     let logic = evidence_as_outputs(program, question, &labels, budget)?;
     let sampler = Sampler { program, question, sides: Sides::of(&logic), count, seed, budget };
     let corners = corners(program, &labels, &roles_in(logic, &labels))?;

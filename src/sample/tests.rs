@@ -9,7 +9,7 @@ fn derived_events_are_those_that_the_solver_finds() {
     for (seed, mut random) in cases(400) {
         let program = testing::program(Knobs::random(&mut random), &mut random);
         let question = testing::question(&program, &mut random);
-        let labels = Labels::new(&program).unwrap();
+        let labels = Labels::new(&program);
         let Some(sides) = Sides::of(&evidence_as_outputs(&program, &question, &labels, &budget).unwrap()) else {
             continue;
         };

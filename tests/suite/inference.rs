@@ -196,3 +196,17 @@ fn the_start_of_an_imprecise_chain_is_bounded_by_all_that_is_seen_later() {
         ["lower", "upper"].map(|end| exact["queries"][0][end].as_f64().unwrap()),
     );
 }
+
+#[test]
+fn an_annotated_disjunction_may_have_many_intervals() {
+    let faces = (1..=40).map(|face| format!("[0.02,0.03]::die({face})")).collect::<Vec<_>>().join("; ");
+    let program = format!(
+        "exactly_one({faces}). low :- die(F), F =< 10. high :- die(F), F > 10, F =< 35.
+        0.5::seen :- low. seen :- high. evidence(seen). query(low). query(die(40))."
+    );
+    // The last five faces take what the others leave, which is at most 0.15 and at least 0.1.
+    let given = |low: f64, high: f64| 0.5 * low / (0.5 * low + high);
+    let got = bounds("die.pl", &program);
+    assert_bounds(got[0], [given(0.2, 0.7), given(0.3, 0.55)]);
+    assert_bounds(got[1], [0.0; 2]);
+}

@@ -7,7 +7,7 @@
 use itertools::Itertools;
 
 use super::spine::{Level, Spine};
-use super::weight::Real;
+use super::weight::{Real, dot};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 
@@ -36,7 +36,8 @@ pub fn sign<R: Real>(spine: &Spine<R>, last: Vec<R>, budget: &Budget) -> Result<
     for join in spine.levels.chunk_by(|a, b| a.left == b.left).rev() {
         let later = &passed[passed.len() - 1];
         let ways = join.iter().fold(1, |ways: usize, level| ways.saturating_mul(level.vertices.len()));
-        if join[0].left.len() > MOST_ROWS || ways.saturating_mul(later.len()) > MOST_CANDIDATES {
+        let is_unlisted = join.iter().any(|level| level.region.is_some());
+        if is_unlisted || join[0].left.len() > MOST_ROWS || ways.saturating_mul(later.len()) > MOST_CANDIDATES {
             return Ok(Sign::Unknown);
         }
         let picks = join.iter().map(|level| 0..level.vertices.len()).multi_cartesian_product();
@@ -139,10 +140,4 @@ fn feasible<R: Real>(mut rows: Vec<Vec<R>>, unknowns: usize) -> Option<Vec<R>> {
         rows[leaving] = pivot_row;
     }
     None
-}
-
-fn dot<'a, R: Real + 'a>(left: impl Iterator<Item = &'a R>, right: &[R]) -> R {
-    let mut total = R::nothing();
-    left.zip(right).for_each(|(a, b)| total.add_product(a, b));
-    total
 }

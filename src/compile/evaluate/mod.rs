@@ -2,6 +2,7 @@
 
 mod cone;
 pub mod point;
+mod region;
 pub mod search;
 pub mod spine;
 pub mod tape;

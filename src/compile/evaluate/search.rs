@@ -108,13 +108,28 @@ impl<'a, R: Real> Search<'a, R> {
             }
             let disputed = regrets.iter().enumerate().filter(|(_, regrets)| !regrets[0].1.is_nothing());
             let Some((level, regrets)) = disputed.max_by(|a, b| a.1[0].1.order(&b.1[0].1)) else { return Ok(()) };
-            for &(vertex, _) in regrets {
-                self.spine.levels[level].allowed = vertex..vertex + 1;
-                self.branch(budget)?;
-            }
-            self.spine.levels[level].allowed = 0..regrets.len();
-            return Ok(());
+            return self.split(level, regrets.iter().map(|&(vertex, _)| vertex), budget);
         }
+    }
+
+    /// Searches the parts of one level in turn.
+    fn split(&mut self, level: usize, vertices: impl Iterator<Item = usize>, budget: &Budget) -> Result<()> {
+        let whole = &self.spine.levels[level];
+        let (allowed, region) = (whole.allowed.clone(), whole.region.clone());
+        let parts = match &region {
+            Some(region) => region
+                .branches(whole.disputed(region, &self.bounds))
+                .into_iter()
+                .map(|part| (0..1, Some(part)))
+                .collect(),
+            None => vertices.map(|vertex| (vertex..vertex + 1, None)).collect_vec(),
+        };
+        for part in parts {
+            (self.spine.levels[level].allowed, self.spine.levels[level].region) = part;
+            self.branch(budget)?;
+        }
+        (self.spine.levels[level].allowed, self.spine.levels[level].region) = (allowed, region);
+        Ok(())
     }
 
     /// Sets the bounds of the final cells for `slopes[0] * x - slopes[1] * y`, and returns its constant.
@@ -134,8 +149,8 @@ impl<'a, R: Real> Search<'a, R> {
         let mut bound = self.set_objective(slopes);
         for level in self.spine.levels.iter().rev() {
             for row in level.rows() {
-                let least = level.worths(row, &self.bounds).map(|(_, worth)| worth).min_by(R::order);
-                self.bounds[row[0].left].add(&least.expect("a level allows a vertex"));
+                let least = level.least(row, &self.bounds);
+                self.bounds[row[0].left].add(&least);
             }
         }
         self.spine.start.iter().for_each(|(cell, weight)| bound.add_product(weight, &self.bounds[*cell]));
@@ -145,22 +160,7 @@ impl<'a, R: Real> Search<'a, R> {
     /// For each level, how much the bound would rise if all its rows took one vertex: the least first.
     fn regrets(&mut self) -> Vec<Vec<(usize, R)>> {
         self.restart();
-        let regrets = self.spine.levels.iter().map(|level| {
-            let mut regrets = level.allowed.clone().map(|vertex| (vertex, R::nothing())).collect_vec();
-            for row in level.rows() {
-                let (vertex, least) = level.worths(row, &self.bounds).min_by(|a, b| a.1.order(&b.1)).expect("a vertex");
-                if regrets.len() > 1 {
-                    for ((_, regret), (_, mut worth)) in regrets.iter_mut().zip(level.worths(row, &self.bounds)) {
-                        worth.add(&least.negated());
-                        regret.add_product(&self.cells[row[0].left], &worth);
-                    }
-                }
-                advance(row, &level.vertices[vertex], &mut self.cells);
-            }
-            regrets.sort_by(|a, b| a.1.order(&b.1));
-            regrets
-        });
-        regrets.collect()
+        self.spine.levels.iter_mut().map(|level| level.regrets(&mut self.cells, &self.bounds)).collect()
     }
 
     /// Whether these vertices give clearly better odds than the best so far, which they then replace.

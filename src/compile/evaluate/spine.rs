@@ -1,11 +1,13 @@
 //! The joins of a tape that take in the searched choices, with all other weights multiplied in.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::region::Region;
 use super::tape::Tape;
-use super::weight::Real;
+use super::weight::{Real, dot};
 use crate::compile::labels::Labels;
 use crate::compile::network::Draw;
 use crate::ground::program::ChoiceId;
@@ -28,6 +30,8 @@ pub struct Level<R> {
     pub moves: Vec<Move<R>>,
     /// The vertices that this branch of the search allows.
     pub allowed: Range<usize>,
+    /// Takes their place where they are too many. The one vertex is then the search's favourite.
+    pub region: Option<Region>,
 }
 
 pub struct Spine<R> {
@@ -78,7 +82,9 @@ impl<R: Real> Spine<R> {
             for (choice, moves) in &moves.sorted_by_key(|(choice, _)| *choice).chunk_by(|(choice, _)| *choice) {
                 let vertices = choice.map_or(vec![vec![R::unit()]], |choice| R::vertices(labels.of(choice)).to_vec());
                 let (left, output) = (step.left.start as usize..step.left.end as usize, step.output.start as usize);
+                let region = choice.and_then(|choice| labels.of(choice).unlisted.as_deref()).map(Region::new);
                 levels.push(Level {
+                    region,
                     left,
                     output,
                     allowed: 0..vertices.len(),
@@ -96,7 +102,7 @@ impl<R: Real> Spine<R> {
     fn without_fractions(mut self) -> Spine<R> {
         self.scale = clear(self.start.iter_mut().map(|(_, weight)| weight).collect());
         for join in self.levels.chunk_by_mut(|a, b| a.left == b.left) {
-            for level in join.iter_mut() {
+            for level in join.iter_mut().filter(|level| level.region.is_none()) {
                 let scale = clear(level.vertices.iter_mut().flatten().collect());
                 level.moves.iter_mut().for_each(|one| one.factor = one.factor.over(&scale));
             }
@@ -112,14 +118,70 @@ impl<R: Real> Level<R> {
         self.moves.chunk_by(|a, b| a.left == b.left)
     }
 
-    /// What a unit of a row's weight adds to the bound, under each allowed vertex.
-    pub fn worths<'a>(&'a self, row: &'a [Move<R>], bounds: &'a [R]) -> impl Iterator<Item = (usize, R)> {
-        self.allowed.clone().map(move |vertex| {
-            let (mut worth, chances) = (R::nothing(), &self.vertices[vertex]);
-            row.iter().for_each(|one| worth.add_product(&one.factor.times(&chances[one.outcome]), &bounds[one.output]));
-            (vertex, worth)
-        })
+    /// The least that a unit of a row's weight adds to the bound.
+    pub fn least(&self, row: &[Move<R>], bounds: &[R]) -> R {
+        let Some(region) = &self.region else {
+            return self.worths(row, bounds).map(|(_, worth)| worth).min_by(R::order).expect("a level allows a vertex");
+        };
+        let worths = by_outcome(region, row, bounds);
+        dot(region.least(&worths).iter(), &worths)
     }
+
+    /// Moves each row's weight on under its own best vertex. Returns how much the bound would rise if all
+    /// rows took one vertex, for each that is allowed: the least first.
+    pub fn regrets(&mut self, cells: &mut [R], bounds: &[R]) -> Vec<(usize, R)> {
+        if let Some(region) = &self.region {
+            let mut together = vec![R::nothing(); region.outcomes()];
+            for one in &self.moves {
+                together[one.outcome].add_product(&cells[one.left].times(&one.factor), &bounds[one.output]);
+            }
+            self.vertices = vec![region.least(&together)];
+        }
+        let mut regrets = self.allowed.clone().map(|vertex| (vertex, R::nothing())).collect_vec();
+        for row in self.rows() {
+            let best = match &self.region {
+                Some(region) => Cow::Owned(region.least(&by_outcome(region, row, bounds))),
+                None if regrets.len() == 1 => Cow::Borrowed(&self.vertices[regrets[0].0]),
+                None => Cow::Borrowed(
+                    &self.vertices[self.worths(row, bounds).min_by(|a, b| a.1.order(&b.1)).expect("a vertex").0],
+                ),
+            };
+            if regrets.len() > 1 || self.region.is_some() {
+                let least = worth(row, &best, bounds).negated();
+                for ((_, regret), (_, mut worth)) in regrets.iter_mut().zip(self.worths(row, bounds)) {
+                    worth.add(&least);
+                    regret.add_product(&cells[row[0].left], &worth.magnitude());
+                }
+            }
+            advance(row, &best, cells);
+        }
+        regrets.sort_by(|a, b| a.1.order(&b.1));
+        regrets
+    }
+
+    /// The outcomes to which the best vertex of some row gives another probability than the favourite does.
+    pub fn disputed<'a>(&'a self, region: &'a Region, bounds: &'a [R]) -> impl Iterator<Item = usize> {
+        let best = self.rows().map(move |row| region.least(&by_outcome(region, row, bounds)));
+        best.flat_map(move |best| (0..best.len()).filter(move |&outcome| best[outcome] != self.vertices[0][outcome]))
+    }
+
+    fn worths<'a>(&'a self, row: &'a [Move<R>], bounds: &'a [R]) -> impl Iterator<Item = (usize, R)> {
+        self.allowed.clone().map(move |vertex| (vertex, worth(row, &self.vertices[vertex], bounds)))
+    }
+}
+
+/// What a unit of a row's weight adds to the bound under one vertex.
+fn worth<R: Real>(row: &[Move<R>], chances: &[R], bounds: &[R]) -> R {
+    let mut worth = R::nothing();
+    row.iter().for_each(|one| worth.add_product(&one.factor.times(&chances[one.outcome]), &bounds[one.output]));
+    worth
+}
+
+/// The same under each sure outcome.
+fn by_outcome<R: Real>(region: &Region, row: &[Move<R>], bounds: &[R]) -> Vec<R> {
+    let mut worths = vec![R::nothing(); region.outcomes()];
+    row.iter().for_each(|one| worths[one.outcome].add_product(&one.factor, &bounds[one.output]));
+    worths
 }
 
 /// Multiplies numbers by their common denominator, and returns that.

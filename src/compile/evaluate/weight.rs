@@ -46,6 +46,7 @@ pub trait Real: Weight + PartialOrd + Send + Sync {
     fn negated(&self) -> Self;
     fn over(&self, divisor: &Self) -> Self;
     fn from_f64(value: f64) -> Self;
+    fn from_exact(value: &Rational) -> Self;
     /// The share of `self` in its sum with `rest`, which is positive.
     fn share(&self, rest: &Self) -> Probability;
     fn vertices(polytope: &Polytope) -> &[Vec<Self>];
@@ -161,6 +162,10 @@ impl Real for Wide {
         Wide { mantissa: -self.mantissa, ..*self }
     }
 
+    fn from_exact(value: &Rational) -> Wide {
+        value.into()
+    }
+
     fn from_f64(value: f64) -> Wide {
         Wide::new(value, 0)
     }
@@ -233,6 +238,10 @@ impl Real for Rational {
         -self
     }
 
+    fn from_exact(value: &Rational) -> Rational {
+        value.clone()
+    }
+
     fn from_f64(value: f64) -> Rational {
         Rational::from_float(value).unwrap_or_default()
     }
@@ -278,4 +287,10 @@ impl Weight for Residue {
         let product = u128::from(a.0) * u128::from(b.0);
         *self = Residue::new(self.0 + (product as u64 & PRIME) + (product >> 61) as u64);
     }
+}
+
+pub fn dot<'a, R: Real + 'a>(left: impl Iterator<Item = &'a R>, right: &[R]) -> R {
+    let mut total = R::nothing();
+    left.zip(right).for_each(|(a, b)| total.add_product(a, b));
+    total
 }

@@ -70,7 +70,7 @@ impl Logic {
         AtomId(atom.0 + 1)
     }
 
-    pub fn of_fragment(fragment: Fragment, labels: &mut Labels) -> crate::Result<Logic> {
+    pub fn of_fragment(fragment: Fragment, labels: &mut Labels) -> Logic {
         let Fragment { program, rules, inputs, outputs } = fragment;
         let mut numbers = FxHashMap::default();
         let mut local = |atom: AtomId| {
@@ -95,11 +95,11 @@ impl Logic {
         let read = |atom: AtomId| numbers.get(&atom).copied().filter(|_| !given.contains(&atom));
         for (id, choice) in program.choices.entries() {
             if choice.alternatives.iter().any(|one| read(one.atom).is_some()) {
-                labels.include(program, id)?;
+                labels.include(program, id);
                 logic.roots.push(choice_root(program, id, labels, read));
             }
         }
-        Ok(logic)
+        logic
     }
 
     pub fn fresh_atom(&mut self) -> AtomId {
