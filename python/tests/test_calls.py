@@ -46,9 +46,11 @@ def test_a_limit_is_an_exception(endless: credal.Program) -> None:
 
 def test_ctrl_c_from_another_thread_stops_a_run(endless: credal.Program) -> None:
     """The timer can run only if the call has released the GIL."""
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        endless.query()
+        endless.query(timeout=60)
 
 
 def test_programs_and_results_pickle(lamp: credal.Program, tmp_path: Path) -> None:

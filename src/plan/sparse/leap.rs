@@ -29,19 +29,22 @@ enum Move {
 impl SparseBackup<'_> {
     pub(super) fn correct(&self, values: &mut [f64], menu: Menu, idle: &Lists<u32>, sweeps: f64) -> Result<bool> {
         let (policy, shared) = self.greedy_moves(values, menu, idle);
-        let mut corrected = values.to_vec();
+        let (mut corrected, mut last_total) = (values.to_vec(), f64::INFINITY);
         for _ in 0..MOST_ANSWERS {
             let equation = |(state, &taken)| self.equation(state, taken, values, &corrected, shared);
             let equations = policy.iter().enumerate().map(equation).collect();
             let mut work = (sweeps * (values.len() + self.rows.outcome_count()) as f64) as usize;
             let Some(corrections) = chain::solve(equations, &mut work, self.budget)? else { return Ok(false) };
             corrected = values.iter().zip(&corrections).map(|(value, [correction])| value + correction).collect();
+            // A better answer lowers the values. If they do not fall, only rounding told it from the last one.
+            let total: f64 = corrections.as_flattened().iter().sum();
+            let is_stalled = total >= std::mem::replace(&mut last_total, total);
             let noise = 16.0 * [&*values, &corrected].map(|it| self.rounding(magnitude(it), it)).iter().sum::<f64>();
             let is_answered = |(state, &taken): (usize, &Move)| {
                 let Move::Takes(row) = taken else { return true };
                 self.value(row, &corrected) >= corrected[state] + LEAK * corrections[state][0] + shared - noise
             };
-            if self.kernels.nature == Nature::Best || policy.iter().enumerate().all(is_answered) {
+            if self.kernels.nature == Nature::Best || is_stalled || policy.iter().enumerate().all(is_answered) {
                 values.copy_from_slice(&corrected);
                 return Ok(true);
             }
