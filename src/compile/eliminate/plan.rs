@@ -72,7 +72,8 @@ impl<'a> Plan<'a> {
 fn order(network: &Network, heuristic: Heuristic, work: u64, budget: &Budget) -> Result<Vec<Var>> {
     let (cliques, vertices) = network.cliques();
     let weight = |vertex| match network.sorts.get(vertex) {
-        Some(&Sort::Column { values }) => (4.0 * f64::from(values).log2()) as u32,
+        // An observed column has one value. With no weight, many of them could pile up into a clique for free.
+        Some(&Sort::Column { values }) => (4.0 * f64::from(values).log2()).max(1.0) as u32,
         Some(sort) => 6 * sort.bits(),
         None => 4,
     };
