@@ -162,8 +162,7 @@ impl Circuit {
         budget: &Budget,
     ) -> Result<Search<'a, R>> {
         let mut cells = self.tape.inputs(weight);
-        let others = self.tape.marks.iter().filter(|mark| mark.query as usize != query);
-        others.for_each(|mark| cells[mark.cell as usize] = R::nothing());
+        self.tape.empty(&mut cells, |mark| mark.query as usize != query);
         self.tape.forward(&mut cells, budget)?;
         Ok(Search::new(Spine::new(&self.tape, &cells, labels, free, weight), cells, sums))
     }
@@ -172,11 +171,7 @@ impl Circuit {
     fn masses_of<W: Weight>(&self, query: usize, inputs: &[W], budget: &Budget) -> Result<Masses<W>> {
         let without = |is_emptied: &dyn Fn(&Mark) -> bool| {
             let mut cells = inputs.to_vec();
-            self.tape
-                .marks
-                .iter()
-                .filter(|mark| is_emptied(mark))
-                .for_each(|mark| cells[mark.cell as usize] = W::nothing());
+            self.tape.empty(&mut cells, is_emptied);
             self.tape.drain(&mut cells, budget).map(|()| cells)
         };
         if !self.marginal[query] {

@@ -28,15 +28,13 @@ impl Polytope {
     }
 
     fn of(labels: Vec<Label>) -> Polytope {
-        let first = || filled(&labels, (0..labels.len()).rev());
-        match vertices(&labels, LISTED) {
-            Some(all) => Polytope::new(all),
-            None if first() == filled(&labels, 0..labels.len()) => Polytope::new(vec![first()]),
-            None => {
-                let first = Polytope::new(vec![first()]);
-                Polytope { unlisted: Some(labels), ..first }
-            }
+        if let Some(all) = vertices(&labels, LISTED) {
+            return Polytope::new(all);
         }
+        // Filling from either end gives the first and the last vertex, which are equal only if there is no other.
+        let first = filled(&labels, (0..labels.len()).rev());
+        let is_precise = first == filled(&labels, 0..labels.len());
+        Polytope { unlisted: (!is_precise).then_some(labels), ..Polytope::new(vec![first]) }
     }
 
     /// The outcomes that can have positive probability.

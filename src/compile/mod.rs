@@ -1,5 +1,5 @@
 //! The `compile` engine: it sums over choices outside a quantifier over stable models, at a cost that
-//! follows the program's width and not its number of choices.
+//! follows the program's structure and not its number of choices.
 //!
 //! `logic` shrinks the rules. Two methods then `race` to turn them into a tape: `eliminate` joins the factors of
 //! a `network`, and `compose` builds one diagram for each query. `evaluate` puts numbers through the tape.

@@ -48,12 +48,8 @@ impl TotalChoices {
     pub fn read_by(program: &GroundProgram, atoms: impl Iterator<Item = AtomId>, times: f64) -> Result<TotalChoices> {
         let atoms: FxHashSet<AtomId> = atoms.collect();
         let is_read = |&id: &ChoiceId| program.choices[id].alternatives.iter().any(|one| atoms.contains(&one.atom));
-        TotalChoices::of(program, program.choices.ids().filter(is_read), times)
-    }
-
-    fn of(program: &GroundProgram, ids: impl Iterator<Item = ChoiceId>, times: f64) -> Result<TotalChoices> {
         let (mut choices, mut count) = (Vec::new(), times);
-        for id in ids {
+        for id in program.choices.ids().filter(is_read) {
             let choice = Listed::new(program, id)?;
             count *= choice.outcomes.len().max(choice.vertices.len()) as f64;
             choices.push(choice);

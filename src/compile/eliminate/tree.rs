@@ -149,22 +149,19 @@ impl<'a> Tree<'a> {
             }
         }
         let pairs = (a.size + b.size - shared).max(a.size).max(b.size);
-        let size = pairs.min(self.capacity(&scope));
+        let columns: f64 = scope.iter().map(|&(var, _)| column_bits(self.network.sorts[var])).sum();
+        let size = pairs.min(self.capacity(&scope, columns));
         self.cost += pairs.exp2();
-        self.column_bits = self.column_bits.max(self.columns(&scope));
+        self.column_bits = self.column_bits.max(columns);
         self.nodes.push(Node { operands: Some([left, right]), scope, eliminated, size })
     }
 
-    fn columns(&self, scope: &[(Var, u32)]) -> f64 {
-        scope.iter().map(|&(var, _)| column_bits(self.network.sorts[var])).sum()
-    }
-
-    /// A rough count of the distinct rows over a scope, as a power of two.
-    fn capacity(&self, scope: &[(Var, u32)]) -> f64 {
+    /// A rough count of the distinct rows over a scope whose columns take these bits, as a power of two.
+    fn capacity(&self, scope: &[(Var, u32)], columns: f64) -> f64 {
         let sorts = || scope.iter().map(|&(var, _)| self.network.sorts[var]);
         let primed = sorts().filter(|&sort| sort == Sort::Primed).count() as f64;
         let guessed: u32 = sorts().filter(|sort| matches!(sort, Sort::Guess { .. })).map(Sort::bits).sum();
-        self.columns(scope) + 1.5 * f64::from(guessed) + primed * (primed + 1.0).log2()
+        columns + 1.5 * f64::from(guessed) + primed * (primed + 1.0).log2()
     }
 }
 

@@ -119,6 +119,11 @@ impl Tape {
         (cells, scale)
     }
 
+    /// Takes all weight from some marked cells.
+    pub fn empty<W: Weight>(&self, cells: &mut [W], is_emptied: impl Fn(&Mark) -> bool) {
+        self.marks.iter().filter(|mark| is_emptied(mark)).for_each(|mark| cells[mark.cell as usize] = W::nothing());
+    }
+
     /// Fills in the cells of every join.
     pub fn forward<W: Weight>(&self, cells: &mut [W], budget: &Budget) -> Result<()> {
         multiply(&self.products, cells, budget)
