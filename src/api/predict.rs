@@ -11,7 +11,7 @@ use super::{Atoms, Outcome, Program, QueryAnswer, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::base::output::{number, table};
 use crate::base::source::{Sources, Span};
@@ -185,14 +185,14 @@ impl Predictor<'_> {
             let masses = dense_distribution(step, start, actions, survey.terminal.as_deref(), budget)?;
             let possible = masses.iter().positions(|&mass| mass > 0.0).collect_vec();
             let sum = |event: &[StateId]| event.iter().map(|state| masses[possible[state.index()]]).sum::<f64>();
-            let bounds = |events: &Lists<_>| Ok(events.iter().map(|event| [sum(event).min(1.0) + 0.0; 2]).collect());
+            let bounds = |events: &Csr<_>| Ok(events.iter().map(|event| [sum(event).min(1.0) + 0.0; 2]).collect());
             return self.of_states(possible.len(), |position| step.states.at(possible[position]), bounds).map(Some);
         }
         let Some(mut model) = Estimate::new(step).map_or(Ok(None), |it| it.prepare(&scope, budget))? else {
             return Ok(None);
         };
         model.keep_actions(&actions.iter().map(|action| step.actions.id(action).0).unique().collect_vec());
-        let bounds = |events: &Lists<StateId>| {
+        let bounds = |events: &Csr<StateId>| {
             let [lower, upper] = [Nature::Worst, Nature::Best].map(|nature| self.extremes(&model, events, nature));
             Ok(lower?.into_iter().zip(upper?).map(<[f64; 2]>::from).collect())
         };
@@ -202,7 +202,7 @@ impl Predictor<'_> {
     }
 
     /// The least or the greatest probability of ending in each event, by backward induction.
-    fn extremes(&self, model: &Factored, events: &Lists<StateId>, nature: Nature) -> Result<Vec<f64>> {
+    fn extremes(&self, model: &Factored, events: &Csr<StateId>, nature: Nature) -> Result<Vec<f64>> {
         let Predictor { step, start, actions, budget, .. } = *self;
         let starts = start.states.ids().filter_map(|state| model.find(&start.states.get(state))).collect_vec();
         let live = (0..model.states()).filter(|&state| !model.is_terminal(state)).collect_vec();
@@ -222,12 +222,12 @@ impl Predictor<'_> {
     }
 
     /// For each query, the positions of the states in which it holds.
-    fn events(&self, states: impl Iterator<Item = State>) -> Lists<StateId> {
+    fn events(&self, states: impl Iterator<Item = State>) -> Csr<StateId> {
         let formula = |query: u32| &self.queries[query as usize].1;
         let queries = 0..self.queries.len() as u32;
         let mentions =
             queries.clone().flat_map(|query| formula(query).atoms().into_iter().map(move |it| (it.0, query)));
-        let readers = Lists::group(self.step.program.names.len(), mentions);
+        let readers = Csr::group(self.step.program.names.len(), mentions);
         // Any other query holds only where one of its atoms does.
         let standing = queries.filter(|&query| formula(query).holds(&|_| false)).collect_vec();
         let mut memberships = Vec::new();
@@ -237,7 +237,7 @@ impl Predictor<'_> {
             let holds = |&&query: &&u32| formula(query).holds(&|atom| settled.binary_search(atom).is_ok());
             memberships.extend(candidates.sorted().dedup().filter(holds).map(|&query| (query, StateId(position))));
         }
-        Lists::group(self.queries.len(), memberships)
+        Csr::group(self.queries.len(), memberships)
     }
 
     /// The prediction, given the state at each of `count` positions and a way to bound sets of them.
@@ -245,7 +245,7 @@ impl Predictor<'_> {
         &self,
         count: usize,
         state: impl Fn(usize) -> State,
-        bounds: impl FnOnce(&Lists<StateId>) -> Result<Vec<[f64; 2]>>,
+        bounds: impl FnOnce(&Csr<StateId>) -> Result<Vec<[f64; 2]>>,
     ) -> Result<Prediction> {
         let mut prediction =
             Prediction { steps: self.actions.len(), distribution: Vec::new(), queries: Vec::new(), inconsistent: None };
@@ -263,7 +263,7 @@ impl Predictor<'_> {
         // States that differ only in the monitors' memories are one event.
         let namer = Namer::new(self.step);
         let named = (0..count).map(|at| (namer.ranks(&state(at)), StateId::new(at))).sorted_unstable().collect_vec();
-        let mut events = Lists::default();
+        let mut events = Csr::default();
         named.chunk_by(|a, b| a.0 == b.0).for_each(|run| events.push(run.iter().map(|&(_, id)| id)));
         let predicted = |(event, [lower, upper]): (&[StateId], [f64; 2])| PredictedState {
             state: namer.state(&state(event[0].index())),

@@ -14,7 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::id::{IdVec, id};
 
 id!(
-    /// A Boolean function. Within one [`Diagrams`], equal functions have equal ids.
+    /// A Boolean function. Within one [`BddManager`], equal functions have equal ids.
     pub Bdd
 );
 
@@ -58,7 +58,7 @@ const LARGEST_CACHE: usize = 1 << 22;
 const POLL: u64 = if cfg!(test) { 4 } else { 1 << 10 };
 
 #[derive(Clone)]
-pub struct Diagrams {
+pub struct BddManager {
     nodes: IdVec<Bdd, Node>,
     unique: HashTable<Bdd>,
     cache: Vec<Remembered>,
@@ -68,16 +68,16 @@ pub struct Diagrams {
     halted: bool,
 }
 
-impl Default for Diagrams {
+impl Default for BddManager {
     fn default() -> Self {
         let constant = |value| Node { level: u32::MAX, low: value, high: value };
         let nodes = vec![constant(Bdd::FALSE), constant(Bdd::TRUE)].into();
         let (unique, cache) = (HashTable::new(), vec![NOTHING; 256]);
-        Diagrams { nodes, unique, cache, ceiling: 1 << 31, steps: 0, watcher: None, halted: false }
+        BddManager { nodes, unique, cache, ceiling: 1 << 31, steps: 0, watcher: None, halted: false }
     }
 }
 
-impl Diagrams {
+impl BddManager {
     /// The nodes held.
     pub fn size(&self) -> usize {
         self.nodes.len()
@@ -199,7 +199,7 @@ impl Diagrams {
         parts.into_iter().tree_reduce(|f, g| both(self, f, g))
     }
 
-    /// The conjunction of the variables at these levels: how [`Diagrams::exists`] takes a set.
+    /// The conjunction of the variables at these levels: how [`BddManager::exists`] takes a set.
     pub fn cube(&mut self, levels: impl IntoIterator<Item = u32>) -> Bdd {
         let mut levels: smallvec::SmallVec<[u32; 8]> = levels.into_iter().collect();
         levels.sort_unstable();
@@ -243,7 +243,7 @@ impl Diagrams {
     }
 
     /// Copies a diagram of another store into this one. `copied` remembers the nodes already done.
-    pub fn import(&mut self, from: &Diagrams, f: Bdd, copied: &mut FxHashMap<Bdd, Bdd>) -> Bdd {
+    pub fn import(&mut self, from: &BddManager, f: Bdd, copied: &mut FxHashMap<Bdd, Bdd>) -> Bdd {
         if f.is_constant() {
             return f;
         }

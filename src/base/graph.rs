@@ -1,21 +1,21 @@
-//! Lists of lists in one allocation, which also serve as directed graphs.
+//! Compressed sparse rows (CSR): lists of lists in one allocation, which also serve as directed graphs.
 
 use std::ops::{Index, IndexMut};
 
 /// A list of items for each of the keys `0..len()`.
 #[derive(Clone, Debug)]
-pub struct Lists<T> {
+pub struct Csr<T> {
     starts: Vec<u32>,
     items: Vec<T>,
 }
 
-impl<T> Default for Lists<T> {
+impl<T> Default for Csr<T> {
     fn default() -> Self {
-        Lists { starts: vec![0], items: Vec::new() }
+        Csr { starts: vec![0], items: Vec::new() }
     }
 }
 
-impl<T: Copy> Lists<T> {
+impl<T: Copy> Csr<T> {
     /// Groups items by their key, keeping their order.
     pub fn group(keys: usize, pairs: impl IntoIterator<Item = (u32, T)>) -> Self {
         let pairs: Vec<(u32, T)> = pairs.into_iter().collect();
@@ -27,11 +27,11 @@ impl<T: Copy> Lists<T> {
             starts[key as usize] -= 1;
             items[starts[key as usize] as usize] = item;
         }
-        Lists { starts, items }
+        Csr { starts, items }
     }
 }
 
-impl<T> Lists<T> {
+impl<T> Csr<T> {
     /// Adds the list of the next key.
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);
@@ -52,7 +52,7 @@ impl<T> Lists<T> {
     }
 }
 
-impl<T> Index<usize> for Lists<T> {
+impl<T> Index<usize> for Csr<T> {
     type Output = [T];
 
     #[inline]
@@ -61,7 +61,7 @@ impl<T> Index<usize> for Lists<T> {
     }
 }
 
-impl<T> IndexMut<usize> for Lists<T> {
+impl<T> IndexMut<usize> for Csr<T> {
     #[inline]
     fn index_mut(&mut self, key: usize) -> &mut [T] {
         &mut self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
@@ -72,15 +72,15 @@ impl<T> IndexMut<usize> for Lists<T> {
 pub struct Components {
     /// The component of each node.
     pub of: Vec<u32>,
-    pub members: Lists<u32>,
+    pub members: Csr<u32>,
 }
 
 impl Components {
     /// Tarjan's algorithm on a stack of its own, since ground programs have paths of a million atoms.
-    pub fn new(successors: &Lists<u32>) -> Components {
+    pub fn new(successors: &Csr<u32>) -> Components {
         const NONE: u32 = u32::MAX;
         let nodes = successors.len();
-        let (mut of, mut members) = (vec![NONE; nodes], Lists::default());
+        let (mut of, mut members) = (vec![NONE; nodes], Csr::default());
         // `low` is a position in `open`, which holds the visited nodes that have no component yet.
         let (mut low, mut open, mut path) = (vec![NONE; nodes], Vec::new(), Vec::new());
         for root in 0..nodes {
@@ -115,7 +115,7 @@ impl Components {
 }
 
 /// Marks the nodes that can be reached from `roots`.
-pub fn reachable(successors: &Lists<u32>, roots: impl IntoIterator<Item = u32>) -> Vec<bool> {
+pub fn reachable(successors: &Csr<u32>, roots: impl IntoIterator<Item = u32>) -> Vec<bool> {
     let mut seen = vec![false; successors.len()];
     let mut pending: Vec<u32> = roots.into_iter().collect();
     while let Some(node) = pending.pop() {
@@ -137,7 +137,7 @@ mod tests {
         let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
         for _ in 0..200 {
             let edges: Vec<_> = (0..12).map(|_| (random.random_range(0..8), random.random_range(0..8))).collect();
-            let graph = Lists::group(8, edges);
+            let graph = Csr::group(8, edges);
             let of = Components::new(&graph).of;
             let reach: Vec<_> = (0..8).map(|node| reachable(&graph, [node])).collect();
             for (a, b) in (0..64).map(|pair| (pair / 8, pair % 8)) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 
 /// The highest bit comes first. Numbers past the last value stand for that one too.
 #[derive(Clone)]
@@ -17,7 +17,7 @@ impl Digits {
     }
 
     /// Where the variable has this value.
-    pub fn equal(&self, diagrams: &mut Diagrams, value: u32) -> Bdd {
+    pub fn equal(&self, diagrams: &mut BddManager, value: u32) -> Bdd {
         let larger = Bdd::constant(value + 1 == self.values);
         self.levels.clone().rev().enumerate().fold(Bdd::TRUE, |rest, (place, level)| {
             let (low, high) = if value >> place & 1 == 1 { (Bdd::FALSE, rest) } else { (rest, larger) };
@@ -26,7 +26,7 @@ impl Digits {
     }
 
     /// The diagram that equals one of the cases for each value.
-    pub fn select(&self, diagrams: &mut Diagrams, cases: &[Bdd]) -> Bdd {
+    pub fn select(&self, diagrams: &mut BddManager, cases: &[Bdd]) -> Bdd {
         let Some(level) = self.levels.clone().next().filter(|_| cases.len() > 1) else { return cases[0] };
         let rest = Digits { levels: level + 1..self.levels.end, ..*self };
         let half = 1 << rest.levels.len();
@@ -37,7 +37,7 @@ impl Digits {
     }
 
     /// `f` where the variable has this value. No variable of `f` lies above it.
-    pub fn given(&self, diagrams: &Diagrams, mut f: Bdd, value: u32) -> Bdd {
+    pub fn given(&self, diagrams: &BddManager, mut f: Bdd, value: u32) -> Bdd {
         loop {
             let node = diagrams.node(f);
             if node.level >= self.levels.end {

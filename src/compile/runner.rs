@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::evaluate::tape::Tape;
 use super::layout::{Key, Layout};
 use crate::base::budget::Budget;
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 use crate::base::error::Result;
 
 /// The work between two looks at the round.
@@ -30,7 +30,7 @@ pub struct Finished {
     pub tape: Tape,
     /// For each row that is left: its cell, its columns, and its stable models over the kept guesses.
     pub rows: Vec<(u32, Key, Bdd)>,
-    pub diagrams: Diagrams,
+    pub diagrams: BddManager,
     pub layout: Layout,
     /// The queries that are read off the rows without a probe.
     pub marginals: Vec<u32>,
@@ -62,7 +62,7 @@ impl Round {
     }
 
     /// Lets the end of the round break off an operation on diagrams, whose steps add to `work`.
-    pub fn guard(&self, diagrams: &mut Diagrams, work: u64) {
+    pub fn guard(&self, diagrams: &mut BddManager, work: u64) {
         let (round, other) = (self.clone(), work - diagrams.steps());
         diagrams.watch(move |steps| round.allows(other + steps).unwrap_or(false));
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 
 /// Where the positive weights of the terms that hold sum to at least `bound`.
-pub fn at_least(diagrams: &mut Diagrams, mut terms: Vec<(Bdd, i64)>, bound: i64) -> Bdd {
+pub fn at_least(diagrams: &mut BddManager, mut terms: Vec<(Bdd, i64)>, bound: i64) -> Bdd {
     terms.sort_by_key(|&(term, _)| diagrams.node(term).level);
     let (mut known, mut most) = (Vec::new(), 0);
     for weight in [0].into_iter().chain(terms.iter().rev().map(|&(_, weight)| weight)) {
@@ -18,7 +18,7 @@ pub fn at_least(diagrams: &mut Diagrams, mut terms: Vec<(Bdd, i64)>, bound: i64)
 
 /// It remembers the whole range of bounds that each node stands for, so the time is proportional to the result.
 struct Sum<'a> {
-    diagrams: &'a mut Diagrams,
+    diagrams: &'a mut BddManager,
     terms: Vec<(Bdd, i64)>,
     /// For each suffix of `terms`: from the highest bound of a range, its lowest and its diagram.
     known: Vec<BTreeMap<i64, (i64, Bdd)>>,

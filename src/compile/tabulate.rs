@@ -14,9 +14,9 @@ use super::network::{Var, encode};
 use super::race::{Effort, Race};
 use super::too_hard;
 use crate::base::budget::Budget;
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::term::Rational;
 use crate::ground::fragment::{Fragment, Tabulation};
 
@@ -55,7 +55,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
     }
 
     let (mut table, mut exact) = (Tabulation::default(), None);
-    for entries in Lists::group(fragment.inputs.iter().map(|input| input.len()).product(), entries).iter() {
+    for entries in Csr::group(fragment.inputs.iter().map(|input| input.len()).product(), entries).iter() {
         let by_set = entries.iter().map(|&(set, cell)| (set, masses[cell].to_f64())).sorted_by_key(|&(set, _)| set);
         let mut row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect_vec();
         if Residue::sum(entries.iter().map(|&(_, cell)| &residues[cell])) != Residue::unit() {
@@ -83,7 +83,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
 
 /// Visits each setting of the diagram's bits at these levels that satisfies it.
 fn each_model(
-    diagrams: &Diagrams,
+    diagrams: &BddManager,
     levels: &[u32],
     models: Bdd,
     bits: &mut Vec<u32>,

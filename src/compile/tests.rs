@@ -8,7 +8,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::*;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::term::Rational;
 use crate::enumerate;
 use crate::ground::fragment::{Fragment, Tabulation};
@@ -37,8 +37,10 @@ fn program(knobs: Knobs, random: &mut Random) -> GroundProgram {
     let mut program = testing::program(knobs, random);
     let heads = program.rules.iter().flat_map(|rule| rule.head.clone()).collect_vec();
     for mut rule in program.rules.clone() {
-        while let (Some(threshold), Some(&head), true) = (&mut rule.threshold, heads.choose(random), random.random()) {
-            threshold.bound = random.random_range(1..=8);
+        while let (Some(weight_body), Some(&head), true) =
+            (&mut rule.weight_body, heads.choose(random), random.random())
+        {
+            weight_body.bound = random.random_range(1..=8);
             program.rules.push(Rule { head: [head][..].into(), ..rule.clone() });
         }
     }
@@ -221,7 +223,7 @@ fn tabulations_are_those_of_enumerate() {
     for (seed, mut random) in cases(400) {
         let program = program(Knobs { intervals: false, ..knobs(&mut random) }, &mut random);
         let input = |choice: &crate::ground::program::Choice| {
-            let mut values = Lists::default();
+            let mut values = Csr::default();
             choice.alternatives.iter().for_each(|alternative| values.push([alternative.atom]));
             values.push([]);
             values

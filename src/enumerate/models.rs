@@ -101,14 +101,18 @@ impl Numbers {
         let head: Vec<_> = rule.head.iter().map(|&atom| self.declare(atom, backend)).collect::<Result<_>>()?;
         rule.body.iter().try_for_each(|literal| self.declare(literal.atom(), backend).map(drop))?;
         let body = self.literals(&rule.body);
-        let Some(threshold) = &rule.threshold else { return backend.rule(rule.optional, &head, &body) };
-        let total: i64 = threshold.weights.iter().sum();
+        let Some(weight_body) = &rule.weight_body else { return backend.rule(rule.is_choice, &head, &body) };
+        let total: i64 = weight_body.weights.iter().sum();
         if total >= i64::from(i32::MAX) {
             let error = Error::limit("the weights of this aggregate sum to more than clingo's limit of 32 bits");
             return Err(rule.origin.into_iter().fold(error, Error::at));
         }
-        let (sum, bound) = (backend.atom()?, threshold.bound.clamp(0, total + 1) as i32);
-        backend.weight_rule(sum, bound, body.into_iter().zip(threshold.weights.iter().map(|&weight| weight as i32)))?;
-        backend.rule(rule.optional, &head, &[sum as clingo::Literal])
+        let (sum, bound) = (backend.atom()?, weight_body.bound.clamp(0, total + 1) as i32);
+        backend.weight_rule(
+            sum,
+            bound,
+            body.into_iter().zip(weight_body.weights.iter().map(|&weight| weight as i32)),
+        )?;
+        backend.rule(rule.is_choice, &head, &[sum as clingo::Literal])
     }
 }

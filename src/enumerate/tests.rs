@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::base::error::ErrorKind;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::testing::{self, Knobs, cases, oracle};
 
 fn exact(bounds: &Bounds) -> [Rational; 2] {
@@ -38,7 +38,7 @@ fn a_tabulation_groups_the_stable_models_of_each_total_choice() {
     for (seed, mut random) in cases(200) {
         let program = testing::program(Knobs { intervals: false, ..Knobs::ALL }, &mut random);
         let Some(first) = program.choices.first() else { continue };
-        let mut input = Lists::default();
+        let mut input = Csr::default();
         first.alternatives.iter().for_each(|alternative| input.push([alternative.atom]));
         let outputs = program.names.ids().filter(|_| random.random_bool(0.4)).collect_vec();
         let rules = program.rules.ids().collect_vec();

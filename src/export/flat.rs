@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::intervals::{ROUNDING, exact_bounds};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::model::{ActionId, Extreme, Row, Rows, Shape, StateId, Step};
 
@@ -63,9 +63,9 @@ pub struct Flat<'a> {
     rows: &'a Rows,
     discount: Option<f64>,
     /// For each state, its choices and their positions in `moves`.
-    pub choices: Lists<(Choice, usize)>,
+    pub choices: Csr<(Choice, usize)>,
     /// The next states of each choice, in ascending order.
-    pub moves: Lists<(usize, Mass)>,
+    pub moves: Csr<(usize, Mass)>,
     /// Nothing if the process has no start, and any state may be it.
     pub initial: Option<usize>,
     pub has_intervals: bool,
@@ -198,8 +198,8 @@ impl<'a> Flat<'a> {
     }
 
     /// The name of each label, and the labels of each state: its fluents, `terminal` and `end`.
-    pub fn labels(&self) -> (Vec<String>, Lists<u32>) {
-        let (mut fluents, mut labels) = (IndexSet::new(), Lists::default());
+    pub fn labels(&self) -> (Vec<String>, Csr<u32>) {
+        let (mut fluents, mut labels) = (IndexSet::new(), Csr::default());
         for state in self.rows.states.ids() {
             let names = self.step.states.names(&self.rows.states.get(state));
             let held = names.into_iter().map(|name| fluents.insert_full(name).0 as u32 + 2);

@@ -148,14 +148,14 @@ impl<'a> Writer<'a> {
 
     fn rule(&self, rule: &Rule) -> String {
         let head = rule.head.iter().map(|&atom| &self.names[atom]).join("; ");
-        let head = if rule.optional { format!("{{{head}}}") } else { head };
+        let head = if rule.is_choice { format!("{{{head}}}") } else { head };
         let mut literals = rule.body.iter().map(|&literal| self.literal(literal));
-        let body = match &rule.threshold {
-            Some(threshold) => {
-                let weighted = literals.zip(&threshold.weights).enumerate();
+        let body = match &rule.weight_body {
+            Some(weight_body) => {
+                let weighted = literals.zip(&weight_body.weights).enumerate();
                 let mut elements =
                     weighted.map(|(position, (literal, weight))| format!("{weight},{position} : {literal}"));
-                format!("{} <= #sum{{{}}}", threshold.bound, elements.join("; "))
+                format!("{} <= #sum{{{}}}", weight_body.bound, elements.join("; "))
             }
             None => literals.join(", "),
         };

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use super::flat::{Decimal, Flat};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 
 pub fn write(flat: &Flat, out: &mut dyn Write) -> io::Result<()> {
     flat.remark().iter().try_for_each(|remark| writeln!(out, "// {remark}"))?;
@@ -37,7 +37,7 @@ pub fn write(flat: &Flat, out: &mut dyn Write) -> io::Result<()> {
     let (names, labels) = flat.labels();
     let pairs = labels.iter().enumerate().flat_map(|(state, labels)| labels.iter().map(move |&label| (label, state)));
     for (name, states) in
-        names.iter().zip(Lists::group(names.len(), pairs).iter()).filter(|(_, states)| !states.is_empty())
+        names.iter().zip(Csr::group(names.len(), pairs).iter()).filter(|(_, states)| !states.is_empty())
     {
         writeln!(out, "label \"{name}\" = {};", any_of(states))?;
     }

@@ -2,7 +2,7 @@
 //! Each engine turns the first into the second.
 
 use super::program::{AtomId, GroundProgram, RuleId};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 
 /// Some rules, read as a program of their own. An atom that an input mentions takes its value from
 /// that input. Every other choice that the rules or the outputs read is precise, and is summed out.
@@ -12,7 +12,7 @@ pub struct Fragment<'a> {
     pub program: &'a GroundProgram,
     pub rules: &'a [RuleId],
     /// Finite variables. Each lists, for each of its values, the atoms that then hold.
-    pub inputs: &'a [&'a Lists<AtomId>],
+    pub inputs: &'a [&'a Csr<AtomId>],
     pub outputs: &'a [AtomId],
 }
 
@@ -20,11 +20,11 @@ pub struct Fragment<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Tabulation {
     /// Distinct valuations of the outputs, each as its true atoms in ascending order.
-    pub valuations: Lists<AtomId>,
+    pub valuations: Csr<AtomId>,
     /// Distinct sets of valuations, in ascending order: what the stable models of one total choice give.
     /// The empty set stands for no stable model.
-    pub sets: Lists<u32>,
+    pub sets: Csr<u32>,
     /// For each context, with the last input varying fastest: distinct sets and their masses, which sum to 1.
     /// A set is listed exactly when some total choice of positive probability gives it.
-    pub rows: Lists<(u32, f64)>,
+    pub rows: Csr<(u32, f64)>,
 }

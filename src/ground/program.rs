@@ -59,17 +59,17 @@ pub struct Rule {
     /// A disjunction, which is empty in a constraint.
     pub head: SmallVec<[AtomId; 2]>,
     /// Whether this is a choice rule, `{a; b} :- body`, which may derive any subset of its head.
-    pub optional: bool,
+    pub is_choice: bool,
     pub body: SmallVec<[Literal; 4]>,
     /// Without it, the body is a conjunction.
-    pub threshold: Option<Box<Threshold>>,
+    pub weight_body: Option<Box<WeightBody>>,
     /// The clause that this rule is an instance of, where that is known.
     pub origin: Option<Span>,
 }
 
 /// The body of a weight rule holds when the weights of its true literals sum to at least `bound`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Threshold {
+pub struct WeightBody {
     pub bound: i64,
     /// One positive weight for each literal of the body.
     pub weights: Vec<i64>,
@@ -83,20 +83,20 @@ impl Rule {
     ) -> Rule {
         Rule {
             head: head.into_iter().collect(),
-            optional: false,
+            is_choice: false,
             body: body.into_iter().collect(),
-            threshold: None,
+            weight_body: None,
             origin,
         }
     }
 
     #[cfg(test)]
     pub fn body_holds(&self, holds: impl Fn(Literal) -> bool) -> bool {
-        match &self.threshold {
+        match &self.weight_body {
             None => self.body.iter().all(|&literal| holds(literal)),
-            Some(threshold) => {
-                let met = self.body.iter().zip(&threshold.weights).filter(|&(&literal, _)| holds(literal));
-                met.map(|(_, weight)| weight).sum::<i64>() >= threshold.bound
+            Some(weight_body) => {
+                let met = self.body.iter().zip(&weight_body.weights).filter(|&(&literal, _)| holds(literal));
+                met.map(|(_, weight)| weight).sum::<i64>() >= weight_body.bound
             }
         }
     }

@@ -1,6 +1,6 @@
 //! What the shape of a ground program's rules says about its stable models.
 
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::ground::program::{GroundProgram, Rule};
 
 #[derive(Clone, Copy, Debug)]
@@ -21,14 +21,14 @@ impl Class {
             let read = rule.body.iter().map(|literal| literal.atom()).chain(linked);
             rule.head.iter().map(move |head| (head.0, node)).chain(read.map(move |atom| (node, atom.0)))
         });
-        let component = Components::new(&Lists::group(atoms as usize + program.rules.len(), edges)).of;
+        let component = Components::new(&Csr::group(atoms as usize + program.rules.len(), edges)).of;
         let negates_itself = |(rule, &own): (&Rule, &u32)| {
             rule.body.iter().any(|literal| !literal.is_positive() && component[literal.atom().0 as usize] == own)
         };
         Class {
             negative_loops: program.rules.iter().zip(&component[atoms as usize..]).any(negates_itself),
             disjunction: program.rules.iter().any(is_disjunctive),
-            choice_rules: program.rules.iter().any(|rule| rule.optional),
+            choice_rules: program.rules.iter().any(|rule| rule.is_choice),
             constraints: program.rules.iter().any(is_constraint),
         }
     }
@@ -45,9 +45,9 @@ impl Class {
 }
 
 fn is_disjunctive(rule: &Rule) -> bool {
-    rule.head.len() > 1 && !rule.optional
+    rule.head.len() > 1 && !rule.is_choice
 }
 
 pub fn is_constraint(rule: &Rule) -> bool {
-    rule.head.is_empty() && !rule.optional
+    rule.head.is_empty() && !rule.is_choice
 }

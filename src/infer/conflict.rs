@@ -87,12 +87,12 @@ impl Conflict {
         let mut models = StableModels::new(&rules, alternatives.iter().copied().chain(switches.clone()), budget)?;
         let strict = switches.map(Literal::from).collect_vec();
 
-        let (optional, forced) = split_witness(program, witness);
+        let (is_choice, forced) = split_witness(program, witness);
         let total = |drawn: &[AtomId]| {
             let drawn: FxHashSet<&AtomId> = drawn.iter().chain(&forced).collect();
             alternatives.iter().map(|atom| Literal::new(*atom, drawn.contains(atom))).collect_vec()
         };
-        let drawn = shrink(program, optional, |drawn| Ok(!models.exist(&[&strict[..], &total(drawn)].concat())?))?;
+        let drawn = shrink(program, is_choice, |drawn| Ok(!models.exist(&[&strict[..], &total(drawn)].concat())?))?;
         let draws = minimal_core(program, &mut models, &strict, &total(&drawn))?.unwrap_or_default();
         let needed = minimal_core(program, &mut models, &total(&drawn), &strict)?.unwrap_or_default();
         let rule_of = |switch: &Literal| RuleId::new((switch.atom().index() - program.names.len()) / 2);
@@ -105,23 +105,23 @@ fn switched(rule: &Rule, switch: AtomId) -> [Rule; 3] {
     let body = AtomId(switch.0 + 1);
     let fired = |on| Rule::new(rule.head.iter().copied(), [body.into(), Literal::new(switch, on)], None);
     [
-        Rule { head: [body].into_iter().collect(), optional: false, ..rule.clone() },
-        Rule { optional: rule.optional, ..fired(true) },
-        Rule { optional: true, ..fired(false) },
+        Rule { head: [body].into_iter().collect(), is_choice: false, ..rule.clone() },
+        Rule { is_choice: rule.is_choice, ..fired(true) },
+        Rule { is_choice: true, ..fired(false) },
     ]
 }
 
 /// The alternatives of a witness whose choices could have drawn none instead, and the others.
 fn split_witness(program: &GroundProgram, witness: &[AtomId]) -> (Vec<AtomId>, Vec<AtomId>) {
     let witness: FxHashSet<&AtomId> = witness.iter().collect();
-    let (mut optional, mut forced) = (Vec::new(), Vec::new());
+    let (mut is_choice, mut forced) = (Vec::new(), Vec::new());
     for (id, choice) in program.choices.entries() {
         if let Some(drawn) = choice.alternatives.iter().find(|one| witness.contains(&one.atom)) {
             let may_draw_none = program.possible_outcomes(id).last() == Some(&true);
-            if may_draw_none { &mut optional } else { &mut forced }.push(drawn.atom);
+            if may_draw_none { &mut is_choice } else { &mut forced }.push(drawn.atom);
         }
     }
-    (optional, forced)
+    (is_choice, forced)
 }
 
 struct Wording<'a> {
@@ -192,9 +192,9 @@ impl<'a> Wording<'a> {
         let literal = |one: &Literal| format!("{}{}", if one.is_positive() { "" } else { "not " }, atom(one.atom()));
         let head = rule.head.iter().map(|&head| atom(head)).join(" ; ");
         let body = self.conditions(rule).map(literal).collect_vec();
-        let body = match &rule.threshold {
+        let body = match &rule.weight_body {
             _ if body.is_empty() && !head.is_empty() => return head + ".",
-            Some(threshold) => format!("{} <= sum of {{{}}}", threshold.bound, listed(body, "; ", MOST_SHOWN)),
+            Some(weight_body) => format!("{} <= sum of {{{}}}", weight_body.bound, listed(body, "; ", MOST_SHOWN)),
             None => listed(body, ", ", MOST_SHOWN),
         };
         format!("{head} :- {body}.").trim_start().to_owned()

@@ -5,7 +5,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::enumerate::StableModels;
-use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, Threshold};
+use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, WeightBody};
 
 /// The most places that the message marks.
 const MOST_SHOWN: usize = 8;
@@ -45,10 +45,10 @@ fn free_choices(program: &GroundProgram) -> Vec<Rule> {
         let possible = program.possible_outcomes(id);
         let drawable = choice.alternatives.iter().zip(&possible).filter(|&(_, &possible)| possible);
         let atoms: Vec<AtomId> = drawable.map(|(alternative, _)| alternative.atom).collect();
-        rules.push(Rule { optional: true, ..Rule::new(atoms.iter().copied(), [], None) });
+        rules.push(Rule { is_choice: true, ..Rule::new(atoms.iter().copied(), [], None) });
         if atoms.len() > 1 {
-            let threshold = Some(Box::new(Threshold { bound: 2, weights: vec![1; atoms.len()] }));
-            rules.push(Rule { threshold, ..Rule::new([], atoms.iter().map(|&atom| atom.into()), None) });
+            let weight_body = Some(Box::new(WeightBody { bound: 2, weights: vec![1; atoms.len()] }));
+            rules.push(Rule { weight_body, ..Rule::new([], atoms.iter().map(|&atom| atom.into()), None) });
         }
         if possible.last() == Some(&false) {
             rules.push(Rule::new([], atoms.iter().map(|&atom| Literal::new(atom, false)), None));

@@ -32,7 +32,7 @@ fn possible_outcomes_are_those_that_some_vertex_weighs() {
 
 fn relaxed(program: &GroundProgram, strict: &[RuleId]) -> GroundProgram {
     let mut relaxed = program.clone();
-    program.rules.ids().filter(|rule| !strict.contains(rule)).for_each(|rule| relaxed.rules[rule].optional = true);
+    program.rules.ids().filter(|rule| !strict.contains(rule)).for_each(|rule| relaxed.rules[rule].is_choice = true);
     relaxed
 }
 

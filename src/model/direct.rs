@@ -16,7 +16,7 @@ use super::spares::Spares;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::IdVec;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, RuleId};
@@ -127,7 +127,7 @@ impl Direct {
         self.check_cases(&self.intervals)?;
         let program = &self.excerpt.program;
         let given = self.excerpt.roots.iter().zip(roots).flat_map(|(root, &value)| &root[value as usize]);
-        let mut inputs = vec![Lists::group(1, given.map(|&atom| (0, atom)))];
+        let mut inputs = vec![Csr::group(1, given.map(|&atom| (0, atom)))];
         inputs.extend(self.intervals.iter().map(|&choice| build::atoms_by_outcome(program, &self.forward, choice)));
         let fragment =
             Fragment { program, rules: &self.rules, inputs: &Vec::from_iter(&inputs), outputs: &self.outputs };

@@ -5,18 +5,18 @@ use std::hash::{BuildHasher, Hash};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 
 /// Distinct lists, numbered in the order in which they first came.
 #[derive(Clone)]
 pub struct Distinct<T> {
-    pub lists: Lists<T>,
+    pub lists: Csr<T>,
     table: HashTable<u32>,
 }
 
 impl<T> Default for Distinct<T> {
     fn default() -> Self {
-        Distinct { lists: Lists::default(), table: HashTable::new() }
+        Distinct { lists: Csr::default(), table: HashTable::new() }
     }
 }
 

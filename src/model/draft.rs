@@ -7,7 +7,7 @@ use super::polytope::{Extreme, Polytope};
 use super::records::{Layout, Records, Weight};
 use super::shape::{LabelId, Shape};
 use super::transition::Labels;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::ground::program::ChoiceId;
 
 /// Total choices that are alike.
@@ -105,7 +105,7 @@ impl Draft {
             labels: (0..self.outcomes.len()).map(label).collect(),
             sets: sets.lists,
             polytopes: self.polytopes.clone(),
-            cases: Lists::group(cases, entries.into_iter().map(|((case, set), mass)| (case, (set, mass)))),
+            cases: Csr::group(cases, entries.into_iter().map(|((case, set), mass)| (case, (set, mass)))),
             ..Shape::default()
         };
         let mut choices = self.choices.clone();
@@ -133,7 +133,7 @@ fn drop_if_idle(shape: &mut Shape, position: usize) -> bool {
     if !rests.clone().all(|rest| possible.iter().all(|&outcome| case(rest, outcome) == case(rest, possible[0]))) {
         return false;
     }
-    let mut cases = Lists::default();
+    let mut cases = Csr::default();
     rests.for_each(|rest| cases.push(case(rest, possible[0]).iter().copied()));
     shape.cases = cases;
     shape.polytopes.remove(position);
@@ -143,7 +143,7 @@ fn drop_if_idle(shape: &mut Shape, position: usize) -> bool {
 /// Conditions on a set that is not empty. A conditional expectation is a weighted mean of those at the
 /// vertices, so each commitment that leaves some mass becomes a case, and nature picks a case.
 fn normalize(shape: &mut Shape) {
-    let (mut sets, mut cases, mut lost) = (Distinct::default(), Lists::default(), Vec::new());
+    let (mut sets, mut cases, mut lost) = (Distinct::default(), Csr::default(), Vec::new());
     for vertex in 0..shape.vertices() {
         let (empty, kept): (Vec<_>, Vec<_>) =
             shape.distribution(vertex).into_iter().partition(|(set, _)| set.is_empty());

@@ -10,7 +10,7 @@ use super::step::Step;
 use super::tables::{Flag, Interval, Node, VarId};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 
 /// Bits to set in, or to clear from, one word of a record.
@@ -21,9 +21,9 @@ pub struct Operation<'a> {
     /// The inputs that the state and the action settle, and those that lie in the records, with their strides.
     known: SmallVec<[(VarId, usize); 4]>,
     drawn: SmallVec<[(Field, usize); 2]>,
-    rows: Cow<'a, Lists<(u32, f64)>>,
+    rows: Cow<'a, Csr<(u32, f64)>>,
     /// The bits that each effect sets, and its reward.
-    bits: Lists<Bits>,
+    bits: Csr<Bits>,
     rewards: Vec<f64>,
     /// The fields that nothing reads afterwards.
     forgets: Vec<Bits>,
@@ -74,7 +74,7 @@ impl<'a> Translator<'a> {
     }
 
     /// An operation with no effects yet.
-    fn operation(&self, inputs: &[VarId], rows: Cow<'a, Lists<(u32, f64)>>) -> Operation<'a> {
+    fn operation(&self, inputs: &[VarId], rows: Cow<'a, Csr<(u32, f64)>>) -> Operation<'a> {
         let (mut known, mut drawn, mut stride) = (SmallVec::new(), SmallVec::new(), 1);
         for &input in inputs.iter().rev() {
             match self.uses[input].field.filter(|_| !self.step.variables[input].depends.is_known()) {
@@ -107,7 +107,7 @@ impl<'a> Translator<'a> {
             return None;
         }
         let values = 0..self.step.variables[variable].domain as u32;
-        let rows = Lists::group(values.len(), values.clone().map(|value| (value, (value, 1.0))));
+        let rows = Csr::group(values.len(), values.clone().map(|value| (value, (value, 1.0))));
         let mut operation = self.operation(&[variable], Cow::Owned(rows));
         values.for_each(|value| self.add_effect(&mut operation, &[variable], Some(&[value])));
         Some(operation)
@@ -125,7 +125,7 @@ impl<'a> Translator<'a> {
 
     /// Every possible outcome of an interval, with mass 1 unless nature has no say.
     pub fn interval(&self, interval: &Interval) -> Operation<'a> {
-        let mut rows = Lists::default();
+        let mut rows = Csr::default();
         for polytope in &interval.polytopes {
             let mass = |outcome: u32| if polytope.vertices.len() > 1 { 1.0 } else { polytope.high[outcome as usize] };
             rows.push(polytope.possible().map(|outcome| (outcome, mass(outcome))));
@@ -159,7 +159,7 @@ impl<'a> Translator<'a> {
 
     /// Every member of the set that each context has.
     fn pick(&self, node: &Node, inputs: &[VarId], sets: impl Iterator<Item = u32>) -> Operation<'a> {
-        let (mut rows, failure) = (Lists::default(), [node.tuples.len() as u32]);
+        let (mut rows, failure) = (Csr::default(), [node.tuples.len() as u32]);
         for members in sets.map(|set| &node.sets[set as usize]) {
             rows.push(if members.is_empty() { &failure } else { members }.iter().map(|&tuple| (tuple, 1.0)));
         }

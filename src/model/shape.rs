@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::polytope::{Extreme, Polytope};
 use super::space::ActionId;
 use super::states::StateId;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::id;
 
 id!(
@@ -68,12 +68,12 @@ pub struct Shape {
     pub rewards: Vec<f64>,
     pub labels: Vec<LabelId>,
     /// Distinct sets of outcomes, none of them empty.
-    pub sets: Lists<u32>,
+    pub sets: Csr<u32>,
     /// The interval choices that matter here.
     pub polytopes: Vec<Arc<Polytope>>,
     /// For each case, with the last polytope varying fastest: sets and their masses, which sum to 1.
     /// Without polytopes there is one case. A case that cannot occur is empty.
-    pub cases: Lists<(u32, f64)>,
+    pub cases: Csr<(u32, f64)>,
     /// A shortcut: for each vertex in turn, the mass of every outcome. A precise shape has just its one
     /// distribution here. It is empty if a set has several members, or if the vertices are many.
     pub masses: Vec<f64>,
@@ -183,7 +183,7 @@ impl Shape {
             entries.iter().for_each(|&(case, mass)| of_cases[case] += mass);
             [Extreme::Min, Extreme::Max].map(|end| contract(&self.polytopes, end, &of_cases).1)
         };
-        Lists::group(self.sets.len(), entries).iter().map(bounds).collect()
+        Csr::group(self.sets.len(), entries).iter().map(bounds).collect()
     }
 
     /// The least and the greatest mass of one case. Each polytope can give its outcome either end.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::tables::VarId;
 use crate::base::error::{Error, Result, nearest};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, id};
 use crate::ground::process::{Fluent, FluentKind};
 use crate::ground::program::{AtomId, GroundProgram};
@@ -94,9 +94,9 @@ impl Space {
     }
 
     /// The variables as the inputs of a fragment.
-    pub(super) fn inputs(&self) -> impl Iterator<Item = Lists<AtomId>> {
+    pub(super) fn inputs(&self) -> impl Iterator<Item = Csr<AtomId>> {
         self.axes.iter().map(|axis| {
-            Lists::group(axis.len(), (0..).zip(axis).filter_map(|(value, one)| Some((value, one.as_ref()?.0))))
+            Csr::group(axis.len(), (0..).zip(axis).filter_map(|(value, one)| Some((value, one.as_ref()?.0))))
         })
     }
 

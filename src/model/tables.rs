@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::polytope::Polytope;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{IdVec, id};
 use crate::ground::program::ChoiceId;
 
@@ -62,18 +62,18 @@ pub struct Node {
     /// A constraint has none.
     pub outputs: Vec<VarId>,
     /// Distinct tuples, each with a value for every output.
-    pub tuples: Lists<u32>,
+    pub tuples: Csr<u32>,
     /// Distinct sets of tuples. The empty set stands for no stable model.
-    pub sets: Lists<u32>,
+    pub sets: Csr<u32>,
     /// For each context of the inputs, with the last varying fastest: distinct sets and their positive masses.
-    pub rows: Lists<(u32, f64)>,
+    pub rows: Csr<(u32, f64)>,
 }
 
 impl Node {
     /// A node of one output whose set `i` holds just the value `i`. It has no rows yet.
     pub(super) fn singletons(inputs: Vec<VarId>, values: usize) -> Node {
-        let singletons = Lists::group(values, (0..values as u32).map(|value| (value, value)));
-        Node { inputs, outputs: Vec::new(), tuples: singletons.clone(), sets: singletons, rows: Lists::default() }
+        let singletons = Csr::group(values, (0..values as u32).map(|value| (value, value)));
+        Node { inputs, outputs: Vec::new(), tuples: singletons.clone(), sets: singletons, rows: Csr::default() }
     }
 
     /// Gives the outputs the values of one tuple.

@@ -25,7 +25,7 @@ pub enum Diagram {
     },
 }
 
-pub struct Diagrams<'a> {
+pub struct BddManager<'a> {
     nodes: IndexSet<Diagram, FxBuildHasher>,
     tests: IndexSet<AtomId, FxBuildHasher>,
     exclusive: &'a FxHashSet<AtomId>,
@@ -36,9 +36,9 @@ pub struct Diagrams<'a> {
 /// The results of one operation, by its operands.
 pub type Memo = FxHashMap<(DiagramId, DiagramId), DiagramId>;
 
-impl<'a> Diagrams<'a> {
+impl<'a> BddManager<'a> {
     pub fn new(exclusive: &'a FxHashSet<AtomId>) -> Self {
-        Diagrams { nodes: IndexSet::default(), tests: IndexSet::default(), exclusive, size: 0 }
+        BddManager { nodes: IndexSet::default(), tests: IndexSet::default(), exclusive, size: 0 }
     }
 
     pub fn get(&self, diagram: DiagramId) -> &Diagram {

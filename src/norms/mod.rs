@@ -112,7 +112,7 @@ fn start(clause: &Clause, program: &GroundProgram, vocabulary: &Vocabulary, acts
     let rules = || clause.rules.iter().map(|&rule| &program.rules[rule]);
     let direct = rules().min_by_key(|rule| rule.body.len()).filter(|shortest| {
         let is_all = shortest.body.is_empty() || rules().all(|rule| rule.body == shortest.body);
-        let is_plain = shortest.threshold.is_none() && !shortest.optional && shortest.head.len() == 1;
+        let is_plain = shortest.weight_body.is_none() && !shortest.is_choice && shortest.head.len() == 1;
         is_all && is_plain && shortest.body.iter().all(|literal| vocabulary.is_open(literal.atom()))
     });
     let condition: Vec<Literal> = direct.map_or(vec![clause.starts.into()], |rule| rule.body.to_vec());

@@ -4,10 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::action::{ActId, Acts, Join, Reader};
-use super::diagram::{DiagramId, Diagrams, Memo};
+use super::diagram::{BddManager, DiagramId, Memo};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::ground::program::AtomId;
 
 /// The most states that a monitor may have, and that may be explored before it is minimised.
@@ -16,7 +16,7 @@ const MOST_EXPLORED: usize = 100_000;
 const MOST_NODES: usize = 1_000_000;
 
 pub struct Monitor<'a> {
-    pub diagrams: Diagrams<'a>,
+    pub diagrams: BddManager<'a>,
     /// For each state, whether a step raises a violation, as 0 or 1, and the state after it. State 0 is the start.
     pub steps: Vec<(DiagramId, DiagramId)>,
 }
@@ -94,7 +94,7 @@ impl Sets {
 struct Explorer<'a> {
     acts: Acts,
     sets: Sets,
-    diagrams: Diagrams<'a>,
+    diagrams: BddManager<'a>,
     read: FxHashMap<ActId, DiagramId>,
     advanced: FxHashMap<u32, DiagramId>,
     /// One for each way to join two actions, and one for the union of sets.
@@ -104,7 +104,7 @@ struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     fn new(acts: Acts, exclusive: &'a FxHashSet<AtomId>) -> Self {
         let (sets, read, advanced, memos) = Default::default();
-        Explorer { acts, sets, diagrams: Diagrams::new(exclusive), read, advanced, memos }
+        Explorer { acts, sets, diagrams: BddManager::new(exclusive), read, advanced, memos }
     }
 
     /// The steps of the automaton whose states are sets of open instances, or the limit that it passes.
@@ -192,7 +192,7 @@ impl Reader for Explorer<'_> {
 }
 
 /// The class of each state under Moore's equivalence. A round looks only at the states whose successors moved.
-fn minimise(diagrams: &mut Diagrams, steps: &[(DiagramId, DiagramId)], budget: &Budget) -> Result<Vec<u32>> {
+fn minimise(diagrams: &mut BddManager, steps: &[(DiagramId, DiagramId)], budget: &Budget) -> Result<Vec<u32>> {
     let mut edges = Vec::new();
     for (&(_, next), state) in steps.iter().zip(0..) {
         diagrams.map(next, |successor| {
@@ -200,7 +200,7 @@ fn minimise(diagrams: &mut Diagrams, steps: &[(DiagramId, DiagramId)], budget: &
             successor
         });
     }
-    let predecessors = Lists::group(steps.len(), edges);
+    let predecessors = Csr::group(steps.len(), edges);
     let (mut classes, mut sizes) = (vec![0; steps.len()], vec![steps.len()]);
     let mut doubtful: Vec<u32> = (0..steps.len() as u32).collect();
     while !doubtful.is_empty() {

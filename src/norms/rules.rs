@@ -6,7 +6,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::diagram::{Diagram, DiagramId, Diagrams};
+use super::diagram::{BddManager, Diagram, DiagramId};
 use super::monitor::Monitor;
 use crate::base::source::Span;
 use crate::ground::process::{Fluent, FluentKind, Instance, Norm};
@@ -44,7 +44,7 @@ pub fn write(
 /// Writes a rule for each path of some diagrams. A node that several paths share gets an atom of its own.
 struct Writer<'a> {
     program: &'a mut GroundProgram,
-    diagrams: &'a Diagrams<'a>,
+    diagrams: &'a BddManager<'a>,
     /// The atom that each value of a leaf derives.
     heads: &'a [Option<AtomId>],
     never_negated: &'a FxHashSet<AtomId>,
@@ -56,7 +56,7 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn new(
         program: &'a mut GroundProgram,
-        diagrams: &'a Diagrams,
+        diagrams: &'a BddManager,
         heads: &'a [Option<AtomId>],
         never_negated: &'a FxHashSet<AtomId>,
         origin: Span,

@@ -2,24 +2,20 @@
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 
 /// The maximal end component of each node that has one. The player picks the move where it `chooses`, and elsewhere
 /// any move can be taken. A node with no moves is in none.
-pub fn end_components(
-    moves: &Lists<u32>,
-    chooses: impl Fn(usize) -> bool,
-    budget: &Budget,
-) -> Result<Vec<Option<u32>>> {
+pub fn end_components(moves: &Csr<u32>, chooses: impl Fn(usize) -> bool, budget: &Budget) -> Result<Vec<Option<u32>>> {
     let edges = (0..).zip(moves.iter()).flat_map(|(from, moves)| moves.iter().map(move |&to| (to, from)));
-    let sources: Lists<u32> = Lists::group(moves.len(), edges);
+    let sources: Csr<u32> = Csr::group(moves.len(), edges);
     let can_stay = |node: usize, staying: usize| staying > 0 && (chooses(node) || staying == moves[node].len());
     let (mut nodes, mut component) = (Vec::from_iter(0..moves.len()), vec![None; moves.len()]);
     let mut staying = vec![0; moves.len()];
     loop {
         budget.check()?;
         nodes.iter().zip(0..).for_each(|(&node, position)| component[node] = Some(position));
-        let mut graph = Lists::default();
+        let mut graph = Csr::default();
         nodes.iter().for_each(|&node| graph.push(moves[node].iter().filter_map(|&to| component[to as usize])));
         nodes.iter().zip(Components::new(&graph).of).for_each(|(&node, own)| component[node] = Some(own));
         for &node in &nodes {

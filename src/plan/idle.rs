@@ -9,7 +9,7 @@ use super::backup::{ActionSets, Backup, Gain, Menu, UNRANKED};
 use super::ends::end_components;
 use super::problem::Problem;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 
 /// Actions that earn exactly 0, and whose every outcome has positive probability whatever nature does.
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct FreeMoves {
     /// A state and an action.
     pub moves: Vec<(u32, u32)>,
     /// The next states of each move, with their least probabilities.
-    pub outcomes: Lists<(u32, f64)>,
+    pub outcomes: Csr<(u32, f64)>,
 }
 
 /// The maximal end components of the free moves.
@@ -25,7 +25,7 @@ pub struct Idle {
     free: FreeMoves,
     /// The moves that stay in their component.
     inner: Vec<usize>,
-    pub components: Lists<u32>,
+    pub components: Csr<u32>,
     /// The menu without those moves.
     pub exits: ActionSets,
 }
@@ -37,7 +37,7 @@ impl Idle {
             return Ok(None);
         }
         // The agent picks a move at the node of a state, and chance an outcome at the node of that move.
-        let mut graph = Lists::group(states, free.moves.iter().zip(states as u32..).map(|(one, node)| (one.0, node)));
+        let mut graph = Csr::group(states, free.moves.iter().zip(states as u32..).map(|(one, node)| (one.0, node)));
         free.outcomes.iter().for_each(|outcomes| graph.push(outcomes.iter().map(|&(next, _)| next)));
         let found = end_components(&graph, |node| node < states, problem.budget)?;
         let inner: Vec<usize> = found[states..].iter().positions(Option::is_some).collect();
@@ -50,7 +50,7 @@ impl Idle {
             exits.set(state as usize, action, false);
         }
         let members = found[..states].iter().zip(0..).filter_map(|(&component, state)| Some((component?, state)));
-        let (members, mut components) = (Lists::group(graph.len(), members), Lists::default());
+        let (members, mut components) = (Csr::group(graph.len(), members), Csr::default());
         members.iter().filter(|members| !members.is_empty()).for_each(|members| components.push(members.to_vec()));
         Ok(Some(Idle { free, inner, components, exits }))
     }
@@ -72,7 +72,7 @@ impl Idle {
     pub fn steer(&self, leaves: &[bool], policy: &mut [u32]) {
         let mut ranks: Vec<u32> = (0..policy.len()).map(|state| if leaves[state] { 0 } else { UNRANKED }).collect();
         let edges = self.inner.iter().flat_map(|&one| self.free.outcomes[one].iter().map(move |it| (it.0, one)));
-        let entering = Lists::group(policy.len(), edges);
+        let entering = Csr::group(policy.len(), edges);
         let mut queue: std::collections::VecDeque<usize> = (0..policy.len()).filter(|&state| leaves[state]).collect();
         while let Some(next) = queue.pop_front() {
             for state in entering[next].iter().map(|&one| self.free.moves[one].0 as usize) {

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::model::{ActionId, ObservationId, Pomdp, StateId};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 
 /// For each action and observation, one of the states that they lead to.
@@ -14,7 +14,7 @@ type Signature = FxHashMap<(ActionId, ObservationId), u32>;
 
 pub struct Blocks {
     of: Vec<u32>,
-    members: Lists<StateId>,
+    members: Csr<StateId>,
 }
 
 impl Blocks {
@@ -46,7 +46,7 @@ impl Blocks {
             }
         }
         let of: Vec<u32> = (0..parents.len() as u32).map(|state| root(&mut parents, state)).collect();
-        Blocks { members: Lists::group(of.len(), states().map(|state| (of[state.index()], state))), of }
+        Blocks { members: Csr::group(of.len(), states().map(|state| (of[state.index()], state))), of }
     }
 
     /// The block that holds all of these states, if one does.

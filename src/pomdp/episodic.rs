@@ -12,7 +12,7 @@ use super::space::Space;
 use super::{Solved, search};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::base::output::number;
 use crate::model::braces;
@@ -63,8 +63,8 @@ pub fn solve(pomdp: &Pomdp, objective: Objective, epsilon: f64, budget: &Budget)
 /// The least cost of the steps that an agent which saw the state could repeat for ever. It must be positive.
 fn least_cost(pomdp: &Pomdp, steps: &[Pair], budget: &Budget) -> Result<f64> {
     // The nodes are the states, and then the steps.
-    let (states, mut moves) = (pomdp.states.len(), Lists::default());
-    let choices = Lists::group(states, steps.iter().map(|(state, _)| state.0).zip(states as u32..));
+    let (states, mut moves) = (pomdp.states.len(), Csr::default());
+    let choices = Csr::group(states, steps.iter().map(|(state, _)| state.0).zip(states as u32..));
     choices.iter().for_each(|choices| moves.push(choices.iter().copied()));
     steps.iter().for_each(|&(state, action)| moves.push(pomdp.row(state, action).iter().map(|step| step.next.0)));
     let components = end_components(&moves, |node| node < states, budget)?;
@@ -86,7 +86,7 @@ fn least_cost(pomdp: &Pomdp, steps: &[Pair], budget: &Budget) -> Result<f64> {
 fn distance_to_end(pomdp: &Pomdp, steps: &[Pair]) -> Result<usize> {
     let edges =
         steps.iter().flat_map(|&(state, action)| pomdp.row(state, action).iter().map(move |to| (to.next.0, state)));
-    let sources = Lists::group(pomdp.states.len(), edges);
+    let sources = Csr::group(pomdp.states.len(), edges);
     let mut ends: IdVec<StateId, bool> = pomdp.states.iter().map(|state| state.terminal).collect();
     let (mut layer, mut distance) = (ends.ids().filter(|&state| ends[state]).collect_vec(), 0);
     while !layer.is_empty() {

@@ -11,7 +11,7 @@ use super::knowledge::Known;
 use super::model::{ActionId, Belief, BreachId, Norm, ObservationId, Outcome, Pomdp, State, StateId, gather, tidied};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::ground::process;
 use crate::ground::program::AtomId;
@@ -93,7 +93,7 @@ struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    fn outcomes(&self, states: usize, actions: usize, budget: &Budget) -> Result<Lists<Outcome>> {
+    fn outcomes(&self, states: usize, actions: usize, budget: &Budget) -> Result<Csr<Outcome>> {
         let Listing { step, rows, .. } = self;
         let bytes = 4 * states * actions + 3 * size_of::<Outcome>() * rows.outcome_count();
         budget.reserve(bytes as f64, || "the process".to_owned())?;
@@ -118,7 +118,7 @@ impl Listing<'_> {
                 (a.next, a.observation).cmp(&(b.next, b.observation)).then(a.reward.total_cmp(&b.reward))
             });
         }
-        Ok(Lists::group(states * actions, outcomes))
+        Ok(Csr::group(states * actions, outcomes))
     }
 
     fn start(&self) -> Result<Belief> {

@@ -13,7 +13,7 @@ use super::space::{Move, RegionId, Space};
 use super::unfold::unfold;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 
 /// Numbers of violations tie when they differ by less than this part.
@@ -103,7 +103,7 @@ fn lasting(space: &Space, good: impl Fn(RegionId, usize) -> bool) -> Choices {
             .iter()
             .flat_map(move |&choice| region.moves[choice].targets.iter().map(move |to| (to.0, (id, choice))))
     });
-    let sources = Lists::group(choices.len(), edges);
+    let sources = Csr::group(choices.len(), edges);
     let mut dead = choices.ids().filter(|&id| choices[id].is_empty()).collect_vec();
     while let Some(target) = dead.pop() {
         for &(id, choice) in &sources[target.index()] {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::graph::{Lists, reachable};
+use crate::base::graph::{Csr, reachable};
 use crate::base::id::{Id, IdVec, id};
 use crate::model::braces;
 use crate::policy::table::Atoms;
@@ -57,7 +57,7 @@ pub struct Pomdp {
     pub start: Belief,
     /// The outcomes of each state and action, with the action varying fastest.
     /// There are none in a terminal state, and none of an action that is not available.
-    pub rows: Lists<Outcome>,
+    pub rows: Csr<Outcome>,
 }
 
 impl Pomdp {
@@ -92,7 +92,7 @@ impl Pomdp {
 
     /// Marks the states that the start leads to.
     pub fn reachable(&self) -> Vec<bool> {
-        let mut successors = Lists::default();
+        let mut successors = Csr::default();
         for state in self.states.ids() {
             successors.push(self.actions.ids().flat_map(|action| self.row(state, action)).map(|step| step.next.0));
         }
@@ -143,7 +143,7 @@ impl Pomdp {
 
     /// The same process with other rows.
     pub fn with_rows(&self, mut row: impl FnMut(StateId, ActionId) -> Vec<Outcome>) -> Pomdp {
-        let mut rows = Lists::default();
+        let mut rows = Csr::default();
         itertools::iproduct!(self.states.ids(), self.actions.ids())
             .for_each(|(state, action)| rows.push(row(state, action)));
         Pomdp { rows, ..self.clone() }

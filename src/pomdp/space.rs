@@ -18,7 +18,7 @@ use super::hard;
 use super::model::{ActionId, Objective, ObservationId, Outcome, Pomdp, StateId, gather};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec, id};
 
 id!(pub RegionId);
@@ -57,9 +57,9 @@ pub struct Step {
     /// The expected reward at each place.
     pub rewards: Vec<f64>,
     /// For each place, the probabilities of slots.
-    pub rows: Lists<(u32, f64)>,
+    pub rows: Csr<(u32, f64)>,
     /// For each branch, the places of its slots. Slots are numbered in this order.
-    pub arrivals: Lists<u32>,
+    pub arrivals: Csr<u32>,
     pub observations: Vec<ObservationId>,
     /// The first slot of each branch.
     first_slots: Vec<u32>,
@@ -235,7 +235,7 @@ impl<'a> Builder<'a> {
         let onward = |state| pomdp.onward(state, action).filter(|_| !last);
         let key = |outcome: &Outcome| (outcome.observation, outcome.next);
         let slots = states.iter().flat_map(|&state| onward(state)).map(key).sorted_unstable().dedup().collect_vec();
-        let (mut rows, mut arrivals, mut observations, mut sets) = (Lists::default(), Lists::default(), vec![], vec![]);
+        let (mut rows, mut arrivals, mut observations, mut sets) = (Csr::default(), Csr::default(), vec![], vec![]);
         let mut first_slots = Vec::new();
         for branch in slots.chunk_by(|a, b| a.0 == b.0) {
             first_slots.push(arrivals.items() as u32);

@@ -9,7 +9,7 @@ use super::model::{Objective, Outcome, StateId, gather};
 use super::space::dot;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::{Components, Lists, reachable};
+use crate::base::graph::{Components, Csr, reachable};
 use crate::base::id::Id;
 use crate::plan::chain;
 
@@ -90,12 +90,12 @@ impl<'a> Values<'a> {
     }
 
     fn for_ever(&mut self, steps: usize, tolerance: f64, budget: &Budget) -> Result<()> {
-        let (chain, mut graph) = (self.chain, Lists::default());
+        let (chain, mut graph) = (self.chain, Csr::default());
         chain.controller.nodes.iter().for_each(|node| graph.push(node.next.iter().map(|(_, next)| next.0)));
         let Components { of, members } = Components::new(&graph);
         // The pairs without a node lead nowhere, and come first.
         let group = |pair: usize| chain.node(pair).map_or(0, |node| 1 + of[node.index()]);
-        let groups = Lists::group(1 + members.len(), (0..chain.len()).map(|pair| (group(pair), pair)));
+        let groups = Csr::group(1 + members.len(), (0..chain.len()).map(|pair| (group(pair), pair)));
         let mut unknowns = vec![None; chain.len()];
         for (done, pairs) in groups.iter().enumerate() {
             budget.check()?;
@@ -146,7 +146,7 @@ fn condemn_endless(equations: &mut [Equation]) {
     let numbered = || (0..).zip(equations.iter());
     let edges = numbered().flat_map(|(from, equation)| equation.rest.iter().map(move |&(to, _)| (to, from)));
     let exits = numbered().filter(|(_, equation)| equation.exit > 0.0).map(|(unknown, _)| unknown);
-    let ends = reachable(&Lists::group(equations.len(), edges), exits);
+    let ends = reachable(&Csr::group(equations.len(), edges), exits);
     for (equation, _) in equations.iter_mut().zip(ends).filter(|&(_, ends)| !ends) {
         *equation = Equation { gains: [f64::NEG_INFINITY], exit: 1.0, rest: Vec::new() };
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Lanes;
 use super::dice::Drawn;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::compile::logic::dependency::{Dependencies, Kind};
 use crate::compile::logic::{Logic, Source};
@@ -16,7 +16,7 @@ pub struct Derivation {
     /// Where the rules of each stratum end.
     ends: Vec<usize>,
     /// For each atom, the rules of its own stratum that read it.
-    readers: Lists<u32>,
+    readers: Csr<u32>,
 }
 
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Derivation {
             let read = rule.body.iter().map(|literal| literal.atom());
             read.filter(|&atom| dependencies.stratum(atom) == stratum(rule)).map(move |atom| (atom.0, id))
         });
-        let (ends, readers) = (ends.collect(), Lists::group(logic.atoms, inner));
+        let (ends, readers) = (ends.collect(), Csr::group(logic.atoms, inner));
         Some(Derivation { logic, ends, readers })
     }
 
@@ -73,7 +73,7 @@ impl Derivation {
 }
 
 impl Model {
-    fn fire(&mut self, rule: &Rule, readers: &Lists<u32>) {
+    fn fire(&mut self, rule: &Rule, readers: &Csr<u32>) {
         let fired = self.body(rule);
         let Some(&head) = rule.head.first() else { return self.broken |= fired };
         let is_news = !readers[head.index()].is_empty() && fired & !self.holds[head] != 0;
@@ -92,12 +92,12 @@ impl Model {
     }
 
     fn body(&self, rule: &Rule) -> Lanes {
-        let Some(threshold) = &rule.threshold else { return self.all(&rule.body) };
+        let Some(weight_body) = &rule.weight_body else { return self.all(&rule.body) };
         let mut sums = [0; Lanes::BITS as usize];
-        for (&literal, &weight) in rule.body.iter().zip(&threshold.weights) {
+        for (&literal, &weight) in rule.body.iter().zip(&weight_body.weights) {
             let holds = self.lanes(literal);
             sums.iter_mut().zip(0..).for_each(|(sum, lane)| *sum += weight & -((holds >> lane & 1) as i64));
         }
-        sums.iter().rev().fold(0, |lanes, &sum| lanes << 1 | Lanes::from(sum >= threshold.bound))
+        sums.iter().rev().fold(0, |lanes, &sum| lanes << 1 | Lanes::from(sum >= weight_body.bound))
     }
 }

@@ -4,20 +4,20 @@ use rand::Rng;
 
 use super::Lanes;
 use super::corners::Corner;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::compile::labels::Labels;
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram, Literal};
 
 /// For each choice, the chance of each alternative given that no earlier one was drawn.
-pub struct Dice(Lists<f64>);
+pub struct Dice(Csr<f64>);
 
 /// For each choice, the lanes in which each alternative was drawn.
-pub struct Drawn(Lists<Lanes>);
+pub struct Drawn(Csr<Lanes>);
 
 impl Dice {
     pub fn new(program: &GroundProgram, labels: &Labels, corner: &Corner) -> Dice {
-        let (mut moved, mut chances, mut own) = (corner.iter().peekable(), Lists::default(), Vec::new());
+        let (mut moved, mut chances, mut own) = (corner.iter().peekable(), Csr::default(), Vec::new());
         for choice in program.choices.ids() {
             let vertex = moved.next_if(|(other, _)| *other == choice).map_or(0, |&(_, vertex)| vertex);
             // Sums from the end give the last possible outcome a chance of exactly 1.
@@ -32,7 +32,7 @@ impl Dice {
     }
 
     pub fn blank(&self) -> Drawn {
-        let mut lanes = Lists::default();
+        let mut lanes = Csr::default();
         self.0.iter().for_each(|chances| lanes.push(chances.iter().map(|_| 0)));
         Drawn(lanes)
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, id};
 use crate::model::Shape;
 
@@ -15,14 +15,14 @@ impl Lottery {
 
 /// Each lottery gives positive masses to some sets of a row's outcomes. Rows of one shape share theirs.
 pub struct Lotteries<'a> {
-    pub sets: Lists<&'a [u32]>,
-    pub masses: Lists<f64>,
+    pub sets: Csr<&'a [u32]>,
+    pub masses: Csr<f64>,
     first: FxHashMap<*const Shape, u32>,
 }
 
 impl<'a> Lotteries<'a> {
     pub fn new() -> Self {
-        let mut lotteries = Lotteries { sets: Lists::default(), masses: Lists::default(), first: FxHashMap::default() };
+        let mut lotteries = Lotteries { sets: Csr::default(), masses: Csr::default(), first: FxHashMap::default() };
         lotteries.sets.push([&[0][..]]);
         lotteries.masses.push([1.0]);
         lotteries

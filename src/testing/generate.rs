@@ -9,7 +9,7 @@ use super::Random;
 use crate::base::formula::Formula;
 use crate::base::source::{SourceId, Span};
 use crate::base::term::Rational;
-use crate::ground::program::{Alternative, AtomId, Choice, GroundProgram, Label, Literal, Rule, Threshold};
+use crate::ground::program::{Alternative, AtomId, Choice, GroundProgram, Label, Literal, Rule, WeightBody};
 use crate::ground::question::Question;
 
 /// The largest sizes of a random program, and what it may contain.
@@ -143,7 +143,7 @@ impl Rules {
                 vec![self.rule(&self.derived.sample(random, heads).copied().collect_vec(), 0, random)]
             }
             3 if choice_rules => {
-                vec![Rule { optional: true, ..self.rule(&pair[..random.random_range(1..=pair.len())], 0, random) }]
+                vec![Rule { is_choice: true, ..self.rule(&pair[..random.random_range(1..=pair.len())], 0, random) }]
             }
             4 | 5 if negative_loops && pair.len() == 2 => {
                 let mut half = |head: AtomId, other| {
@@ -163,7 +163,7 @@ impl Rules {
         if weighted {
             let weights = rule.body.iter().map(|_| random.random_range(1..=3)).collect_vec();
             let bound = random.random_range(0..=weights.iter().sum::<i64>() + 1);
-            rule.threshold = Some(Box::new(Threshold { bound, weights }));
+            rule.weight_body = Some(Box::new(WeightBody { bound, weights }));
         }
         rule
     }
@@ -209,14 +209,14 @@ mod tests {
     use num_traits::Zero;
 
     use super::*;
-    use crate::base::graph::{Lists, reachable};
+    use crate::base::graph::{Csr, reachable};
     use crate::testing::{cases, oracle};
 
     /// The rules that lie on a loop of positive literals.
     fn recursive(program: &GroundProgram) -> Vec<&Rule> {
         let below = |rule: &Rule| rule.body.iter().filter(|l| l.is_positive()).map(|l| l.atom().0).collect_vec();
         let edges = program.rules.iter().flat_map(|rule| rule.head.iter().map(|a| a.0).cartesian_product(below(rule)));
-        let graph = Lists::group(program.names.len(), edges);
+        let graph = Csr::group(program.names.len(), edges);
         let loops = |rule: &&Rule| rule.head.iter().any(|atom| reachable(&graph, below(rule))[atom.0 as usize]);
         program.rules.iter().filter(loops).collect()
     }
@@ -232,10 +232,10 @@ mod tests {
         let features: [Feature; 11] = [
             ("even loops", loops, |p| model_counts(p).iter().any(|&count| count > 1)),
             ("odd loops", loops, |p| model_counts(p).contains(&0)),
-            ("recursive disjunction", Knobs::ALL, |p| recursive(p).iter().any(|r| r.head.len() > 1 && !r.optional)),
-            ("recursive weight rules", Knobs::ALL, |p| recursive(p).iter().any(|rule| rule.threshold.is_some())),
+            ("recursive disjunction", Knobs::ALL, |p| recursive(p).iter().any(|r| r.head.len() > 1 && !r.is_choice)),
+            ("recursive weight rules", Knobs::ALL, |p| recursive(p).iter().any(|rule| rule.weight_body.is_some())),
             ("constraints", Knobs::ALL, |p| p.rules.iter().any(|rule| rule.head.is_empty())),
-            ("choice rules", Knobs::ALL, |p| p.rules.iter().any(|rule| rule.optional)),
+            ("choice rules", Knobs::ALL, |p| p.rules.iter().any(|rule| rule.is_choice)),
             ("exactly_one", Knobs::ALL, |p| p.choices.iter().any(|choice| choice.exhaustive)),
             ("intervals from 0", Knobs::ALL, |p| p.labels.iter().any(|l| l.low.is_zero() && !l.high.is_zero())),
             ("intervals to 1", Knobs::ALL, |p| p.labels.iter().any(|l| l.high.is_one() && !l.low.is_one())),

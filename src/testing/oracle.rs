@@ -28,7 +28,7 @@ fn satisfies_reduct(rule: &Rule, smaller: Atoms, model: Atoms) -> bool {
         if literal.is_positive() { smaller & atom != 0 } else { model & atom == 0 }
     };
     let head = atoms(&rule.head);
-    !rule.body_holds(holds) || if rule.optional { head & model & !smaller == 0 } else { head & smaller != 0 }
+    !rule.body_holds(holds) || if rule.is_choice { head & model & !smaller == 0 } else { head & smaller != 0 }
 }
 
 /// The minimal models of their own reducts, where just these open atoms hold. Each is in ascending order.

@@ -29,13 +29,13 @@ fn choice(program: &GroundProgram, choice: &Choice) -> String {
 fn rule(program: &GroundProgram, rule: &Rule) -> String {
     let literal = |l: &Literal| format!("{}{}", if l.is_positive() { "" } else { "not " }, program.show(l.atom()));
     let head = rule.head.iter().map(|&atom| program.show(atom)).join("; ");
-    let head = if rule.optional { format!("{{{head}}}") } else { head };
-    let Some(threshold) = &rule.threshold else {
+    let head = if rule.is_choice { format!("{{{head}}}") } else { head };
+    let Some(weight_body) = &rule.weight_body else {
         return format!("{head} :- {}", rule.body.iter().map(literal).join(", "));
     };
-    let terms = rule.body.iter().zip(&threshold.weights).enumerate();
+    let terms = rule.body.iter().zip(&weight_body.weights).enumerate();
     let terms = terms.map(|(position, (one, weight))| format!("{weight},{position}: {}", literal(one))).join("; ");
-    format!("{head} :- {} <= #sum {{{terms}}}", threshold.bound)
+    format!("{head} :- {} <= #sum {{{terms}}}", weight_body.bound)
 }
 
 fn formula(program: &GroundProgram, whole: &Formula<AtomId>) -> String {

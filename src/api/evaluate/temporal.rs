@@ -11,7 +11,7 @@ use crate::api::solve::temporal::{decisions, labelled, measure_norms, norm_disco
 use crate::api::{Decision, Move, Program};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::base::source::{Source, Sources};
 use crate::model::{Detail, Rows, Scope, StateTable, Step};
@@ -117,7 +117,7 @@ fn follow(
     (controller, states): (Controller, StateTable),
     budget: &Budget,
 ) -> Result<(Rows, Controller)> {
-    let taken = Lists::group(states.len(), controller.actions.iter().map(|(&(state, _), &action)| (state.0, action)));
+    let taken = Csr::group(states.len(), controller.actions.iter().map(|(&(state, _), &action)| (state.0, action)));
     let only = |state: &[u32]| match states.find(state).map(|state| &taken[state.index()]) {
         Some(actions @ [_, ..]) => Ok(actions.iter().copied().sorted().dedup().collect()),
         _ => Err(no_action(step, state, Automaton::START)),

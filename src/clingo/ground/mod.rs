@@ -19,10 +19,10 @@ use crate::base::error::{Error, ErrorKind, Result};
 /// A rule over clingo's atoms, which count from 1. A negative number in the body is a negated atom.
 pub struct Rule {
     pub head: SmallVec<[u32; 2]>,
-    pub optional: bool,
+    pub is_choice: bool,
     pub body: SmallVec<[i32; 4]>,
     /// The bound and the weights of a weight rule.
-    pub threshold: Option<Box<(i32, Vec<i32>)>>,
+    pub weight_body: Option<Box<(i32, Vec<i32>)>>,
     /// The argument of the last `@` call before this rule was made. A rule whose body starts with `0=@at(7)` has 7.
     pub mark: Option<u32>,
 }
@@ -161,7 +161,7 @@ fn largest(names: &[(u32, Symbol)]) -> Option<(Symbol, usize)> {
 // their lengths.
 
 unsafe extern "C" fn on_rule(
-    optional: bool,
+    is_choice: bool,
     head: *const clingo_atom_t,
     heads: usize,
     body: *const clingo_literal_t,
@@ -170,12 +170,12 @@ unsafe extern "C" fn on_rule(
 ) -> bool {
     let (listener, head, body) = unsafe { (&mut *data.cast::<Listener>(), slice(head, heads), slice(body, literals)) };
     let (head, body) = (SmallVec::from_slice(head), SmallVec::from_slice(body));
-    listener.found.rules.push(Rule { head, optional, body, threshold: None, mark: listener.mark });
+    listener.found.rules.push(Rule { head, is_choice, body, weight_body: None, mark: listener.mark });
     listener.proceed()
 }
 
 unsafe extern "C" fn on_weight_rule(
-    optional: bool,
+    is_choice: bool,
     head: *const clingo_atom_t,
     heads: usize,
     bound: clingo_weight_t,
@@ -185,8 +185,8 @@ unsafe extern "C" fn on_weight_rule(
 ) -> bool {
     let (listener, head, body) = unsafe { (&mut *data.cast::<Listener>(), slice(head, heads), slice(body, literals)) };
     let (body, weights) = body.iter().filter(|one| one.weight != 0).map(|one| (one.literal, one.weight)).unzip();
-    let threshold = Some(Box::new((bound, weights)));
-    listener.found.rules.push(Rule { head: head.into(), optional, body, threshold, mark: listener.mark });
+    let weight_body = Some(Box::new((bound, weights)));
+    listener.found.rules.push(Rule { head: head.into(), is_choice, body, weight_body, mark: listener.mark });
     listener.proceed()
 }
 

@@ -42,7 +42,7 @@ impl<'a> Blueprint<'a> {
             for atom in negations.filter(|&atom| dependencies.are_mutual(head, atom)) {
                 (negated[atom], variable[atom]) = (true, Some(Variable::Guess(atom)));
             }
-            if rule.optional {
+            if rule.is_choice {
                 variable[head] = Some(Variable::Guess(head));
             }
         }
@@ -73,7 +73,7 @@ impl<'a> Blueprint<'a> {
     /// and for a sum, some for each term and partial sum.
     pub fn size(&self) -> u64 {
         let gates = self.dependencies.graph.iter().map(|read| read.len() as u64 * u64::from((read.len() + 2).ilog2()));
-        let sums = self.logic.rules.iter().filter_map(|rule| rule.threshold.as_deref()).map(|sum| {
+        let sums = self.logic.rules.iter().filter_map(|rule| rule.weight_body.as_deref()).map(|sum| {
             let partial_sums = sum.bound.min(sum.weights.iter().sum::<i64>() - sum.bound).clamp(0, 1 << 12);
             3 * sum.weights.len() as u64 * partial_sums as u64
         });

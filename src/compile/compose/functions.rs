@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::blueprint::Blueprint;
 use super::levels::{Choice, Levels};
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 use crate::base::id::{Id, IdVec};
 use crate::compile::logic::dependency::Kind;
 use crate::compile::sum::at_least;
@@ -18,7 +18,7 @@ use crate::ground::program::{AtomId, Literal, Rule};
 pub struct Functions<'a> {
     blueprint: &'a Blueprint<'a>,
     pub levels: Levels,
-    pub diagrams: Diagrams,
+    pub diagrams: BddManager,
     /// The cube of all guesses.
     guesses: Bdd,
     of: IdVec<AtomId, Bdd>,
@@ -40,7 +40,7 @@ pub struct Functions<'a> {
 
 impl<'a> Functions<'a> {
     pub fn new(blueprint: &'a Blueprint<'a>, levels: Levels) -> Functions<'a> {
-        let (atoms, mut diagrams) = (blueprint.logic.atoms, Diagrams::default());
+        let (atoms, mut diagrams) = (blueprint.logic.atoms, BddManager::default());
         let mut of = IdVec::filled(Bdd::FALSE, atoms);
         for Choice { digits, values } in &levels.choices {
             for (value, position) in values.iter().zip(0..) {
@@ -169,11 +169,11 @@ impl<'a> Functions<'a> {
             false => self.literal(part),
         });
         let mut parts = parts.collect_vec();
-        if let Some(threshold) = &rule.threshold {
-            let terms = parts.into_iter().zip(threshold.weights.iter().copied()).collect();
-            return at_least(&mut self.diagrams, terms, threshold.bound);
+        if let Some(weight_body) = &rule.weight_body {
+            let terms = parts.into_iter().zip(weight_body.weights.iter().copied()).collect();
+            return at_least(&mut self.diagrams, terms, weight_body.bound);
         }
-        parts.extend(head.filter(|_| rule.optional).map(|head| self.guess(head, true)));
+        parts.extend(head.filter(|_| rule.is_choice).map(|head| self.guess(head, true)));
         self.diagrams.all(parts)
     }
 

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::levels::{Choice, Value};
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 use crate::compile::evaluate::tape::{Mark, Product, Tape};
 
 pub struct Unfolding {
@@ -33,7 +33,7 @@ impl Unfolding {
     }
 
     /// A choice that no row reads is passed over, since its probabilities sum to 1.
-    pub fn draw(&mut self, diagrams: &Diagrams, Choice { digits, values }: &Choice) {
+    pub fn draw(&mut self, diagrams: &BddManager, Choice { digits, values }: &Choice) {
         if self.rows.iter().all(|&row| diagrams.node(row).level >= digits.levels.end) {
             return;
         }

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 
 /// Some guesses that leave the positive loops in the same state. Once every primed variable is
 /// quantified, they are stable exactly when `closed` is true and `smaller` is false.
@@ -42,7 +42,7 @@ type Members = SmallVec<[Member; 8]>;
 
 #[derive(Default)]
 pub struct Families {
-    pub diagrams: Diagrams,
+    pub diagrams: BddManager,
     larger: IndexSet<Box<[Member]>, FxBuildHasher>,
     /// The members held in `larger`.
     members: usize,
@@ -133,7 +133,7 @@ impl Families {
 }
 
 #[inline]
-fn join_members(diagrams: &mut Diagrams, a: Member, b: Member, cube: Bdd) -> Option<Member> {
+fn join_members(diagrams: &mut BddManager, a: Member, b: Member, cube: Bdd) -> Option<Member> {
     let guesses = diagrams.exists_and(cube, a.guesses, b.guesses);
     if guesses == Bdd::FALSE {
         return None;

@@ -63,7 +63,7 @@ impl Leaves<'_> {
                 });
                 self.equal(*output, holds, columns)
             }
-            Factor::Threshold { output, terms, bound, .. } => {
+            Factor::WeightBody { output, terms, bound, .. } => {
                 let terms = terms.iter().map(|&(test, weight)| (self.test(test, columns), weight)).collect();
                 let holds = at_least(&mut self.families.diagrams, terms, *bound);
                 self.equal(*output, holds, columns)

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 
 /// Past this degree a vertex is ranked by its degree alone, since counting its fill is quadratic.
 const COUNTED: u32 = 48;
@@ -43,7 +43,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(cliques: &Lists<u32>, weight: Vec<u32>, pinned: impl IntoIterator<Item = u32>) -> Graph {
+    pub fn new(cliques: &Csr<u32>, weight: Vec<u32>, pinned: impl IntoIterator<Item = u32>) -> Graph {
         let size = weight.len();
         let mut graph = Graph {
             neighbours: vec![SmallVec::new(); size],
@@ -210,13 +210,13 @@ impl Graph {
 }
 
 /// The same elimination, with each subtree of the elimination tree in one stretch, the largest first.
-pub fn depth_first(order: &[u32], cliques: &Lists<u32>) -> Vec<u32> {
+pub fn depth_first(order: &[u32], cliques: &Csr<u32>) -> Vec<u32> {
     let mut position = vec![0; order.len()];
     order.iter().zip(0..).for_each(|(&vertex, place)| position[vertex as usize] = place);
     let chained = cliques.iter().flat_map(|clique| {
         clique.iter().map(|&vertex| position[vertex as usize]).sorted_unstable().tuple_windows().map(|(a, b)| (b, a))
     });
-    let earlier = Lists::group(order.len(), chained);
+    let earlier = Csr::group(order.len(), chained);
     let top = order.len() as u32;
     let (mut parent, mut size, mut sets) = (vec![top; order.len()], vec![1; order.len()], Sets::new(order.len()));
     for place in 0..top {
@@ -230,7 +230,7 @@ pub fn depth_first(order: &[u32], cliques: &Lists<u32>) -> Vec<u32> {
         }
     }
     let by_size = (0..top).sorted_by_key(|&place| Reverse(size[place as usize]));
-    let children = Lists::group(order.len() + 1, by_size.map(|place| (parent[place as usize], place)));
+    let children = Csr::group(order.len() + 1, by_size.map(|place| (parent[place as usize], place)));
     let (mut reversed, mut pending) = (Vec::with_capacity(order.len()), children[order.len()].to_vec());
     while let Some(place) = pending.pop() {
         reversed.push(order[place as usize]);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tree::{NodeId, Tree};
-use crate::base::graph::{Lists, reachable};
+use crate::base::graph::{Csr, reachable};
 use crate::base::id::{Id, IdVec};
 use crate::compile::network::Factor;
 use crate::ground::program::ChoiceId;
@@ -18,7 +18,7 @@ pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'
     let effects = causes.iter().zip(0..).flat_map(|(causes, effect)| causes.iter().map(move |&cause| (cause, effect)));
     let draws_searched = |factor: &Factor| matches!(factor, Factor::Table(table) if table.draws.iter().flatten().any(|draw| searched.contains(&draw.choice)));
     let sources = factors.iter().positions(draws_searched).map(|factor| factor as u32);
-    let effects = Lists::group(causes.len(), effects);
+    let effects = Csr::group(causes.len(), effects);
     let affected = reachable(&effects, sources);
     let mut awaited = awaited_by_checks(tree, &causes, &effects, &affected);
 
@@ -58,8 +58,8 @@ pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'
 /// it can, so that its columns need not be carried on. It awaits the affected causes that are not its own roots.
 fn awaited_by_checks(
     tree: &Tree,
-    causes: &Lists<u32>,
-    effects: &Lists<u32>,
+    causes: &Csr<u32>,
+    effects: &Csr<u32>,
     affected: &[bool],
 ) -> FxHashMap<u32, FxHashSet<u32>> {
     let is_own_root = |cause: usize| causes[cause].is_empty() && effects[cause].len() == 1;
@@ -73,7 +73,7 @@ fn awaited_by_checks(
 
 /// For each factor, those that settle the columns it reads. After the factors comes one entry for each
 /// positive loop, which its exports wait for and which waits for its clauses.
-fn causes(tree: &Tree) -> Lists<u32> {
+fn causes(tree: &Tree) -> Csr<u32> {
     let network = tree.network;
     let mut definer = IdVec::filled(None, network.sorts.len());
     for (factor, id) in network.factors.iter().zip(0..) {
@@ -103,7 +103,7 @@ fn causes(tree: &Tree) -> Lists<u32> {
             _ => {}
         }
     }
-    Lists::group(network.factors.len() + loops.len(), edges)
+    Csr::group(network.factors.len() + loops.len(), edges)
 }
 
 /// The affected factors and the largest subtrees without one, from left to right, larger branches first.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::order::Sets;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec, id};
 use crate::compile::layout::Key;
 use crate::compile::network::{Factor, Network, Sort, Var};
@@ -33,7 +33,7 @@ pub struct Tree<'a> {
     pub network: &'a Network,
     pub nodes: IdVec<NodeId, Node>,
     /// The factors that mention each variable.
-    mentions: Lists<NodeId>,
+    mentions: Csr<NodeId>,
     kept: IdVec<Var, bool>,
     /// An estimate of the pairs of rows that all the joins go through.
     pub cost: f64,
@@ -63,14 +63,7 @@ impl<'a> Tree<'a> {
         let mentions = nodes.entries().flat_map(|(id, node)| node.scope.iter().map(move |(var, _)| (var.0, id)));
         let mut kept = IdVec::filled(false, network.sorts.len());
         network.kept.iter().for_each(|&var| kept[var] = true);
-        Tree {
-            network,
-            mentions: Lists::group(network.sorts.len(), mentions),
-            nodes,
-            kept,
-            cost: 0.0,
-            column_bits: 0.0,
-        }
+        Tree { network, mentions: Csr::group(network.sorts.len(), mentions), nodes, kept, cost: 0.0, column_bits: 0.0 }
     }
 
     /// Joins, for each variable in turn, the tables that mention it. Nothing if they cannot fit in a key.

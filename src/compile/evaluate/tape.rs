@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use super::weight::{Real, Weight};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::term::Rational;
 use crate::compile::network::Draw;
 
@@ -44,7 +44,7 @@ pub struct Tape {
     pub cells: u32,
     /// The cell that each term adds to. A term is the product of its draws.
     pub terms: Vec<u32>,
-    pub draws: Lists<Draw>,
+    pub draws: Csr<Draw>,
     /// Where the cells of each factor start, and where its terms end.
     pub leaves: Vec<(u32, usize)>,
     pub marks: Vec<Mark>,

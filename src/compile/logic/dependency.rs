@@ -1,7 +1,7 @@
 //! How atoms depend on each other: strata, positive loops, and monotonicity.
 
 use super::Logic;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::{AtomId, Literal, Rule};
 
@@ -33,9 +33,9 @@ impl Influence {
 
 pub struct Dependencies {
     /// For each atom, the rules that have it in their head.
-    pub rules: Lists<u32>,
+    pub rules: Csr<u32>,
     /// From each head to the atoms of its bodies, and around the heads of a disjunction.
-    pub graph: Lists<u32>,
+    pub graph: Csr<u32>,
     pub strata: Components,
     pub kinds: Vec<Kind>,
 }
@@ -43,12 +43,12 @@ pub struct Dependencies {
 impl Dependencies {
     pub fn new(logic: &Logic) -> Dependencies {
         let heads = logic.rules.iter().zip(0..).flat_map(|(rule, id)| rule.head.iter().map(move |head| (head.0, id)));
-        let rules = Lists::group(logic.atoms, heads);
-        let mut graph = Lists::default();
+        let rules = Csr::group(logic.atoms, heads);
+        let mut graph = Csr::default();
         for (atom, own) in rules.iter().enumerate() {
             graph.push(own.iter().flat_map(|&id| {
                 let rule = &logic.rules[id as usize];
-                let rivals = if rule.optional { &[][..] } else { &rule.head };
+                let rivals = if rule.is_choice { &[][..] } else { &rule.head };
                 let rivals = rivals.iter().filter(move |head| head.index() != atom).map(|head| head.0);
                 rule.body.iter().map(|literal| literal.atom().0).chain(rivals)
             }));
@@ -89,11 +89,11 @@ impl Dependencies {
                 let stratum = self.stratum(head);
                 let inner = rule.body.iter().copied().filter(|literal| self.stratum(literal.atom()) == stratum);
                 let negation = inner.clone().any(|literal| !literal.is_positive());
-                let disjunction = !rule.optional && rule.head.len() > 1;
-                let own = if rule.optional { Kind::Monotone } else { Kind::Determined };
+                let disjunction = !rule.is_choice && rule.head.len() > 1;
+                let own = if rule.is_choice { Kind::Monotone } else { Kind::Determined };
                 kinds[stratum] = kinds[stratum].max(if negation || disjunction { Kind::Guessing } else { own });
                 // A choice rule may stay unused, so it never takes the last stable model away.
-                if !rule.optional {
+                if !rule.is_choice {
                     negates[stratum] |= negation;
                     let rivals =
                         rule.head.iter().filter(|&&rival| rival != head).map(|&rival| Literal::new(rival, false));
@@ -106,7 +106,7 @@ impl Dependencies {
         }
         // A stratum has a stable model if it has no negation, or no cycle through an odd number of them.
         if negates.contains(&true) {
-            let side = Components::new(&Lists::group(2 * logic.atoms, sides)).of;
+            let side = Components::new(&Csr::group(2 * logic.atoms, sides)).of;
             for atom in (0..logic.atoms).filter(|atom| side[2 * atom] == side[2 * atom + 1]) {
                 let stratum = self.strata.of[atom] as usize;
                 if negates[stratum] {
@@ -165,7 +165,7 @@ pub fn positive_loops(logic: &Logic) -> IdVec<AtomId, Option<u32>> {
         let positive = rule.body.iter().filter(|literal| literal.is_positive());
         positive.flat_map(|literal| rule.head.iter().map(|head| (head.0, literal.atom().0)))
     });
-    let graph = Lists::group(logic.atoms, edges);
+    let graph = Csr::group(logic.atoms, edges);
     let Components { of, members } = Components::new(&graph);
     let looped = |atom: usize| members[of[atom] as usize].len() > 1 || graph[atom].contains(&(atom as u32));
     (0..logic.atoms).map(|atom| looped(atom).then_some(of[atom])).collect()

@@ -45,7 +45,7 @@ impl Logic {
             let c = self.fresh_atom();
             for id in guessing {
                 let rest = without(&self.rules[id], not_b);
-                (self.rules[id].body, self.rules[id].optional) = (rest.clone(), true);
+                (self.rules[id].body, self.rules[id].is_choice) = (rest.clone(), true);
                 if !implied(&self.rules[id]) {
                     self.rules.push(Rule::new([a], rest.into_iter().chain([Literal::new(c, false)]), None));
                 }
@@ -77,18 +77,18 @@ impl Logic {
 
     /// The programs that give the lower and the upper bounds, if some choice rule can be settled.
     pub fn extremes(&self) -> Option<[Logic; 2]> {
-        if !self.rules.iter().any(|rule| rule.optional) {
+        if !self.rules.iter().any(|rule| rule.is_choice) {
             return None;
         }
         let influence = Dependencies::new(self).influence(self, &self.outputs);
-        let settled = |rule: &Rule| rule.optional && !influence[rule.head[0]].is_mixed();
+        let settled = |rule: &Rule| rule.is_choice && !influence[rule.head[0]].is_mixed();
         let extreme = |upper: bool| {
             let mut logic = self.clone();
             logic.rules.retain_mut(|rule| {
                 if !settled(rule) {
                     return true;
                 }
-                rule.optional = false;
+                rule.is_choice = false;
                 influence[rule.head[0]] == Influence { raises: upper, lowers: !upper }
             });
             logic.drop_subsumed();

@@ -148,5 +148,5 @@ fn renamed(mut rule: Rule, mut name: impl FnMut(AtomId) -> AtomId) -> Rule {
 
 /// Whether a rule derives its one head whenever a conjunction holds.
 pub fn is_normal(rule: &Rule) -> bool {
-    rule.head.len() == 1 && !rule.optional && rule.threshold.is_none()
+    rule.head.len() == 1 && !rule.is_choice && rule.weight_body.is_none()
 }

@@ -10,27 +10,27 @@ use super::dependency::positive_loops;
 use super::{Logic, constant};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::ground::program::{AtomId, Literal, Rule, Threshold};
+use crate::ground::program::{AtomId, Literal, Rule, WeightBody};
 
 impl Logic {
     /// Makes the body of each weight rule an atom of its own.
     pub(super) fn name_sums(&mut self, budget: &Budget) -> Result<()> {
-        if self.rules.iter().all(|rule| rule.threshold.is_none()) {
+        if self.rules.iter().all(|rule| rule.weight_body.is_none()) {
             return Ok(());
         }
         // A counter can be large, so none is made for a sum that does not matter.
         self.slice();
         let loops = positive_loops(self);
         for mut rule in take(&mut self.rules) {
-            if let Some(threshold) = rule.threshold.take() {
+            if let Some(weight_body) = rule.weight_body.take() {
                 let on_loop = |atom| loops[atom].is_some() && rule.head.iter().any(|&head| loops[head] == loops[atom]);
                 let recursive = rule.body.iter().any(|literal| literal.is_positive() && on_loop(literal.atom()));
                 let body = take(&mut rule.body);
                 rule.body.push(if recursive {
-                    self.counter(&body, &threshold, budget)?
+                    self.counter(&body, &weight_body, budget)?
                 } else {
                     let sum = self.fresh_atom();
-                    self.rules.push(Rule { threshold: Some(threshold), ..Rule::new([sum], body, None) });
+                    self.rules.push(Rule { weight_body: Some(weight_body), ..Rule::new([sum], body, None) });
                     sum.into()
                 });
             }
@@ -46,26 +46,26 @@ impl Logic {
         }
         let loops = positive_loops(self);
         for rule in self.rules.extract_if(.., |rule| rule.head.len() > 1).collect_vec() {
-            let together = |&head: &AtomId| loops[head].filter(|_| !rule.optional).ok_or(head);
+            let together = |&head: &AtomId| loops[head].filter(|_| !rule.is_choice).ok_or(head);
             let heads: Vec<AtomId> = rule.head.iter().copied().unique().sorted_by_key(together).collect();
             for group in heads.chunk_by(|a, b| together(a) == together(b)) {
-                let rivals = if rule.optional { &[][..] } else { &heads };
+                let rivals = if rule.is_choice { &[][..] } else { &heads };
                 let rivals =
                     rivals.iter().filter(|head| !group.contains(head)).map(|&rival| Literal::new(rival, false));
                 let body = rule.body.iter().copied().chain(rivals);
-                self.rules.push(Rule { optional: rule.optional, ..Rule::new(group.iter().copied(), body, None) });
+                self.rules.push(Rule { is_choice: rule.is_choice, ..Rule::new(group.iter().copied(), body, None) });
             }
         }
     }
 
     /// Spells a weight rule out, with an atom for each "the literals from here on sum to at least k".
-    fn counter(&mut self, body: &[Literal], threshold: &Threshold, budget: &Budget) -> Result<Literal> {
-        if threshold.bound <= 0 {
+    fn counter(&mut self, body: &[Literal], weight_body: &WeightBody, budget: &Budget) -> Result<Literal> {
+        if weight_body.bound <= 0 {
             return Ok(constant(true));
         }
         let top = self.fresh_atom();
-        let (mut layer, mut rest) = (vec![(threshold.bound, top)], threshold.weights.iter().sum::<i64>());
-        for (&literal, &weight) in body.iter().zip(&threshold.weights) {
+        let (mut layer, mut rest) = (vec![(weight_body.bound, top)], weight_body.weights.iter().sum::<i64>());
+        for (&literal, &weight) in body.iter().zip(&weight_body.weights) {
             budget.check()?;
             rest -= weight;
             let mut next = FxHashMap::default();

@@ -45,7 +45,7 @@ impl Logic {
     /// choice that misses such evidence misses it in all its stable models.
     fn propagate_evidence(&mut self, dependencies: &Dependencies) {
         let guessed = dependencies.guessed();
-        let units = self.rules.iter().filter(|rule| rule.head.is_empty() && rule.threshold.is_none());
+        let units = self.rules.iter().filter(|rule| rule.head.is_empty() && rule.weight_body.is_none());
         let units = units.filter(|rule| rule.body.len() == 1).map(|rule| !rule.body[0]);
         let mut pending: Vec<_> = take(&mut self.evidence).into_iter().map(|literal| (literal, false)).collect();
         pending.extend(take(&mut self.assumed).into_iter().chain(units).map(|literal| (literal, true)));
@@ -139,8 +139,8 @@ impl Twins {
     where
         I: Iterator<Item = &'a Rule>,
     {
-        rules_of(atom).all(|rule| rule.head.len() == 1 && !rule.optional).then_some(())?;
-        let bodies = |atom| rules_of(atom).map(|rule| (&rule.body, &rule.threshold));
+        rules_of(atom).all(|rule| rule.head.len() == 1 && !rule.is_choice).then_some(())?;
+        let bodies = |atom| rules_of(atom).map(|rule| (&rule.body, &rule.weight_body));
         let hash = bodies(atom).fold(0, |hash, body| FxBuildHasher.hash_one((hash, body)));
         let first = *self.0.entry(hash).or_insert(atom);
         (first != atom && bodies(first).eq(bodies(atom))).then_some(first)
@@ -166,23 +166,23 @@ fn equivalent<'a>(mut rules: impl Iterator<Item = &'a Rule> + Clone, cyclic: boo
 /// Puts values into a rule's body. Returns whether the rule can still have an effect.
 fn reduce(rule: &mut Rule, values: &IdVec<AtomId, Literal>) -> bool {
     rule.body.iter_mut().for_each(|literal| *literal = value_of(*literal, values));
-    if let Some(threshold) = &mut rule.threshold {
-        let terms = || rule.body.iter().copied().zip(threshold.weights.iter().copied());
+    if let Some(weight_body) = &mut rule.weight_body {
+        let terms = || rule.body.iter().copied().zip(weight_body.weights.iter().copied());
         let met: i64 = terms().filter(|&(literal, _)| literal == constant(true)).map(|(_, weight)| weight).sum();
-        (rule.body, threshold.weights) = terms().filter(|(literal, _)| literal.atom() != NEVER).unzip();
-        threshold.bound -= met;
-        let slack = threshold.weights.iter().sum::<i64>() - threshold.bound;
-        if threshold.bound <= 0 {
+        (rule.body, weight_body.weights) = terms().filter(|(literal, _)| literal.atom() != NEVER).unzip();
+        weight_body.bound -= met;
+        let slack = weight_body.weights.iter().sum::<i64>() - weight_body.bound;
+        if weight_body.bound <= 0 {
             rule.body.clear();
-        } else if slack < 0 || threshold.weights.iter().any(|&weight| weight <= slack) {
+        } else if slack < 0 || weight_body.weights.iter().any(|&weight| weight <= slack) {
             return slack >= 0;
         }
-        rule.threshold = None;
+        rule.weight_body = None;
     }
     rule.body.retain(|literal| *literal != constant(true));
     rule.body.sort_unstable();
     rule.body.dedup();
     let contradictory = rule.body.contains(&constant(false)) || rule.body.windows(2).any(|pair| pair[0] == !pair[1]);
     let satisfied = |&head: &AtomId| values[head] == constant(true) || rule.body.binary_search(&head.into()).is_ok();
-    !contradictory && (rule.optional || !rule.head.iter().any(satisfied))
+    !contradictory && (rule.is_choice || !rule.head.iter().any(satisfied))
 }

@@ -29,7 +29,7 @@ impl Logic {
     fn renumber(&mut self, number: impl Fn(AtomId) -> Option<AtomId>) {
         let kept = |atom| number(atom).expect("what is kept reads only what is kept");
         let rules = std::mem::take(&mut self.rules).into_iter().filter_map(|mut rule| {
-            let constraint = rule.head.is_empty() && !rule.optional;
+            let constraint = rule.head.is_empty() && !rule.is_choice;
             rule.head.retain(|head| number(*head).is_some());
             (constraint || !rule.head.is_empty()).then(|| renamed(rule, kept))
         });

@@ -5,7 +5,7 @@ use std::mem::take;
 use smallvec::smallvec;
 
 use super::{Conjunction, Factor, Network, Sort, Test, Var};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 
 /// The most variables in a factor that stays whole.
@@ -31,8 +31,8 @@ impl Network {
 
     /// The cliques of the graph to order, and its number of vertices. A wide factor is a star,
     /// whose hub may be a vertex that is no variable.
-    pub fn cliques(&self) -> (Lists<u32>, usize) {
-        let (mut cliques, mut vertices) = (Lists::default(), self.sorts.len() as u32);
+    pub fn cliques(&self) -> (Csr<u32>, usize) {
+        let (mut cliques, mut vertices) = (Csr::default(), self.sorts.len() as u32);
         let mut hub = || {
             vertices += 1;
             vertices - 1
@@ -52,7 +52,7 @@ impl Network {
                         }
                     }
                 }
-                Factor::Threshold { hub: centre, .. } | Factor::Count { output: centre, .. }
+                Factor::WeightBody { hub: centre, .. } | Factor::Count { output: centre, .. }
                     if scope.len() > NARROW =>
                 {
                     scope.iter().for_each(|var| cliques.push([centre.0, var.0]));

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::smallvec;
 
 use super::{Conjunction, Factor, Network, Sort, Table, Test, UNIT, Var};
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 use crate::compile::digits::Digits;
 
 /// A gate is dense if it has this many conjunctions for each variable.
@@ -83,7 +83,7 @@ impl Network {
             levels = own.levels.end;
             digits.insert(var, own);
         }
-        let (mut diagrams, mut tests) = (Diagrams::default(), FxHashMap::default());
+        let (mut diagrams, mut tests) = (BddManager::default(), FxHashMap::default());
         let most = MOST_STEPS * any.len() as u64 + (MOST_MOVES * digits.len()) as u64;
         diagrams.watch(move |steps| steps < most);
         let conjunctions = any.iter().map(|conjunction| {

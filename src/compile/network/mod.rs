@@ -13,8 +13,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::digits::Digits;
-use crate::base::diagram::{Bdd, Diagrams};
-use crate::base::graph::{Components, Lists};
+use crate::base::diagram::{Bdd, BddManager};
+use crate::base::graph::{Components, Csr};
 use crate::base::id::{IdVec, id};
 use crate::ground::program::ChoiceId;
 
@@ -101,7 +101,7 @@ pub struct Table {
     pub columns: Vec<Var>,
     /// The values of each entry in turn.
     pub values: Vec<u32>,
-    pub draws: Lists<Draw>,
+    pub draws: Csr<Draw>,
 }
 
 #[derive(Clone, Debug)]
@@ -114,7 +114,7 @@ pub enum Factor {
     },
     /// `output` holds exactly when the weights of the true tests, all on guesses, reach `bound`.
     /// In the graph that is ordered, it is a star around `hub`.
-    Threshold {
+    WeightBody {
         output: Test,
         hub: Var,
         terms: Vec<(Test, i64)>,
@@ -172,7 +172,7 @@ impl Factor {
                 any.iter().flatten().chain([output]).map(|test| test.var).collect()
             }
             Factor::Link { before, input, after, .. } => [*before, *input, *after][..].into(),
-            Factor::Threshold { hub, terms, .. } | Factor::Count { output: hub, terms, .. } => {
+            Factor::WeightBody { hub, terms, .. } | Factor::Count { output: hub, terms, .. } => {
                 terms.iter().map(|(test, _)| test.var).chain([*hub]).collect()
             }
             Factor::Clause { condition, body, head, .. } => {
@@ -202,7 +202,7 @@ pub struct Network {
     pub sorts: IdVec<Var, Sort>,
     pub factors: Vec<Factor>,
     /// Sets of values, each in ascending order. The first is `{1}`.
-    sets: Lists<u32>,
+    sets: Csr<u32>,
     /// The variables that are not eliminated, besides [`QUERY`] and [`EVIDENCE`].
     pub kept: Vec<Var>,
     /// The variables that are best eliminated last.
@@ -216,7 +216,7 @@ impl Default for Network {
         Network {
             sorts,
             factors: Vec::new(),
-            sets: Lists::group(1, [(0, 1)]),
+            sets: Csr::group(1, [(0, 1)]),
             kept: Vec::new(),
             pinned: Vec::new(),
             queries: 0,
@@ -230,7 +230,7 @@ impl Network {
     }
 
     /// Where a test passes, with its variable at these digits.
-    pub fn diagram(&self, test: Test, digits: &Digits, diagrams: &mut Diagrams) -> Bdd {
+    pub fn diagram(&self, test: Test, digits: &Digits, diagrams: &mut BddManager) -> Bdd {
         let cases: SmallVec<[Bdd; 2]> =
             (0..digits.values).map(|value| Bdd::constant(self.passes(test, value))).collect();
         digits.select(diagrams, &cases)
@@ -242,7 +242,7 @@ impl Network {
         let links = self.factors.iter().zip(0..).flat_map(|(factor, id)| {
             factor.scope().into_iter().flat_map(move |var| [(id, factors + var.0), (factors + var.0, id)])
         });
-        Components::new(&Lists::group(self.factors.len() + self.sorts.len(), links)).of
+        Components::new(&Csr::group(self.factors.len() + self.sorts.len(), links)).of
     }
 
     fn test(&mut self, var: Var, values: &[u32]) -> Test {

@@ -2,7 +2,7 @@
 
 use super::signature::{Role, Signature};
 use crate::base::error::{Error, Result};
-use crate::base::graph::{Lists, reachable};
+use crate::base::graph::{Csr, reachable};
 use crate::base::id::Id;
 use crate::base::source::Span;
 use crate::ground::program::{AtomId, GroundProgram};
@@ -70,12 +70,12 @@ pub(super) fn dependencies(program: &GroundProgram, terminal: Option<Span>) -> R
 }
 
 /// A graph from each atom to the rules that derive it, which follow the atoms, and from there to their bodies.
-fn reads(program: &GroundProgram) -> Lists<u32> {
+fn reads(program: &GroundProgram) -> Csr<u32> {
     let atoms = program.names.len();
     let edges = program.rules.entries().flat_map(|(id, rule)| {
         let node = atoms as u32 + id.0;
         let heads = rule.head.iter().map(move |atom| (atom.0, node));
         heads.chain(rule.body.iter().map(move |literal| (node, literal.atom().0)))
     });
-    Lists::group(atoms + program.rules.len(), edges)
+    Csr::group(atoms + program.rules.len(), edges)
 }

@@ -13,7 +13,7 @@ use super::descent::{Descent, Link};
 use super::emit::Grounder;
 use super::solver::Solver;
 use crate::base::error::Result;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 
 impl Solver<'_> {
     /// Whether the body of some clause calls a predicate.
@@ -72,7 +72,7 @@ fn odd_components(edges: &[Edge]) -> Vec<Vec<Edge>> {
     };
     let ends: Vec<(u32, u32)> = edges.iter().map(|edge| (number(edge.from), number(edge.to))).collect();
     let nodes = numbers.len();
-    let component = Components::new(&Lists::group(nodes, ends.iter().copied())).of;
+    let component = Components::new(&Csr::group(nodes, ends.iter().copied())).of;
     let inner =
         || edges.iter().zip(&ends).filter(|(_, (from, to))| component[*from as usize] == component[*to as usize]);
     // Node 2n + 1 is node n after an odd number of negations. An odd cycle joins the two.
@@ -84,9 +84,9 @@ fn odd_components(edges: &[Edge]) -> Vec<Vec<Edge>> {
         };
         flips.iter().flat_map(move |flip| [(2 * from, 2 * to + flip), (2 * from + 1, 2 * to + 1 - flip)])
     });
-    let parity = Components::new(&Lists::group(2 * nodes, doubled)).of;
+    let parity = Components::new(&Csr::group(2 * nodes, doubled)).of;
     let odd = inner().filter(|(_, (from, _))| parity[2 * *from as usize] == parity[2 * *from as usize + 1]);
-    let groups = Lists::group(nodes, odd.map(|(&edge, &(from, _))| (component[from as usize], edge)));
+    let groups = Csr::group(nodes, odd.map(|(&edge, &(from, _))| (component[from as usize], edge)));
     groups.iter().filter(|edges| edges.iter().any(|edge| edge.sign == Sign::Negative)).map(<[Edge]>::to_vec).collect()
 }
 

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::{AtomId, GroundProgram, Rule};
 
@@ -54,7 +54,7 @@ fn propagate(rules: &mut Vec<Rule>, mut support: IdVec<AtomId, u32>) {
         let uses = (0..)
             .zip(rules.iter())
             .flat_map(|(id, rule)| rule.body.iter().map(move |one| (one.atom().0, (id, one.is_positive()))));
-        let uses = Lists::<(u32, bool)>::group(value.len(), uses);
+        let uses = Csr::<(u32, bool)>::group(value.len(), uses);
         let mut undecided: Vec<usize> = rules.iter().map(|rule| rule.body.len()).collect();
         let mut decided: Vec<AtomId> = value.ids().filter(|&atom| value[atom].is_some()).collect();
         while let Some(atom) = decided.pop() {

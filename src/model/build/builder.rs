@@ -12,7 +12,7 @@ use super::network::Network;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::ground::fragment::Fragment;
 use crate::ground::process::FluentId;
@@ -34,12 +34,12 @@ const MOST_LEAVES: usize = 512;
 pub struct Builder<'a> {
     pub excerpt: &'a Excerpt,
     pub forward: Forward,
-    pub rules_of: Lists<RuleId>,
+    pub rules_of: Csr<RuleId>,
     pub engine: Engine,
     pub budget: &'a Budget,
     pub network: Network,
     /// The atoms that hold under each value of each variable.
-    pub held: IdVec<VarId, Lists<AtomId>>,
+    pub held: IdVec<VarId, Csr<AtomId>>,
     /// The variable that gives an atom its value, for the atoms that are read outside their cluster.
     pub carrier: IdVec<AtomId, Option<VarId>>,
     /// The node whose output a variable is, if its rules have no choice, guess or constraint.
@@ -90,7 +90,7 @@ impl<'a> Builder<'a> {
         let mut is_output = vec![false; clusters.of.len()];
         clusters.reads.iter().flatten().for_each(|&atom| is_output[atom as usize] = true);
         self.excerpt.wanted.atoms().for_each(|atom| is_output[atom.index()] = true);
-        let members = Lists::group(clusters.len(), clusters.of.iter().copied().zip(self.excerpt.program.names.ids()));
+        let members = Csr::group(clusters.len(), clusters.of.iter().copied().zip(self.excerpt.program.names.ids()));
         for (atoms, traits) in members.iter().zip(&clusters.traits).filter(|(_, traits)| traits.root.is_none()) {
             let outputs: Vec<AtomId> = atoms.iter().copied().filter(|atom| is_output[atom.index()]).collect();
             let restricts = traits.guesses || traits.constrains;
@@ -124,7 +124,7 @@ impl<'a> Builder<'a> {
         affordable
     }
 
-    pub fn add_variable(&mut self, held: Lists<AtomId>, depends: Dependence) -> VarId {
+    pub fn add_variable(&mut self, held: Csr<AtomId>, depends: Dependence) -> VarId {
         self.network.variables.push(Variable { domain: held.len(), depends });
         self.function_of.push(None);
         self.held.push(held)
@@ -139,7 +139,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a node, with a new output for each list of the atoms that hold under each value.
-    pub fn add_node(&mut self, mut node: Node, outputs: impl IntoIterator<Item = Lists<AtomId>>) -> Vec<VarId> {
+    pub fn add_node(&mut self, mut node: Node, outputs: impl IntoIterator<Item = Csr<AtomId>>) -> Vec<VarId> {
         node.inputs.retain(|&input| self.network.variables[input].domain > 1);
         let own = Dependence { chance: node.is_random(), guess: node.is_set_valued(), ..Dependence::default() };
         let depends = self.dependence(&node.inputs) | own;
@@ -217,7 +217,7 @@ impl<'a> Builder<'a> {
         for (fluent, _) in wanted.next.entries().filter(|(_, next)| next.atoms.is_empty()) {
             let mut node = Node::singletons(Vec::new(), 1);
             node.rows.push([(0, 1.0)]);
-            self.network.next[fluent] = self.add_node(node, [Lists::group(self.held[VarId(fluent.0)].len(), [])])[0];
+            self.network.next[fluent] = self.add_node(node, [Csr::group(self.held[VarId(fluent.0)].len(), [])])[0];
         }
         let (rewards, watched) = (self.rewards(), self.flags(&wanted.watched));
         let terminal = wanted.terminal.and_then(|atom| self.flags(&[atom]).remove(&atom));

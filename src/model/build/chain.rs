@@ -43,7 +43,7 @@ pub fn chained(excerpt: &Excerpt, dependencies: &Dependencies, clustering: &Clus
         let is_recursive =
             |head| rule.body.iter().any(|it| dependencies.component(it.atom()) == dependencies.component(head));
         match *rule.head {
-            [head] if is_wide[clusters.of[head.index()] as usize] && !rule.optional && !is_recursive(head) => {
+            [head] if is_wide[clusters.of[head.index()] as usize] && !rule.is_choice && !is_recursive(head) => {
                 definitions.entry(head).or_default().push(id);
             }
             _ => _ = writer.program.rules.push(rule.clone()),
@@ -92,7 +92,7 @@ impl Writer<'_> {
             let link = if position + 1 == batches.len() { head } else { self.program.auxiliary_atom() };
             previous.replace(link).into_iter().for_each(|previous| self.add(link, [previous.into()]));
             for &rule in rules {
-                let short = match rule.threshold {
+                let short = match rule.weight_body {
                     _ if groups.len() <= FEW => None,
                     Some(_) => self.sum(rule),
                     None => Some(self.conjunction(rule)),
@@ -125,8 +125,9 @@ impl Writer<'_> {
 
     /// A body of one atom that holds when a weight rule's does, unless that takes too many links.
     fn sum(&mut self, rule: &Rule) -> Option<Vec<Literal>> {
-        let threshold = rule.threshold.as_ref()?;
-        let mut terms: Vec<(Literal, i64)> = rule.body.iter().copied().zip(threshold.weights.iter().copied()).collect();
+        let weight_body = rule.weight_body.as_ref()?;
+        let mut terms: Vec<(Literal, i64)> =
+            rule.body.iter().copied().zip(weight_body.weights.iter().copied()).collect();
         terms.sort_by_key(|&(literal, _)| (self.group(literal), literal));
         // For each prefix of the terms: its number, and its total weight.
         let mut prefixes = vec![(self.sums.number(&[]), 0)];
@@ -145,11 +146,11 @@ impl Writer<'_> {
                 (1..=total).contains(&needed).then(|| *writer.at_least.entry((prefix, needed)).or_insert_with(fresh));
             (needed <= total).then(|| Vec::from_iter(atom.map(Literal::from)))
         };
-        if threshold.bound.min(prefixes[terms.len()].1 - threshold.bound) > (MOST_SUMS / terms.len()) as i64 {
+        if weight_body.bound.min(prefixes[terms.len()].1 - weight_body.bound) > (MOST_SUMS / terms.len()) as i64 {
             return None;
         }
         let mut pending = Vec::new();
-        let body = link(self, terms.len(), threshold.bound, &mut pending);
+        let body = link(self, terms.len(), weight_body.bound, &mut pending);
         while let Some((length, needed, atom)) = pending.pop() {
             let (literal, weight) = terms[length - 1];
             if let Some(without) = link(self, length - 1, needed, &mut pending) {

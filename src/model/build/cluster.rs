@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use super::excerpt::{Dependencies, Excerpt};
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
 
@@ -36,8 +36,8 @@ pub struct Parts {
     pub of: Vec<u32>,
     pub traits: Vec<Traits>,
     /// The atoms of other parts that each part reads, sorted by their parts.
-    pub reads: Lists<u32>,
-    parents: Lists<u32>,
+    pub reads: Csr<u32>,
+    parents: Csr<u32>,
 }
 
 /// The clusters, and the finer parts from before private random atoms joined their readers.
@@ -47,7 +47,7 @@ pub struct Clustering {
 }
 
 struct Cutter<'a> {
-    reads: &'a Lists<u32>,
+    reads: &'a Csr<u32>,
     /// The traits of each atom on its own.
     traits: Vec<Traits>,
 }
@@ -103,7 +103,7 @@ impl<'a> Cutter<'a> {
         let edges = || (0..labels.len()).flat_map(|atom| self.reads[atom].iter().map(move |&read| (atom, read)));
         let count = labels.iter().max().map_or(0, |&last| last as usize + 1);
         let between = edges().map(|(atom, read)| (labels[atom], labels[read as usize])).filter(|(a, b)| a != b);
-        let components = Components::new(&Lists::group(count, between));
+        let components = Components::new(&Csr::group(count, between));
         // Labels that no atom has leave empty components behind.
         let mut numbers = vec![0; components.members.len() + 1];
         labels.iter().for_each(|&label| numbers[components.of[label as usize] as usize + 1] = 1);
@@ -114,8 +114,8 @@ impl<'a> Cutter<'a> {
         of.iter().zip(&self.traits).for_each(|(&part, atom)| traits[part as usize].include(atom));
         let outside =
             edges().filter(|&(atom, read)| of[atom] != of[read as usize]).map(|(atom, read)| (of[atom], read));
-        let (mut reads, mut parents, mut sorted) = (Lists::default(), Lists::default(), Vec::new());
-        for atoms in Lists::group(traits.len(), outside).iter() {
+        let (mut reads, mut parents, mut sorted) = (Csr::default(), Csr::default(), Vec::new());
+        for atoms in Csr::group(traits.len(), outside).iter() {
             sorted.clear();
             sorted.extend(atoms.iter().map(|&atom| (of[atom as usize], atom)));
             sorted.sort_unstable();
@@ -187,7 +187,7 @@ impl Parts {
             let parents = self.parents(part).filter(|&parent| guessed[parent]);
             parents.flat_map(move |parent| [(part as u32, parent as u32), (parent as u32, part as u32)])
         });
-        let tied = Components::new(&Lists::group(self.len(), links));
+        let tied = Components::new(&Csr::group(self.len(), links));
         let mut labels: Vec<u32> = (0..self.len() as u32).collect();
         for members in tied.members.iter().filter(|members| members.len() > 1) {
             let reads = members.iter().flat_map(|&part| &self.reads[part as usize]).copied();
@@ -210,7 +210,7 @@ impl Parts {
         let follows = self.followers();
         let mut readers = vec![0; self.len()];
         self.parents.iter().flatten().for_each(|&parent| readers[parent as usize] += 1);
-        let mut supports: Lists<u32> = Lists::default();
+        let mut supports: Csr<u32> = Csr::default();
         let (mut labels, mut known, mut support) = (Vec::<u32>::new(), FxHashMap::default(), Vec::new());
         for (part, traits) in self.traits.iter().enumerate() {
             let is_private = |parent: usize| self.traits[parent].is_choice && readers[parent] == 1;
@@ -254,7 +254,7 @@ impl Parts {
                 self.reads[part].iter().filter(move |&&atom| !is_owned(self.of[atom as usize] as usize, part));
             outside.zip(std::iter::repeat(owners[part])).map(|(&atom, owner)| (owner, atom))
         });
-        let inputs = Lists::group(self.len(), inputs);
+        let inputs = Csr::group(self.len(), inputs);
         let fits = |owner: usize| {
             let bits = if inputs[owner].is_empty() { 0.0 } else { self.bits(&inputs[owner]) };
             bits <= SMALL_BITS || bits <= self.bits(&self.reads[owner])

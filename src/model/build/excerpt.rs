@@ -1,7 +1,7 @@
 //! The rules that a step needs, or those that the start needs, as a program of their own.
 
 use super::super::space::{Actions, Space};
-use crate::base::graph::{Components, Lists, reachable};
+use crate::base::graph::{Components, Csr, reachable};
 use crate::base::id::{Id, IdVec};
 use crate::ground::process::{Fluent, FluentId, FluentKind, Instance};
 use crate::ground::program::{AtomId, GroundProgram, Rule, RuleId};
@@ -72,7 +72,7 @@ pub struct Excerpt {
     pub program: GroundProgram,
     pub wanted: Wanted,
     /// For each variable of the state and of the action, the atoms that hold under each value.
-    pub roots: Vec<Lists<AtomId>>,
+    pub roots: Vec<Csr<AtomId>>,
 }
 
 impl Excerpt {
@@ -103,19 +103,19 @@ impl Excerpt {
     }
 
     /// The rules of each atom. A constraint goes with the atom that it reads.
-    pub fn rules_of(&self) -> Lists<RuleId> {
+    pub fn rules_of(&self) -> Csr<RuleId> {
         let owners = self.program.rules.entries().flat_map(|(id, rule)| {
             let constrained = rule.head.is_empty().then(|| rule.body[0].atom());
             rule.head.iter().copied().chain(constrained).map(move |atom| (atom.0, id))
         });
-        Lists::group(self.program.names.len(), owners)
+        Csr::group(self.program.names.len(), owners)
     }
 }
 
 /// Which atoms depend on which.
 pub struct Dependencies {
     /// The heads of one rule read each other.
-    pub reads: Lists<u32>,
+    pub reads: Csr<u32>,
     pub components: Components,
 }
 
@@ -125,7 +125,7 @@ impl Dependencies {
             let body = rule.body.iter().map(|literal| (rule.head[0].0, literal.atom().0));
             body.chain(rule.head.windows(2).flat_map(|pair| [(pair[0].0, pair[1].0), (pair[1].0, pair[0].0)]))
         });
-        let reads = Lists::group(program.names.len(), edges);
+        let reads = Csr::group(program.names.len(), edges);
         Dependencies { components: Components::new(&reads), reads }
     }
 
@@ -141,7 +141,7 @@ impl Dependencies {
 
     /// Whether a rule can give one total choice several stable models, or close a cycle that leaves it none.
     pub fn guesses(&self, rule: &Rule) -> bool {
-        rule.optional || rule.head.len() > 1 || self.negates_itself(rule)
+        rule.is_choice || rule.head.len() > 1 || self.negates_itself(rule)
     }
 
     /// For each component, whether one of some atoms lies in it or below it.
@@ -168,7 +168,7 @@ pub fn needed_rules(program: &GroundProgram, wanted: &Wanted, is_start: bool) ->
     let reads_start = wanted.atoms().any(|atom| of_start[dependencies.component(atom)]);
     let restricts = |rule: &Rule| {
         let reads = |part: &[bool]| atoms_of(rule).any(|atom| part[dependencies.component(atom)]);
-        let removes = if rule.head.is_empty() { !rule.optional } else { dependencies.negates_itself(rule) };
+        let removes = if rule.head.is_empty() { !rule.is_choice } else { dependencies.negates_itself(rule) };
         removes && if is_start { !reads(&of_step) } else { reads_start || reads(&of_step) || !reads(&of_start) }
     };
     let restricting: Vec<bool> = program.rules.iter().map(restricts).collect();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::builder::Builder;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::program::{AtomId, RuleId};
 use crate::model::distinct::Distinct;
@@ -27,7 +27,7 @@ pub struct Reads {
 struct Projection {
     class_of: Vec<u32>,
     /// The atoms that hold in each class.
-    classes: Lists<AtomId>,
+    classes: Csr<AtomId>,
 }
 
 impl Projection {
@@ -107,12 +107,12 @@ impl Builder<'_> {
     }
 
     /// The variable through which to read some atoms of another, and those of them that hold under each value.
-    pub fn input(&mut self, variable: VarId, atoms: &[AtomId]) -> (VarId, Lists<AtomId>) {
+    pub fn input(&mut self, variable: VarId, atoms: &[AtomId]) -> (VarId, Csr<AtomId>) {
         let projection = self.projection(variable, atoms);
         let is_worth_it = projection.is_worth_a_variable();
         let Projection { class_of, classes } = projection;
         if !is_worth_it {
-            let mut held = Lists::default();
+            let mut held = Csr::default();
             class_of.iter().for_each(|&class| held.push(classes[class as usize].iter().copied()));
             return (variable, held);
         }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::ground::fragment::Tabulation;
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
 use crate::model::distinct::{Distinct, add_up, advance};
@@ -45,9 +45,9 @@ pub fn domain(forward: &Forward, choice: ChoiceId) -> usize {
 }
 
 /// The atom that holds under each outcome of a choice.
-pub fn atoms_by_outcome(program: &GroundProgram, forward: &Forward, choice: ChoiceId) -> Lists<AtomId> {
+pub fn atoms_by_outcome(program: &GroundProgram, forward: &Forward, choice: ChoiceId) -> Csr<AtomId> {
     let outcomes = domain(forward, choice);
-    Lists::group(outcomes, (0..).zip(program.choices[choice].alternatives.iter().map(|one| one.atom)).take(outcomes))
+    Csr::group(outcomes, (0..).zip(program.choices[choice].alternatives.iter().map(|one| one.atom)).take(outcomes))
 }
 
 /// Leaves, with their precise choices multiplied out.
@@ -56,7 +56,7 @@ pub struct Leaves {
     /// What each leaf gives, as the caller numbers it, and its mass.
     pub results: Vec<(u32, f64)>,
     /// The outcomes of the interval choices that each leaf drew.
-    pub drawn: Lists<(ChoiceId, u32)>,
+    pub drawn: Csr<(ChoiceId, u32)>,
 }
 
 impl Leaves {
@@ -87,7 +87,7 @@ impl Builder<'_> {
         &mut self,
         inputs: Vec<VarId>,
         choices: Vec<Option<ChoiceId>>,
-        held: Lists<AtomId>,
+        held: Csr<AtomId>,
     ) -> Result<VarId> {
         let is_constant = choices.iter().all(|&choice| choice == choices[0]);
         let (inputs, choices) = if is_constant { (Vec::new(), choices[..1].to_vec()) } else { (inputs, choices) };
@@ -140,10 +140,10 @@ impl Builder<'_> {
         }
         for (slot, &outcomes) in domains.iter().enumerate() {
             let choices = relevant.iter().map(|choices| choices.get(slot).copied()).collect();
-            inputs.push(self.add_interval(known.clone(), choices, Lists::group(outcomes, []))?);
+            inputs.push(self.add_interval(known.clone(), choices, Csr::group(outcomes, []))?);
         }
         let (mut rows, mut row, mut values, mut outcomes) =
-            (Lists::default(), Vec::new(), vec![0; domains.len()], Vec::new());
+            (Csr::default(), Vec::new(), vec![0; domains.len()], Vec::new());
         for (range, &selection) in starts.windows(2).zip(&selections) {
             self.budget.check()?;
             loop {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::builder::Builder;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::ground::fragment::Tabulation;
 use crate::ground::process::FluentId;
 use crate::ground::program::AtomId;
@@ -14,7 +14,7 @@ struct Output {
     /// Its value under each valuation of the table.
     values: Vec<u32>,
     /// The atoms that hold under each value.
-    held: Lists<AtomId>,
+    held: Csr<AtomId>,
     /// The atoms that other clusters read from it.
     carried: Vec<AtomId>,
     role: Role,
@@ -34,7 +34,7 @@ impl Builder<'_> {
         let mut outputs = self.next_outputs(&table.valuations, atoms);
         let others = self.other_output(&table.valuations, atoms, &outputs);
         outputs.extend(others);
-        let mut tuples = Lists::default();
+        let mut tuples = Csr::default();
         (0..table.valuations.len()).for_each(|at| tuples.push(outputs.iter().map(|output| output.values[at])));
         let node = Node { inputs, outputs: Vec::new(), tuples, sets: table.sets, rows: table.rows };
         let variables = self.add_node(node, outputs.iter_mut().map(|output| std::mem::take(&mut output.held)));
@@ -50,7 +50,7 @@ impl Builder<'_> {
     }
 
     /// The next values among some atoms, and then the faults that they can have.
-    fn next_outputs(&self, valuations: &Lists<AtomId>, atoms: &[AtomId]) -> Vec<Output> {
+    fn next_outputs(&self, valuations: &Csr<AtomId>, atoms: &[AtomId]) -> Vec<Output> {
         let fluents = atoms.iter().filter_map(|atom| Some(self.next_of.get(atom)?.0)).sorted_unstable().dedup();
         let fluents = fluents.collect_vec();
         // For each fluent and valuation: its value, and the number of its atoms that hold.
@@ -66,25 +66,20 @@ impl Builder<'_> {
             let (wanted, domain) = (&self.excerpt.wanted.next[fluent], self.held[VarId(fluent.0)].len());
             outputs.push(Output {
                 values: found.iter().map(|&(value, count)| if count == 1 { value } else { 0 }).collect(),
-                held: Lists::group(domain, wanted.values().map(|(atom, value)| (value, atom))),
+                held: Csr::group(domain, wanted.values().map(|(atom, value)| (value, atom))),
                 carried: wanted.atoms.clone(),
                 role: Role::Next(fluent),
             });
             if wanted.needs_one() && found.iter().any(|&(_, count)| count != 1) {
                 let values = found.iter().map(|&(_, count)| u32::from(count != 1)).collect();
-                faults.push(Output {
-                    values,
-                    held: Lists::group(2, []),
-                    carried: Vec::new(),
-                    role: Role::Fault(fluent),
-                });
+                faults.push(Output { values, held: Csr::group(2, []), carried: Vec::new(), role: Role::Fault(fluent) });
             }
         }
         outputs.into_iter().chain(faults).collect()
     }
 
     /// The variable of those among some atoms that are no next values, if there are any.
-    fn other_output(&self, valuations: &Lists<AtomId>, atoms: &[AtomId], next: &[Output]) -> Option<Output> {
+    fn other_output(&self, valuations: &Csr<AtomId>, atoms: &[AtomId], next: &[Output]) -> Option<Output> {
         // A constraint may yet rule a fault out, so the readers of a faulty fluent must see its atoms as they are.
         let faults = next.iter().map(|output| output.role).filter(|role| matches!(role, Role::Fault(_))).collect_vec();
         let is_other = |atom: &&AtomId| self.next_of.get(atom).is_none_or(|&(it, _)| faults.contains(&Role::Fault(it)));
@@ -93,7 +88,7 @@ impl Builder<'_> {
         let value = |atoms: &[AtomId]| distinct.number(&atoms.iter().filter(is_other).copied().collect_vec());
         let values = valuations.iter().map(value).collect_vec();
         // A node that never has a stable model still has an output.
-        let held = if values.is_empty() { Lists::group(1, []) } else { distinct.lists };
+        let held = if values.is_empty() { Csr::group(1, []) } else { distinct.lists };
         Some(Output { values, held, carried, role: Role::Others })
     }
 }

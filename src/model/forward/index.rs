@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::Forward;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::ground::fragment::Fragment;
 use crate::ground::program::{AtomId, ChoiceId};
 
@@ -44,20 +44,20 @@ pub struct Index {
     pub atoms: Vec<AtomId>,
     pub choices: Vec<ChoiceId>,
     /// The outcomes of each choice that can have positive probability.
-    pub outcomes: Lists<u32>,
+    pub outcomes: Csr<u32>,
     pub sources: Vec<Source>,
     pub is_output: Vec<bool>,
-    pub inputs: Vec<Lists<u32>>,
+    pub inputs: Vec<Csr<u32>>,
     pub clauses: Vec<Clause>,
     /// The cheapest conditions come first, and choices last.
-    pub bodies: Lists<Condition>,
+    pub bodies: Csr<Condition>,
     pub component: Vec<u32>,
     /// The rules of each component that are tried whenever it is asked for.
-    pub standing: Lists<u32>,
+    pub standing: Csr<u32>,
     /// The rules that are tried only in the contexts where this atom could hold.
-    pub woken_by: Lists<u32>,
+    pub woken_by: Csr<u32>,
     /// The rules that read an atom within its own component.
-    pub loops: Lists<u32>,
+    pub loops: Csr<u32>,
     pub is_recursive: Vec<bool>,
     pub has_output: Vec<bool>,
     /// The outputs that can hold without anything being woken.
@@ -68,13 +68,13 @@ impl Index {
     pub fn new(forward: &Forward, fragment: Fragment) -> Option<Index> {
         let mut atoms: IndexSet<AtomId, FxBuildHasher> = [AtomId(u32::MAX)].into_iter().collect();
         let mut local = |atom: AtomId| atoms.insert_full(atom).0 as u32;
-        let (mut clauses, mut bodies) = (Vec::with_capacity(fragment.rules.len()), Lists::default());
+        let (mut clauses, mut bodies) = (Vec::with_capacity(fragment.rules.len()), Csr::default());
         for rule in fragment.rules.iter().map(|&rule| &fragment.program.rules[rule]) {
-            if rule.optional || rule.head.len() > 1 {
+            if rule.is_choice || rule.head.len() > 1 {
                 return None;
             }
-            let weight = |at: usize| rule.threshold.as_ref().map_or(1, |threshold| threshold.weights[at]);
-            let slack = rule.threshold.as_ref().map_or(0, |it| it.weights.iter().sum::<i64>() - it.bound);
+            let weight = |at: usize| rule.weight_body.as_ref().map_or(1, |weight_body| weight_body.weights[at]);
+            let slack = rule.weight_body.as_ref().map_or(0, |it| it.weights.iter().sum::<i64>() - it.bound);
             clauses.push(Clause { head: rule.head.first().map_or(FAIL, |&head| local(head)), slack, random: false });
             bodies.push(rule.body.iter().enumerate().map(|(at, literal)| Condition {
                 atom: local(literal.atom()),
@@ -83,12 +83,12 @@ impl Index {
             }));
         }
         let outputs: Vec<u32> = fragment.outputs.iter().map(|&atom| local(atom)).chain([FAIL]).collect();
-        let renumber = |input: &&Lists<AtomId>| {
-            let mut values = Lists::default();
+        let renumber = |input: &&Csr<AtomId>| {
+            let mut values = Csr::default();
             input.iter().for_each(|held| values.push(held.iter().filter_map(|a| Some(atoms.get_index_of(a)? as u32))));
             values
         };
-        let inputs: Vec<Lists<u32>> = fragment.inputs.iter().map(renumber).collect();
+        let inputs: Vec<Csr<u32>> = fragment.inputs.iter().map(renumber).collect();
 
         // How often an atom holds, as a share of the contexts. Only those below 1 can wake rules.
         let mut share = vec![0.0_f64; atoms.len()];
@@ -97,8 +97,8 @@ impl Index {
         }
         let live = |&rule: &u32| share[clauses[rule as usize].head as usize] == 0.0;
         let rules_of =
-            Lists::group(atoms.len(), (0..clauses.len() as u32).filter(live).map(|r| (clauses[r as usize].head, r)));
-        let mut reads = Lists::default();
+            Csr::group(atoms.len(), (0..clauses.len() as u32).filter(live).map(|r| (clauses[r as usize].head, r)));
+        let mut reads = Csr::default();
         rules_of.iter().for_each(|rules| reads.push(rules.iter().flat_map(|&r| &bodies[r as usize]).map(|it| it.atom)));
         let components = Components::new(&reads);
 
@@ -110,7 +110,7 @@ impl Index {
             None => Source::Derived(components.of[local]),
         };
         let sources = atoms.iter().enumerate().map(source).collect();
-        let mut outcomes = Lists::default();
+        let mut outcomes = Csr::default();
         choices.iter().for_each(|&choice| outcomes.push(forward.outcomes(choice).iter().map(|&(outcome, _)| outcome)));
         let mut index = Index {
             outcomes,
@@ -124,16 +124,16 @@ impl Index {
             has_output: vec![false; components.members.len()],
             is_recursive: Vec::new(),
             component: components.of,
-            standing: Lists::default(),
-            woken_by: Lists::default(),
-            loops: Lists::default(),
+            standing: Csr::default(),
+            woken_by: Csr::default(),
+            loops: Csr::default(),
             standing_outputs: Vec::new(),
         };
         for &output in &outputs {
             index.is_output[output as usize] = true;
             index.has_output[index.component[output as usize] as usize] = true;
         }
-        let mut rules = Lists::default();
+        let mut rules = Csr::default();
         components
             .members
             .iter()
@@ -144,7 +144,7 @@ impl Index {
     }
 
     /// From the bottom up: checks the strata, orders the bodies, and finds each rule's rarest positive atom.
-    fn survey(&mut self, members: &Lists<u32>, rules: &Lists<u32>, mut share: Vec<f64>) -> Option<Vec<Option<u32>>> {
+    fn survey(&mut self, members: &Csr<u32>, rules: &Csr<u32>, mut share: Vec<f64>) -> Option<Vec<Option<u32>>> {
         let mut random: Vec<bool> = self.sources.iter().map(|source| matches!(source, Source::Drawn(..))).collect();
         let (mut triggers, mut loops) = (vec![None; self.clauses.len()], Vec::new());
         for (component, (members, rules)) in members.iter().zip(rules.iter()).enumerate() {
@@ -169,14 +169,14 @@ impl Index {
                 share[atom] = if rules.is_empty() || self.is_recursive[component] { 1.0 } else { total };
             }
         }
-        self.loops = Lists::group(self.atoms.len(), loops);
+        self.loops = Csr::group(self.atoms.len(), loops);
         let cost = |head: u32, it: &Condition| match self.sources[it.atom as usize] {
             Source::Given => 0,
             Source::Derived(component) if component == self.component[head as usize] => 1,
             Source::Derived(_) => 2 + u8::from(random[it.atom as usize]),
             Source::Drawn(..) => 4,
         };
-        let (mut ordered, mut body) = (Lists::default(), Vec::new());
+        let (mut ordered, mut body) = (Csr::default(), Vec::new());
         for (clause, conditions) in self.clauses.iter().zip(self.bodies.iter()) {
             body.extend(conditions);
             body.sort_by_key(|it| cost(clause.head, it));
@@ -188,7 +188,7 @@ impl Index {
 
     /// From the top down: an output, an atom with many rules, and an atom that wakes others have their
     /// rules woken. Any other atom costs nothing until it is asked for.
-    fn file(&mut self, rules: &Lists<u32>, triggers: &[Option<u32>]) {
+    fn file(&mut self, rules: &Csr<u32>, triggers: &[Option<u32>]) {
         let mut wakes = vec![false; rules.len()];
         let (mut standing, mut woken) = (Vec::new(), Vec::new());
         for (component, rules) in rules.iter().enumerate().rev() {
@@ -203,8 +203,8 @@ impl Index {
                 }
             }
         }
-        self.standing = Lists::group(rules.len(), standing);
-        self.woken_by = Lists::group(self.atoms.len(), woken);
+        self.standing = Csr::group(rules.len(), standing);
+        self.woken_by = Csr::group(self.atoms.len(), woken);
         let stands = |&atom: &u32| match self.sources[atom as usize] {
             Source::Given => false,
             Source::Drawn(..) => true,

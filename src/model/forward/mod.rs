@@ -16,7 +16,7 @@ use self::index::Index;
 use super::distinct::{Distinct, add_up};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::IdVec;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
@@ -29,14 +29,14 @@ pub struct Forward {
     /// Choices with the same labels are of one kind.
     kinds: IdVec<ChoiceId, u32>,
     /// For each kind, the outcomes that can have positive probability, with their upper bounds.
-    outcomes: Lists<(u32, f64)>,
+    outcomes: Csr<(u32, f64)>,
     is_interval: Vec<bool>,
 }
 
 impl Forward {
     pub fn new(program: &GroundProgram) -> Forward {
         let mut alternatives = IdVec::filled(None, program.names.len());
-        let (mut known, mut outcomes, mut kinds) = (FxHashMap::default(), Lists::default(), IdVec::default());
+        let (mut known, mut outcomes, mut kinds) = (FxHashMap::default(), Csr::default(), IdVec::default());
         let mut is_interval = Vec::new();
         for (id, choice) in program.choices.entries() {
             choice.alternatives.iter().zip(0..).for_each(|(one, outcome)| alternatives[one.atom] = Some((id, outcome)));
@@ -93,7 +93,7 @@ impl Forward {
     pub fn tabulate(&self, fragment: Fragment, most_leaves: usize, budget: &Budget) -> Result<Option<Tabulation>> {
         let Some(mut evaluator) = self.evaluator(fragment) else { return Ok(None) };
         let (mut valuations, mut sets) = (Distinct::default(), Distinct::default());
-        let (mut rows, mut row) = (Lists::default(), Vec::new());
+        let (mut rows, mut row) = (Csr::default(), Vec::new());
         let finished = evaluator.leaves(most_leaves, budget, |leaf| {
             let valuation = leaf.outputs.map(|outputs| valuations.number(outputs));
             let mass = leaf.drawn.iter().map(|&(choice, outcome)| self.mass(choice, outcome)).product();

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::model::polytope::Extreme;
 use crate::model::rows::Rows;
@@ -25,7 +25,7 @@ struct Layer {
     /// For each terminal state before the step, in ascending order, its id after it.
     resting: Vec<(StateId, StateId)>,
     /// The states that lead to each state.
-    sources: Lists<StateId>,
+    sources: Csr<StateId>,
 }
 
 pub struct Layers<'a> {
@@ -90,14 +90,14 @@ impl<'a> Layers<'a> {
             None => {
                 let edges = edges.flat_map(|(state, row)| row.next.iter().map(move |next| (next.0, state)));
                 let sources =
-                    Lists::group(self.states.len(), edges.chain(resting.iter().map(|&(state, next)| (next.0, state))));
+                    Csr::group(self.states.len(), edges.chain(resting.iter().map(|&(state, next)| (next.0, state))));
                 self.layers.push(Layer { rows, resting, sources });
             }
         }
     }
 
     /// The lower and upper probability of ending in each of some sets of states.
-    pub fn bounds(&self, events: &Lists<StateId>, budget: &Budget) -> Result<Vec<[f64; 2]>> {
+    pub fn bounds(&self, events: &Csr<StateId>, budget: &Budget) -> Result<Vec<[f64; 2]>> {
         let widest = self.layers.iter().map(|layer| layer.sources.len()).fold(self.states.len(), usize::max);
         let widest = self.masses.as_ref().map_or(self.start.states.len(), Vec::len).max(widest);
         let scratch = || (vec![[0.0; 2]; widest], vec![false; widest]);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::budget::Budget;
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 use crate::base::error::{Error, Result};
 use crate::base::id::IdVec;
 use crate::model::tables::VarId;
@@ -26,7 +26,7 @@ pub struct Relation {
 pub type Product = Vec<(Bdd, Bdd)>;
 
 pub struct Encoding<'a> {
-    pub store: Diagrams,
+    pub store: BddManager,
     pub budget: &'a Budget,
     /// The levels of each variable's bits, the most significant first.
     pub levels: IdVec<VarId, Range<u32>>,
@@ -48,7 +48,7 @@ impl<'a> Encoding<'a> {
             next = levels[variable].end;
         }
         let most_nodes = most_nodes.min((budget.free_memory() / NODE_BYTES) as usize);
-        let mut encoding = Encoding { store: Diagrams::default(), budget, levels, domains, most_nodes };
+        let mut encoding = Encoding { store: BddManager::default(), budget, levels, domains, most_nodes };
         encoding.limit();
         encoding
     }
@@ -114,7 +114,7 @@ impl<'a> Encoding<'a> {
         let mut joined = vec![Relation { variables: given.to_vec(), diagram: Bdd::TRUE }];
         for relation in relations {
             let last = joined.last_mut().expect("it starts with one");
-            let is_small = |store: &Diagrams, diagram| size(store, diagram, JOINED_NODES) <= JOINED_NODES;
+            let is_small = |store: &BddManager, diagram| size(store, diagram, JOINED_NODES) <= JOINED_NODES;
             let both = (is_small(&self.store, relation.diagram) && is_small(&self.store, last.diagram))
                 .then(|| self.store.and(last.diagram, relation.diagram));
             match both.filter(|&both| is_small(&self.store, both)) {
@@ -179,7 +179,7 @@ impl<'a> Encoding<'a> {
 }
 
 /// The number of a diagram's nodes, counted no further than just past `most`.
-fn size(store: &Diagrams, f: Bdd, most: usize) -> usize {
+fn size(store: &BddManager, f: Bdd, most: usize) -> usize {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![f]);
     while let Some(f) = pending.pop().filter(|_| seen.len() <= most) {
         if !f.is_constant() && seen.insert(f) {

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use crate::base::source::{SourceId, Span};
 use crate::base::term::Rational;
 use crate::ground::process::{Fluent, FluentKind, Instance, Utility};
-use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, Threshold};
+use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, WeightBody};
 use crate::testing::{Random, add_choice};
 
 const NOWHERE: Span = Span { source: SourceId(0), start: 0, end: 0 };
@@ -114,8 +114,8 @@ impl Generator<'_> {
     fn add_sum(&mut self, head: AtomId, body: Vec<Literal>) {
         let weights: Vec<i64> = body.iter().map(|_| self.random.random_range(1..=2)).collect();
         let bound = self.random.random_range(1..=weights.iter().sum());
-        let threshold = Some(Box::new(Threshold { bound, weights }));
-        self.program.rules.push(Rule { threshold, ..Rule::new([head], body, None) });
+        let weight_body = Some(Box::new(WeightBody { bound, weights }));
+        self.program.rules.push(Rule { weight_body, ..Rule::new([head], body, None) });
     }
 
     fn add_hidden(&mut self, guesses: bool, wide: bool) -> Vec<AtomId> {
@@ -132,7 +132,7 @@ impl Generator<'_> {
                     all.chunks(2).for_each(|pair| _ = self.program.rules.push(Rule::new([head], pair.to_vec(), None)))
                 }
                 0 => self.add_sum(head, body),
-                5 if guesses => _ = self.program.rules.push(Rule { optional: true, ..Rule::new([head], body, None) }),
+                5 if guesses => _ = self.program.rules.push(Rule { is_choice: true, ..Rule::new([head], body, None) }),
                 6 if guesses && other != head => _ = self.program.rules.push(Rule::new([head, other], body, None)),
                 7 | 8 if position > 0 => {
                     let is_positive = !guesses || self.random.random_bool(0.3);
@@ -166,8 +166,8 @@ impl Generator<'_> {
                 self.add_rules(condition);
                 body.push(condition.into());
             }
-            let optional = guesses && value == 0 && self.random.random_bool(0.3);
-            self.program.rules.push(Rule { optional, ..Rule::new([head], body, None) });
+            let is_choice = guesses && value == 0 && self.random.random_bool(0.3);
+            self.program.rules.push(Rule { is_choice, ..Rule::new([head], body, None) });
         }
         self.readable.extend(next);
     }

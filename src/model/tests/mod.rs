@@ -14,7 +14,7 @@ use super::*;
 use crate::base::budget::Budget;
 use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::source::{Source, Sources};
 use crate::ground::program::AtomId;
 use crate::syntax::formula;
@@ -177,7 +177,7 @@ fn predictions_agree_with_the_recursion_that_defines_them() {
         let (state, actions) = (any(&step.states), [0; 3].map(|_| any(&step.actions.space)));
         let start = Transition::certain(&step, &state);
         let Ok(Some(layers)) = Layers::new(&step, &start, &actions, f64::INFINITY, &budget) else { continue };
-        let events = Lists::group(layers.states.len(), layers.states.ids().map(|id| (id.0, id)));
+        let events = Csr::group(layers.states.len(), layers.states.ids().map(|id| (id.0, id)));
         let is_plain = step.kind().is_precise() && layers.inconsistent[1] == 0.0;
         let terminal = every(&step.states).map(|state| step.is_terminal(&state)).collect_vec();
         let dense = is_plain.then(|| dense_distribution(&step, &start, &actions, Some(&terminal), &budget).unwrap());

@@ -8,7 +8,7 @@ use super::axes::{Axis, Domains, Strides};
 use super::network::{Factor, Network, Row, Semiring, Table, Tables};
 use super::piece::{Interner, Piece, intern, pieces};
 use super::schedule::Tuning;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::{Action, Commitment, Reading, Step};
 use crate::plan::backup::{Gain, Nature};
@@ -103,7 +103,7 @@ impl<'a> Factoring<'a> {
 
         let gains = gains_of_tuples(piece, readings);
         let mut extension = Extension::default();
-        let (mut outcomes, mut floors) = (Lists::default(), Vec::new());
+        let (mut outcomes, mut floors) = (Csr::default(), Vec::new());
         for set in piece.sets.iter() {
             let value = |tuple: u32, at: usize| piece.tuples[tuple as usize][at];
             let floor = set.iter().map(|&tuple| gains[tuple as usize]).reduce(f64::min).unwrap_or(0.0);
@@ -174,7 +174,7 @@ impl Extension {
     }
 
     fn factor(self, outputs: Vec<Axis>, sets: Axis) -> Factor {
-        let mut outcomes = Lists::default();
+        let mut outcomes = Csr::default();
         self.outcomes.into_iter().for_each(|values| outcomes.push(values));
         let table = Table { inputs: vec![sets], vertices: vec![(0..self.sets.len() as u32).collect()] };
         let term = |&(outcome, bits): &(u32, u64)| (outcome, f64::from_bits(bits));

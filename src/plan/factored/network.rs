@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::axes::{Axis, Domains, Strides};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{IdVec, id};
 
 id!(pub FactorId);
@@ -35,7 +35,7 @@ pub struct Factor {
     pub semiring: Semiring,
     pub outputs: Vec<Axis>,
     /// For each outcome, the value of every output.
-    pub outcomes: Lists<u32>,
+    pub outcomes: Csr<u32>,
     pub rows: Vec<Row>,
     pub tables: Arc<Tables>,
 }

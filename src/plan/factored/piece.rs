@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::axes::{Axis, Domains};
 use super::network::{Table, Tables};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::{Action, Commitment, Interval, Node, Step, add_up};
 
@@ -25,8 +25,8 @@ pub fn intern<T: std::hash::Hash + Eq>(interner: &mut Interner<T>, value: T) -> 
 pub struct Piece {
     pub inputs: Vec<Axis>,
     pub outputs: Vec<Axis>,
-    pub tuples: Lists<u32>,
-    pub sets: Lists<u32>,
+    pub tuples: Csr<u32>,
+    pub sets: Csr<u32>,
     /// Distinct rows: sets that are not empty, and the bits of their masses.
     rows: Interner<Vec<(u32, u64)>>,
     /// For each vertex, the row of each context.
@@ -54,7 +54,7 @@ impl Piece {
 
     /// Under a commitment, nature has only the vertex that it names.
     fn of_interval(interval: &Interval, outcomes: usize, committed: Option<&Commitment>) -> Piece {
-        let singletons = Lists::group(outcomes, (0..outcomes as u32).map(|outcome| (outcome, outcome)));
+        let singletons = Csr::group(outcomes, (0..outcomes as u32).map(|outcome| (outcome, outcome)));
         let options = interval.polytopes.iter().zip(&interval.choices).map(|(polytope, choice)| match committed {
             Some(committed) => &polytope.vertices[choice.and_then(|it| committed.get(&it)).map_or(0, |&it| it)..][..1],
             None => &polytope.vertices[..],

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::{Extreme, LabelId, Rows, Shape, StateId, Step};
 use crate::plan::backup::{Gain, Nature, Objective};
@@ -23,10 +23,10 @@ pub fn label_gains(rows: &Rows, step: &Step, gain: &Gain) -> IdVec<LabelId, f64>
 pub struct Kernels<'a> {
     shapes: &'a [Shape],
     /// For each shape, the gain of each outcome, but for the row's own reward.
-    gains: Lists<f64>,
+    gains: Csr<f64>,
     /// For each shape, nature's ways to play it, if they are few. Each is the expected gain, and then the
     /// discounted mass of each outcome.
-    forms: Lists<f64>,
+    forms: Csr<f64>,
     /// 1 if a row's own reward counts, and otherwise 0.
     pub reward: f64,
     pub discount: f64,
@@ -37,7 +37,7 @@ impl<'a> Kernels<'a> {
     pub fn new(rows: &'a Rows, step: &Step, objective: &Objective) -> Kernels<'a> {
         let Objective { ref gain, nature, discount } = *objective;
         let (labels, reward) = (label_gains(rows, step, gain), f64::from(gain.reward));
-        let (mut gains, mut forms) = (Lists::default(), Lists::default());
+        let (mut gains, mut forms) = (Csr::default(), Csr::default());
         for (position, shape) in rows.shapes.iter().enumerate() {
             gains.push(shape.rewards.iter().zip(&shape.labels).map(|(own, &label)| reward * own + labels[label]));
             let ways = if nature == Nature::Possible { Vec::new() } else { distributions(shape) };

@@ -6,7 +6,7 @@
 
 use super::SparseBackup;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::model::RowId;
 use crate::plan::backup::{Menu, Nature};
@@ -27,7 +27,7 @@ enum Move {
 }
 
 impl SparseBackup<'_> {
-    pub(super) fn correct(&self, values: &mut [f64], menu: Menu, idle: &Lists<u32>, sweeps: f64) -> Result<bool> {
+    pub(super) fn correct(&self, values: &mut [f64], menu: Menu, idle: &Csr<u32>, sweeps: f64) -> Result<bool> {
         let (policy, shared) = self.greedy_moves(values, menu, idle);
         let (mut corrected, mut last_total) = (values.to_vec(), f64::INFINITY);
         for _ in 0..MOST_ANSWERS {
@@ -54,7 +54,7 @@ impl SparseBackup<'_> {
 
     /// The best move of each state, and the change that they all share if it can be left out. Where no run ends,
     /// it would raise all values alike, and only cost digits.
-    fn greedy_moves(&self, values: &[f64], menu: Menu, idle: &Lists<u32>) -> (Vec<Move>, f64) {
+    fn greedy_moves(&self, values: &[f64], menu: Menu, idle: &Csr<u32>) -> (Vec<Move>, f64) {
         let best_move = |state| {
             let (row, value) = self.best_row(state, values, menu);
             (row.map_or(Move::Ends, Move::Takes), value)

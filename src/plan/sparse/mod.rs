@@ -12,7 +12,7 @@ use super::idle::{FreeMoves, Idle};
 use super::problem::magnitude;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
 use crate::model::{Extreme, RowId, Rows, StateId, Step};
@@ -132,7 +132,7 @@ impl SparseBackup<'_> {
         self.precision * (next + (size + next + 2.0 * gains.min(losses)).min(gains + losses))
     }
 
-    fn predecessors(&self, menu: Menu) -> Lists<u32> {
+    fn predecessors(&self, menu: Menu) -> Csr<u32> {
         let edges = self.rows.states.ids().flat_map(|state| {
             let rows = self.rows.of(state).filter(|row| menu.offers(state.index(), row.action.0));
             let mut next: smallvec::SmallVec<[StateId; 16]> = rows.flat_map(|row| row.next).copied().collect();
@@ -140,7 +140,7 @@ impl SparseBackup<'_> {
             next.dedup();
             next.into_iter().map(move |next| (next.0, state.0))
         });
-        Lists::group(self.rows.states.len(), edges)
+        Csr::group(self.rows.states.len(), edges)
     }
 }
 
@@ -185,7 +185,7 @@ impl Backup for SparseBackup<'_> {
     }
 
     fn leap(&mut self, values: &mut [f64], menu: Menu, idle: Option<&Idle>, sweeps: f64) -> Result<bool> {
-        self.correct(values, menu, idle.map_or(&Lists::default(), |idle| &idle.components), sweeps)
+        self.correct(values, menu, idle.map_or(&Csr::default(), |idle| &idle.components), sweeps)
     }
 
     /// Each round looks only at the predecessors of the states that the last one ranked.

@@ -17,7 +17,7 @@ pub use self::write::write;
 use super::model::{BreachId, ObservationId, Outcome, Pomdp, State, StateId};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::source::{SourceId, Sources};
 use crate::base::term::quoted;
 use crate::policy::table::has_extension;
@@ -99,7 +99,7 @@ impl File {
         budget.reserve(3.0 * outcomes * size_of::<Outcome>() as f64, || {
             format!("the {outcomes} outcomes of this process")
         })?;
-        let mut rows = Lists::default();
+        let mut rows = Csr::default();
         for (state, action) in itertools::iproduct!(0..states, 0..actions) {
             budget.check()?;
             rows.push(self.outcomes(action, state));

@@ -8,7 +8,7 @@ use rand::RngExt;
 use super::model::{BreachId, Norm, Objective, ObservationId, Outcome, Pomdp, State, StateId, gather, normalize};
 use super::space::Space;
 use crate::base::budget::Budget;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::testing::Random;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +37,7 @@ fn random_pomdp(features: Features, random: &mut Random) -> Pomdp {
     let restricted = features == Features::Restricted;
     let (ends, sees_both_ends) = (random.random_ratio(1, 4), random.random_ratio(1, 3));
     let sightings: Vec<_> = (0..states * actions).map(|_| distribution(observations, 3, random)).collect();
-    let mut rows = Lists::default();
+    let mut rows = Csr::default();
     for (state, action) in itertools::iproduct!(0..states, 0..actions) {
         let mut row = Vec::new();
         let (reward, risky) = (f64::from(random.random_range(-5..=5)), restricted && random.random_ratio(1, 4));

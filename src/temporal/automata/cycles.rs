@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{Automaton, Edge, Letters, Priority, Stage, WAITING, check_edges};
 use crate::base::diagram::Bdd;
 use crate::base::error::Result;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::base::id::{IdVec, id};
 
 pub type Mark = u32;
@@ -168,13 +168,13 @@ impl Marked {
         let stages: Vec<Stage> = pieces.iter().map(|piece| piece.edge.0).dedup().collect();
         let local = |stage| stages.binary_search(&stage).ok().map(|position| position as u32);
         let ends = |piece: &Piece| Some((local(piece.edge.0)?, local(self.edge(piece).target)?));
-        let components = Components::new(&Lists::group(stages.len(), pieces.iter().filter_map(ends)));
+        let components = Components::new(&Csr::group(stages.len(), pieces.iter().filter_map(ends)));
         let inner = pieces.iter().filter_map(|piece| {
             let (source, target) = ends(piece)?;
             let component = components.of[source as usize];
             (component == components.of[target as usize]).then_some((component, *piece))
         });
-        let cycles = Lists::group(components.members.len(), inner);
+        let cycles = Csr::group(components.members.len(), inner);
         cycles.iter().filter(|pieces| !pieces.is_empty()).map(|pieces| Cycle(pieces.to_vec())).collect()
     }
 

@@ -23,9 +23,9 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::translate::{Language, Shape};
 use crate::base::budget::Budget;
-use crate::base::diagram::{Bdd, Diagrams};
+use crate::base::diagram::{Bdd, BddManager};
 use crate::base::error::{Error, Result};
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::base::id::{Id, IdVec, id};
 
 id!(
@@ -58,7 +58,7 @@ pub struct Automaton {
 
 /// The store of the sets of letters, with the limits on the work done on them. Atom `i` is at level `i`.
 pub struct Letters<'a> {
-    pub sets: Diagrams,
+    pub sets: BddManager,
     budget: &'a Budget,
     spent: usize,
     allowance: usize,
@@ -66,7 +66,7 @@ pub struct Letters<'a> {
 
 impl<'a> Letters<'a> {
     pub fn new(budget: &'a Budget) -> Self {
-        let mut sets = Diagrams::default();
+        let mut sets = BddManager::default();
         sets.limit(MAX_NODES);
         Letters { sets, budget, spent: 0, allowance: usize::MAX }
     }
@@ -258,8 +258,8 @@ impl Automaton {
         }
     }
 
-    fn successors(&self) -> Lists<u32> {
-        let mut successors = Lists::default();
+    fn successors(&self) -> Csr<u32> {
+        let mut successors = Csr::default();
         self.edges.iter().for_each(|edges| successors.push(edges.iter().map(|edge| edge.target.0).dedup()));
         successors
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Automaton, Edge, Letters, Priority, Stage};
 use crate::base::error::Result;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::base::id::{Id, IdVec};
 
 /// Simulation compares every pair of edges, so larger automata go without it.
@@ -108,7 +108,7 @@ impl Automaton {
     fn bisimilar(&self, letters: &mut Letters) -> Result<IdVec<Stage, Stage>> {
         let reversed =
             self.edges.entries().flat_map(|(from, edges)| edges.iter().map(move |edge| (edge.target.0, from)));
-        let predecessors = Lists::group(self.stages(), reversed);
+        let predecessors = Csr::group(self.stages(), reversed);
         let mut class = IdVec::<Stage, Stage>::filled(Stage(0), self.stages());
         let mut sizes = IdVec::<Stage, usize>::from(vec![self.stages()]);
         let mut stale: Vec<Stage> = self.edges.ids().collect();

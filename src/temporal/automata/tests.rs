@@ -66,7 +66,7 @@ impl Lasso {
             steps.extend(enabled.map(|edge| (node(stage, position), node(ends(edge).1, self.next(position)), edge)));
         }
         let size = edges.len() * self.letters.len();
-        let reached = reachable(&Lists::group(size, steps.iter().map(|step| (step.0, step.1))), [0]);
+        let reached = reachable(&Csr::group(size, steps.iter().map(|step| (step.0, step.1))), [0]);
         steps.retain(|step| reached[step.0 as usize]);
         (size, steps)
     }
@@ -75,7 +75,7 @@ impl Lasso {
         let (size, steps) = self.runs(&automaton.edges, |edge| (edge.label, edge.target), letters);
         (0..=automaton.top_priority()).step_by(2).any(|even| {
             let kept = steps.iter().filter(|step| step.2.priority >= even).map(|step| (step.0, step.1));
-            let of = Components::new(&Lists::group(size, kept)).of;
+            let of = Components::new(&Csr::group(size, kept)).of;
             steps.iter().any(|&(from, to, edge)| edge.priority == even && of[from as usize] == of[to as usize])
         })
     }
@@ -86,7 +86,7 @@ impl Lasso {
         let marks = |edge: &cycles::MarkedEdge| edge.marks.iter().fold(0, |all, (mark, _)| all | 1 << mark);
         (0..16u32).filter(|seen| letters.contains(given.acceptance, |mark| seen >> mark & 1 == 1)).any(|seen| {
             let kept = steps.iter().filter(|step| marks(step.2) & !seen == 0);
-            let of = Components::new(&Lists::group(size, kept.clone().map(|step| (step.0, step.1)))).of;
+            let of = Components::new(&Csr::group(size, kept.clone().map(|step| (step.0, step.1)))).of;
             let inner = kept.filter(|step| of[step.0 as usize] == of[step.1 as usize]);
             let cycles = inner.map(|step| (of[step.0 as usize], marks(step.2))).into_grouping_map();
             cycles.reduce(|all, _, marks| all | marks).values().any(|&all| all == seen)

@@ -7,7 +7,7 @@ use super::policies::Number;
 use super::race::{FINEST, ROUNDING, race};
 use crate::base::budget::Budget;
 use crate::base::error::Error;
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 
 /// One option: the masses of winning, of losing, and of going on at each of some other unknowns.
 #[derive(Clone, Default, PartialEq)]
@@ -51,7 +51,7 @@ impl Gamble<f64> {
 /// The options of each unknown.
 #[derive(Default)]
 pub struct Equations {
-    pub options: Lists<Gamble<f64>>,
+    pub options: Csr<Gamble<f64>>,
     size: usize,
 }
 
@@ -94,7 +94,7 @@ impl Equations {
 
     /// At a limit, it gives the bounds that it has. A `hint` is a policy that may be nearly the best.
     pub fn solve(&self, hint: Option<&[u32]>, effort: Effort, budget: &Budget) -> Solution {
-        let mut graph = Lists::default();
+        let mut graph = Csr::default();
         for options in self.options.iter() {
             graph.push(options.iter().flat_map(|gamble| &gamble.rest).map(|&(next, _)| next));
         }

@@ -14,7 +14,7 @@ mod tests;
 use super::automata::Priority;
 use super::lottery::Lottery;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec, id};
 
 /// Moves are counted in 32 bits, with room to spare between two checks.
@@ -49,7 +49,7 @@ pub struct Game {
     moves: Vec<Node>,
     /// For a chance node, which of `masses` its moves have.
     lotteries: IdVec<Node, Lottery>,
-    pub masses: Lists<f64>,
+    pub masses: Csr<f64>,
 }
 
 /// Where each node's owner moves.
@@ -77,7 +77,7 @@ impl Game {
         fn room<T>(nodes: usize) -> IdVec<Node, T> {
             Vec::with_capacity(nodes).into()
         }
-        let (moves, masses) = (Vec::with_capacity(moves), Lists::default());
+        let (moves, masses) = (Vec::with_capacity(moves), Csr::default());
         Game { owners: room(nodes), priorities: room(nodes), ends: room(nodes), moves, lotteries: room(nodes), masses }
     }
 

@@ -11,7 +11,7 @@ use super::sure::Arena;
 use super::{Game, Node, Owner, Solved, Strategy};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::IdVec;
 use crate::plan::ends::end_components;
 
@@ -48,7 +48,7 @@ impl Game {
         won.into_iter().for_each(|node| roles[node] = Role::Won);
         let members = self.unknowns(&open, &mut roles, player, &arena, budget)?;
 
-        let (mut equations, mut exits) = (Equations::default(), Lists::default());
+        let (mut equations, mut exits) = (Equations::default(), Csr::default());
         for (unknown, members) in (0..).zip(members.iter()) {
             let own = self.exits(members, Role::Unknown(unknown), &roles);
             equations.push(own.iter().map(|&(_, to)| self.gamble(to, unknown, &roles)));
@@ -94,7 +94,7 @@ impl Game {
         player: Owner,
         arena: &Arena,
         budget: &Budget,
-    ) -> Result<Lists<Node>> {
+    ) -> Result<Csr<Node>> {
         let component = self.end_components(open, player, budget)?;
         let (mut unknown_of, mut count) = (vec![None; open.len()], 0..);
         for (&node, component) in open.iter().zip(component) {
@@ -110,13 +110,13 @@ impl Game {
             Role::Unknown(unknown) => Some((unknown, node)),
             _ => None,
         });
-        Ok(Lists::group(count.start as usize, numbered))
+        Ok(Csr::group(count.start as usize, numbered))
     }
 
     /// The maximal end component of each open node that has one.
     fn end_components(&self, open: &[Node], player: Owner, budget: &Budget) -> Result<Vec<Option<u32>>> {
         // One more node, with no moves, stands for all that are not open.
-        let (mut position, mut moves) = (IdVec::filled(open.len() as u32, self.len()), Lists::default());
+        let (mut position, mut moves) = (IdVec::filled(open.len() as u32, self.len()), Csr::default());
         open.iter().zip(0..).for_each(|(&node, at)| position[node] = at);
         open.iter().for_each(|&node| moves.push(self.moves(node).iter().map(|&to| position[to])));
         moves.push([]);

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::base::budget::Budget;
-use crate::base::graph::{Lists, reachable};
+use crate::base::graph::{Csr, reachable};
 use crate::testing::{Random, cases};
 
 /// A move with its mass, which matters only to chance.
@@ -56,7 +56,7 @@ fn chain_values(game: &Game, agent: &Strategy, nature: &Strategy) -> Vec<f64> {
         Owner::Chance => game.chances(node).collect(),
     };
     let graph =
-        Lists::group(size, game.nodes().flat_map(|node| moves(node).into_iter().map(move |(to, _)| (node.0, to.0))));
+        Csr::group(size, game.nodes().flat_map(|node| moves(node).into_iter().map(move |(to, _)| (node.0, to.0))));
     let reach = game.nodes().map(|node| reachable(&graph, [node.0])).collect_vec();
     let mut rows = vec![vec![0.0; size + 1]; size];
     for (node, row) in rows.iter_mut().enumerate() {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::base::graph::{Components, Lists};
+use crate::base::graph::{Components, Csr};
 use crate::base::id::{Id, IdVec};
 use crate::compile::logic::dependency::Dependencies;
 use crate::compile::logic::{Logic, Source, is_normal};
@@ -45,9 +45,9 @@ pub fn clusters(logic: &Logic, dependencies: &Dependencies) -> Vec<Cluster> {
     let ties = readers.iter().flat_map(|heads| heads.iter().copied().circular_tuple_windows());
     let edges =
         dependencies.graph.iter().zip(0..).flat_map(|(below, atom)| below.iter().map(move |&other| (atom, other)));
-    let tied = Components::new(&Lists::group(logic.atoms, edges.chain(ties)));
+    let tied = Components::new(&Csr::group(logic.atoms, edges.chain(ties)));
     let owners = readers.iter().enumerate().filter_map(|(root, heads)| Some((tied.of[*heads.first()? as usize], root)));
-    let owned = Lists::group(tied.members.len(), owners);
+    let owned = Csr::group(tied.members.len(), owners);
 
     // Atoms with the same number stand in one variable.
     let mut variable: Vec<usize> = (0..logic.atoms).collect();
@@ -89,7 +89,7 @@ pub fn clusters(logic: &Logic, dependencies: &Dependencies) -> Vec<Cluster> {
 }
 
 /// For each root, the heads that read it, if it is a choice and each of its atoms has one simple reader.
-fn private_readers(logic: &Logic, simple: &IdVec<AtomId, bool>) -> Lists<u32> {
+fn private_readers(logic: &Logic, simple: &IdVec<AtomId, bool>) -> Csr<u32> {
     let mut reader: IdVec<AtomId, Option<AtomId>> = IdVec::filled(None, logic.atoms);
     let mut shared = IdVec::filled(false, logic.atoms);
     for rule in &logic.rules {
@@ -99,7 +99,7 @@ fn private_readers(logic: &Logic, simple: &IdVec<AtomId, bool>) -> Lists<u32> {
         }
     }
     logic.outputs.iter().chain(&logic.evidence).chain(&logic.assumed).for_each(|literal| shared[literal.atom()] = true);
-    let mut readers = Lists::default();
+    let mut readers = Csr::default();
     for root in &logic.roots {
         let private = matches!(root.source, Source::Choice(_)) && root.atoms.iter().all(|&(atom, _)| !shared[atom]);
         readers.push(root.atoms.iter().filter(|_| private).filter_map(|&(atom, _)| Some(reader[atom]?.0)));

@@ -8,7 +8,7 @@ use super::Encoder;
 use crate::compile::logic::Logic;
 use crate::compile::logic::dependency::Kind;
 use crate::compile::network::{Conjunction, Factor, Sort, Test, Var};
-use crate::ground::program::{AtomId, Literal, Rule, Threshold};
+use crate::ground::program::{AtomId, Literal, Rule, WeightBody};
 
 /// A wide gate reads a column with more values than this through a Boolean one, to keep its links small.
 const MOST_VALUES: u32 = 4;
@@ -25,8 +25,8 @@ pub type SharedSums<'a> = FxHashMap<(&'a [Literal], &'a [i64]), (Vec<i64>, Optio
 
 pub fn shared_sums(logic: &Logic) -> SharedSums<'_> {
     let mut sums = SharedSums::default();
-    for (body, threshold) in logic.rules.iter().filter_map(|rule| Some((&rule.body, rule.threshold.as_ref()?))) {
-        sums.entry((body, &threshold.weights)).or_default().0.push(threshold.bound);
+    for (body, weight_body) in logic.rules.iter().filter_map(|rule| Some((&rule.body, rule.weight_body.as_ref()?))) {
+        sums.entry((body, &weight_body.weights)).or_default().0.push(weight_body.bound);
     }
     sums.retain(|(_, weights), (bounds, _)| {
         bounds.sort_unstable();
@@ -60,10 +60,10 @@ impl<'a> Encoder<'a> {
                 if self.exported[atom] {
                     self.network.factors.push(Factor::Export { within, atom: output, primed });
                 }
-            } else if let Some(threshold) = &rules[0].threshold {
+            } else if let Some(weight_body) = &rules[0].weight_body {
                 match self.counted(rules[0]) {
                     Some(reached) => self.define(output, vec![smallvec![reached]]),
-                    None => self.threshold(output, &rules[0].body, threshold),
+                    None => self.weight_body(output, &rules[0].body, weight_body),
                 }
             } else {
                 self.define(output, self.supports(&rules));
@@ -78,7 +78,7 @@ impl<'a> Encoder<'a> {
     /// What makes each rule derive its head. A choice rule derives it only where it holds.
     fn supports(&self, rules: &[&Rule]) -> Vec<Conjunction> {
         let support = |rule: &&Rule| {
-            self.conjunction(rule.body.iter().copied().chain(rule.optional.then(|| rule.head[0].into())))
+            self.conjunction(rule.body.iter().copied().chain(rule.is_choice.then(|| rule.head[0].into())))
         };
         rules.iter().filter_map(support).collect()
     }
@@ -92,7 +92,7 @@ impl<'a> Encoder<'a> {
             return false;
         }
         let rules = self.rules(atom);
-        let any = if rules[0].threshold.is_none() {
+        let any = if rules[0].weight_body.is_none() {
             self.supports(&rules)
         } else {
             let Some(reached) = self.counted(rules[0]) else { return false };
@@ -108,7 +108,7 @@ impl<'a> Encoder<'a> {
     fn clause(&mut self, within: u32, rule: &Rule) {
         let inner = |literal: &Literal| literal.is_positive() && self.loops[literal.atom()] == Some(within);
         let outer = rule.body.iter().copied().filter(|part| !inner(part));
-        let Some(mut condition) = self.conjunction(outer.chain(rule.optional.then(|| rule.head[0].into()))) else {
+        let Some(mut condition) = self.conjunction(outer.chain(rule.is_choice.then(|| rule.head[0].into()))) else {
             return;
         };
         let body = rule.body.iter().filter(|part| inner(part)).filter_map(|part| self.primed[part.atom()]).collect();
@@ -126,8 +126,8 @@ impl<'a> Encoder<'a> {
 
     /// The body of a weight rule as a test on a count, if its terms are counted.
     fn counted(&mut self, rule: &'a Rule) -> Option<Test> {
-        let threshold = rule.threshold.as_ref()?;
-        let key = (&rule.body[..], &threshold.weights[..]);
+        let weight_body = rule.weight_body.as_ref()?;
+        let key = (&rule.body[..], &weight_body.weights[..]);
         let (bounds, made) = self.sums.get(&key)?.clone();
         let output = made.unwrap_or_else(|| {
             let (mut terms, met) = self.terms(key.0, key.1);
@@ -139,17 +139,17 @@ impl<'a> Encoder<'a> {
             output
         });
         let reached =
-            (bounds.partition_point(|&bound| bound <= threshold.bound) as u32..=bounds.len() as u32).collect_vec();
+            (bounds.partition_point(|&bound| bound <= weight_body.bound) as u32..=bounds.len() as u32).collect_vec();
         self.sums.insert(key, (bounds, Some(output)));
         Some(self.network.test(output, &reached))
     }
 
-    fn threshold(&mut self, atom: Test, body: &[Literal], threshold: &Threshold) {
-        let (mut terms, met) = self.terms(body, &threshold.weights);
+    fn weight_body(&mut self, atom: Test, body: &[Literal], weight_body: &WeightBody) {
+        let (mut terms, met) = self.terms(body, &weight_body.weights);
         terms.iter_mut().for_each(|(test, _)| *test = self.copy(*test, false));
         let hub = self.network.sorts.push(Sort::new(2, false));
         let output = if atom.as_constant().is_some() { atom } else { Test::of(hub) };
-        self.network.factors.push(Factor::Threshold { output, hub, terms, bound: threshold.bound - met });
+        self.network.factors.push(Factor::WeightBody { output, hub, terms, bound: weight_body.bound - met });
         if output != atom {
             self.define(atom, vec![smallvec![output]]);
         }

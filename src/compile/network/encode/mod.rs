@@ -100,7 +100,7 @@ impl<'a> Encoder<'a> {
             let within = rule.head.first().and_then(|&head| loops[head]);
             let outer = rule.body.iter().filter(|literal| !literal.is_positive() || loops[literal.atom()] != within);
             outer.for_each(|literal| exported[literal.atom()] = true);
-            rule.head.iter().for_each(|&head| exported[head] |= rule.optional);
+            rule.head.iter().for_each(|&head| exported[head] |= rule.is_choice);
             disjunctive.extend(within.filter(|_| rule.head.len() > 1));
         }
         // A disjunctive reduct has no least model, so minimality is checked on every atom.

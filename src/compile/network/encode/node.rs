@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::compile::network::{Conjunction, Draw, Network, Table, Test, Var};
 use crate::ground::program::AtomId;
 
@@ -110,7 +110,7 @@ impl Node<'_> {
     }
 
     /// For each value of a variable, the rules that it allows.
-    fn by_value(&self, var: Var, alive: &[u32]) -> Lists<u32> {
+    fn by_value(&self, var: Var, alive: &[u32]) -> Csr<u32> {
         let (network, mut pairs) = (self.network, Vec::new());
         let values = network.sorts[var].values();
         for &rule in alive {
@@ -123,7 +123,7 @@ impl Node<'_> {
                 None => pairs.extend((0..values).filter(allow).map(|value| (value, rule))),
             }
         }
-        Lists::group(values as usize, pairs)
+        Csr::group(values as usize, pairs)
     }
 }
 

@@ -15,12 +15,12 @@ use super::rewrite::Key;
 use super::text::{OURS, unescape};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::IdVec;
 use crate::base::source::Span;
 use crate::base::term::{DEEPEST, TermId};
 use crate::clingo::ground::{self as clingo, External, Instantiation, Symbol, Value};
-use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, Threshold};
+use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, WeightBody};
 use crate::ground::request::{Grounding, Request};
 
 type Body = SmallVec<[Literal; 4]>;
@@ -57,7 +57,7 @@ struct Lifter<'a, 'd> {
     doubts: &'a mut Doubts<'d>,
     slots: Vec<Slot>,
     /// The positions of the rules that derive each of clingo's atoms.
-    definitions: Lists<u32>,
+    definitions: Csr<u32>,
     origins: Vec<Option<Span>>,
     terms: FxHashMap<Symbol, TermId>,
     /// Atoms of our own that a rule reads, and whose rules are still to be added.
@@ -74,7 +74,7 @@ pub fn lift<'a>(
     let slots = slots(found);
     let heads =
         found.rules.iter().zip(0..).flat_map(|(rule, position)| rule.head.iter().map(move |&head| (head, position)));
-    let definitions = Lists::group(slots.len(), heads);
+    let definitions = Csr::group(slots.len(), heads);
     let origins = origin::origins(&found.rules, &slots, &key.marks);
     let (program, terms, pending) = (std::mem::take(&mut key.program), FxHashMap::default(), Vec::new());
     let mut lifter = Lifter { found, key, program, doubts, slots, definitions, origins, terms, pending };
@@ -84,7 +84,7 @@ pub fn lift<'a>(
     for (position, rule) in found.rules.iter().enumerate() {
         let is_ours = |atom: u32| lifter.slots[atom as usize].is_ours;
         let is_end = rule.head.is_empty() && rule.body.first().is_some_and(|literal| is_ours(literal.unsigned_abs()));
-        let is_idle = rule.optional && rule.head.is_empty();
+        let is_idle = rule.is_choice && rule.head.is_empty();
         if !is_end && !is_idle && !rule.head.iter().any(|&head| is_ours(head)) {
             lifter.add_rule(position);
         }
@@ -116,7 +116,7 @@ fn atoms_of(rule: &clingo::Rule) -> impl Iterator<Item = u32> {
 }
 
 fn is_fact(rule: &clingo::Rule) -> bool {
-    rule.head.len() == 1 && !rule.optional && rule.body.is_empty() && rule.threshold.is_none()
+    rule.head.len() == 1 && !rule.is_choice && rule.body.is_empty() && rule.weight_body.is_none()
 }
 
 impl Lifter<'_, '_> {
@@ -205,8 +205,8 @@ impl Lifter<'_, '_> {
 
     fn add_rule(&mut self, position: usize) {
         let rule = &self.found.rules[position];
-        let threshold = rule.threshold.as_deref().map(|(bound, weights)| {
-            Box::new(Threshold {
+        let weight_body = rule.weight_body.as_deref().map(|(bound, weights)| {
+            Box::new(WeightBody {
                 bound: (*bound).into(),
                 weights: weights.iter().map(|&weight| weight.into()).collect(),
             })
@@ -215,9 +215,9 @@ impl Lifter<'_, '_> {
         let body = rule.body.iter().map(|&literal| self.literal(literal)).collect();
         self.program.rules.push(Rule {
             head,
-            optional: rule.optional,
+            is_choice: rule.is_choice,
             body,
-            threshold,
+            weight_body,
             origin: self.origins[position],
         });
     }
@@ -250,11 +250,11 @@ impl Lifter<'_, '_> {
         let found = self.found;
         let rules = || self.definitions[atom as usize].iter().map(|&position| &found.rules[position as usize]);
         let is_certain = |rule: &clingo::Rule| rule.body.iter().all(|&literal| self.is_certain(literal));
-        if rules().any(|rule| rule.threshold.is_none() && is_certain(rule)) {
+        if rules().any(|rule| rule.weight_body.is_none() && is_certain(rule)) {
             return Body::new();
         }
         let only =
-            rules().next().filter(|rule| rule.threshold.is_none() && rules().all(|other| other.body == rule.body));
+            rules().next().filter(|rule| rule.weight_body.is_none() && rules().all(|other| other.body == rule.body));
         let literals: SmallVec<[i32; 4]> = match only {
             Some(rule) => rule.body.iter().copied().filter(|&literal| !self.is_certain(literal)).collect(),
             None => [atom as i32].into_iter().collect(),
@@ -267,7 +267,7 @@ impl Lifter<'_, '_> {
         for &(external, value) in self.found.externals.iter().filter(|&&(_, value)| value != External::False) {
             let atom = self.atom(external);
             if ways.get(atom.0 as usize).is_none_or(|&ways| ways == 0) {
-                self.program.rules.push(Rule { optional: value == External::Free, ..Rule::new([atom], [], None) });
+                self.program.rules.push(Rule { is_choice: value == External::Free, ..Rule::new([atom], [], None) });
             }
         }
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Direction, Dynamics};
 use crate::base::diagram::Bdd;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::row_size::RowSize;
 use crate::model::rows::Scope;
@@ -113,7 +113,7 @@ impl Dynamics<'_> {
         if self.sources.is_none() {
             let (mut all, mut edges) = (StateTable::new(&self.step.states), Vec::new());
             self.each_edge(self.everything, |state, next| edges.push((all.insert(next).0, all.insert(state))))?;
-            let sources = Lists::group(all.len(), edges);
+            let sources = Csr::group(all.len(), edges);
             self.sources = Some((all, sources));
         }
         let (targets, mut image) = (self.list(states)?, StateTable::new(&self.step.states));

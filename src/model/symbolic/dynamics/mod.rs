@@ -11,7 +11,7 @@ use crate::base::diagram::Bdd;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
 use crate::base::formula::Formula;
-use crate::base::graph::Lists;
+use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::AtomId;
 use crate::model::space::State;
@@ -44,7 +44,7 @@ pub struct Dynamics<'a> {
     /// The relation in each direction, once it has been needed.
     products: [Option<Product>; 2],
     /// Every state, and the states that lead to each, once a backward step has needed them.
-    sources: Option<(StateTable, Lists<StateId>)>,
+    sources: Option<(StateTable, Csr<StateId>)>,
     swept: usize,
 }
 
