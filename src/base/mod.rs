@@ -7,6 +7,7 @@ pub mod error;
 pub mod formula;
 pub mod graph;
 pub mod id;
+pub mod odd_cycle;
 pub mod output;
 pub mod source;
 pub mod term;

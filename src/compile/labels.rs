@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::evaluate::weight::Wide;
-use crate::ground::distribution::{Distribution, filled, vertices};
-use crate::ground::program::{ChoiceId, GroundProgram, Label, LabelId};
+use crate::ground::credal_set::{CredalSet, Distribution};
+use crate::ground::program::{ChoiceId, GroundProgram, LabelId};
 
 /// The tries within which the vertices of a choice are listed.
 const LISTED: usize = if cfg!(test) { 8 } else { 256 };
@@ -17,8 +17,8 @@ pub struct Polytope {
     /// In ascending order, so the first vertex of a probabilistic fact is its lower end.
     pub exact: Vec<Distribution>,
     pub rounded: Vec<Vec<Wide>>,
-    /// The labels of all outcomes, if the vertices are so many that only the first is listed.
-    pub unlisted: Option<Vec<Label>>,
+    /// The whole set, if the vertices are so many that only the first is listed.
+    pub unlisted: Option<CredalSet>,
 }
 
 impl Polytope {
@@ -27,14 +27,12 @@ impl Polytope {
         Polytope { exact, rounded, unlisted: None }
     }
 
-    fn of(labels: Vec<Label>) -> Polytope {
-        if let Some(all) = vertices(&labels, LISTED) {
+    fn of(set: CredalSet) -> Polytope {
+        if let Some(all) = set.vertices(LISTED) {
             return Polytope::new(all);
         }
-        // Filling from either end gives the first and the last vertex, which are equal only if there is no other.
-        let first = filled(&labels, (0..labels.len()).rev());
-        let is_precise = first == filled(&labels, 0..labels.len());
-        Polytope { unlisted: (!is_precise).then_some(labels), ..Polytope::new(vec![first]) }
+        let first = set.fill((0..set.outcomes()).rev());
+        Polytope { unlisted: Some(set), ..Polytope::new(vec![first]) }
     }
 
     /// The outcomes that can have positive probability.
@@ -44,7 +42,7 @@ impl Polytope {
 
     pub fn is_possible(&self, outcome: usize) -> bool {
         match &self.unlisted {
-            Some(labels) => !labels[outcome].high.is_zero(),
+            Some(set) => set.is_possible(outcome),
             None => self.exact.iter().any(|vertex| !vertex[outcome].is_zero()),
         }
     }
@@ -67,7 +65,7 @@ impl Labels {
     pub fn include(&mut self, program: &GroundProgram, id: ChoiceId) {
         let choice = &program.choices[id];
         let key = (choice.alternatives.iter().map(|one| one.label).collect(), choice.exhaustive);
-        let polytope = self.shared.entry(key).or_insert_with(|| Arc::new(Polytope::of(program.outcome_labels(id))));
+        let polytope = self.shared.entry(key).or_insert_with(|| Arc::new(Polytope::of(program.credal_set(id))));
         self.of.insert(id, polytope.clone());
     }
 

@@ -12,7 +12,7 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::Id;
 use crate::base::term::Rational;
-use crate::ground::distribution::Distribution;
+use crate::ground::credal_set::Distribution;
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram, Literal, Rule};
 use crate::ground::question::{Answer, Inconsistency, Question};
 

@@ -1,8 +1,8 @@
 //! From text to the ground program, which every later stage reads.
 
 pub mod asp;
+pub mod credal_set;
 pub mod declare;
-pub mod distribution;
 pub mod fragment;
 pub mod process;
 pub mod program;

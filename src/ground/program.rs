@@ -109,6 +109,20 @@ pub struct Label {
     pub high: Rational,
 }
 
+impl Label {
+    pub fn precise(probability: Rational) -> Label {
+        Label { low: probability.clone(), high: probability }
+    }
+
+    pub fn is_precise(&self) -> bool {
+        self.low == self.high
+    }
+
+    pub fn width(&self) -> Rational {
+        &self.high - &self.low
+    }
+}
+
 id!(
     /// Programs repeat a few labels many times, so choices share them.
     pub LabelId

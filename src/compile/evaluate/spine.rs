@@ -82,7 +82,7 @@ impl<R: Real> Spine<R> {
             for (choice, moves) in &moves.sorted_by_key(|(choice, _)| *choice).chunk_by(|(choice, _)| *choice) {
                 let vertices = choice.map_or(vec![vec![R::unit()]], |choice| R::vertices(labels.of(choice)).to_vec());
                 let (left, output) = (step.left.start as usize..step.left.end as usize, step.output.start as usize);
-                let region = choice.and_then(|choice| labels.of(choice).unlisted.as_deref()).map(Region::new);
+                let region = choice.and_then(|choice| labels.of(choice).unlisted.clone()).map(Region::new);
                 levels.push(Level {
                     region,
                     left,

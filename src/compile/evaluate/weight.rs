@@ -6,6 +6,7 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use crate::base::term::Rational;
 use crate::compile::labels::Polytope;
+use crate::ground::credal_set::Mass;
 use crate::ground::question::Probability;
 
 pub trait Weight: Clone {
@@ -34,7 +35,7 @@ pub trait Weight: Clone {
 }
 
 /// A weight that answers can be given in.
-pub trait Real: Weight + PartialOrd + Send + Sync {
+pub trait Real: Weight + Mass + Send + Sync {
     /// A factor just below 1, by which two values count as tied despite rounding.
     fn tolerance() -> Self;
     /// The relative error of a few operations.
@@ -46,7 +47,6 @@ pub trait Real: Weight + PartialOrd + Send + Sync {
     fn negated(&self) -> Self;
     fn over(&self, divisor: &Self) -> Self;
     fn from_f64(value: f64) -> Self;
-    fn from_exact(value: &Rational) -> Self;
     /// The share of `self` in its sum with `rest`, which is positive.
     fn share(&self, rest: &Self) -> Probability;
     fn vertices(polytope: &Polytope) -> &[Vec<Self>];
@@ -141,6 +141,16 @@ impl Weight for Wide {
     }
 }
 
+impl Mass for Wide {
+    fn from_ratio(numerator: u128, denominator: u128) -> Wide {
+        Wide::new(f64::from_ratio(numerator, denominator), 0)
+    }
+
+    fn from_exact(value: &Rational) -> Wide {
+        value.into()
+    }
+}
+
 impl Real for Wide {
     fn tolerance() -> Wide {
         Wide::from_f64(1.0 - 1e-11)
@@ -160,10 +170,6 @@ impl Real for Wide {
 
     fn negated(&self) -> Wide {
         Wide { mantissa: -self.mantissa, ..*self }
-    }
-
-    fn from_exact(value: &Rational) -> Wide {
-        value.into()
     }
 
     fn from_f64(value: f64) -> Wide {
@@ -236,10 +242,6 @@ impl Real for Rational {
 
     fn negated(&self) -> Rational {
         -self
-    }
-
-    fn from_exact(value: &Rational) -> Rational {
-        value.clone()
     }
 
     fn from_f64(value: f64) -> Rational {

@@ -3,6 +3,7 @@
 use super::Logic;
 use crate::base::graph::{Components, Csr};
 use crate::base::id::{Id, IdVec};
+use crate::base::odd_cycle::{SignedEdge, in_odd_component};
 use crate::ground::program::{AtomId, Literal, Rule};
 
 /// What the rules of one stratum can do, once the atoms below it have values.
@@ -82,8 +83,7 @@ impl Dependencies {
     fn classify(&self, logic: &Logic) -> Vec<Kind> {
         let mut kinds = vec![Kind::Determined; self.strata.members.len()];
         let mut negates = vec![false; kinds.len()];
-        // Node 2a is an atom on one side and 2a + 1 on the other; negation changes sides.
-        let mut sides = Vec::new();
+        let mut edges = Vec::new();
         for rule in &logic.rules {
             for &head in &rule.head {
                 let stratum = self.stratum(head);
@@ -98,16 +98,16 @@ impl Dependencies {
                     let rivals =
                         rule.head.iter().filter(|&&rival| rival != head).map(|&rival| Literal::new(rival, false));
                     for literal in inner.chain(rivals) {
-                        let target = 2 * literal.atom().0 + u32::from(!literal.is_positive());
-                        sides.extend([(2 * head.0, target), (2 * head.0 + 1, target ^ 1)]);
+                        let is_negative = !literal.is_positive();
+                        edges.push(SignedEdge { from: head.0, to: literal.atom().0, is_negative });
                     }
                 }
             }
         }
         // A stratum has a stable model if it has no negation, or no cycle through an odd number of them.
         if negates.contains(&true) {
-            let side = Components::new(&Csr::group(2 * logic.atoms, sides)).of;
-            for atom in (0..logic.atoms).filter(|atom| side[2 * atom] == side[2 * atom + 1]) {
+            let is_odd = in_odd_component(logic.atoms, edges);
+            for atom in (0..logic.atoms).filter(|&atom| is_odd[atom]) {
                 let stratum = self.strata.of[atom] as usize;
                 if negates[stratum] {
                     kinds[stratum] = Kind::Constraining;
