@@ -27,6 +27,6 @@ mod testing;
 pub use api::*;
 pub use base::budget::Watcher;
 pub use base::engine::{Engine, OnInconsistent};
-pub use base::error::{Error, ErrorKind, Result};
+pub use base::error::{Error, ErrorKind, Result, Witness};
 pub use base::output::write_file;
 pub use clingo::Allocator;

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result, Witness};
 use crate::base::output::{number, table};
 use crate::base::source::Sources;
 use crate::ground::program::GroundProgram;
 use crate::ground::request::Request;
-use crate::infer::{self, Class};
+use crate::infer::{self, Class, LostMass};
 use crate::model::{Actions, Detail, Rows, Space};
 
 /// `check` has no options of its own.
@@ -46,6 +46,9 @@ pub struct Checked {
     /// The least and the greatest mass of the total choices that have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inconsistent: Option<[f64; 2]>,
+    /// Present when the check fails because a total choice has no stable model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Witness>,
     /// Present for a decision process.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<ProcessSize>,
@@ -91,6 +94,7 @@ impl Program {
             if verdict.as_ref().is_err_and(|fault| fault.kind() == ErrorKind::Program) {
                 checked.consistent = Some(false);
             }
+            checked.witness = verdict.as_ref().err().and_then(Error::witness).cloned();
             checked.fault = verdict.err().map(|fault| fault.within(sources));
             Ok(checked)
         })
@@ -103,7 +107,7 @@ impl Program {
             Some(lost.as_ref().map_or([0.0; 2], |lost| [lost.mass.lower.value, lost.mass.upper.value]));
         match lost {
             Some(lost) if self.refuses_inconsistency() => {
-                Err(infer::inconsistent(program, &infer::mass(&lost.mass), &lost.witness, budget))
+                Err(infer::inconsistent(program, LostMass::Bounds(&lost.mass), &lost.witness, budget))
             }
             _ => Ok(()),
         }
@@ -143,6 +147,7 @@ impl Checked {
             features: features.into_iter().filter_map(|(present, name)| present.then_some(name)).collect(),
             consistent: None,
             inconsistent: None,
+            witness: None,
             process: is_process.then(|| ProcessSize {
                 fluents: process.fluents.len(),
                 states: Space::of_states(program).size(),

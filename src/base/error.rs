@@ -3,6 +3,7 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
 
 use super::source::{Sources, Span};
 
@@ -33,12 +34,34 @@ struct Diagnostic {
     labels: Vec<(Span, String)>,
     footers: Vec<(Level<'static>, String)>,
     sources: Option<Sources>,
+    witness: Option<Witness>,
+}
+
+/// Why a program is inconsistent: some outcomes of its choices under which it has no stable model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Witness {
+    /// The heads of probabilistic clauses that are drawn, in sorted order.
+    pub drawn: Vec<String>,
+    /// The heads that are not drawn. The choices that neither list mentions may have any outcome.
+    pub not_drawn: Vec<String>,
+    /// The ground rules that are then in conflict. It is empty if a limit stopped the search for them.
+    pub rules: Vec<String>,
+    /// The least and the greatest mass of all total choices without a stable model, unless it was only estimated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mass: Option<[f64; 2]>,
+    /// For one step of a decision process: the fluents that hold in its state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<Vec<String>>,
+    /// For one step of a decision process: the atoms of its action.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<Vec<String>>,
 }
 
 impl Error {
     /// An error that points at no place, for callers that report their own faults in the same form.
     pub fn of(kind: ErrorKind, message: String) -> Error {
-        Error(Box::new(Diagnostic { kind, message, labels: Vec::new(), footers: Vec::new(), sources: None }))
+        let (labels, footers) = Default::default();
+        Error(Box::new(Diagnostic { kind, message, labels, footers, sources: None, witness: None }))
     }
 
     pub(crate) fn new(message: impl Into<String>) -> Error {
@@ -89,6 +112,32 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_witness(mut self, witness: Witness) -> Error {
+        self.0.witness = Some(witness);
+        self
+    }
+
+    /// Names the step that the witness belongs to, if there is a witness.
+    pub(crate) fn in_step(mut self, state: Vec<String>, action: Vec<String>) -> Error {
+        if let Some(witness) = &mut self.0.witness {
+            (witness.state, witness.action) = (Some(state), Some(action));
+        }
+        self
+    }
+
+    /// The cause of the inconsistency, if this error reports one.
+    ///
+    /// ```
+    /// use credal::{Program, QueryOptions, Syntax};
+    ///
+    /// let program = Program::from_text("0.25::a. b :- a, not b. query(b).", Syntax::Prolog);
+    /// let error = program.query(&QueryOptions::default()).unwrap_err();
+    /// assert_eq!(error.witness().unwrap().drawn, ["a"]);
+    /// ```
+    pub fn witness(&self) -> Option<&Witness> {
+        self.0.witness.as_ref()
+    }
+
     /// Whose fault this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -107,7 +156,7 @@ impl Error {
 
     /// The whole message, with the source lines quoted.
     pub fn render(&self, colour: bool) -> String {
-        let Diagnostic { kind, message, labels, footers, sources } = &*self.0;
+        let Diagnostic { kind, message, labels, footers, sources, .. } = &*self.0;
         let level = if *kind == ErrorKind::Warning { Level::WARNING } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(message));
         if let Some(sources) = sources {

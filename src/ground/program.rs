@@ -124,9 +124,16 @@ impl Label {
 }
 
 id!(
-    /// Programs repeat a few labels many times, so choices share them.
+    /// The value of a label. Programs repeat a few values many times, so choices share them.
     pub LabelId
 );
+
+/// The label of one alternative of one choice, whatever its value. `0.5::a. 0.5::b.` has two, and one [`LabelId`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ParameterId {
+    pub choice: ChoiceId,
+    pub alternative: u32,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Alternative {
@@ -189,6 +196,17 @@ impl GroundProgram {
 
     pub fn show(&self, atom: AtomId) -> String {
         self.names[atom].map_or_else(|| format!("_aux({})", atom.0), |name| self.terms.show(name))
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = ParameterId> {
+        self.choices.entries().flat_map(|(choice, own)| {
+            (0..own.alternatives.len() as u32).map(move |alternative| ParameterId { choice, alternative })
+        })
+    }
+
+    /// The alternative that a parameter labels.
+    pub fn alternative(&self, parameter: ParameterId) -> &Alternative {
+        &self.choices[parameter.choice].alternatives[parameter.alternative as usize]
     }
 
     /// The bounds on each outcome of a choice, with "none of them" last.

@@ -12,6 +12,9 @@ pub struct Request {
     /// `initially` and `terminal_state`. Fluents and actions are always declared, and left open.
     pub step: bool,
     pub goals: Vec<Goal>,
+    /// Whether the labels may get other values later. Then nothing is left out because of a label's value,
+    /// not even behind a label of 0 or 1.
+    pub variable_labels: bool,
     /// `-c name=value`, for clingo style.
     pub constants: Vec<(String, String)>,
 }

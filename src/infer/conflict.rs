@@ -13,7 +13,7 @@ use super::inconsistency;
 use super::shrink::{minimal_core, shrink};
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, Witness};
 use crate::base::id::Id;
 use crate::base::output::number;
 use crate::base::term::TermId;
@@ -27,29 +27,50 @@ const MOST_SHOWN: usize = 8;
 /// The error for a program that is inconsistent, or nothing for one that is not.
 pub fn explain(program: &GroundProgram, engine: Engine, budget: &Budget) -> Result<Option<Error>> {
     let Some(found) = inconsistency(program, false, engine, budget)? else { return Ok(None) };
-    Ok(Some(inconsistent(program, &mass(&found.mass), &found.witness, budget)))
+    Ok(Some(inconsistent(program, LostMass::Bounds(&found.mass), &found.witness, budget)))
 }
 
-/// The mass of some total choices, as a message words it.
-pub fn mass(bounds: &Bounds) -> String {
-    let [lower, upper] = [&bounds.lower, &bounds.upper].map(|end| number(end.value));
-    match bounds.upper.value {
-        0.0 => "below 1e-300".to_owned(),
-        _ if lower == upper => lower,
-        _ => format!("between {lower} and {upper}"),
+/// What is known of the mass of the total choices that have no stable model.
+#[derive(Clone, Copy)]
+pub enum LostMass<'a> {
+    Bounds(&'a Bounds),
+    /// The share of the samples that had none.
+    Estimate(f64),
+}
+
+impl LostMass<'_> {
+    fn ends(self) -> Option<[f64; 2]> {
+        let LostMass::Bounds(bounds) = self else { return None };
+        Some([bounds.lower.value, bounds.upper.value])
+    }
+
+    fn text(self) -> String {
+        match self {
+            LostMass::Estimate(share) => format!("about {}", number(share)),
+            LostMass::Bounds(bounds) if bounds.upper.value == 0.0 => "below 1e-300".to_owned(),
+            LostMass::Bounds(bounds) => match [&bounds.lower, &bounds.upper].map(|end| number(end.value)) {
+                [lower, upper] if lower == upper => lower,
+                [lower, upper] => format!("between {lower} and {upper}"),
+            },
+        }
     }
 }
 
-/// The error for a program whose total choices without a stable model have this mass, and include the witness.
-pub fn inconsistent(program: &GroundProgram, mass: &str, witness: &[AtomId], budget: &Budget) -> Error {
-    let is_hopeless = !has_model(program, budget).unwrap_or(true);
-    let mass = if mass == "1" && !is_hopeless { "almost 1" } else { mass };
-    let error = Error::new(format!("the program is inconsistent: with probability {mass} it has no stable model"));
+/// The error for a program that has no stable model when just the alternatives in `drawn` are drawn.
+pub fn inconsistent(program: &GroundProgram, mass: LostMass, drawn: &[AtomId], budget: &Budget) -> Error {
+    let (is_hopeless, text) = (!has_model(program, budget).unwrap_or(true), mass.text());
+    let text = if text == "1" && !is_hopeless { "almost 1" } else { &text };
+    let error = Error::new(format!("the program is inconsistent: with probability {text} it has no stable model"));
+    let wording = Wording::new(program);
     // The verdict stands even if the search for its cause meets a limit.
-    let error = match Conflict::find(program, witness, budget) {
-        Ok(conflict) => Wording::new(program).describe(&conflict, error),
-        Err(limit) => error.note(format!("the rules in conflict were not found: {}", limit.message())),
+    let (error, conflict) = match Conflict::find(program, drawn, budget) {
+        Ok(conflict) => (wording.describe(&conflict, error), conflict),
+        Err(limit) => {
+            let note = format!("the rules in conflict were not found: {}", limit.message());
+            (error.note(note), Conflict::unreduced(program, drawn))
+        }
     };
+    let error = error.with_witness(Witness { mass: mass.ends(), ..wording.witness(&conflict) });
     if is_hopeless {
         return error;
     }
@@ -79,6 +100,13 @@ pub struct Conflict {
 }
 
 impl Conflict {
+    /// The whole total choice, with no rules named.
+    fn unreduced(program: &GroundProgram, drawn: &[AtomId]) -> Conflict {
+        let drawn: FxHashSet<&AtomId> = drawn.iter().collect();
+        let atoms = program.parameters().map(|id| program.alternative(id).atom);
+        Conflict { draws: atoms.map(|atom| Literal::new(atom, drawn.contains(&atom))).collect(), rules: Vec::new() }
+    }
+
     pub fn find(program: &GroundProgram, witness: &[AtomId], budget: &Budget) -> Result<Conflict> {
         let switch = |rule: RuleId| AtomId::new(program.names.len() + 2 * rule.index());
         let rules = program.rules.entries().flat_map(|(id, rule)| switched(rule, switch(id))).collect_vec();
@@ -147,7 +175,7 @@ impl<'a> Wording<'a> {
 
     fn describe(&self, conflict: &Conflict, error: Error) -> Error {
         let rules = self.culprits(conflict);
-        let instances = listed(rules.iter().map(|rule| self.rule(rule)).collect(), "\n  ", MOST_SHOWN);
+        let instances = listed(rules.iter().map(|rule| self.rule(rule, MOST_SHOWN)).collect(), "\n  ", MOST_SHOWN);
         let error = quote(&rules, error).note(self.draws(&conflict.draws));
         let error = error.note(format!("these ground rules are then in conflict:\n  {instances}"));
         if rules.iter().any(|rule| is_constraint(rule)) {
@@ -161,15 +189,20 @@ impl<'a> Wording<'a> {
         }
     }
 
+    fn witness(&self, conflict: &Conflict) -> Witness {
+        let [drawn, not_drawn] = [true, false].map(|value| self.heads_with(value, &conflict.draws));
+        let rules = self.culprits(conflict).into_iter().map(|rule| self.rule(rule, usize::MAX)).sorted().collect();
+        Witness { drawn, not_drawn, rules, ..Witness::default() }
+    }
+
+    /// The heads of the alternatives that have this value, in sorted order.
+    fn heads_with(&self, value: bool, draws: &[Literal]) -> Vec<String> {
+        let literals = draws.iter().filter(|literal| literal.is_positive() == value);
+        literals.map(|literal| self.program.terms.show(self.heads[&literal.atom()])).sorted().collect()
+    }
+
     fn draws(&self, draws: &[Literal]) -> String {
-        let side = |positive| {
-            let atoms = draws.iter().filter(|literal| literal.is_positive() == positive);
-            listed(
-                atoms.map(|literal| self.program.terms.show(self.heads[&literal.atom()])).collect(),
-                ", ",
-                MOST_SHOWN,
-            )
-        };
+        let side = |value| listed(self.heads_with(value, draws), ", ", MOST_SHOWN);
         match (side(true), side(false)) {
             _ if draws.is_empty() => "this happens in every total choice".to_owned(),
             (drawn, missed) if missed.is_empty() => format!("this happens in a total choice that draws {drawn}"),
@@ -186,7 +219,8 @@ impl<'a> Wording<'a> {
         rule.body.iter().filter(move |literal| !(self.heads.contains_key(&literal.atom()) && is_own(literal.atom())))
     }
 
-    fn rule(&self, rule: &'a Rule) -> String {
+    /// A rule as text, with at most this many literals of its body.
+    fn rule(&self, rule: &'a Rule, most: usize) -> String {
         let name = |atom| self.heads.get(&atom).copied().or(self.program.names[atom]);
         let atom = |atom| name(atom).map_or("(...)".to_owned(), |name| self.program.terms.show(name));
         let literal = |one: &Literal| format!("{}{}", if one.is_positive() { "" } else { "not " }, atom(one.atom()));
@@ -194,8 +228,8 @@ impl<'a> Wording<'a> {
         let body = self.conditions(rule).map(literal).collect_vec();
         let body = match &rule.weight_body {
             _ if body.is_empty() && !head.is_empty() => return head + ".",
-            Some(weight_body) => format!("{} <= sum of {{{}}}", weight_body.bound, listed(body, "; ", MOST_SHOWN)),
-            None => listed(body, ", ", MOST_SHOWN),
+            Some(weight_body) => format!("{} <= sum of {{{}}}", weight_body.bound, listed(body, "; ", most)),
+            None => listed(body, ", ", most),
         };
         format!("{head} :- {body}.").trim_start().to_owned()
     }

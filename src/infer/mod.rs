@@ -9,6 +9,6 @@ mod shrink;
 mod tests;
 
 pub use self::class::Class;
-pub use self::conflict::{Conflict, explain, inconsistent, mass, unavailable};
+pub use self::conflict::{Conflict, LostMass, explain, inconsistent, unavailable};
 pub use self::engine::{answer, inconsistency, tabulate};
 pub use self::evidence::impossible_evidence;

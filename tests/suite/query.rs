@@ -141,3 +141,17 @@ fn a_file_that_is_named_twice_is_read_once() {
 fn a_condition_written_as_an_assignment_is_refused() {
     query("0.3::a. query(a).", "--evidence a=false").assert_refused(1, &["write `not a`"]);
 }
+
+#[test]
+fn an_inconsistency_carries_its_witness() {
+    let text = "0.5::a. [0.25,0.5]::b. 0.5::c. d :- a, not b. :- d. query(c).";
+    let checked: Value = serde_json::from_str(&credal(&[("p.pl", text)], "check p.pl --json").stdout).unwrap();
+    let rules = [":- d.", "d :- a, not b."];
+    assert_eq!(checked["witness"], json!({"drawn": ["a"], "not_drawn": ["b"], "rules": rules, "mass": [0.25, 0.375]}));
+
+    let step = "state_fluent(f). action(go). 0.5::f(1). :- f(1), f(0), go. query(f(1)).";
+    let options = credal::QueryOptions { state: Some("f".into()), action: Some("go".into()), ..Default::default() };
+    let error = credal::Program::from_text(step, credal::Syntax::Prolog).query(&options).unwrap_err();
+    let witness = json!(error.witness());
+    assert_eq!(["drawn", "state", "action"].map(|field| &witness[field][0]), ["f(1)", "f", "go"]);
+}

@@ -91,7 +91,7 @@ impl Answers {
             inconsistent_exact: None,
             sampling: None,
             stopped: None,
-            step: posed.step.clone(),
+            step: posed.step.as_ref().map(|step| step.text.clone()),
             normalized: false,
         }
     }

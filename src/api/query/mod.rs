@@ -15,10 +15,9 @@ use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::formula::Formula;
-use crate::base::output::number;
 use crate::ground::program::AtomId;
 use crate::ground::question::{Answer, Inconsistency};
-use crate::infer;
+use crate::infer::{self, LostMass};
 use crate::sample::{CONFIDENCE, Sampled, sample};
 
 /// What to ask, and how to answer.
@@ -76,7 +75,7 @@ impl Program {
             _ => {}
         }
         self.run(|sources, budget| {
-            let posed = self.pose(options, &[], sources, budget)?;
+            let posed = self.pose(options, None, sources, budget)?;
             let answers = match options.samples {
                 Some(count) => self.estimate(&posed, count, options.seed, budget),
                 None => self.compute(&posed, options.exact, budget).map_err(|error| self.suggest_sampling(error)),
@@ -111,7 +110,7 @@ impl Program {
     ) -> Result<Answers> {
         let mut answers = Answers::new(posed);
         if let Some(lost) = lost {
-            self.admit(posed, &infer::mass(&lost.mass), &lost.witness, budget)?;
+            self.admit(posed, LostMass::Bounds(&lost.mass), &lost.witness, budget)?;
             answers.set_inconsistent(&lost.mass);
         }
         for (Group { positions, given, .. }, Answer { bounds, stopped, .. }) in posed.groups.iter().zip(found?) {
@@ -129,7 +128,7 @@ impl Program {
         for Group { question, positions, given } in &posed.groups {
             let Sampled { bounds, inconsistent, witness } = sample(&posed.program, question, count, seed, budget)?;
             if let Some(witness) = witness {
-                self.admit(posed, &format!("about {}", number(inconsistent[1])), &witness, budget)?;
+                self.admit(posed, LostMass::Estimate(inconsistent[1]), &witness, budget)?;
             }
             answers.inconsistent = inconsistent;
             let Some(bounds) = bounds else {
@@ -147,7 +146,7 @@ impl Program {
     }
 
     /// Fails unless the answers may be conditioned on there being a stable model, which the witness lacks.
-    fn admit(&self, posed: &Posed, mass: &str, witness: &[AtomId], budget: &Budget) -> Result<()> {
+    fn admit(&self, posed: &Posed, mass: LostMass, witness: &[AtomId], budget: &Budget) -> Result<()> {
         if posed.step.is_some() {
             infer::unavailable(&posed.program, witness, budget)?.map_or(Ok(()), Err)?;
         }

@@ -22,12 +22,21 @@ pub(super) struct Posed {
     /// Its queries are those to answer, and the state and the action are among its facts.
     pub program: GroundProgram,
     pub groups: Vec<Group>,
-    /// The state and the action in words, where the queries are about one step.
-    pub step: Option<String>,
+    /// Present where the queries are about one step.
+    pub step: Option<FixedStep>,
     /// The atoms that evidence may be added on, and where each was named.
     pub observable: Vec<(AtomId, Span)>,
     /// The text of `--given`.
     given: Option<Span>,
+}
+
+/// The state and the action that the queries are about.
+#[derive(Clone)]
+pub(super) struct FixedStep {
+    /// As in "from the state {a} under the action {b}".
+    pub text: String,
+    state: Vec<String>,
+    action: Vec<String>,
 }
 
 /// The queries that share their condition, which an engine answers together.
@@ -55,7 +64,9 @@ impl Posed {
     /// Says which step a fault of the program belongs to.
     pub fn situate(&self, error: Error) -> Error {
         match &self.step {
-            Some(step) if error.kind() == ErrorKind::Program => error.note(format!("this is the step {step}")),
+            Some(FixedStep { text, state, action }) if error.kind() == ErrorKind::Program => {
+                error.note(format!("this is the step {text}")).in_step(state.clone(), action.clone())
+            }
             _ => error,
         }
     }
@@ -65,15 +76,17 @@ impl Posed {
 type Typed = (Formula<Asked>, Span);
 
 impl Program {
+    /// `observable` is present where the program will be asked again, under other labels and evidence.
     pub(super) fn pose(
         &self,
         options: &QueryOptions,
-        observable: &[String],
+        observable: Option<&[String]>,
         sources: &mut Sources,
         budget: &Budget,
     ) -> Result<Posed> {
         let step = options.state.is_some() || options.action.is_some();
         let mut request = Request { queries: options.query.is_empty(), step, ..Request::default() };
+        request.variable_labels = observable.is_some();
         let mut read = |flag, text: &str| {
             let whole = formula::option(sources, flag, text);
             let is_query = flag == "--query";
@@ -87,7 +100,7 @@ impl Program {
         let asked: Vec<Typed> = options.query.iter().map(|text| read("--query", text)).collect::<Result<_>>()?;
         let given: Option<Typed> = options.given.as_ref().map(|text| read("--given", text)).transpose()?;
         let observe = |text: &String| request.ask(formula::option(sources, "observable", text), false);
-        let observable = observable.iter().map(observe).collect_vec();
+        let observable = observable.into_iter().flatten().map(observe).collect_vec();
 
         let mut grounding = self.ground(sources, &request, budget)?;
         let instances = |&asked: &Asked| grounding.instances(asked).iter().map(move |&atom| (atom, asked.span));
@@ -191,7 +204,7 @@ fn groups(program: &GroundProgram, option: Option<Span>) -> Vec<Group> {
 
 /// Makes facts of the state and the action, and names them. Where an option is left out and the queries
 /// read what it would give, it is the state or the action in which nothing holds.
-fn fix_step(program: &mut GroundProgram, options: &QueryOptions, sources: &mut Sources) -> Result<Option<String>> {
+fn fix_step(program: &mut GroundProgram, options: &QueryOptions, sources: &mut Sources) -> Result<Option<FixedStep>> {
     let (states, actions) = (Space::of_states(program), Actions::of(program).space);
     let process = std::mem::take(&mut program.process);
     let now = process.fluents.iter().flat_map(|fluent| &fluent.instances).map(|instance| instance.now).collect();
@@ -205,10 +218,10 @@ fn fix_step(program: &mut GroundProgram, options: &QueryOptions, sources: &mut S
     if reads_state || reads_action {
         process.refuse_knowledge()?;
     }
-    let mut words = Vec::new();
-    for (space, flag, option, is_read, noun) in [
-        (states, "--state", &options.state, reads_state, "from the state"),
-        (actions, "--action", &options.action, reads_action, "under the action"),
+    let (mut words, mut state, mut action) = (Vec::new(), Vec::new(), Vec::new());
+    for (space, flag, option, is_read, noun, names) in [
+        (states, "--state", &options.state, reads_state, "from the state", &mut state),
+        (actions, "--action", &options.action, reads_action, "under the action", &mut action),
     ] {
         let values = match option {
             Some(text) => assignment(&space, sources, flag, text)?,
@@ -218,9 +231,10 @@ fn fix_step(program: &mut GroundProgram, options: &QueryOptions, sources: &mut S
         for atom in space.atoms(&values) {
             program.rules.push(Rule::new([atom], [], None));
         }
+        names.extend(space.names(&values).into_iter().map(String::from));
         words.push(format!("{noun} {}", space.show(&values)));
     }
-    Ok((!words.is_empty()).then(|| words.iter().join(" ")))
+    Ok((!words.is_empty()).then(|| FixedStep { text: words.join(" "), state, action }))
 }
 
 fn reads_any(program: &GroundProgram, atoms: &FxHashSet<AtomId>) -> bool {

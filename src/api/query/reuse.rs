@@ -18,7 +18,7 @@ use crate::base::source::Sources;
 use crate::base::term::{Number, Rational};
 use crate::compile::{self, Compiled};
 use crate::ground::declare::Labels;
-use crate::ground::program::{AtomId, ChoiceId, GroundProgram, Label, Literal};
+use crate::ground::program::{AtomId, ChoiceId, GroundProgram, Label, Literal, ParameterId};
 
 /// The queries to compile. All but `observable` are as in [`QueryOptions`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -84,7 +84,7 @@ struct Shared {
     posed: Posed,
     /// One for each group of queries, or none under `--engine enumerate`.
     circuits: Vec<Compiled>,
-    parameters: IndexMap<String, (ChoiceId, usize)>,
+    parameters: IndexMap<String, ParameterId>,
     /// The atoms that evidence can be given on, and whether the circuits have a switch for each.
     observable: IndexMap<String, (AtomId, bool)>,
 }
@@ -106,7 +106,7 @@ impl Program {
         let CompileOptions { query, given, state, action, observable } = options.clone();
         let asked = QueryOptions { query, given, state, action, ..QueryOptions::default() };
         self.run(|sources, budget| {
-            let posed = self.pose(&asked, &observable, sources, budget)?;
+            let posed = self.pose(&asked, Some(&observable), sources, budget)?;
             let program = &posed.program;
             let stated = program.evidence.iter().map(|(literal, _)| (literal.atom(), false));
             let observable = posed.observable.iter().map(|&(atom, _)| (atom, true)).chain(stated);
@@ -121,12 +121,10 @@ impl Program {
     }
 }
 
-fn parameters(program: &GroundProgram) -> IndexMap<String, (ChoiceId, usize)> {
+fn parameters(program: &GroundProgram) -> IndexMap<String, ParameterId> {
     let mut by_head: IndexMap<_, Vec<_>> = IndexMap::new();
-    for (id, choice) in program.choices.entries().sorted_by_key(|(_, choice)| choice.origin) {
-        for (position, alternative) in choice.alternatives.iter().enumerate() {
-            by_head.entry(alternative.head).or_default().push((id, position));
-        }
+    for id in program.parameters().sorted_by_key(|id| program.choices[id.choice].origin) {
+        by_head.entry(program.alternative(id).head).or_default().push(id);
     }
     let named = by_head.into_iter().flat_map(|(head, places)| {
         let (head, is_shared) = (program.terms.show(head), places.len() > 1);
@@ -143,9 +141,9 @@ impl CompiledQueries {
     pub fn parameters(&self) -> Vec<Parameter> {
         let Shared { sources, posed: Posed { program, .. }, parameters, .. } = &*self.shared;
         let mut lines = BTreeMap::new();
-        let parameter = |(name, &(choice, position)): (&String, &(ChoiceId, usize))| {
-            let (choice, float) = (&program.choices[choice], |end: &Rational| end.to_f64().unwrap_or(f64::NAN));
-            let Label { low, high } = &program.labels[choice.alternatives[position].label];
+        let parameter = |(name, &id): (&String, &ParameterId)| {
+            let (choice, float) = (&program.choices[id.choice], |end: &Rational| end.to_f64().unwrap_or(f64::NAN));
+            let Label { low, high } = &program.labels[program.alternative(id).label];
             let line = *lines.entry(choice.origin).or_insert_with(|| sources.line(choice.origin));
             Parameter { name: name.clone(), line, lower: float(low), upper: float(high) }
         };
@@ -197,8 +195,10 @@ impl Shared {
         let (program, mut edits) = (&self.posed.program, Edits::default());
         let mut labelled: BTreeMap<ChoiceId, Vec<Label>> = BTreeMap::new();
         for (name, label) in &options.probabilities {
-            let &(choice, position) = look_up(&self.parameters, name, "a label that bears on the queries")?;
-            labelled.entry(choice).or_insert_with(|| program.outcome_labels(choice))[position] = label.exact()?;
+            let &ParameterId { choice, alternative } =
+                look_up(&self.parameters, name, "a label that bears on the queries")?;
+            labelled.entry(choice).or_insert_with(|| program.outcome_labels(choice))[alternative as usize] =
+                label.exact()?;
         }
         let mut checker = Labels::default();
         for (id, labels) in labelled {

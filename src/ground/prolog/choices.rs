@@ -21,6 +21,8 @@ const ROUNDING: f64 = 1e-14;
 
 #[derive(Default)]
 pub struct Choices {
+    /// Whether a label of 0 or 1 leaves its head uncertain, since it may get another value later.
+    pub variable_labels: bool,
     labels: Labels,
     by_term: FxHashMap<TermId, LabelId>,
     /// For a clause and the values of its variables, the node of its first alternative. The others follow it.
@@ -89,12 +91,13 @@ impl Solver<'_> {
         let first = NodeId(self.tables.nodes.len() as u32);
         for alternative in &self.program.choices[choice].alternatives {
             let Label { low, high } = &self.program.labels[alternative.label];
-            let node = if high.is_zero() || low.is_one() {
+            let is_decided = !self.choices.variable_labels && (high.is_zero() || low.is_one());
+            let node = if is_decided {
                 self.tables.node(alternative.head, Origin::Other, None)
             } else {
                 self.tables.node(alternative.head, Origin::Alternative(choice), Some(alternative.atom))
             };
-            self.tables.nodes[node].certain = low.is_one();
+            self.tables.nodes[node].certain = is_decided && low.is_one();
         }
         Ok(first)
     }

@@ -49,6 +49,7 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     program.terms = Terms::in_prolog_style();
     Loader::new(sources, &mut program.terms, &mut database, budget, Scope::User).load(files)?;
     let mut grounder = Grounder::new(Solver::new(sources, budget, program, database));
+    grounder.solver.choices.variable_labels = request.variable_labels;
     grounder.solver.check_labels()?;
 
     let looping = grounder.solver.dangerous_heads()?;
