@@ -18,7 +18,7 @@ use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::Request;
 use crate::model::{Action, Layers, Scope, State, StateId, Step, Survey, Transition, braces, dense_distribution};
-use crate::plan::backup::{Dynamics, Gain, Menu, Nature, Objective};
+use crate::plan::backup::{ActionMask, BellmanOperator, Mdp, Nature, RewardModel};
 use crate::plan::factored::{Estimate, Factored};
 use crate::policy::names::Namer;
 use crate::syntax::formula;
@@ -206,14 +206,14 @@ impl Predictor<'_> {
         let Predictor { step, start, actions, budget, .. } = *self;
         let starts = start.states.ids().filter_map(|state| model.find(&start.states.get(state))).collect_vec();
         let live = (0..model.states()).filter(|&state| !model.is_terminal(state)).collect_vec();
-        let mut backup = model.backup(&Objective { gain: Gain::constant(0.0), nature, discount: 1.0 }, budget)?;
+        let mut backup = model.backup(&BellmanOperator::new(RewardModel::constant(0.0), nature, 1.0), budget)?;
         let extreme = |(number, event): (usize, &[StateId])| {
             budget.progress(|| format!("bounding event {} of {}", number + 1, events.len()));
             let (mut values, mut before) = (vec![0.0; model.states()], vec![0.0; model.states()]);
             event.iter().for_each(|state| values[state.index()] = 1.0);
             for action in actions.iter().rev() {
                 let policy = vec![step.actions.id(action).0; values.len()];
-                backup.sweep(&values, Menu::Fixed(&policy), 0.0, &mut before)?;
+                backup.sweep(&values, ActionMask::Fixed(&policy), 0.0, &mut before)?;
                 live.iter().for_each(|&state| values[state] = before[state]);
             }
             Ok(start.row().expect(nature.extreme(), |it| values[starts[it.next.index()]]).clamp(0.0, 1.0) + 0.0)

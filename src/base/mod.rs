@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod diagram;
+pub mod enclosure;
 pub mod engine;
 pub mod error;
 pub mod formula;

@@ -1,7 +1,7 @@
 //! The Bellman backup: all that planning asks of a model. Sparse rows and the factored step both provide it.
 //!
 //! ```text
-//! Q(s, a) = nature's choice of E[gain + discount · V(s')]        (TV)(s) = max of Q(s, a) over the menu of s
+//! Q(s, a) = nature's choice of E[gain + discount · V(s')]        (TV)(s) = max of Q(s, a) over the mask of s
 //! ```
 //!
 //! States are numbered `0..states()`, and joint actions `0..actions()` in the order in which ties are broken.
@@ -19,7 +19,7 @@ pub const NO_ACTION: u32 = u32::MAX;
 
 /// What a step earns. The agent always maximises it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Gain {
+pub struct RewardModel {
     /// Whether the step's reward counts: its utilities, less its sanctions.
     pub reward: bool,
     /// Further amounts, each added when the norm at this position of `Process::norms` is violated.
@@ -28,11 +28,11 @@ pub struct Gain {
     pub constant: f64,
 }
 
-impl Gain {
-    pub const REWARD: Gain = Gain { reward: true, violations: Vec::new(), constant: 0.0 };
+impl RewardModel {
+    pub const REWARD: RewardModel = RewardModel { reward: true, violations: Vec::new(), constant: 0.0 };
 
-    pub fn constant(amount: f64) -> Gain {
-        Gain { reward: false, violations: Vec::new(), constant: amount }
+    pub fn constant(amount: f64) -> RewardModel {
+        RewardModel { reward: false, violations: Vec::new(), constant: amount }
     }
 
     /// Bounds on the sum of a step's gains, and on the sum of its losses.
@@ -57,8 +57,8 @@ impl Gain {
     }
 
     /// Minus the number of violations of these norms.
-    pub fn compliance(norms: &[usize]) -> Gain {
-        Gain { violations: norms.iter().map(|&norm| (norm, -1.0)).collect(), ..Gain::constant(0.0) }
+    pub fn compliance(norms: &[usize]) -> RewardModel {
+        RewardModel { violations: norms.iter().map(|&norm| (norm, -1.0)).collect(), ..RewardModel::constant(0.0) }
     }
 }
 
@@ -82,10 +82,18 @@ impl Nature {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Objective {
-    pub gain: Gain,
+pub struct BellmanOperator {
+    pub rewards: RewardModel,
     pub nature: Nature,
     pub discount: f64,
+    /// A norm whose violation ends the sum: the step that violates it counts, and no later one does.
+    pub until: Option<usize>,
+}
+
+impl BellmanOperator {
+    pub fn new(rewards: RewardModel, nature: Nature, discount: f64) -> BellmanOperator {
+        BellmanOperator { rewards, nature, discount, until: None }
+    }
 }
 
 /// A set of actions for each state.
@@ -115,27 +123,27 @@ impl ActionSets {
 
 /// The actions that the agent chooses from. Every state that is not terminal has one, and all are available.
 #[derive(Clone, Copy)]
-pub enum Menu<'a> {
+pub enum ActionMask<'a> {
     Available,
     Allowed(&'a ActionSets),
     /// One action for each state.
     Fixed(&'a [u32]),
 }
 
-impl Menu<'_> {
-    /// Whether an action that is available in a state is on its menu.
+impl ActionMask<'_> {
+    /// Whether an action that is available in a state is on its mask.
     #[inline]
-    pub fn offers(self, state: usize, action: u32) -> bool {
+    pub fn allows(self, state: usize, action: u32) -> bool {
         match self {
-            Menu::Available => true,
-            Menu::Allowed(sets) => sets.contains(state, action),
-            Menu::Fixed(policy) => policy[state] == action,
+            ActionMask::Available => true,
+            ActionMask::Allowed(sets) => sets.contains(state, action),
+            ActionMask::Fixed(policy) => policy[state] == action,
         }
     }
 }
 
 /// A process over numbered states.
-pub trait Dynamics: Sync {
+pub trait Mdp: Sync {
     fn states(&self) -> usize;
 
     fn actions(&self) -> usize;
@@ -143,10 +151,10 @@ pub trait Dynamics: Sync {
     fn is_terminal(&self, state: usize) -> bool;
 
     /// Prepares the backup of one objective, to be applied many times.
-    fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>>;
+    fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>>;
 
-    /// Some of the free moves on a menu. A model that lists any gives -∞ to a state whose menu is empty.
-    fn free_moves(&self, _gain: &Gain, _menu: Menu) -> FreeMoves {
+    /// Some of the free moves on a mask. A model that lists any gives -∞ to a state whose mask is empty.
+    fn free_moves(&self, _gain: &RewardModel, _menu: ActionMask) -> FreeMoves {
         FreeMoves::default()
     }
 }
@@ -157,20 +165,20 @@ pub trait Dynamics: Sync {
 /// own probabilities included), and whatever a search over interval values left open. A search may leave `slack`.
 pub trait Backup {
     /// One plain sweep: `backed_up = T(values)`.
-    fn sweep(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64>;
+    fn sweep(&mut self, values: &[f64], mask: ActionMask, slack: f64, backed_up: &mut [f64]) -> Result<f64>;
 
-    /// Calls `visit(state, action, Q)` once for each action on each state's menu, in any fixed order.
+    /// Calls `visit(state, action, Q)` once for each action on each state's mask, in any fixed order.
     fn action_values(
         &mut self,
         values: &[f64],
-        menu: Menu,
+        mask: ActionMask,
         slack: f64,
         visit: &mut dyn FnMut(usize, u32, f64),
     ) -> Result<f64>;
 
     /// Moves `values`, which the latest sweep gave, towards the fixpoint by any means that is cheaper than sweeps.
     /// No guarantee rests on it. `change` is the spread of that sweep's changes, and `goal` the spread that suffices.
-    fn accelerate(&mut self, _values: &mut [f64], _menu: Menu, _change: f64, _goal: f64) -> Result<()> {
+    fn accelerate(&mut self, _values: &mut [f64], _menu: ActionMask, _change: f64, _goal: f64) -> Result<()> {
         Ok(())
     }
 
@@ -182,17 +190,17 @@ pub trait Backup {
 
     /// Replaces `values` by those of their greedy policy, unless that takes more work than so many `sweeps`.
     /// No guarantee rests on it. Values that no backup lowers stay such. Each `idle` component counts as one state.
-    fn leap(&mut self, _values: &mut [f64], _menu: Menu, _idle: Option<&Idle>, _sweeps: f64) -> Result<bool> {
+    fn leap(&mut self, _values: &mut [f64], _menu: ActionMask, _idle: Option<&Idle>, _sweeps: f64) -> Result<bool> {
         Ok(false)
     }
 
     /// A fixpoint over signs. The states of rank 0 have the value `mark`, 1 or -1, and the others 0. In round `k`,
     /// each unranked state whose backup has the sign of `mark` gets rank `k` and that value.
-    fn spread(&mut self, ranks: &mut [u32], mark: f64, menu: Menu) -> Result<()> {
+    fn attractor(&mut self, ranks: &mut [u32], mark: f64, mask: ActionMask) -> Result<()> {
         let mut values = marks(ranks, mark);
         let mut backed_up = values.clone();
         for round in 1.. {
-            self.sweep(&values, menu, 0.0, &mut backed_up)?;
+            self.sweep(&values, mask, 0.0, &mut backed_up)?;
             let mut grew = false;
             for (state, rank) in ranks.iter_mut().enumerate() {
                 if *rank == UNRANKED && backed_up[state] * mark > 0.0 {
@@ -207,7 +215,7 @@ pub trait Backup {
     }
 }
 
-/// The rank of a state that [`Backup::spread`] has not reached.
+/// The rank of a state that [`Backup::attractor`] has not reached.
 pub const UNRANKED: u32 = u32::MAX;
 
 /// The value `mark` in each ranked state, and 0 in the others.

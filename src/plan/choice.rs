@@ -3,7 +3,7 @@
 //! Costs are counted in operations of one factored sweep, of which a whole solve takes a few dozen.
 
 use super::Method;
-use super::backup::Dynamics;
+use super::backup::Mdp;
 use super::explored::Terms;
 use super::factored::{Estimate, Factored};
 use crate::base::budget::Budget;

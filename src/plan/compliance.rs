@@ -1,6 +1,6 @@
 //! Whether a policy can break a norm, and a shortest run that does. None of it rests on a probability's size.
 
-use super::backup::{Backup, Gain, Menu, Nature, UNRANKED};
+use super::backup::{ActionMask, Backup, Nature, RewardModel, UNRANKED};
 use super::explored::Explored;
 use super::problem::{Problem, stage};
 use crate::base::error::Result;
@@ -25,10 +25,10 @@ impl Inquiry<'_> {
     /// Nothing if no run from the start breaks the norm. Without a start, a run may begin anywhere.
     pub fn breach(&self) -> Result<Option<Breach>> {
         let horizon = self.problem.horizon.unwrap_or(usize::MAX);
-        let backup = &mut *self.problem.backup(Gain::compliance(&[self.norm]), Nature::Possible, 1.0)?;
+        let backup = &mut *self.problem.backup(RewardModel::compliance(&[self.norm]), Nature::Possible, 1.0)?;
         if let [policy] = self.policy {
             let mut distances = vec![UNRANKED; policy.len()];
-            backup.spread(&mut distances, -1.0, Menu::Fixed(policy))?;
+            backup.attractor(&mut distances, -1.0, ActionMask::Fixed(policy))?;
             let soon = |state: usize| distances[state] != UNRANKED && distances[state] as usize <= horizon;
             return Ok(self.starts().any(soon).then_some(Breach::Distances(distances)));
         }
@@ -50,7 +50,7 @@ impl Inquiry<'_> {
     fn layers(&self, backup: &mut dyn Backup, steps: usize) -> Result<Vec<Vec<bool>>> {
         let (mut layers, mut signs, mut next) = (Vec::new(), self.problem.zeros(), self.problem.zeros());
         for time in (0..steps).rev() {
-            backup.sweep(&signs, Menu::Fixed(self.actions(time)), 0.0, &mut next)?;
+            backup.sweep(&signs, ActionMask::Fixed(self.actions(time)), 0.0, &mut next)?;
             signs.iter_mut().zip(&next).for_each(|(sign, &next)| *sign = if next < 0.0 { -1.0 } else { 0.0 });
             layers.push(signs.iter().map(|&sign| sign < 0.0).collect());
         }

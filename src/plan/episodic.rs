@@ -5,17 +5,17 @@
 //! `V + δ·N`, so these enclose the answer, and a policy that does not end the run loses without limit.
 //! If there is no such `N` however narrow the window, a policy worth having can go on for ever: that is refused.
 
-use super::backup::{ActionSets, Backup, Gain, Menu, NO_ACTION, Nature, Objective, UNRANKED, marks};
+use super::backup::{ActionMask, ActionSets, Backup, BellmanOperator, NO_ACTION, Nature, RewardModel, UNRANKED, marks};
 use super::idle::{Idle, Merged};
 use super::pace::{COST, Leaps};
 use super::problem::{Failure, Keep, Plan, Problem, changes, greedy, magnitude, overtime, require_finite};
 use crate::base::error::{Error, ErrorKind, Result};
 
 impl Problem<'_> {
-    /// Fails unless some policy on the menu ends the run from every state, whatever nature does.
-    pub(super) fn require_ending(&self, menu: Menu) -> Result<(), Failure> {
+    /// Fails unless some policy on the mask ends the run from every state, whatever nature does.
+    pub(super) fn require_ending(&self, mask: ActionMask) -> Result<(), Failure> {
         let mut ranks = self.terminal_ranks();
-        self.backup(Gain::constant(0.0), Nature::Worst, 1.0)?.spread(&mut ranks, 1.0, menu)?;
+        self.backup(RewardModel::constant(0.0), Nature::Worst, 1.0)?.attractor(&mut ranks, 1.0, mask)?;
         ranks.iter().position(|&rank| rank == UNRANKED).map_or(Ok(()), |state| Err(Failure::Endless { state }))
     }
 
@@ -23,21 +23,23 @@ impl Problem<'_> {
         (0..self.dynamics.states()).map(|state| if self.dynamics.is_terminal(state) { 0 } else { UNRANKED }).collect()
     }
 
-    pub(super) fn total(&self, objective: &Objective, menu: Menu, keep: Keep) -> Result<Plan, Failure> {
-        self.require_ending(menu)?;
-        let (mut backup, mut leaps) = (self.dynamics.backup(objective, self.budget)?, Leaps::START);
-        let (idle, start) = match menu {
-            Menu::Fixed(_) => (None, self.zeros()),
-            _ => (Idle::find(self, &objective.gain, menu, &mut *backup)?, self.floor(&mut *backup, menu, &mut leaps)?),
+    pub(super) fn total(&self, operator: &BellmanOperator, mask: ActionMask, keep: Keep) -> Result<Plan, Failure> {
+        self.require_ending(mask)?;
+        let (mut backup, mut leaps) = (self.dynamics.backup(operator, self.budget)?, Leaps::START);
+        let (idle, start) = match mask {
+            ActionMask::Fixed(_) => (None, self.zeros()),
+            _ => {
+                (Idle::find(self, &operator.rewards, mask, &mut *backup)?, self.floor(&mut *backup, mask, &mut leaps)?)
+            }
         };
         drop(backup);
-        let episodes = Episodes { problem: *self, objective, menu, idle: idle.as_ref(), keep };
+        let episodes = Episodes { problem: *self, operator, mask, idle: idle.as_ref(), keep };
         let mut sweep =
             Sweep { input: start.clone(), output: start, change: f64::INFINITY, noise: 0.0, changes: Vec::new() };
         match episodes.run(&mut sweep, &mut leaps) {
             Err(Failure::Error(limit)) if limit.kind() == ErrorKind::Limit && sweep.change.is_finite() => {
                 let episodes = Episodes { problem: Problem { budget: &overtime(), ..*self }, ..episodes };
-                let mut backup = episodes.backup(objective.gain.clone(), objective.nature)?;
+                let mut backup = episodes.backup(operator.rewards.clone(), operator.nature)?;
                 episodes.finish(&mut *backup, &sweep, f64::INFINITY, 2.0 * sweep.noise, Some(limit))
             }
             result => result,
@@ -46,14 +48,14 @@ impl Problem<'_> {
 
     /// Values that no backup lowers: the worst step, for as long as the quickest policy takes.
     /// Iteration from there is never drawn into a cheap loop.
-    fn floor(&self, backup: &mut dyn Backup, menu: Menu, leaps: &mut Leaps) -> Result<Vec<f64>> {
+    fn floor(&self, backup: &mut dyn Backup, mask: ActionMask, leaps: &mut Leaps) -> Result<Vec<f64>> {
         let mut worst = 0.0;
-        backup.action_values(&self.zeros(), menu, 0.0, &mut |_, _, gain| worst = gain.min(worst))?;
+        backup.action_values(&self.zeros(), mask, 0.0, &mut |_, _, gain| worst = gain.min(worst))?;
         if worst == 0.0 {
             return Ok(self.zeros());
         }
-        let mut quickest = self.backup(Gain::constant(-1.0), Nature::Worst, 1.0)?;
-        Ok(self.steps(&mut *quickest, -1.0, menu, true, leaps)?.iter().map(|steps| steps * worst).collect())
+        let mut quickest = self.backup(RewardModel::constant(-1.0), Nature::Worst, 1.0)?;
+        Ok(self.steps(&mut *quickest, -1.0, mask, true, leaps)?.iter().map(|steps| steps * worst).collect())
     }
 
     /// A bound on expected steps that one step lowers by at least 1. Each step of the backup gains `sign`.
@@ -61,7 +63,7 @@ impl Problem<'_> {
         &self,
         backup: &mut dyn Backup,
         sign: f64,
-        menu: Menu,
+        mask: ActionMask,
         accelerate: bool,
         leaps: &mut Leaps,
     ) -> Result<Vec<f64>> {
@@ -69,7 +71,7 @@ impl Problem<'_> {
         leaps.restart();
         loop {
             self.budget.check()?;
-            let noise = backup.sweep(&values, menu, 0.01, &mut next)?;
+            let noise = backup.sweep(&values, mask, 0.01, &mut next)?;
             let (least, most) = changes(&values, &next);
             let growth = (sign * least).max(sign * most) + noise;
             if growth <= 0.5 {
@@ -80,8 +82,8 @@ impl Problem<'_> {
             }
             self.budget.progress(|| format!("bounding the length of a run: {:.0} steps so far", magnitude(&next)));
             std::mem::swap(&mut values, &mut next);
-            if !leaps.advance(backup, &mut values, menu, [growth, 0.25])? && accelerate && backup.relaxes() {
-                backup.accelerate(&mut values, menu, growth, 0.25)?;
+            if !leaps.advance(backup, &mut values, mask, [growth, 0.25])? && accelerate && backup.relaxes() {
+                backup.accelerate(&mut values, mask, growth, 0.25)?;
                 leaps.spend(COST);
             }
         }
@@ -101,24 +103,24 @@ struct Sweep {
 #[derive(Clone, Copy)]
 struct Episodes<'a> {
     problem: Problem<'a>,
-    objective: &'a Objective,
-    menu: Menu<'a>,
+    operator: &'a BellmanOperator,
+    mask: ActionMask<'a>,
     idle: Option<&'a Idle>,
     keep: Keep,
 }
 
 impl<'a> Episodes<'a> {
-    fn backup(&self, gain: Gain, nature: Nature) -> Result<Box<dyn Backup + 'a>> {
+    fn backup(&self, gain: RewardModel, nature: Nature) -> Result<Box<dyn Backup + 'a>> {
         let backup = self.problem.backup(gain, nature, 1.0)?;
         Ok(if let Some(idle) = self.idle { Box::new(Merged { backup, idle }) } else { backup })
     }
 
-    fn exits(&self) -> Menu<'a> {
-        self.idle.map_or(self.menu, |idle| Menu::Allowed(&idle.exits))
+    fn exits(&self) -> ActionMask<'a> {
+        self.idle.map_or(self.mask, |idle| ActionMask::Allowed(&idle.exits))
     }
 
     fn run(&self, sweep: &mut Sweep, leaps: &mut Leaps) -> Result<Plan, Failure> {
-        let backup = &mut *self.backup(self.objective.gain.clone(), self.objective.nature)?;
+        let backup = &mut *self.backup(self.operator.rewards.clone(), self.operator.nature)?;
         let (tolerance, epsilon) = (self.problem.tolerance(), self.problem.epsilon);
         let (mut window, mut longest, mut widened) = (tolerance, 2.0, false);
         loop {
@@ -163,7 +165,7 @@ impl<'a> Episodes<'a> {
             values.copy_from_slice(&sweep.output);
             let aim = [sweep.change, goal.max(sweep.noise)];
             if !leaps.advance(backup, &mut values, self.exits(), aim)? && backup.relaxes() {
-                backup.accelerate(&mut values, self.menu, sweep.change, goal)?;
+                backup.accelerate(&mut values, self.mask, sweep.change, goal)?;
                 leaps.spend(COST);
             }
             let noise = backup.sweep(&values, self.exits(), goal / 8.0, &mut next)?;
@@ -200,23 +202,28 @@ impl<'a> Episodes<'a> {
     /// A state and an action by which these actions can avoid every terminal state for ever:
     /// with the help of a `Best` nature, or whatever is `Possible`.
     fn trap(&self, actions: &ActionSets, nature: Nature) -> Result<Option<Failure>> {
-        let (mut ranks, mut backup) = (self.problem.terminal_ranks(), self.backup(Gain::constant(0.0), nature)?);
-        backup.spread(&mut ranks, -1.0, Menu::Allowed(actions))?;
+        let (mut ranks, mut backup) = (self.problem.terminal_ranks(), self.backup(RewardModel::constant(0.0), nature)?);
+        backup.attractor(&mut ranks, -1.0, ActionMask::Allowed(actions))?;
         let mut first: Option<(usize, u32)> = None;
         if ranks.contains(&UNRANKED) {
-            backup.action_values(&marks(&ranks, -1.0), Menu::Allowed(actions), 0.0, &mut |state, action, value| {
-                if value >= 0.0 && ranks[state] == UNRANKED && first.is_none_or(|first| (state, action) < first) {
-                    first = Some((state, action));
-                }
-            })?;
+            backup.action_values(
+                &marks(&ranks, -1.0),
+                ActionMask::Allowed(actions),
+                0.0,
+                &mut |state, action, value| {
+                    if value >= 0.0 && ranks[state] == UNRANKED && first.is_none_or(|first| (state, action) < first) {
+                        first = Some((state, action));
+                    }
+                },
+            )?;
         }
         Ok(first.map(|(state, action)| Failure::Loop { state, action }))
     }
 
     /// A bound on the expected steps that these actions take.
     fn longest(&self, actions: &ActionSets, leaps: &mut Leaps) -> Result<f64> {
-        let mut slowest = self.backup(Gain::constant(1.0), Nature::Best)?;
-        let steps = self.problem.steps(&mut *slowest, 1.0, Menu::Allowed(actions), self.idle.is_none(), leaps)?;
+        let mut slowest = self.backup(RewardModel::constant(1.0), Nature::Best)?;
+        let steps = self.problem.steps(&mut *slowest, 1.0, ActionMask::Allowed(actions), self.idle.is_none(), leaps)?;
         Ok(magnitude(&steps).max(2.0))
     }
 

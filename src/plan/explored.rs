@@ -1,7 +1,7 @@
 //! The states being solved, on whichever path computes their backups.
 
 use super::Method;
-use super::backup::{Dynamics, Nature};
+use super::backup::{Mdp, Nature};
 use super::choice::choose;
 use super::factored::Factored;
 use super::problem::Problem;
@@ -85,7 +85,7 @@ impl<'a> Explored<'a> {
         explored
     }
 
-    pub fn dynamics(&self) -> &dyn Dynamics {
+    pub fn dynamics(&self) -> &dyn Mdp {
         match &self.path {
             Path::Sparse(sparse) => &**sparse,
             Path::Factored(factored) => &**factored,

@@ -5,8 +5,8 @@
 
 use itertools::Itertools;
 
-use super::backup::{ActionSets, Backup, Gain, Menu, Nature, UNRANKED, marks};
-use super::problem::{Failure, Keep, Menus, Plan, Problem};
+use super::backup::{ActionMask, ActionSets, Backup, Nature, RewardModel, UNRANKED, marks};
+use super::problem::{Failure, Keep, Plan, Problem, StagedMask};
 use crate::base::error::Result;
 use crate::ground::process::Norm;
 
@@ -23,18 +23,18 @@ pub fn levels(norms: &[Norm]) -> Vec<Vec<usize>> {
 }
 
 impl Problem<'_> {
-    /// The actions that these levels of norms allow, for [`Menus::within`]. Nature is always against the norms.
+    /// The actions that these levels of norms allow, for [`StagedMask::within`]. Nature is always against the norms.
     pub fn allowed(&self, levels: &[Vec<usize>]) -> Result<Vec<ActionSets>, Failure> {
         let mut allowed = Vec::new();
         for level in levels.iter().filter(|level| !level.is_empty()) {
-            let menus = Menus::within(&allowed);
+            let masks = StagedMask::within(&allowed);
             if self.is_episodic() {
-                self.require_ending(menus.at(1))?;
+                self.require_ending(masks.at(1))?;
             }
             let mut risks = Risks::new(*self, level)?;
             allowed = match self.horizon {
-                None => vec![risks.for_ever(menus)?],
-                Some(horizon) => risks.by_stage(menus, horizon)?,
+                None => vec![risks.for_ever(masks)?],
+                Some(horizon) => risks.by_stage(masks, horizon)?,
             };
         }
         Ok(allowed)
@@ -44,7 +44,7 @@ impl Problem<'_> {
 /// What one level of norms risks in each state, over some number of steps.
 struct Risks<'a> {
     problem: Problem<'a>,
-    gain: Gain,
+    gain: RewardModel,
     possible: Box<dyn Backup + 'a>,
     expected: Box<dyn Backup + 'a>,
     /// -1 in the doomed states, and 0 in the others.
@@ -55,24 +55,24 @@ struct Risks<'a> {
 
 impl<'a> Risks<'a> {
     fn new(problem: Problem<'a>, norms: &[usize]) -> Result<Risks<'a>> {
-        let gain = Gain::compliance(norms);
+        let gain = RewardModel::compliance(norms);
         let possible = problem.backup(gain.clone(), Nature::Possible, 1.0)?;
         let expected = problem.backup(gain.clone(), Nature::Worst, problem.discount)?;
         Ok(Risks { problem, gain, possible, expected, doomed: problem.zeros(), counts: problem.zeros() })
     }
 
-    fn for_ever(&mut self, menus: Menus) -> Result<ActionSets, Failure> {
-        let (menu, mut ranks) = (menus.at(1), vec![UNRANKED; self.doomed.len()]);
-        self.possible.spread(&mut ranks, -1.0, menu)?;
+    fn for_ever(&mut self, masks: StagedMask) -> Result<ActionSets, Failure> {
+        let (mask, mut ranks) = (masks.at(1), vec![UNRANKED; self.doomed.len()]);
+        self.possible.attractor(&mut ranks, -1.0, mask)?;
         self.doomed = marks(&ranks, -1.0);
         if self.doomed.contains(&-1.0) {
-            self.estimate(menus)?;
+            self.estimate(masks)?;
         }
         let mut counts = self.problem.zeros();
         for sweep in 1.. {
             self.problem.budget.check()?;
             self.problem.budget.progress(|| format!("hard norms: sweep {sweep}"));
-            self.count(menu, &mut counts)?;
+            self.count(mask, &mut counts)?;
             // Counts only grow. Holding rounding to that makes sure of an end.
             counts.iter_mut().zip(&self.counts).for_each(|(count, before)| *count = count.min(*before));
             if settled(&self.counts, &counts) {
@@ -81,38 +81,38 @@ impl<'a> Risks<'a> {
             std::mem::swap(&mut self.counts, &mut counts);
         }
         let doomed = self.doomed.clone();
-        self.count(menu, &mut counts)?;
-        Ok(self.least_risky(menu, &doomed, &counts)?)
+        self.count(mask, &mut counts)?;
+        Ok(self.least_risky(mask, &doomed, &counts)?)
     }
 
     /// Sets the counts to those of the usual solver if they have settled. It is quick, but blind to counts below its
     /// error, so otherwise they start from its bound.
-    fn estimate(&mut self, menus: Menus) -> Result<(), Failure> {
+    fn estimate(&mut self, masks: StagedMask) -> Result<(), Failure> {
         let fine = Problem { epsilon: SETTLED, ..self.problem };
-        let Plan { values, error, .. } = match fine.optimise(self.gain.clone(), Nature::Worst, menus, Keep::Nothing) {
+        let Plan { values, error, .. } = match fine.optimise(self.gain.clone(), Nature::Worst, masks, Keep::Nothing) {
             // A loop that breaks no norm may yet cost so much that the agent leaves it.
             Err(Failure::Loop { .. }) => return Ok(()),
             plan => plan?,
         };
         self.counts = values.iter().zip(&self.doomed).map(|(count, sign)| count.min(0.0) * sign.abs()).collect();
         let mut next = self.problem.zeros();
-        self.count(menus.at(1), &mut next)?;
+        self.count(masks.at(1), &mut next)?;
         if !settled(&self.counts, &next) {
             self.counts = values.iter().map(|count| (count + error).min(0.0)).collect();
         }
         Ok(())
     }
 
-    fn by_stage(&mut self, menus: Menus, horizon: usize) -> Result<Vec<ActionSets>> {
+    fn by_stage(&mut self, masks: StagedMask, horizon: usize) -> Result<Vec<ActionSets>> {
         let mut stages = Vec::new();
         for steps_left in 1..=horizon {
             self.problem.budget.check()?;
-            let (menu, mut doomed, mut counts) = (menus.at(steps_left), self.problem.zeros(), self.problem.zeros());
-            self.possible.sweep(&self.doomed, menu, 0.0, &mut doomed)?;
+            let (mask, mut doomed, mut counts) = (masks.at(steps_left), self.problem.zeros(), self.problem.zeros());
+            self.possible.sweep(&self.doomed, mask, 0.0, &mut doomed)?;
             doomed.iter_mut().for_each(|sign| *sign = if *sign < 0.0 { -1.0 } else { 0.0 });
-            self.count(menu, &mut counts)?;
-            stages.push(self.least_risky(menu, &doomed, &counts)?);
-            if steps_left >= menus.stages() && doomed == self.doomed && settled(&self.counts, &counts) {
+            self.count(mask, &mut counts)?;
+            stages.push(self.least_risky(mask, &doomed, &counts)?);
+            if steps_left >= masks.stages() && doomed == self.doomed && settled(&self.counts, &counts) {
                 break;
             }
             (self.doomed, self.counts) = (doomed, counts);
@@ -120,21 +120,21 @@ impl<'a> Risks<'a> {
         Ok(stages)
     }
 
-    fn count(&mut self, menu: Menu, counts: &mut [f64]) -> Result<f64> {
-        self.expected.sweep(&self.counts, menu, 0.0, counts)
+    fn count(&mut self, mask: ActionMask, counts: &mut [f64]) -> Result<f64> {
+        self.expected.sweep(&self.counts, mask, 0.0, counts)
     }
 
     /// The actions that attain `doomed` and `counts`, which are the risks of one step more.
-    fn least_risky(&mut self, menu: Menu, doomed: &[f64], counts: &[f64]) -> Result<ActionSets> {
+    fn least_risky(&mut self, mask: ActionMask, doomed: &[f64], counts: &[f64]) -> Result<ActionSets> {
         let (states, actions) = (self.problem.dynamics.states(), self.problem.dynamics.actions());
         let what = || format!("the allowed actions, of {actions} in each of {states} states,");
         self.problem.budget.reserve(states as f64 * actions as f64 / 8.0, what)?;
         let mut sets = ActionSets::empty(states, actions);
-        self.possible.action_values(&self.doomed, menu, 0.0, &mut |state, action, risk| {
+        self.possible.action_values(&self.doomed, mask, 0.0, &mut |state, action, risk| {
             sets.set(state, action, risk >= 0.0);
         })?;
         if doomed.iter().any(|&sign| sign < 0.0) {
-            self.expected.action_values(&self.counts, menu, 0.0, &mut |state, action, count| {
+            self.expected.action_values(&self.counts, mask, 0.0, &mut |state, action, count| {
                 if doomed[state] < 0.0 {
                     sets.set(state, action, count >= counts[state] - TIE * counts[state].abs());
                 }

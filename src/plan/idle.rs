@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::backup::{ActionSets, Backup, Gain, Menu, UNRANKED};
+use super::backup::{ActionMask, ActionSets, Backup, RewardModel, UNRANKED};
 use super::ends::end_components;
 use super::problem::Problem;
 use crate::base::error::Result;
@@ -26,13 +26,18 @@ pub struct Idle {
     /// The moves that stay in their component.
     inner: Vec<usize>,
     pub components: Csr<u32>,
-    /// The menu without those moves.
+    /// The mask without those moves.
     pub exits: ActionSets,
 }
 
 impl Idle {
-    pub fn find(problem: &Problem, gain: &Gain, menu: Menu, backup: &mut dyn Backup) -> Result<Option<Idle>> {
-        let (states, free) = (problem.dynamics.states(), problem.dynamics.free_moves(gain, menu));
+    pub fn find(
+        problem: &Problem,
+        gain: &RewardModel,
+        mask: ActionMask,
+        backup: &mut dyn Backup,
+    ) -> Result<Option<Idle>> {
+        let (states, free) = (problem.dynamics.states(), problem.dynamics.free_moves(gain, mask));
         if free.moves.is_empty() {
             return Ok(None);
         }
@@ -45,7 +50,7 @@ impl Idle {
             return Ok(None);
         }
         let mut exits = ActionSets::empty(states, problem.dynamics.actions());
-        backup.action_values(&problem.zeros(), menu, 0.0, &mut |state, action, _| exits.set(state, action, true))?;
+        backup.action_values(&problem.zeros(), mask, 0.0, &mut |state, action, _| exits.set(state, action, true))?;
         for &(state, action) in inner.iter().map(|&one| &free.moves[one]) {
             exits.set(state as usize, action, false);
         }
@@ -93,15 +98,15 @@ impl Idle {
     }
 }
 
-/// A backup that treats each idle component as one state. Its menus hold only exits.
+/// A backup that treats each idle component as one state. Its masks hold only exits.
 pub struct Merged<'a> {
     pub backup: Box<dyn Backup + 'a>,
     pub idle: &'a Idle,
 }
 
 impl Backup for Merged<'_> {
-    fn sweep(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
-        let error = self.backup.sweep(values, menu, slack, backed_up)?;
+    fn sweep(&mut self, values: &[f64], mask: ActionMask, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
+        let error = self.backup.sweep(values, mask, slack, backed_up)?;
         self.idle.level(backed_up);
         Ok(error)
     }
@@ -109,23 +114,23 @@ impl Backup for Merged<'_> {
     fn action_values(
         &mut self,
         values: &[f64],
-        menu: Menu,
+        mask: ActionMask,
         slack: f64,
         visit: &mut dyn FnMut(usize, u32, f64),
     ) -> Result<f64> {
-        self.backup.action_values(values, menu, slack, visit)
+        self.backup.action_values(values, mask, slack, visit)
     }
 
-    fn leap(&mut self, values: &mut [f64], menu: Menu, _: Option<&Idle>, sweeps: f64) -> Result<bool> {
-        self.backup.leap(values, menu, Some(self.idle), sweeps)
+    fn leap(&mut self, values: &mut [f64], mask: ActionMask, _: Option<&Idle>, sweeps: f64) -> Result<bool> {
+        self.backup.leap(values, mask, Some(self.idle), sweeps)
     }
 
     fn relaxes(&self) -> bool {
         self.backup.relaxes()
     }
 
-    fn accelerate(&mut self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
-        self.backup.accelerate(values, menu, change, goal)?;
+    fn accelerate(&mut self, values: &mut [f64], mask: ActionMask, change: f64, goal: f64) -> Result<()> {
+        self.backup.accelerate(values, mask, change, goal)?;
         self.idle.level(values);
         Ok(())
     }

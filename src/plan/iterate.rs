@@ -6,9 +6,9 @@
 
 use std::mem::{swap, take};
 
-use super::backup::{Backup, Objective};
+use super::backup::{Backup, BellmanOperator};
 use super::pace::{COST, Leaps, Pace};
-use super::problem::{Keep, Menus, Plan, Problem, changes, greedy, magnitude, overtime, require_finite};
+use super::problem::{Keep, Plan, Problem, StagedMask, changes, greedy, magnitude, overtime, require_finite};
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// One plain sweep in so many goes only half way, which stills the swing of a periodic process.
@@ -37,7 +37,7 @@ struct Sweep {
 
 struct Iteration<'a> {
     problem: Problem<'a>,
-    menus: Menus<'a>,
+    masks: StagedMask<'a>,
     keep: Keep,
     /// `1 - discount`.
     complement: f64,
@@ -57,17 +57,17 @@ struct Iteration<'a> {
 }
 
 impl Problem<'_> {
-    pub(super) fn iterate(&self, objective: &Objective, menus: Menus, keep: Keep) -> Result<Plan> {
+    pub(super) fn iterate(&self, operator: &BellmanOperator, masks: StagedMask, keep: Keep) -> Result<Plan> {
         if self.horizon == Some(0) {
             return Ok(Plan { values: self.zeros(), ..Plan::default() });
         }
-        let mut iteration = Iteration::new(*self, menus, keep)?;
-        let mut backup = self.dynamics.backup(objective, self.budget)?;
+        let mut iteration = Iteration::new(*self, masks, keep)?;
+        let mut backup = self.dynamics.backup(operator, self.budget)?;
         let result = iteration.run(&mut *backup).and_then(|()| iteration.keep_first_actions(&mut *backup));
         drop(backup);
         match result {
             Err(limit) if limit.kind() == ErrorKind::Limit && iteration.latest.error.is_finite() => {
-                iteration.keep_first_actions(&mut *self.dynamics.backup(objective, &overtime())?)?;
+                iteration.keep_first_actions(&mut *self.dynamics.backup(operator, &overtime())?)?;
                 Ok(iteration.finish(Some(limit)))
             }
             result => result.map(|()| iteration.finish(None)),
@@ -76,7 +76,7 @@ impl Problem<'_> {
 }
 
 impl<'a> Iteration<'a> {
-    fn new(problem: Problem<'a>, menus: Menus<'a>, keep: Keep) -> Result<Iteration<'a>> {
+    fn new(problem: Problem<'a>, masks: StagedMask<'a>, keep: Keep) -> Result<Iteration<'a>> {
         let states = problem.dynamics.states();
         if let (Some(horizon), Keep::Stages) = (problem.horizon, keep) {
             let what = || format!("{horizon} stages of a policy over {states} states");
@@ -92,7 +92,7 @@ impl<'a> Iteration<'a> {
             ((0..states).any(|state| problem.dynamics.is_terminal(state)), [f64::MIN, f64::MAX]);
         Ok(Iteration {
             problem,
-            menus,
+            masks,
             keep,
             complement,
             tie,
@@ -140,8 +140,8 @@ impl<'a> Iteration<'a> {
         let offset = self.offset;
         self.offset *= self.problem.discount;
         if !backup.relaxes() {
-            backup.accelerate(values, self.menus.at(1), spread, goal)?;
-        } else if self.leaps.advance(backup, values, self.menus.at(1), [spread, goal])? {
+            backup.accelerate(values, self.masks.at(1), spread, goal)?;
+        } else if self.leaps.advance(backup, values, self.masks.at(1), [spread, goal])? {
             self.offset = 0.0;
         } else if self.pace.accelerates(spread, goal) {
             self.leaps.spend(COST);
@@ -150,7 +150,7 @@ impl<'a> Iteration<'a> {
             let shift =
                 take(&mut self.offset).max(lowest).min(lowest + spread * self.problem.discount / self.complement);
             values.iter_mut().for_each(|value| *value += if self.has_terminal { 0.0 } else { shift });
-            backup.accelerate(values, self.menus.at(1), spread, goal)?;
+            backup.accelerate(values, self.masks.at(1), spread, goal)?;
         } else if self.latest.number.is_multiple_of(HALF_STEPS) {
             values.iter_mut().zip(&self.latest.input).for_each(|(value, before)| *value = value.midpoint(*before));
             self.offset = self.offset.midpoint(offset);
@@ -169,13 +169,13 @@ impl<'a> Iteration<'a> {
     fn sweep(&mut self, backup: &mut dyn Backup, values: &mut Vec<f64>, next: &mut Vec<f64>) -> Result<()> {
         let Problem { discount, horizon, .. } = self.problem;
         let number = self.latest.number + 1;
-        let (menu, least_slack) = (self.menus.at(number), self.goal / 4.0 / weight(self.complement, horizon));
+        let (mask, least_slack) = (self.masks.at(number), self.goal / 4.0 / weight(self.complement, horizon));
         let rough = horizon.is_none() && number > 1;
         let slack = if rough { least_slack.max(self.latest.spread * self.complement / 8.0) } else { least_slack };
-        let noise = backup.sweep(values, menu, slack, next)? + 2.0 * f64::EPSILON * magnitude(next);
+        let noise = backup.sweep(values, mask, slack, next)? + 2.0 * f64::EPSILON * magnitude(next);
         require_finite(noise)?;
         if horizon.is_some() && self.keep >= Keep::Policy {
-            self.plan.policy.push(greedy(backup, values, menu, next, self.tie.max(2.0 * noise))?);
+            self.plan.policy.push(greedy(backup, values, mask, next, self.tie.max(2.0 * noise))?);
             if self.keep == Keep::Stages && number > 1 {
                 self.plan.earlier.push(values.clone());
             }
@@ -189,7 +189,7 @@ impl<'a> Iteration<'a> {
         latest.shift = tail * (least + most) / 2.0;
         latest.least = least;
         latest.rounding = inherited + noise * (1.0 + tail) + 8.0 * f64::EPSILON * tail * most.max(-least);
-        let steady = number >= self.menus.stages() || horizon == Some(number);
+        let steady = number >= self.masks.stages() || horizon == Some(number);
         latest.error = if steady { latest.rounding + tail * latest.spread / 2.0 } else { f64::INFINITY };
         if number == 1 && steady {
             self.range = [least * (1.0 + tail) - latest.rounding, most * (1.0 + tail) + latest.rounding];
@@ -211,8 +211,8 @@ impl<'a> Iteration<'a> {
     fn keep_first_actions(&mut self, backup: &mut dyn Backup) -> Result<()> {
         if self.keep != Keep::Nothing && self.plan.policy.is_empty() {
             let Sweep { input, output, number, noise, .. } = &self.latest;
-            let menu = self.menus.at(*number);
-            self.plan.policy.push(greedy(backup, input, menu, output, self.tie.max(2.0 * noise))?);
+            let mask = self.masks.at(*number);
+            self.plan.policy.push(greedy(backup, input, mask, output, self.tie.max(2.0 * noise))?);
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ pub mod factored;
 pub mod hard;
 mod idle;
 mod iterate;
+pub mod objective;
 mod pace;
 pub mod planner;
 pub mod problem;

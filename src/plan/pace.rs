@@ -1,6 +1,6 @@
 //! When value iteration turns to sweeps of a policy, and when to policy iteration.
 
-use super::backup::{Backup, Menu};
+use super::backup::{ActionMask, Backup};
 use crate::base::error::Result;
 
 /// The plain sweeps that one acceleration is taken to cost.
@@ -80,12 +80,12 @@ impl Leaps {
         &mut self,
         backup: &mut dyn Backup,
         values: &mut [f64],
-        menu: Menu,
+        mask: ActionMask,
         [spread, goal]: [f64; 2],
     ) -> Result<bool> {
         self.spend(1);
         let Some(allowance) = self.allowance.take().or_else(|| self.look(spread, goal)) else { return Ok(false) };
-        let has_leapt = backup.leap(values, menu, None, allowance)?;
+        let has_leapt = backup.leap(values, mask, None, allowance)?;
         // A later policy may need somewhat more.
         self.allowance = has_leapt.then_some(allowance.max(8.0 * self.mark.0));
         Ok(has_leapt)

@@ -1,9 +1,9 @@
 //! The questions that commands ask of an explored process, with refusals in the program's own words.
 
-use super::backup::{ActionSets, Gain, Nature};
+use super::backup::{ActionSets, Nature, RewardModel};
 use super::explored::{Explored, Terms};
 use super::hard;
-use super::problem::{Failure, Keep, Menus, Plan, Problem};
+use super::problem::{Failure, Keep, Plan, Problem, StagedMask};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::model::{ActionId, State, Step};
@@ -23,7 +23,7 @@ impl<'a> Planner<'a> {
     pub fn solve(&self, nature: Nature, keep: Keep) -> Result<(Plan, Vec<ActionSets>)> {
         let levels = hard::levels(&self.explored.step.program.process.norms);
         let allowed = self.problem.allowed(&levels).map_err(|failure| self.explain(failure))?;
-        let plan = self.problem.optimise(Gain::REWARD, nature, Menus::within(&allowed), keep);
+        let plan = self.problem.optimise(RewardModel::REWARD, nature, StagedMask::within(&allowed), keep);
         let restricted = |error: Error| match allowed.len() {
             1.. if self.problem.is_episodic() => error.note("only the actions that the hard norms allow were tried"),
             _ => error,
@@ -36,14 +36,14 @@ impl<'a> Planner<'a> {
         let norms = &self.explored.step.program.process.norms;
         let plan = match norms[norm].sanction {
             Some(sanction) => {
-                let refunded = Gain { violations: vec![(norm, sanction)], ..Gain::REWARD };
-                self.problem.optimise(refunded, nature, Menus::within(allowed), Keep::Nothing)
+                let refunded = RewardModel { violations: vec![(norm, sanction)], ..RewardModel::REWARD };
+                self.problem.optimise(refunded, nature, StagedMask::within(allowed), Keep::Nothing)
             }
             None => {
                 let mut levels = hard::levels(norms);
                 levels.iter_mut().for_each(|level| level.retain(|&other| other != norm));
                 let optimise = |allowed: Vec<_>| {
-                    self.problem.optimise(Gain::REWARD, nature, Menus::within(&allowed), Keep::Nothing)
+                    self.problem.optimise(RewardModel::REWARD, nature, StagedMask::within(&allowed), Keep::Nothing)
                 };
                 self.problem.allowed(&levels).and_then(optimise)
             }
@@ -55,8 +55,8 @@ impl<'a> Planner<'a> {
     }
 
     /// What a policy gains.
-    pub fn evaluate(&self, policy: &[Vec<u32>], gain: Gain, nature: Nature, keep: Keep) -> Result<Plan> {
-        self.problem.optimise(gain, nature, Menus::Fixed(policy), keep).map_err(|failure| match failure {
+    pub fn evaluate(&self, policy: &[Vec<u32>], gain: RewardModel, nature: Nature, keep: Keep) -> Result<Plan> {
+        self.problem.optimise(gain, nature, StagedMask::Fixed(policy), keep).map_err(|failure| match failure {
             Failure::Endless { state } | Failure::Loop { state, .. } => {
                 let state = self.explored.step.states.show(&self.explored.state(state));
                 endless(format!("this policy is not sure to end the run from the state {state}"))

@@ -1,13 +1,13 @@
 //! What is planned for, and what planning gives.
 
-use super::backup::{ActionSets, Backup, Dynamics, Gain, Menu, NO_ACTION, Nature, Objective};
+use super::backup::{ActionMask, ActionSets, Backup, BellmanOperator, Mdp, NO_ACTION, Nature, RewardModel};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 
 /// A process, and how its steps are summed.
 #[derive(Clone, Copy)]
 pub struct Problem<'a> {
-    pub dynamics: &'a dyn Dynamics,
+    pub dynamics: &'a dyn Mdp,
     pub discount: f64,
     pub horizon: Option<usize>,
     /// The most that two bounds on a value may differ, and that a policy may lose.
@@ -21,34 +21,34 @@ pub fn stage<T>(stages: &[T], steps_left: usize) -> &T {
     &stages[steps_left.clamp(1, stages.len()) - 1]
 }
 
-/// A [`Menu`] for each [`stage`].
+/// A [`ActionMask`] for each [`stage`].
 #[derive(Clone, Copy)]
-pub enum Menus<'a> {
+pub enum StagedMask<'a> {
     Available,
     Allowed(&'a [ActionSets]),
     Fixed(&'a [Vec<u32>]),
 }
 
-impl<'a> Menus<'a> {
+impl<'a> StagedMask<'a> {
     /// The sets of each stage, or every available action if there are none.
-    pub fn within(allowed: &'a [ActionSets]) -> Menus<'a> {
-        if allowed.is_empty() { Menus::Available } else { Menus::Allowed(allowed) }
+    pub fn within(allowed: &'a [ActionSets]) -> StagedMask<'a> {
+        if allowed.is_empty() { StagedMask::Available } else { StagedMask::Allowed(allowed) }
     }
 
-    pub fn at(self, steps_left: usize) -> Menu<'a> {
+    pub fn at(self, steps_left: usize) -> ActionMask<'a> {
         match self {
-            Menus::Available => Menu::Available,
-            Menus::Allowed(stages) => Menu::Allowed(stage(stages, steps_left)),
-            Menus::Fixed(stages) => Menu::Fixed(stage::<Vec<u32>>(stages, steps_left)),
+            StagedMask::Available => ActionMask::Available,
+            StagedMask::Allowed(stages) => ActionMask::Allowed(stage(stages, steps_left)),
+            StagedMask::Fixed(stages) => ActionMask::Fixed(stage::<Vec<u32>>(stages, steps_left)),
         }
     }
 
-    /// The number of steps left from which on the menu stays the same.
+    /// The number of steps left from which on the mask stays the same.
     pub fn stages(self) -> usize {
         match self {
-            Menus::Available => 1,
-            Menus::Allowed(stages) => stages.len(),
-            Menus::Fixed(stages) => stages.len(),
+            StagedMask::Available => 1,
+            StagedMask::Allowed(stages) => stages.len(),
+            StagedMask::Fixed(stages) => stages.len(),
         }
     }
 }
@@ -92,7 +92,7 @@ impl Plan {
 #[derive(Debug)]
 pub enum Failure {
     Error(Error),
-    /// Nothing is discounted, and from this state no policy on the menu is sure to end the run.
+    /// Nothing is discounted, and from this state no policy on the mask is sure to end the run.
     Endless {
         state: usize,
     },
@@ -110,13 +110,13 @@ impl From<Error> for Failure {
 }
 
 impl<'a> Problem<'a> {
-    /// The most that an agent can gain with these menus. With fixed ones, that evaluates a policy.
-    pub fn optimise(&self, gain: Gain, nature: Nature, menus: Menus, keep: Keep) -> Result<Plan, Failure> {
-        let objective = Objective { gain, nature, discount: self.discount };
+    /// The most that an agent can gain with these masks. With fixed ones, that evaluates a policy.
+    pub fn optimise(&self, gain: RewardModel, nature: Nature, masks: StagedMask, keep: Keep) -> Result<Plan, Failure> {
+        let operator = BellmanOperator::new(gain, nature, self.discount);
         if self.is_episodic() {
-            self.total(&objective, menus.at(1), keep)
+            self.total(&operator, masks.at(1), keep)
         } else {
-            Ok(self.iterate(&objective, menus, keep)?)
+            Ok(self.iterate(&operator, masks, keep)?)
         }
     }
 
@@ -125,8 +125,8 @@ impl<'a> Problem<'a> {
         self.discount == 1.0 && self.horizon.is_none()
     }
 
-    pub fn backup(&self, gain: Gain, nature: Nature, discount: f64) -> Result<Box<dyn Backup + 'a>> {
-        self.dynamics.backup(&Objective { gain, nature, discount }, self.budget)
+    pub fn backup(&self, gain: RewardModel, nature: Nature, discount: f64) -> Result<Box<dyn Backup + 'a>> {
+        self.dynamics.backup(&BellmanOperator::new(gain, nature, discount), self.budget)
     }
 
     pub(super) fn zeros(&self) -> Vec<f64> {
@@ -163,9 +163,15 @@ pub(super) fn magnitude(values: &[f64]) -> f64 {
 }
 
 /// In each state, the first action whose value against `values` is within `tie` of `best`.
-pub(super) fn greedy(backup: &mut dyn Backup, values: &[f64], menu: Menu, best: &[f64], tie: f64) -> Result<Vec<u32>> {
+pub(super) fn greedy(
+    backup: &mut dyn Backup,
+    values: &[f64],
+    mask: ActionMask,
+    best: &[f64],
+    tie: f64,
+) -> Result<Vec<u32>> {
     let (mut actions, mut merits) = (vec![NO_ACTION; values.len()], vec![f64::NEG_INFINITY; values.len()]);
-    backup.action_values(values, menu, tie / 4.0, &mut |state, action, value| {
+    backup.action_values(values, mask, tie / 4.0, &mut |state, action, value| {
         let merit = value.min(best[state] - tie);
         if merit > merits[state] || (merit == merits[state] && action < actions[state]) {
             (actions[state], merits[state]) = (action, merit);

@@ -8,7 +8,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::{ActionId, Scope, Step};
 use crate::plan::Method;
-use crate::plan::backup::{Gain, Menu, NO_ACTION, Nature};
+use crate::plan::backup::{ActionMask, NO_ACTION, Nature, RewardModel};
 use crate::plan::explored::{Explored, Terms};
 
 /// Explored states, and an available action for each at each stage.
@@ -51,7 +51,7 @@ impl<'a> Followed<'a> {
 
 fn tabulate(explored: &Explored, given: &Given, stages: usize, terms: Terms, budget: &Budget) -> Result<Vec<Vec<u32>>> {
     let (dynamics, zeros) = (explored.dynamics(), vec![0.0; explored.len()]);
-    let mut backup = explored.problem(terms, budget).backup(Gain::constant(0.0), Nature::Possible, 1.0)?;
+    let mut backup = explored.problem(terms, budget).backup(RewardModel::constant(0.0), Nature::Possible, 1.0)?;
     let stage = |steps_left| {
         budget.check()?;
         let action = |state| match dynamics.is_terminal(state) {
@@ -61,7 +61,7 @@ fn tabulate(explored: &Explored, given: &Given, stages: usize, terms: Terms, bud
         let found: Vec<u32> =
             (0..zeros.len()).into_par_iter().map(|state| action(state).unwrap_or(NO_ACTION)).collect();
         let mut sound: Vec<bool> = (0..zeros.len()).map(|state| dynamics.is_terminal(state)).collect();
-        backup.action_values(&zeros, Menu::Available, 0.0, &mut |state, action, _| {
+        backup.action_values(&zeros, ActionMask::Available, 0.0, &mut |state, action, _| {
             sound[state] |= found[state] == action
         })?;
         match sound.iter().position(|sound| !sound) {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::error::{Error, Result};
 use crate::model::{Commitment, Extreme, Sample, Spares, Stepper, Transition};
-use crate::plan::backup::{Backup, Gain, Menu, Nature, Objective};
+use crate::plan::backup::{ActionMask, Backup, BellmanOperator, Nature, RewardModel};
 use crate::plan::factored::Factored;
 use crate::plan::planner::Planner;
 use crate::plan::problem::{Plan, stage};
@@ -116,15 +116,16 @@ impl<'a> Guide<'a> {
     /// Improves a guess by the row of the state where it falls shortest, for as long as that pays.
     fn find_common(&self, factored: &Factored, mut guess: Commitment, steps_left: usize) -> Result<Common> {
         let problem = self.planner.problem;
-        let objective = Objective { gain: Gain::REWARD, nature: self.nature, discount: problem.discount };
-        let (after, menu) = (self.values_after(steps_left), Menu::Fixed(stage::<Vec<u32>>(self.policy, steps_left)));
+        let operator = BellmanOperator::new(RewardModel::REWARD, self.nature, problem.discount);
+        let (after, mask) =
+            (self.values_after(steps_left), ActionMask::Fixed(stage::<Vec<u32>>(self.policy, steps_left)));
         let (mut aims, mut reached) = (self.zeros.clone(), self.zeros.clone());
-        let mut backup = problem.dynamics.backup(&objective, problem.budget)?;
-        let tolerance = problem.epsilon + backup.sweep(after, menu, problem.epsilon, &mut aims)?;
+        let mut backup = problem.dynamics.backup(&operator, problem.budget)?;
+        let tolerance = problem.epsilon + backup.sweep(after, mask, problem.epsilon, &mut aims)?;
         let (mut best, mut least_missed) = (Common::default(), f64::INFINITY);
         loop {
-            let mut backup = factored.committed_backup(&guess, &objective, problem.budget)?;
-            let tolerance = tolerance + backup.sweep(after, menu, 0.0, &mut reached)?;
+            let mut backup = factored.committed_backup(&guess, &operator, problem.budget)?;
+            let tolerance = tolerance + backup.sweep(after, mask, 0.0, &mut reached)?;
             let misses =
                 aims.iter().zip(&reached).map(|(aim, got)| ((aim - got).abs() - tolerance).max(0.0)).collect_vec();
             let missed: f64 = misses.iter().sum();

@@ -9,3 +9,47 @@ pub mod run;
 pub mod sample;
 pub mod sheet;
 pub mod table;
+
+use smallvec::SmallVec;
+
+use crate::base::error::Result;
+use crate::base::id::id;
+use crate::ground::program::AtomId;
+use crate::model::ActionId;
+
+id!(
+    /// A state of a finite memory, such as that of an automaton or the node of a controller.
+    pub Memory
+);
+
+/// Distinct actions with positive probabilities that sum to 1.
+pub type Distribution = SmallVec<[(ActionId, f64); 1]>;
+
+/// The distribution that surely takes one action.
+pub fn surely(action: ActionId) -> Distribution {
+    smallvec::smallvec![(action, 1.0)]
+}
+
+/// An initial memory, a distribution over actions for each state and memory, and an update of the memory.
+///
+/// Under partial observation `decide` does not read the state, and `update` reads only the label's observation.
+pub trait Policy<M = Memory>: Sync {
+    fn initial_memory(&self) -> M;
+
+    /// What it does in a state that is not terminal. It is an error if the policy does not say.
+    fn decide(&self, state: &[u32], memory: &M, steps_left: usize) -> Result<Distribution>;
+
+    /// The memory after a step into a state that is not terminal. `label` has the watched atoms that held in the step,
+    /// in ascending order.
+    fn update(&self, memory: &M, action: ActionId, label: &[AtomId], next: &[u32]) -> Result<M>;
+
+    /// The number of steps left from which on `decide` no longer depends on them.
+    fn stages(&self) -> usize {
+        1
+    }
+
+    /// Whether the memory never changes.
+    fn is_memoryless(&self) -> bool {
+        false
+    }
+}

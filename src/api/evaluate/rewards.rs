@@ -10,7 +10,7 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::Sources;
 use crate::model::Step;
-use crate::plan::backup::{Gain, Nature};
+use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::planner::Planner;
 use crate::plan::problem::{Keep, stage};
 use crate::policy::follow::Followed;
@@ -29,7 +29,7 @@ pub(super) fn evaluate(
     let Followed { explored, policy } =
         Followed::new(step, given, &scope, !options.all_states, options.method, terms, budget)?;
     let planner = Planner::new(&explored, terms, budget);
-    let under = |nature| planner.evaluate(&policy, Gain::REWARD, nature, Keep::Nothing);
+    let under = |nature| planner.evaluate(&policy, RewardModel::REWARD, nature, Keep::Nothing);
     let lower = under(Nature::Worst)?;
     let upper = if explored.kind().is_precise() { lower.clone() } else { under(Nature::Best)? };
     let mut evaluation = Evaluation {

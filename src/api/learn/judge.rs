@@ -11,8 +11,8 @@ use crate::base::id::Id;
 use crate::learn::Learned;
 use crate::model::RowSize;
 use crate::model::{ActionId, Detail, Rows, Scope, StateId, Step};
-use crate::plan::backup::{Gain, NO_ACTION};
-use crate::plan::problem::{Keep, Menus, Problem};
+use crate::plan::backup::{NO_ACTION, RewardModel};
+use crate::plan::problem::{Keep, Problem, StagedMask};
 use crate::plan::sparse::Sparse;
 use crate::temporal::automata::Automaton;
 use crate::temporal::game::{Node, Solved};
@@ -61,7 +61,7 @@ impl<'a> Judge<'a> {
             }
             &Aim::Reward { sparse, discount } => {
                 let allowed = self.board.allowed.map_or(&[][..], std::slice::from_ref);
-                self.values(sparse, discount, Menus::within(allowed)).map(|(value, _)| value)
+                self.values(sparse, discount, StagedMask::within(allowed)).map(|(value, _)| value)
             }
         }
     }
@@ -86,7 +86,7 @@ impl<'a> Judge<'a> {
                 };
                 let actions: Vec<Option<ActionId>> = sparse.rows.states.ids().map(action).collect();
                 let fixed = [actions.iter().map(|action| action.map_or(NO_ACTION, |action| action.0)).collect()];
-                let (value, values) = self.values(sparse, discount, Menus::Fixed(&fixed))?;
+                let (value, values) = self.values(sparse, discount, StagedMask::Fixed(&fixed))?;
                 let row = |state: StateId| (state, Automaton::START, actions[state.index()], values[state.index()]);
                 learned.rows = sparse.rows.states.ids().map(row).collect();
                 Ok(value)
@@ -104,10 +104,10 @@ impl<'a> Judge<'a> {
         solved.stopped.take().map_or(Ok((value, product, solved)), Err)
     }
 
-    fn values(&self, sparse: &Sparse, discount: f64, menus: Menus) -> Result<(f64, Vec<f64>)> {
+    fn values(&self, sparse: &Sparse, discount: f64, masks: StagedMask) -> Result<(f64, Vec<f64>)> {
         let (Sparse { rows, step }, nature) = (sparse, self.criterion.nature());
         let problem = Problem { dynamics: sparse, discount, horizon: None, epsilon: EPSILON, budget: self.budget };
-        let plan = problem.optimise(Gain::REWARD, nature, menus, Keep::Nothing);
+        let plan = problem.optimise(RewardModel::REWARD, nature, masks, Keep::Nothing);
         let values =
             within(plan.map_err(|failure| failure.explained(step, |state| rows.states.get(Id::new(state))))?, EPSILON)?
                 .values;

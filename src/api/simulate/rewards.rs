@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::source::Sources;
 use crate::model::{ActionId, Sample, Scope, Step};
 use crate::plan::Method;
-use crate::plan::backup::{Gain, Nature};
+use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::explored::{Explored, Terms};
 use crate::plan::planner::Planner;
 use crate::plan::problem::{Keep, stage};
@@ -51,7 +51,7 @@ pub(super) fn simulate(
     let planner = Planner::new(&explored, terms, budget);
     let guide = |nature| {
         let keep = if horizon.is_some() { Keep::Stages } else { Keep::Nothing };
-        let plan = within(planner.evaluate(&policy, Gain::REWARD, nature, keep)?, terms.epsilon)?;
+        let plan = within(planner.evaluate(&policy, RewardModel::REWARD, nature, keep)?, terms.epsilon)?;
         Guide::new(planner, &policy, nature, plan)
     };
     let agent = |state: &[u32], steps_left, _: Option<&Sample>, _: &mut u32| {

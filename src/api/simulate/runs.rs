@@ -9,7 +9,7 @@ use crate::api::{Atoms, Move};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::model::{ActionId, Sample, Step, Transition};
-use crate::plan::backup::Gain;
+use crate::plan::backup::RewardModel;
 use crate::plan::explored::Terms;
 use crate::policy::given::unavailable;
 use crate::policy::guide::Guide;
@@ -89,7 +89,7 @@ impl Runs<'_, '_> {
     /// Without a horizon, enough steps that the later ones are worth less than epsilon.
     fn horizon(&self) -> usize {
         let Terms { discount, horizon, epsilon } = self.terms;
-        let [gains, losses] = Gain::REWARD.extents(self.step);
+        let [gains, losses] = RewardModel::REWARD.extents(self.step);
         let enough = ((epsilon * (1.0 - discount) / gains.max(losses).max(1.0)).ln() / discount.ln()).ceil().max(1.0);
         horizon.unwrap_or(if discount == 1.0 { ENDLESS } else { enough as usize })
     }

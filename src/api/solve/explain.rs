@@ -7,10 +7,10 @@ use super::norms::within;
 use super::rewards::Solved;
 use super::{ActionValue, Consequence, Explanation, IntervalValue, Move};
 use crate::base::error::{Error, Result};
-use crate::plan::backup::{Gain, Menu, NO_ACTION, Nature};
+use crate::plan::backup::{ActionMask, NO_ACTION, Nature, RewardModel};
 use crate::plan::explored::Explored;
 use crate::plan::planner::Planner;
-use crate::plan::problem::{Keep, Menus, Problem};
+use crate::plan::problem::{Keep, Problem, StagedMask};
 use crate::policy::names::Namer;
 
 /// The most outcomes that are listed.
@@ -44,24 +44,29 @@ impl Solved<'_> {
         let Some(horizon) = self.planner.problem.horizon else { return self.values_under(nature, error) };
         let planner =
             Planner { problem: Problem { horizon: Some(horizon - 1), ..self.planner.problem }, ..self.planner };
-        Ok(within(planner.evaluate(&self.plan.policy, Gain::REWARD, nature, Keep::Nothing)?, error)?.values)
+        Ok(within(planner.evaluate(&self.plan.policy, RewardModel::REWARD, nature, Keep::Nothing)?, error)?.values)
     }
 
     fn actions(&self, state: usize, chosen: u32, after: &[Vec<f64>; 2], namer: &Namer) -> Result<Vec<ActionValue>> {
         let problem = self.planner.problem;
         let mut bounds = BTreeMap::<u32, [f64; 2]>::new();
         for (end, nature) in [Nature::Worst, Nature::Best].into_iter().enumerate() {
-            let mut backup = problem.backup(Gain::REWARD, nature, problem.discount)?;
-            backup.action_values(&after[end], Menu::Available, problem.epsilon / 8.0, &mut |from, action, value| {
-                if from == state {
-                    bounds.entry(action).or_default()[end] = value;
-                }
-            })?;
+            let mut backup = problem.backup(RewardModel::REWARD, nature, problem.discount)?;
+            backup.action_values(
+                &after[end],
+                ActionMask::Available,
+                problem.epsilon / 8.0,
+                &mut |from, action, value| {
+                    if from == state {
+                        bounds.entry(action).or_default()[end] = value;
+                    }
+                },
+            )?;
         }
-        let menu = Menus::within(&self.allowed).at(problem.horizon.unwrap_or(1));
+        let mask = StagedMask::within(&self.allowed).at(problem.horizon.unwrap_or(1));
         let rank = |&(action, ends): &(u32, [f64; 2])| {
             let value = (ends[usize::from(self.nature == Nature::Best)] / problem.epsilon).round();
-            (action == chosen, menu.offers(state, action), value)
+            (action == chosen, mask.allows(state, action), value)
         };
         let mut bounds: Vec<_> = bounds.into_iter().collect();
         bounds.sort_by(|a, b| rank(b).partial_cmp(&rank(a)).expect("values are finite"));
@@ -69,7 +74,7 @@ impl Solved<'_> {
             action: namer.action(action),
             lower,
             upper,
-            allowed: menu.offers(state, action),
+            allowed: mask.allows(state, action),
         };
         Ok(bounds.into_iter().map(name).collect())
     }

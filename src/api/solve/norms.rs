@@ -3,7 +3,7 @@
 use super::{Move, NormReport};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::Step;
-use crate::plan::backup::{Gain, Nature};
+use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::compliance::Inquiry;
 use crate::plan::planner::Planner;
 use crate::plan::problem::{Keep, Plan};
@@ -39,7 +39,8 @@ pub(in crate::api) fn measure(
             continue;
         };
         let counts =
-            within(planner.evaluate(policy, Gain::compliance(&[norm]), Nature::Worst, Keep::Nothing)?, error)?.values;
+            within(planner.evaluate(policy, RewardModel::compliance(&[norm]), Nature::Worst, Keep::Nothing)?, error)?
+                .values;
         let worst = explored.at_start(&counts, Nature::Worst).unwrap_or_else(|| Nature::Worst.extreme().of(counts));
         report.violations = Some((-worst).max(0.0) + 0.0);
         if report.hard {

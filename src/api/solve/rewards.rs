@@ -8,7 +8,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
 use crate::model::Step;
-use crate::plan::backup::{ActionSets, Gain, Nature};
+use crate::plan::backup::{ActionSets, Nature, RewardModel};
 use crate::plan::explored::Explored;
 use crate::plan::planner::Planner;
 use crate::plan::problem::{Keep, Plan};
@@ -133,7 +133,7 @@ impl Solved<'_> {
         if nature == self.nature || self.planner.explored.kind().is_precise() {
             return Ok(self.plan.values.clone());
         }
-        Ok(within(self.planner.evaluate(&self.plan.policy, Gain::REWARD, nature, Keep::Nothing)?, error)?.values)
+        Ok(within(self.planner.evaluate(&self.plan.policy, RewardModel::REWARD, nature, Keep::Nothing)?, error)?.values)
     }
 
     /// By how much other values pass the plan's: at the start, or without one, in the state where they do so most.

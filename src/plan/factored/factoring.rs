@@ -11,7 +11,7 @@ use super::schedule::Tuning;
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::{Action, Commitment, Reading, Step};
-use crate::plan::backup::{Gain, Nature};
+use crate::plan::backup::{Nature, RewardModel};
 
 pub struct Factoring<'a> {
     pub step: &'a Step,
@@ -41,7 +41,7 @@ impl<'a> Factoring<'a> {
     }
 
     /// The terms of a gain, but for its constant.
-    pub fn readings(&self, gain: &Gain) -> Vec<Reading> {
+    pub fn readings(&self, gain: &RewardModel) -> Vec<Reading> {
         let violation = |&(norm, amount): &(usize, f64)| {
             let violated = &self.step.watched[&self.step.program.process.norms[norm].violation];
             let mut values = vec![0.0; self.domains[violated.variable]];

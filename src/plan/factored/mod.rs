@@ -27,7 +27,7 @@ use self::factoring::Factoring;
 use self::outline::Outline;
 use self::schedule::Tuning;
 use self::sweep::Sweeper;
-use super::backup::{Backup, Dynamics, Gain, Nature, Objective};
+use super::backup::{Backup, BellmanOperator, Mdp, Nature, RewardModel};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::{Commitment, Scope, State, Step, Survey};
@@ -66,7 +66,7 @@ impl<'a> Estimate<'a> {
             ids.ok_or("there are more than 2^20 joint actions")?.map(|id| step.actions.get(id)).collect();
         let count = actions.len();
         let factoring = Factoring::new(step, actions, tuning, None);
-        let readings = factoring.readings(&Gain::REWARD);
+        let readings = factoring.readings(&RewardModel::REWARD);
         let (network, outside) = factoring.backup(readings, Nature::Worst, (0..count as u32).collect());
         let outline = Outline::new(&network);
         if outline.largest >= MOST_ENTRIES {
@@ -126,14 +126,14 @@ impl Factored<'_> {
     pub fn committed_backup<'a>(
         &'a self,
         committed: &Commitment,
-        objective: &Objective,
+        operator: &BellmanOperator,
         budget: &'a Budget,
     ) -> Result<impl Backup + use<'a>> {
         let Factoring { step, actions, tuning, .. } = &self.factoring;
-        Sweeper::new(self, &Factoring::new(step, actions.clone(), *tuning, Some(committed)), objective, budget)
+        Sweeper::new(self, &Factoring::new(step, actions.clone(), *tuning, Some(committed)), operator, budget)
     }
 
-    /// Spares the work on all but some joint actions, which menus may then no longer offer.
+    /// Spares the work on all but some joint actions, which masks may then no longer offer.
     pub fn keep_actions(&mut self, kept: &[u32]) {
         self.usable.retain(|action| kept.contains(action));
     }
@@ -167,7 +167,7 @@ impl Factored<'_> {
     }
 }
 
-impl Dynamics for Factored<'_> {
+impl Mdp for Factored<'_> {
     fn states(&self) -> usize {
         self.solved.len()
     }
@@ -180,7 +180,7 @@ impl Dynamics for Factored<'_> {
         self.ends_at(self.solved[state] as usize)
     }
 
-    fn backup<'a>(&'a self, objective: &Objective, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
-        Ok(Box::new(Sweeper::new(self, &self.factoring, objective, budget)?))
+    fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
+        Ok(Box::new(Sweeper::new(self, &self.factoring, operator, budget)?))
     }
 }

@@ -1,4 +1,4 @@
-//! The backup of one objective: contract the values, add the gains, and take the best action on the menu.
+//! The backup of one objective: contract the values, add the gains, and take the best action on the mask.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,10 +12,10 @@ use super::walk::{Contractor, Terms};
 use super::{Factored, UNSOLVED};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::plan::backup::{Backup, Menu, Nature, Objective};
+use crate::plan::backup::{ActionMask, Backup, BellmanOperator, Nature};
 use crate::plan::problem::magnitude;
 
-/// The value of an action that is not on the menu.
+/// The value of an action that is not on the mask.
 const BARRED: f64 = f64::NEG_INFINITY;
 
 pub struct Sweeper<'a> {
@@ -30,7 +30,7 @@ pub struct Sweeper<'a> {
 struct Prepared<'a> {
     model: &'a Factored<'a>,
     budget: &'a Budget,
-    objective: Objective,
+    operator: BellmanOperator,
     contractor: Contractor,
     gains: Gains,
     /// The number of factors that have several vertices.
@@ -45,28 +45,28 @@ impl<'a> Sweeper<'a> {
     pub fn new(
         model: &'a Factored<'a>,
         factoring: &Factoring,
-        objective: &Objective,
+        operator: &BellmanOperator,
         budget: &'a Budget,
     ) -> Result<Sweeper<'a>> {
         let states = model.numbers.len();
-        let readings = factoring.readings(&objective.gain);
-        let cancelled = objective.gain.cancelled(factoring.step) + objective.gain.constant.abs();
-        let (network, outside) = factoring.backup(readings, objective.nature, model.usable.clone());
+        let readings = factoring.readings(&operator.rewards);
+        let cancelled = operator.rewards.cancelled(factoring.step) + operator.rewards.constant.abs();
+        let (network, outside) = factoring.backup(readings, operator.nature, model.usable.clone());
         let contractor = Contractor::new(&network, factoring.tuning, budget)?;
-        let gains = Gains::new(factoring, &outside, objective.nature, &model.usable, budget)?;
+        let gains = Gains::new(factoring, &outside, operator.nature, &model.usable, budget)?;
         let intervals = network.factors.iter().filter(|factor| factor.vertices() > 1).count() as f64;
         let rounding = network.rounding() + gains.rounding + intervals * kernel::NOISE;
         let prepared =
-            Prepared { model, budget, objective: objective.clone(), contractor, gains, intervals, cancelled, rounding };
+            Prepared { model, budget, operator: operator.clone(), contractor, gains, intervals, cancelled, rounding };
         // Without a discount, the search for endless loops relies on values that rise from below.
-        let anderson = (objective.discount < 1.0).then(|| Anderson::new(model.terminal.is_none(), objective.discount));
+        let anderson = (operator.discount < 1.0).then(|| Anderson::new(model.terminal.is_none(), operator.discount));
         Ok(Sweeper { prepared, input: vec![0.0; states], peaks: vec![BARRED; states], anderson })
     }
 
     /// Fills `input`, and gives the terms on which to contract it.
     fn load(&mut self, values: &[f64], slack: f64) -> Terms<'a> {
-        let Prepared { model, objective, intervals, .. } = &self.prepared;
-        let scale = sign(objective.nature) * objective.discount;
+        let Prepared { model, operator, intervals, .. } = &self.prepared;
+        let scale = sign(operator.nature) * operator.discount;
         for (index, (entry, &number)) in self.input.iter_mut().zip(&model.numbers).enumerate() {
             // No solved state leads to the others, so any finite value is right for them. Their own backups are
             // monotone where the rest is, which spares a search over intervals.
@@ -79,13 +79,13 @@ impl<'a> Sweeper<'a> {
 }
 
 impl Backup for Sweeper<'_> {
-    fn sweep(&mut self, values: &[f64], menu: Menu, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
+    fn sweep(&mut self, values: &[f64], mask: ActionMask, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
         let terms = self.load(values, slack);
         let prepared = &self.prepared;
         self.peaks.fill(BARRED);
         let peaks = Mutex::new(&mut self.peaks[..]);
         prepared.contractor.run_in_parallel(&self.input, &terms, &|task| {
-            let mut best = Best { prepared, menu, all: &peaks, block: None, peaks: Vec::new(), values: Vec::new() };
+            let mut best = Best { prepared, mask, all: &peaks, block: None, peaks: Vec::new(), values: Vec::new() };
             task(&mut |leaf, base, results| best.offer(leaf, base, results))?;
             best.flush();
             Ok(())
@@ -103,7 +103,7 @@ impl Backup for Sweeper<'_> {
     fn action_values(
         &mut self,
         values: &[f64],
-        menu: Menu,
+        mask: ActionMask,
         slack: f64,
         visit: &mut dyn FnMut(usize, u32, f64),
     ) -> Result<f64> {
@@ -111,7 +111,7 @@ impl Backup for Sweeper<'_> {
         let (prepared, model, mut block, mut size) = (&self.prepared, self.prepared.model, Vec::new(), 0.0);
         prepared.contractor.run(&self.input, &terms, &mut |leaf, base, results| {
             for &action in &leaf.actions {
-                prepared.action_values(action, menu, leaf, base, results, &mut block);
+                prepared.action_values(action, mask, leaf, base, results, &mut block);
                 for (index, &value) in leaf.states.iter().map(|&state| base + state as usize).zip(&block) {
                     if value != BARRED && model.numbers[index] != UNSOLVED && !model.ends_at(index) {
                         let value = prepared.complete(index, value);
@@ -124,7 +124,7 @@ impl Backup for Sweeper<'_> {
         Ok(prepared.error(size, values, &terms))
     }
 
-    fn accelerate(&mut self, values: &mut [f64], _: Menu, change: f64, _: f64) -> Result<()> {
+    fn accelerate(&mut self, values: &mut [f64], _: ActionMask, change: f64, _: f64) -> Result<()> {
         if let Some(anderson) = &mut self.anderson {
             anderson.extrapolate(values, change);
         }
@@ -134,8 +134,16 @@ impl Backup for Sweeper<'_> {
 
 impl Prepared<'_> {
     /// Fills `values` with an action's value in each state of a block, but for the gain of the state alone.
-    fn action_values(&self, action: u32, menu: Menu, leaf: &Leaf, base: usize, results: &[f64], values: &mut Vec<f64>) {
-        let (sign, gain) = (sign(self.objective.nature), self.gains.by_action[action as usize]);
+    fn action_values(
+        &self,
+        action: u32,
+        mask: ActionMask,
+        leaf: &Leaf,
+        base: usize,
+        results: &[f64],
+        values: &mut Vec<f64>,
+    ) {
+        let (sign, gain) = (sign(self.operator.nature), self.gains.by_action[action as usize]);
         values.clear();
         values.extend(results.iter().map(|result| sign * result + gain));
         let indices = || leaf.states.iter().map(|&state| base + state as usize);
@@ -143,10 +151,10 @@ impl Prepared<'_> {
             values.iter_mut().zip(indices()).for_each(|(value, index)| *value += table[index]);
         }
         let available = self.model.availability(action);
-        if available.is_some() || !matches!(menu, Menu::Available) {
+        if available.is_some() || !matches!(mask, ActionMask::Available) {
             for (value, index) in values.iter_mut().zip(indices()) {
                 let number = self.model.numbers[index];
-                let is_offered = number == UNSOLVED || menu.offers(number as usize, action);
+                let is_offered = number == UNSOLVED || mask.allows(number as usize, action);
                 if !is_offered || available.is_some_and(|available| !available[index]) {
                     *value = BARRED;
                 }
@@ -156,8 +164,8 @@ impl Prepared<'_> {
 
     /// Adds what does not depend on the action.
     fn complete(&self, index: usize, value: f64) -> f64 {
-        let value = value + self.gains.by_state[index] + self.objective.gain.constant;
-        if self.objective.nature == Nature::Possible && value != BARRED { value.max(-1.0) } else { value }
+        let value = value + self.gains.by_state[index] + self.operator.rewards.constant;
+        if self.operator.nature == Nature::Possible && value != BARRED { value.max(-1.0) } else { value }
     }
 
     /// A bound on the error of results of at most this size. The terms of each add up, in absolute value, to no more
@@ -172,7 +180,7 @@ impl Prepared<'_> {
 /// in the leaves' own order, and scattered only when the block changes.
 struct Best<'a, 'b> {
     prepared: &'a Prepared<'a>,
-    menu: Menu<'a>,
+    mask: ActionMask<'a>,
     all: &'a Mutex<&'b mut [f64]>,
     block: Option<(&'a Arc<[u32]>, usize)>,
     peaks: Vec<f64>,
@@ -181,18 +189,18 @@ struct Best<'a, 'b> {
 
 impl<'a> Best<'a, '_> {
     fn offer(&mut self, leaf: &'a Leaf, base: usize, results: &[f64]) {
-        let Prepared { model, gains, objective, .. } = self.prepared;
+        let Prepared { model, gains, operator, .. } = self.prepared;
         if !self.block.is_some_and(|(states, other)| other == base && Arc::ptr_eq(states, &leaf.states)) {
             self.flush();
             self.block = Some((&leaf.states, base));
             self.peaks.resize(results.len(), BARRED);
         }
-        let is_plain = gains.by_both.is_empty() && matches!(self.menu, Menu::Available);
+        let is_plain = gains.by_both.is_empty() && matches!(self.mask, ActionMask::Available);
         for &action in &leaf.actions {
             if is_plain && model.availability(action).is_none() {
-                kernel::raise(&mut self.peaks, results, sign(objective.nature), gains.by_action[action as usize]);
+                kernel::raise(&mut self.peaks, results, sign(operator.nature), gains.by_action[action as usize]);
             } else {
-                self.prepared.action_values(action, self.menu, leaf, base, results, &mut self.values);
+                self.prepared.action_values(action, self.mask, leaf, base, results, &mut self.values);
                 kernel::raise(&mut self.peaks, &self.values, 1.0, 0.0);
             }
         }

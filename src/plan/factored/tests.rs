@@ -14,7 +14,7 @@ use crate::base::id::Id;
 use crate::base::source::{Source, SourceId, Sources};
 use crate::ground::request::Request;
 use crate::model::{Detail, Rows, StateId};
-use crate::plan::backup::{ActionSets, Menu};
+use crate::plan::backup::{ActionMask, ActionSets};
 use crate::plan::sparse::{Sparse, violations};
 use crate::testing::{Random, cases};
 
@@ -146,30 +146,30 @@ fn tuning(random: &mut Random) -> Tuning {
 type Results = BTreeMap<(State, Option<u32>), f64>;
 
 /// Backs up values that depend on the state alone, and gives the results and their error.
-fn back_up(dynamics: &dyn Dynamics, states: &[State], trial: &Trial) -> (Results, f64) {
+fn back_up(dynamics: &dyn Mdp, states: &[State], trial: &Trial) -> (Results, f64) {
     let budget = Budget::unlimited();
-    let mut backup = dynamics.backup(&trial.objective, &budget).unwrap();
+    let mut backup = dynamics.backup(&trial.operator, &budget).unwrap();
     let values = states.iter().map(|state| trial.values[state]).collect_vec();
     let mut allowed = ActionSets::empty(states.len(), dynamics.actions());
     for (number, action) in (0..states.len()).cartesian_product(0..dynamics.actions() as u32) {
         allowed.set(number, action, (states[number].iter().sum::<u32>() + action) % 3 != 0);
     }
-    let menu = if trial.is_restricted { Menu::Allowed(&allowed) } else { Menu::Available };
+    let mask = if trial.is_restricted { ActionMask::Allowed(&allowed) } else { ActionMask::Available };
     let (mut results, mut swept) = (Results::new(), vec![0.0; states.len()]);
     let mut record = |state: usize, action, value: f64| {
-        let value = if trial.objective.nature == Nature::Possible { -f64::from(value < 0.0) } else { value };
+        let value = if trial.operator.nature == Nature::Possible { -f64::from(value < 0.0) } else { value };
         assert!(results.insert((states[state].clone(), action), value).is_none(), "an action was visited twice");
     };
     let error =
-        backup.action_values(&values, menu, trial.slack, &mut |state, action, q| record(state, Some(action), q));
-    let error = error.unwrap().max(backup.sweep(&values, menu, trial.slack, &mut swept).unwrap());
+        backup.action_values(&values, mask, trial.slack, &mut |state, action, q| record(state, Some(action), q));
+    let error = error.unwrap().max(backup.sweep(&values, mask, trial.slack, &mut swept).unwrap());
     swept.into_iter().enumerate().for_each(|(state, value)| record(state, None, value));
     (results, error)
 }
 
 #[derive(Debug)]
 struct Trial {
-    objective: Objective,
+    operator: BellmanOperator,
     values: BTreeMap<State, f64>,
     is_restricted: bool,
     slack: f64,
@@ -178,8 +178,8 @@ struct Trial {
 impl Trial {
     fn new(random: &mut Random, nature: Nature, states: &[State]) -> Trial {
         let (gain, discount) = match nature {
-            Nature::Possible => (Gain::compliance(&[0]), 1.0),
-            _ => (Gain { reward: random.random_bool(0.8), violations: vec![(0, -1.5)], constant: 0.25 }, 0.9),
+            Nature::Possible => (RewardModel::compliance(&[0]), 1.0),
+            _ => (RewardModel { reward: random.random_bool(0.8), violations: vec![(0, -1.5)], constant: 0.25 }, 0.9),
         };
         let mut value = || match nature {
             Nature::Possible => -f64::from(random.random_bool(0.2)),
@@ -187,7 +187,12 @@ impl Trial {
         };
         let values = states.iter().map(|state| (state.clone(), value())).collect();
         let slack = if nature != Nature::Possible && random.random_bool(0.2) { 1.0 } else { 0.0 };
-        Trial { objective: Objective { gain, nature, discount }, values, is_restricted: random.random_bool(0.3), slack }
+        Trial {
+            operator: BellmanOperator::new(gain, nature, discount),
+            values,
+            is_restricted: random.random_bool(0.3),
+            slack,
+        }
     }
 }
 
@@ -253,10 +258,10 @@ fn leaps_alone_reach_the_values_that_sweeps_do() {
         let text = Author::process(&mut random);
         let (step, nature) = (step(&text, Engine::Auto), *[Nature::Worst, Nature::Best].choose(&mut random).unwrap());
         let sparse = Sparse { rows: Rows::new(&step, &scope(&step), Detail::default(), &budget).unwrap(), step: &step };
-        let mut backup = sparse.backup(&Objective { gain: Gain::REWARD, nature, discount: 0.999 }, &budget).unwrap();
+        let mut backup = sparse.backup(&BellmanOperator::new(RewardModel::REWARD, nature, 0.999), &budget).unwrap();
         let (mut values, mut swept) = (vec![0.0; sparse.states()], vec![0.0; sparse.states()]);
-        (0..10).for_each(|_| assert!(backup.leap(&mut values, Menu::Available, None, 1e6).unwrap(), "{text}"));
-        backup.sweep(&values, Menu::Available, 0.0, &mut swept).unwrap();
+        (0..10).for_each(|_| assert!(backup.leap(&mut values, ActionMask::Available, None, 1e6).unwrap(), "{text}"));
+        backup.sweep(&values, ActionMask::Available, 0.0, &mut swept).unwrap();
         let (least, most) = crate::plan::problem::changes(&values, &swept);
         assert!(most - least < 1e-8, "{least} {most}\n{text}");
     }

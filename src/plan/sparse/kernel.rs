@@ -5,13 +5,13 @@ use itertools::Itertools;
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::{Extreme, LabelId, Rows, Shape, StateId, Step};
-use crate::plan::backup::{Gain, Nature, Objective};
+use crate::plan::backup::{BellmanOperator, Nature, RewardModel};
 
 /// The most ways for nature to play a row that are written out as linear forms.
 const MOST_FORMS: usize = 12;
 
 /// What a gain gives to each label.
-pub fn label_gains(rows: &Rows, step: &Step, gain: &Gain) -> IdVec<LabelId, f64> {
+pub fn label_gains(rows: &Rows, step: &Step, gain: &RewardModel) -> IdVec<LabelId, f64> {
     let norms = &step.program.process.norms;
     let of = |atoms: &Vec<_>| {
         let violated = gain.violations.iter().filter(|&&(norm, _)| atoms.contains(&norms[norm].violation));
@@ -34,8 +34,8 @@ pub struct Kernels<'a> {
 }
 
 impl<'a> Kernels<'a> {
-    pub fn new(rows: &'a Rows, step: &Step, objective: &Objective) -> Kernels<'a> {
-        let Objective { ref gain, nature, discount } = *objective;
+    pub fn new(rows: &'a Rows, step: &Step, operator: &BellmanOperator) -> Kernels<'a> {
+        let BellmanOperator { rewards: ref gain, nature, discount, .. } = *operator;
         let (labels, reward) = (label_gains(rows, step, gain), f64::from(gain.reward));
         let (mut gains, mut forms) = (Csr::default(), Csr::default());
         for (position, shape) in rows.shapes.iter().enumerate() {

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::model::RowId;
-use crate::plan::backup::{Menu, Nature};
+use crate::plan::backup::{ActionMask, Nature};
 use crate::plan::chain::{self, Equation};
 use crate::plan::problem::magnitude;
 
@@ -27,8 +27,8 @@ enum Move {
 }
 
 impl SparseBackup<'_> {
-    pub(super) fn correct(&self, values: &mut [f64], menu: Menu, idle: &Csr<u32>, sweeps: f64) -> Result<bool> {
-        let (policy, shared) = self.greedy_moves(values, menu, idle);
+    pub(super) fn correct(&self, values: &mut [f64], mask: ActionMask, idle: &Csr<u32>, sweeps: f64) -> Result<bool> {
+        let (policy, shared) = self.greedy_moves(values, mask, idle);
         let (mut corrected, mut last_total) = (values.to_vec(), f64::INFINITY);
         for _ in 0..MOST_ANSWERS {
             let equation = |(state, &taken)| self.equation(state, taken, values, &corrected, shared);
@@ -54,9 +54,9 @@ impl SparseBackup<'_> {
 
     /// The best move of each state, and the change that they all share if it can be left out. Where no run ends,
     /// it would raise all values alike, and only cost digits.
-    fn greedy_moves(&self, values: &[f64], menu: Menu, idle: &Csr<u32>) -> (Vec<Move>, f64) {
+    fn greedy_moves(&self, values: &[f64], mask: ActionMask, idle: &Csr<u32>) -> (Vec<Move>, f64) {
         let best_move = |state| {
-            let (row, value) = self.best_row(state, values, menu);
+            let (row, value) = self.best_row(state, values, mask);
             (row.map_or(Move::Ends, Move::Takes), value)
         };
         let (mut policy, best): (Vec<Move>, Vec<f64>) = (0..values.len()).map(best_move).unzip();

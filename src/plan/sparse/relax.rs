@@ -12,7 +12,7 @@ use super::kernel::Kernels;
 use crate::base::error::Result;
 use crate::base::id::{Id, id};
 use crate::model::RowId;
-use crate::plan::backup::Menu;
+use crate::plan::backup::ActionMask;
 
 const MOST_BLOCKS: usize = 16;
 const SMALLEST_BLOCK: usize = 4096;
@@ -48,7 +48,7 @@ struct Block {
 }
 
 impl SparseBackup<'_> {
-    pub(super) fn relax(&self, values: &mut [f64], menu: Menu, change: f64, goal: f64) -> Result<()> {
+    pub(super) fn relax(&self, values: &mut [f64], mask: ActionMask, change: f64, goal: f64) -> Result<()> {
         let (states, quiet) = (values.len(), (goal / 8.0).max(change / 100.0));
         let size = states.div_ceil(MOST_BLOCKS).max(SMALLEST_BLOCK);
         let mut blocks: Vec<Block> =
@@ -56,7 +56,7 @@ impl SparseBackup<'_> {
         let (mut policy, mut earlier) = (vec![None; states], [Vec::new(), Vec::new()]);
         for backwards in [true, false] {
             for state in (0..states).map(|position| if backwards { states - 1 - position } else { position }) {
-                policy[state] = self.improve(state, values, menu);
+                policy[state] = self.improve(state, values, mask);
             }
             blocks
                 .par_iter_mut()
@@ -82,8 +82,8 @@ impl SparseBackup<'_> {
 
     /// Backs up one state in place, and gives its best row.
     #[inline(always)]
-    fn improve(&self, state: usize, values: &mut [f64], menu: Menu) -> Option<RowId> {
-        let (row, value) = self.best_row(state, values, menu);
+    fn improve(&self, state: usize, values: &mut [f64], mask: ActionMask) -> Option<RowId> {
+        let (row, value) = self.best_row(state, values, mask);
         row.inspect(|_| values[state] = value)
     }
 }
