@@ -4,13 +4,12 @@
 mod allocator;
 pub mod ground;
 mod solver;
+mod sys;
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_uint, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::ptr;
 use std::rc::Rc;
-
-use clingo_sys as sys;
 
 pub use self::allocator::Allocator;
 pub use self::solver::{Atom, Backend, Literal, Next, Solver};
@@ -21,7 +20,7 @@ const MOST_MESSAGES: c_uint = 1000;
 
 /// One instance of clingo. It stays on the thread that made it.
 pub struct Control {
-    raw: *mut sys::clingo_control_t,
+    raw: *mut sys::Control,
     /// Warnings, and the details of errors. clingo keeps this address, so it is freed only after the control.
     log: Rc<RefCell<Vec<String>>>,
 }
@@ -36,7 +35,7 @@ impl Control {
         let data = Rc::as_ptr(&log).cast_mut().cast();
         // SAFETY: the options outlive the call, and the log outlives the control.
         check(unsafe {
-            sys::clingo_control_new(options.as_ptr(), options.len(), Some(record), data, MOST_MESSAGES, &mut raw)
+            sys::clingo_control_new(options.as_ptr(), options.len(), record, data, MOST_MESSAGES, &mut raw)
         })?;
         Ok(Control { raw, log })
     }
@@ -49,7 +48,7 @@ impl Drop for Control {
     }
 }
 
-unsafe extern "C" fn record(_: sys::clingo_warning_t, text: *const c_char, log: *mut c_void) {
+unsafe extern "C" fn record(_: c_int, text: *const c_char, log: *mut c_void) {
     // SAFETY: `log` is the control's own, and clingo passes a C string.
     let (log, text) = unsafe { (&*log.cast::<RefCell<Vec<String>>>(), string(text)) };
     log.borrow_mut().push(text);
@@ -62,8 +61,8 @@ fn check(succeeded: bool) -> Result<()> {
     }
     // SAFETY: the message is null or a C string, which lives until this thread's next error.
     let (code, message) = unsafe { (sys::clingo_error_code(), string(sys::clingo_error_message())) };
-    Err(match code as sys::clingo_error_e {
-        sys::clingo_error_e_clingo_error_bad_alloc => Error::limit("clingo ran out of memory"),
+    Err(match code {
+        sys::ERROR_BAD_ALLOC => Error::limit("clingo ran out of memory"),
         _ => Error::new(message),
     })
 }

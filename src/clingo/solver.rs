@@ -6,19 +6,17 @@ use std::marker::PhantomData;
 use std::ptr;
 use std::rc::Rc;
 
-use clingo_sys as sys;
-
-use super::{Control, check, slice};
+use super::{Control, check, slice, sys};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 
 /// clingo's number for an atom, from 1.
-pub type Atom = sys::clingo_atom_t;
+pub type Atom = sys::Atom;
 /// An atom's number, with a minus sign for its default negation.
-pub type Literal = sys::clingo_literal_t;
+pub type Literal = sys::Literal;
 
 /// Takes the ground rules of a [`Solver`].
-pub struct Backend<'a>(*mut sys::clingo_backend_t, PhantomData<&'a Control>);
+pub struct Backend<'a>(*mut sys::Backend, PhantomData<&'a Control>);
 
 // SAFETY, in each method: the backend is open, and clingo copies the arrays.
 impl Backend<'_> {
@@ -30,8 +28,7 @@ impl Backend<'_> {
 
     /// Leaves an atom without rules free, so that an assumption can give it either value.
     pub fn open(&mut self, atom: Atom) -> Result<()> {
-        let free = sys::clingo_external_type_e_clingo_external_type_free as sys::clingo_external_type_t;
-        check(unsafe { sys::clingo_backend_external(self.0, atom, free) })
+        check(unsafe { sys::clingo_backend_external(self.0, atom, sys::EXTERNAL_FREE) })
     }
 
     pub fn rule(&mut self, choice: bool, head: &[Atom], body: &[Literal]) -> Result<()> {
@@ -40,7 +37,7 @@ impl Backend<'_> {
 
     /// `head :- bound <= #sum { weight : literal }`
     pub fn weight_rule(&mut self, head: Atom, bound: i32, body: impl Iterator<Item = (Literal, i32)>) -> Result<()> {
-        let body: Vec<_> = body.map(|(literal, weight)| sys::clingo_weighted_literal { literal, weight }).collect();
+        let body: Vec<_> = body.map(|(literal, weight)| sys::WeightedLiteral { literal, weight }).collect();
         check(unsafe { sys::clingo_backend_weight_rule(self.0, false, &head, 1, bound, body.as_ptr(), body.len()) })
     }
 }
@@ -55,24 +52,23 @@ pub enum Next<L> {
 pub struct Solver<'a> {
     control: Control,
     /// clingo keeps this address, so it is dropped after the control.
-    watch: Rc<Watch<'a>>,
+    interrupt: Rc<Interrupt<'a>>,
 }
 
 /// Lets the budget stop a search from inside, with no second thread.
-struct Watch<'a> {
+struct Interrupt<'a> {
     budget: &'a Budget,
     stopped: Cell<Option<Error>>,
 }
 
 impl<'a> Solver<'a> {
     pub fn new(budget: &'a Budget, load: impl FnOnce(&mut Backend) -> Result<()>) -> Result<Solver<'a>> {
-        let watch = Rc::new(Watch { budget, stopped: Cell::new(None) });
-        let solver = Solver { control: Control::new(&["--models=0", "--enum-mode=record"])?, watch };
-        let hooks =
-            sys::clingo_propagator { init: None, propagate: None, undo: None, check: None, decide: Some(decide) };
-        let (control, data) = (solver.control.raw, Rc::as_ptr(&solver.watch).cast_mut().cast());
+        let interrupt = Rc::new(Interrupt { budget, stopped: Cell::new(None) });
+        let solver = Solver { control: Control::new(&["--models=0", "--enum-mode=record"])?, interrupt };
+        let hooks = sys::Propagator { decide: Some(decide), ..Default::default() };
+        let (control, data) = (solver.control.raw, Rc::as_ptr(&solver.interrupt).cast_mut().cast());
         let mut backend = ptr::null_mut();
-        // SAFETY: clingo copies the hooks, the watch outlives the control, and the backend is used only while open.
+        // SAFETY: clingo copies the hooks, the interrupt outlives the control, and the backend is used only while open.
         unsafe {
             check(sys::clingo_control_register_propagator(control, &hooks, data, false))?;
             check(sys::clingo_control_backend(control, &mut backend))?;
@@ -117,35 +113,35 @@ impl<'a> Solver<'a> {
     }
 
     fn search(&mut self, assumptions: &[Literal]) -> Result<Search<'_>> {
-        self.watch.budget.check()?;
-        let (mode, mut handle) = (sys::clingo_solve_mode_e_clingo_solve_mode_yield, ptr::null_mut());
+        self.interrupt.budget.check()?;
+        let (mode, mut handle) = (sys::SOLVE_MODE_YIELD, ptr::null_mut());
         let (literals, length) = (assumptions.as_ptr(), assumptions.len());
         // SAFETY: clingo copies the assumptions, and `Search` borrows the solver until it closes the handle.
         check(unsafe {
             sys::clingo_control_solve(self.control.raw, mode, literals, length, None, ptr::null_mut(), &mut handle)
         })?;
-        Ok(Search { handle, stopped: &self.watch.stopped })
+        Ok(Search { handle, stopped: &self.interrupt.stopped })
     }
 }
 
 /// Called before each decision of the search, which it leaves to clingo.
 unsafe extern "C" fn decide(
-    _thread: sys::clingo_id_t,
-    _assignment: *const sys::clingo_assignment_t,
+    _thread: u32,
+    _assignment: *const c_void,
     fallback: Literal,
-    watch: *mut c_void,
+    interrupt: *mut c_void,
     decision: *mut Literal,
 ) -> bool {
-    // SAFETY: `watch` is the solver's own, and clingo passes a place for the decision.
-    let watch = unsafe {
+    // SAFETY: `interrupt` is the solver's own, and clingo passes a place for the decision.
+    let interrupt = unsafe {
         *decision = fallback;
-        &*watch.cast::<Watch>()
+        &*interrupt.cast::<Interrupt>()
     };
-    watch.budget.check().map_err(|limit| watch.stopped.set(Some(limit))).is_ok()
+    interrupt.budget.check().map_err(|limit| interrupt.stopped.set(Some(limit))).is_ok()
 }
 
 struct Search<'a> {
-    handle: *mut sys::clingo_solve_handle_t,
+    handle: *mut sys::SolveHandle,
     stopped: &'a Cell<Option<Error>>,
 }
 
@@ -168,7 +164,7 @@ impl Drop for Search<'_> {
     }
 }
 
-struct Model<'a>(*const sys::clingo_model_t, PhantomData<&'a ()>);
+struct Model<'a>(*const sys::Model, PhantomData<&'a ()>);
 
 // SAFETY, in each method: the model lives until the search resumes, which its borrow prevents.
 impl Model<'_> {

@@ -3,15 +3,15 @@
 mod symbol;
 mod thread;
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::ptr::null;
 
-use clingo_sys::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::symbol::{Symbol, Value};
-use self::thread::Leash;
+use self::thread::CancelToken;
+use super::sys::{self, *};
 use super::{Control, c_string, check, slice};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -58,13 +58,13 @@ struct Listener<'a> {
     found: Instantiation,
     mark: Option<u32>,
     most_rules: usize,
-    leash: &'a Leash,
+    cancel: &'a CancelToken,
 }
 
 impl Listener<'_> {
     /// Whether to go on, as a callback tells clingo.
     fn proceed(&self) -> bool {
-        self.found.size() <= self.most_rules && !self.leash.is_pulled()
+        self.found.size() <= self.most_rules && !self.cancel.is_requested()
     }
 }
 
@@ -76,7 +76,8 @@ pub fn ground(
     budget: &Budget,
     blame: impl FnOnce(Error, Symbol, usize) -> Error,
 ) -> Result<Instantiation> {
-    let (found, stop) = thread::run(budget, move |control, leash| instantiate(control, text, Some(most_rules), leash))?;
+    let (found, stop) =
+        thread::run(budget, move |control, cancel| instantiate(control, text, Some(most_rules), cancel))?;
     let too_large = || Error::limit(format!("the ground program passes the limit of {most_rules} rules"));
     match (stop.or_else(|| (found.size() > most_rules).then(too_large)), found) {
         (None, found) => Ok(found),
@@ -89,31 +90,35 @@ pub fn ground(
 
 /// Whether clingo's parser accepts a text.
 pub fn parses(text: String, budget: &Budget) -> bool {
-    thread::run(budget, move |control, leash| instantiate(control, text, None, leash))
+    thread::run(budget, move |control, cancel| instantiate(control, text, None, cancel))
         .is_ok_and(|(found, _)| !found.rejected)
 }
 
 /// Parses the text and, given a limit on its rules, grounds it.
-fn instantiate(control: &Control, text: String, most_rules: Option<usize>, leash: &Leash) -> Result<Instantiation> {
+fn instantiate(
+    control: &Control,
+    text: String,
+    most_rules: Option<usize>,
+    cancel: &CancelToken,
+) -> Result<Instantiation> {
     let mut listener =
-        Listener { found: Instantiation::default(), mark: None, most_rules: most_rules.unwrap_or(0), leash };
+        Listener { found: Instantiation::default(), mark: None, most_rules: most_rules.unwrap_or(0), cancel };
     let text = c_string(text)?;
     let data = (&raw mut listener).cast::<c_void>();
-    let base = clingo_part_t { name: c"base".as_ptr(), params: null(), size: 0 };
-    // SAFETY: an observer is a table of optional callbacks. They run only within these calls, which the listener
-    // outlives.
+    let base = Part { name: c"base".as_ptr(), parameters: null(), size: 0 };
+    let observer = Observer {
+        rule: Some(on_rule),
+        weight_rule: Some(on_weight_rule),
+        external: Some(on_external),
+        ..Observer::default()
+    };
+    // SAFETY: the callbacks run only within these calls, which the listener outlives.
     let status = check(unsafe {
-        let observer = clingo_ground_program_observer_t {
-            rule: Some(on_rule),
-            weight_rule: Some(on_weight_rule),
-            external: Some(on_external),
-            ..std::mem::zeroed()
-        };
         clingo_control_register_observer(control.raw, &observer, true, data)
             && clingo_control_add(control.raw, base.name, null(), 0, text.as_ptr())
-            && (most_rules.is_none() || clingo_control_ground(control.raw, &base, 1, Some(on_call), data))
+            && (most_rules.is_none() || clingo_control_ground(control.raw, &base, 1, on_call, data))
     });
-    leash.wind_up();
+    cancel.acknowledge();
     let mut messages = control.log.take();
     let rejected = match status {
         Err(error) if error.kind() == ErrorKind::Limit => return Err(error),
@@ -162,9 +167,9 @@ fn largest(names: &[(u32, Symbol)]) -> Option<(Symbol, usize)> {
 
 unsafe extern "C" fn on_rule(
     is_choice: bool,
-    head: *const clingo_atom_t,
+    head: *const Atom,
     heads: usize,
-    body: *const clingo_literal_t,
+    body: *const Literal,
     literals: usize,
     data: *mut c_void,
 ) -> bool {
@@ -176,10 +181,10 @@ unsafe extern "C" fn on_rule(
 
 unsafe extern "C" fn on_weight_rule(
     is_choice: bool,
-    head: *const clingo_atom_t,
+    head: *const Atom,
     heads: usize,
-    bound: clingo_weight_t,
-    body: *const clingo_weighted_literal_t,
+    bound: i32,
+    body: *const WeightedLiteral,
     literals: usize,
     data: *mut c_void,
 ) -> bool {
@@ -190,11 +195,11 @@ unsafe extern "C" fn on_weight_rule(
     listener.proceed()
 }
 
-unsafe extern "C" fn on_external(atom: clingo_atom_t, kind: clingo_external_type_t, data: *mut c_void) -> bool {
+unsafe extern "C" fn on_external(atom: Atom, kind: c_int, data: *mut c_void) -> bool {
     let listener = unsafe { &mut *data.cast::<Listener>() };
-    let value = match kind as clingo_external_type_e {
-        clingo_sys::clingo_external_type_e_clingo_external_type_free => External::Free,
-        clingo_sys::clingo_external_type_e_clingo_external_type_true => External::True,
+    let value = match kind {
+        sys::EXTERNAL_FREE => External::Free,
+        sys::EXTERNAL_TRUE => External::True,
         _ => External::False,
     };
     listener.found.externals.push((atom, value));
@@ -202,12 +207,12 @@ unsafe extern "C" fn on_external(atom: clingo_atom_t, kind: clingo_external_type
 }
 
 unsafe extern "C" fn on_call(
-    _: *const clingo_location_t,
+    _: *const c_void,
     _: *const c_char,
-    arguments: *const clingo_symbol_t,
+    arguments: *const sys::Symbol,
     count: usize,
     data: *mut c_void,
-    answer: clingo_symbol_callback_t,
+    answer: SymbolCallback,
     answer_data: *mut c_void,
 ) -> bool {
     let (listener, arguments) = unsafe { (&mut *data.cast::<Listener>(), slice(arguments, count)) };
@@ -217,5 +222,5 @@ unsafe extern "C" fn on_call(
     }
     let mut zero = 0;
     unsafe { clingo_symbol_create_number(0, &mut zero) };
-    answer.is_some_and(|answer| unsafe { answer(&zero, 1, answer_data) }) && listener.proceed()
+    (unsafe { answer(&zero, 1, answer_data) }) && listener.proceed()
 }

@@ -3,13 +3,12 @@
 use std::ffi::{CStr, c_char};
 use std::ptr::null;
 
-use clingo_sys::*;
-
 use crate::clingo::slice;
+use crate::clingo::sys::{self, *};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
-pub struct Symbol(clingo_symbol_t);
+pub struct Symbol(sys::Symbol);
 
 pub enum Value {
     Integer(i32),
@@ -27,7 +26,7 @@ pub enum Value {
 impl Symbol {
     /// # Safety
     /// clingo must have made `symbol`.
-    pub(super) unsafe fn from_clingo(symbol: clingo_symbol_t) -> Symbol {
+    pub(super) unsafe fn from_clingo(symbol: sys::Symbol) -> Symbol {
         Symbol(symbol)
     }
 
@@ -35,22 +34,22 @@ impl Symbol {
         let (mut number, mut name, mut negated, mut arguments, mut count) = (0, null(), false, null(), 0);
         // SAFETY: the symbol is clingo's, each call fits its type and so cannot fail, and what they return is interned.
         unsafe {
-            match clingo_symbol_type(self.0) as clingo_symbol_type_e {
-                clingo_sys::clingo_symbol_type_e_clingo_symbol_type_number => {
+            match clingo_symbol_type(self.0) {
+                sys::SYMBOL_NUMBER => {
                     clingo_symbol_number(self.0, &mut number);
                     Value::Integer(number)
                 }
-                clingo_sys::clingo_symbol_type_e_clingo_symbol_type_string => {
+                sys::SYMBOL_STRING => {
                     clingo_symbol_string(self.0, &mut name);
                     Value::Text(text(name))
                 }
-                clingo_sys::clingo_symbol_type_e_clingo_symbol_type_function => {
+                sys::SYMBOL_FUNCTION => {
                     clingo_symbol_name(self.0, &mut name);
                     clingo_symbol_is_negative(self.0, &mut negated);
                     clingo_symbol_arguments(self.0, &mut arguments, &mut count);
                     Value::Function { name: text(name), negated, arguments: slice(arguments.cast(), count) }
                 }
-                clingo_sys::clingo_symbol_type_e_clingo_symbol_type_infimum => Value::Infimum,
+                sys::SYMBOL_INFIMUM => Value::Infimum,
                 _ => Value::Supremum,
             }
         }

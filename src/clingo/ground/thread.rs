@@ -1,5 +1,5 @@
 //! The thread that grounds. clingo's grounder can be stopped only when it calls back, which a fruitless join never
-//! does. So it runs apart, and in that case it is left behind.
+//! does. So it has its own thread, which is abandoned in that case.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,35 +16,35 @@ const POLL: Duration = Duration::from_millis(10);
 /// How many polls a grounder has to notice that it must stop.
 const GRACE: u32 = 30;
 
-/// What the waiting thread and the grounding one tell each other.
+/// The waiting thread requests a stop, and the grounding thread acknowledges it.
 #[derive(Default)]
-pub struct Leash {
-    pulled: AtomicBool,
-    winding_up: AtomicBool,
+pub struct CancelToken {
+    requested: AtomicBool,
+    acknowledged: AtomicBool,
 }
 
-impl Leash {
-    pub fn is_pulled(&self) -> bool {
-        self.pulled.load(Relaxed)
+impl CancelToken {
+    pub fn is_requested(&self) -> bool {
+        self.requested.load(Relaxed)
     }
 
     /// Says that the job is out of clingo's loops, and will end.
-    pub fn wind_up(&self) {
-        self.winding_up.store(true, Relaxed);
+    pub fn acknowledge(&self) {
+        self.acknowledged.store(true, Relaxed);
     }
 }
 
 /// Runs a job on a new instance of clingo, and gives its result with the limit that it was asked to stop at, if any.
 pub fn run<T: Send + 'static>(
     budget: &Budget,
-    job: impl FnOnce(&Control, &Leash) -> Result<T> + Send + 'static,
+    job: impl FnOnce(&Control, &CancelToken) -> Result<T> + Send + 'static,
 ) -> Result<(T, Option<Error>)> {
-    let (leash, (sender, receiver)) = (Arc::new(Leash::default()), channel());
-    let held = leash.clone();
+    let (cancel, (sender, receiver)) = (Arc::new(CancelToken::default()), channel());
+    let shared = cancel.clone();
     let work = move || {
         // Freeing it takes a quarter as long as grounding did, so the result is sent first.
         let control = Control::new(&[]);
-        _ = sender.send(control.as_ref().map_err(Error::clone).and_then(|control| job(control, &held)));
+        _ = sender.send(control.as_ref().map_err(Error::clone).and_then(|control| job(control, &shared)));
     };
     let thread = std::thread::Builder::new().stack_size(stack_bytes() as usize).spawn(work);
     let thread = thread.map_err(|cause| Error::limit(format!("cannot start the grounder: {cause}")))?;
@@ -59,8 +59,8 @@ pub fn run<T: Send + 'static>(
         }
         stop = stop.or_else(|| budget.check().err());
         if let Some(stop) = &stop {
-            leash.pulled.store(true, Relaxed);
-            ignored += u32::from(!leash.winding_up.load(Relaxed));
+            cancel.requested.store(true, Relaxed);
+            ignored += u32::from(!cancel.acknowledged.load(Relaxed));
             if ignored > GRACE {
                 return Err(stop.clone().note("the grounder was searching for the instances of one rule"));
             }
