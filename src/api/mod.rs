@@ -22,6 +22,7 @@ mod settings;
 mod simulate;
 mod solve;
 mod transitions;
+mod values;
 
 pub use automaton::*;
 pub use belief::*;
