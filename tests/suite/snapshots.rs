@@ -1,6 +1,9 @@
 //! `credal test`.
 
 use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
 
 use crate::support::{Run, credal, credal_in, folder};
 
@@ -56,4 +59,47 @@ fn a_run_line_is_no_shell_command_and_writes_no_file() {
         assert_fails(credal_in(folder.path(), "test p.pl --update"), "cannot be run");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1, "{line}");
     }
+}
+
+/// Tests a program against its snapshot, once `edit` has changed the stored result.
+fn after_snapshot_edit(arguments: &str, edit: impl Fn(&mut Value)) -> Run {
+    let folder = folder(&[("p.pl", "% run: solve\naction(a). utility(a, 1).")]);
+    assert_eq!(credal_in(folder.path(), "test p.pl --update").status, 0);
+    let path = folder.path().join("p.pl.snap");
+    let mut records: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    edit(&mut records[0]["result"]);
+    fs::write(path, records.to_string()).unwrap();
+    credal_in(folder.path(), arguments)
+}
+
+#[test]
+fn a_new_field_is_no_difference_but_a_lost_one_is() {
+    let remove = |result: &mut Value| {
+        result.as_object_mut().unwrap().remove("states").unwrap();
+        result["policy"][0].as_object_mut().unwrap().remove("value").unwrap();
+    };
+    assert!(after_snapshot_edit("test .", remove).stdout.contains("1 passed"));
+    assert!(after_snapshot_edit("test . --update", remove).stdout.contains("1 updated"));
+    assert_fails(after_snapshot_edit("test .", |result| result["size"] = json!(1)), "size: was 1, now absent");
+    assert_fails(after_snapshot_edit("test .", |result| result["policy"] = json!([])), "was absent");
+}
+
+#[test]
+fn the_tightness_of_a_guarantee_is_no_difference() {
+    let loosen = |value: f64| {
+        move |result: &mut Value| {
+            for (field, number) in [("value", value), ("lower", value - 0.01), ("upper", value + 0.01), ("error", 0.01)]
+            {
+                result[field] = json!(number);
+            }
+        }
+    };
+    assert_eq!(after_snapshot_edit("test .", loosen(10.005)).status, 0);
+    assert_fails(after_snapshot_edit("test .", loosen(10.02)), "value: was 10.02");
+}
+
+#[test]
+fn snapshots_that_version_0_1_0_wrote_still_pass() {
+    let run = credal_in(Path::new(env!("CARGO_MANIFEST_DIR")), "test tests/snapshots-0.1.0");
+    assert_eq!(run.status, 0, "{}", run.stdout);
 }

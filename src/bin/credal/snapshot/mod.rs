@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use credal::{Error, ErrorKind, Outcome, Result, Watcher};
 use serde::Serialize;
 
+use self::compare::Differences;
 use self::run::{Record, Run};
 
 const EXTENSIONS: [&str; 4] = ["pl", "lp", "plp", "asp"];
@@ -112,7 +113,12 @@ fn test_file(file: &Path, update: bool, watcher: &dyn Watcher) -> Result<Vec<Tes
 /// The verdict on a run, what differs, and the record that its snapshot should hold.
 fn judge(run: &Run, stored: Option<&Record>, new: Record, update: bool) -> (Verdict, Vec<String>, Option<Record>) {
     let differences = match stored {
-        Some(stored) => compare::differences(run, stored, &new),
+        Some(stored) => match compare::differences(run, stored, &new) {
+            Differences { found, has_new_fields: true } if update && found.is_empty() => {
+                vec!["it has new fields".to_owned()]
+            }
+            Differences { found, .. } => found,
+        },
         None if update => new.error.iter().map(|error| format!("stored as a refusal: {error}")).collect(),
         None => vec!["there is no snapshot yet; --update stores one".to_owned()],
     };

@@ -74,11 +74,7 @@ impl Run {
             let mut allowed = explanation["actions"].as_array()?.iter().filter(|one| one["allowed"] == true);
             allowed.find(|one| one["action"] == *action)?[end].as_f64()
         };
-        value(action).zip(value(&explanation["action"])).is_some_and(|(one, other)| self.agree(one, other))
-    }
-
-    pub fn agree(&self, one: f64, other: f64) -> bool {
-        (one - other).abs() <= self.tolerance + 1e-9 * one.abs().max(other.abs())
+        value(action).zip(value(&explanation["action"])).is_some_and(|(one, other)| agree(one, other, self.tolerance))
     }
 
     fn execute<'a>(&self, arguments: impl Iterator<Item = &'a str>) -> Result<Record, String> {
@@ -98,6 +94,10 @@ impl Run {
             _ => Err(error.unwrap_or_else(|| format!("it ended with {}", output.status))),
         }
     }
+}
+
+pub fn agree(one: f64, other: f64, tolerance: f64) -> bool {
+    (one - other).abs() <= tolerance + 1e-9 * one.abs().max(other.abs())
 }
 
 fn first_line(message: &str) -> String {
