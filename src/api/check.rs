@@ -13,7 +13,7 @@ use crate::base::source::Sources;
 use crate::ground::program::GroundProgram;
 use crate::ground::request::Request;
 use crate::infer::{self, Class, LostMass};
-use crate::model::{Actions, Detail, Rows, Space};
+use crate::model::{Actions, Detail, NamedRows, Space};
 
 /// `check` has no options of its own.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize)]
@@ -120,7 +120,7 @@ impl Program {
         if scope.all && step.is_tabulated() {
             return Ok(!scope.normalizes(&step, budget)?);
         }
-        Ok(Rows::new(&step, &scope, Detail::default(), budget)?.inconsistent()[1] == 0.0)
+        Ok(NamedRows::new(&step, &scope, Detail::default(), budget)?.inconsistent()[1] == 0.0)
     }
 }
 

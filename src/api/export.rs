@@ -17,7 +17,7 @@ use crate::base::source::Sources;
 use crate::export::flat::Flat;
 use crate::export::{dot, drn, ground, prism};
 use crate::ground::request::Request;
-use crate::model::{ActionId, Detail, Rows, Scope, StateId, Step};
+use crate::model::{ActionId, Detail, NamedRows, Scope, StateId, Step};
 use crate::plan::explored::Explored;
 use crate::plan::{Method, hard};
 use crate::policy::given::Given;
@@ -159,23 +159,23 @@ impl Program {
 /// The precision with which the actions that keep the hard norms are found.
 const EPSILON: f64 = 1e-6;
 
-fn rows(step: &Step, scope: &Scope, policy: Option<&Given>, detail: Detail, budget: &Budget) -> Result<Rows> {
-    let Some(policy) = policy else { return Rows::new(step, scope, detail, budget) };
+fn rows(step: &Step, scope: &Scope, policy: Option<&Given>, detail: Detail, budget: &Budget) -> Result<NamedRows> {
+    let Some(policy) = policy else { return NamedRows::new(step, scope, detail, budget) };
     if policy.stages() > 1 {
         return Err(Error::new("this policy acts on the number of steps left, so it gives no chain over the states")
             .help("export a policy that was solved without --horizon"));
     }
-    Rows::restricted(step, scope, detail, &|state| Ok(vec![policy.require(state, 1)?]), budget)
+    NamedRows::restricted(step, scope, detail, &|state| Ok(vec![policy.require(state, 1)?]), budget)
 }
 
 /// The rows with their rewards, violations and observations as they are, if they are few enough to draw.
-fn drawn_rows(step: &Step, scope: &Scope, policy: Option<&Given>, budget: &Budget) -> Result<Rows> {
+fn drawn_rows(step: &Step, scope: &Scope, policy: Option<&Given>, budget: &Budget) -> Result<NamedRows> {
     let too_many = || {
         Error::limit(format!("the graph would have more than the limit of {} edges", dot::MOST_OUTCOMES))
             .help("--policy and --state draw a part of it")
     };
     if policy.is_none() {
-        Rows::bounded(step, scope, dot::MOST_OUTCOMES, budget)?.ok_or_else(too_many)?;
+        NamedRows::bounded(step, scope, dot::MOST_OUTCOMES, budget)?.ok_or_else(too_many)?;
     }
     let labelled = step.shown_atoms();
     let rows = rows(step, scope, policy, Detail { labelled: &labelled, exact_rewards: true }, budget)?;
@@ -187,7 +187,7 @@ fn drawn_rows(step: &Step, scope: &Scope, policy: Option<&Given>, budget: &Budge
 fn compliant<'a>(
     step: &'a Step,
     scope: &Scope,
-    rows: &'a Rows,
+    rows: &'a NamedRows,
     options: &ExportOptions,
     budget: &Budget,
 ) -> Result<impl Fn(StateId, ActionId) -> bool + use<'a>> {

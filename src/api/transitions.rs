@@ -10,7 +10,7 @@ use super::{Atoms, Outcome, Program, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::output::{number, table};
-use crate::model::{Action, Detail, Kind, Rows, Scope, State, Step, Stepper, Transition, braces, interval};
+use crate::model::{Action, Detail, Kind, NamedRows, Scope, State, Step, Stepper, Transition, braces, interval};
 use crate::policy::names::Namer;
 
 /// The most outcomes that one result lists.
@@ -129,7 +129,7 @@ fn too_long() -> Error {
 
 /// The states in scope, in sorted order.
 fn states_in(scope: &Scope, step: &Step, budget: &Budget) -> Result<Vec<State>> {
-    let rows = Rows::bounded(step, scope, MOST_OUTCOMES, budget)?.ok_or_else(too_long)?;
+    let rows = NamedRows::bounded(step, scope, MOST_OUTCOMES, budget)?.ok_or_else(too_long)?;
     let outcomes = rows.outcome_count();
     budget.reserve(outcomes as f64 * OUTCOME_BYTES, || format!("a list of {outcomes} outcomes"))?;
     let states = rows.states.ids().map(|id| rows.states.get(id));

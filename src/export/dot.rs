@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use crate::base::output::number;
-use crate::model::{Row, Rows, Step, interval};
+use crate::model::{NamedRows, Row, Step, interval};
 
 /// The most outcomes that are drawn.
 pub const MOST_OUTCOMES: usize = 100_000;
 
-pub fn write(step: &Step, rows: &Rows, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(step: &Step, rows: &NamedRows, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "digraph process {{\n  rankdir=LR;\n  node [shape=box, style=rounded];")?;
     if let Some(start) = rows.start() {
         writeln!(out, "  start [shape=plaintext];")?;
@@ -27,7 +27,7 @@ pub fn write(step: &Step, rows: &Rows, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "}}")
 }
 
-fn write_outcomes(step: &Step, rows: &Rows, row: Row, node: &str, out: &mut dyn Write) -> io::Result<()> {
+fn write_outcomes(step: &Step, rows: &NamedRows, row: Row, node: &str, out: &mut dyn Write) -> io::Result<()> {
     // The lines of an outcome's label, after its mass.
     let edge = |position: u32, mass: Option<String>| {
         let outcome = row.outcome(position as usize);

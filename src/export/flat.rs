@@ -12,7 +12,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Csr;
 use crate::base::id::Id;
-use crate::model::{ActionId, Extreme, Row, Rows, Shape, StateId, Step};
+use crate::model::{ActionId, Extreme, NamedRows, Row, Shape, StateId, Step};
 
 /// The words of PRISM's language that a user's atom could spell.
 const KEYWORDS: &str = "bool ceil clock const ctmc deadlock double dtmc end endinit endinvariant endmodule endobservables \
@@ -60,7 +60,7 @@ type Pattern = (*const Shape, Vec<u32>);
 /// The states of the rows, then an `end` state if there is a discount, then a state before an uncertain start.
 pub struct Flat<'a> {
     step: &'a Step,
-    rows: &'a Rows,
+    rows: &'a NamedRows,
     discount: Option<f64>,
     /// For each state, its choices and their positions in `moves`.
     pub choices: Csr<(Choice, usize)>,
@@ -80,7 +80,7 @@ impl<'a> Flat<'a> {
     /// probability, so that the total reward is the discounted value.
     pub fn new(
         step: &'a Step,
-        rows: &'a Rows,
+        rows: &'a NamedRows,
         offers: impl Fn(StateId, ActionId) -> bool,
         discount: Option<f64>,
         budget: &Budget,

@@ -83,7 +83,7 @@ impl<'a> Listed<'a> {
     pub fn new(board: Board<'a>) -> Listed<'a> {
         Listed {
             board,
-            alphabet: Alphabet::new(board.rows.labels.clone()),
+            alphabet: Alphabet::new((*board.rows.labels).clone()),
             plays: Vec::new(),
             lotteries: Lotteries::new(),
         }

@@ -3,7 +3,7 @@
 //! Threads expand slices of the queue into batches. One thread then numbers the new states in the order
 //! of the batches, so the result does not depend on the number of threads.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -12,12 +12,14 @@ use super::distinct::{Distinct, advance};
 use super::draft::Labeller;
 use super::expander::{Batch, Expander, Plan};
 use super::forward::Evaluator;
-use super::rows::{Header, Restriction, Rows, Scope};
+use super::rows::Rows;
+use super::rows_builder::{MOST_INDEXED, RowsBuilder};
+use super::shape::Shape;
 use super::space::{Action, ActionId};
 use super::spares::Spares;
 use super::states::{StateId, StateTable};
 use super::step::Step;
-use super::transition::Detail;
+use super::transition::{Detail, Transition};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
@@ -28,8 +30,6 @@ const BATCH_OUTCOMES: usize = 2048;
 const MOST_BATCHES: usize = 64;
 /// The most joint actions that are kept ready.
 const MOST_KEPT: usize = 1 << 16;
-/// The most states, rows or outcomes that an index holds.
-const MOST_INDEXED: usize = u32::MAX as usize - 1;
 /// With so many outcomes, the states in scope are counted on diagrams, in case they cannot fit.
 const LONG_RUN: usize = 1 << 24;
 /// The least that a state with one row takes.
@@ -59,105 +59,174 @@ struct Explorer<'a> {
     budget: &'a Budget,
 }
 
-impl Rows {
+/// The states being solved: those that can be reached from the start, and with `all` from any state
+/// whose monitors have empty memories.
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub start: Option<Transition>,
+    pub all: bool,
+}
+
+/// Gives the actions to try in a state that is not terminal, in ascending order.
+pub type Restriction<'a> = &'a (dyn Fn(&[u32]) -> Result<Vec<ActionId>> + Sync);
+
+/// The rows of a step, and the values of the fluents in each of their states.
+/// States are numbered breadth first, in the same way on any number of threads.
+#[derive(Clone)]
+pub struct NamedRows {
+    pub states: StateTable,
+    pub rows: Rows,
+}
+
+impl Deref for NamedRows {
+    type Target = Rows;
+
+    fn deref(&self) -> &Rows {
+        &self.rows
+    }
+}
+
+impl NamedRows {
+    /// Explores the states in scope under every action.
+    pub fn new(step: &Step, scope: &Scope, detail: Detail, budget: &Budget) -> Result<NamedRows> {
+        NamedRows::explore(step, scope, detail, None, usize::MAX, budget)
+    }
+
+    /// Explores the states in scope under some actions, such as those of a policy. It is an error if none of
+    /// those is available in a state.
+    pub fn restricted(
+        step: &Step,
+        scope: &Scope,
+        detail: Detail,
+        only: Restriction,
+        budget: &Budget,
+    ) -> Result<NamedRows> {
+        NamedRows::explore(step, scope, detail, Some(only), usize::MAX, budget)
+    }
+
+    /// Explores the states in scope under every action, unless they have more than so many outcomes.
+    pub fn bounded(step: &Step, scope: &Scope, most_outcomes: usize, budget: &Budget) -> Result<Option<NamedRows>> {
+        if scope.all && !step.states.has_memory() && step.states.size() > most_outcomes as f64 {
+            return Ok(None);
+        }
+        let rows = NamedRows::explore(step, scope, Detail::default(), None, most_outcomes, budget)?;
+        Ok((rows.outcome_count() <= most_outcomes).then_some(rows))
+    }
+
     /// Stops short once it has more than `most_outcomes`.
-    pub(super) fn explore(
+    fn explore(
         step: &Step,
         scope: &Scope,
         detail: Detail,
         only: Option<Restriction>,
         most_outcomes: usize,
         budget: &Budget,
-    ) -> Result<Rows> {
+    ) -> Result<NamedRows> {
         let tried = match (only, step.actions.ids()?) {
             (Some(only), _) => Tried::Picked(only),
             (None, ids) if ids.len() > MOST_KEPT => Tried::Counted(ids.len()),
             (None, ids) => Tried::Listed(ids.map(|id| (id, step.actions.get(id))).collect()),
         };
         let explorer = Explorer::new(step, detail, tried, budget);
-        let mut rows = explorer.seeds(scope)?;
+        let mut found = explorer.seeds(scope)?;
         let mut is_counted = scope.all || only.is_some();
-        let (mut labeller, mut shared) = (Labeller::new(&explorer.plan.layout), Shared::default());
-        while rows.first_row.len() <= rows.states.len() && rows.next.len() <= most_outcomes {
-            for batch in explorer.next_batches(&rows, &rows.states) {
-                rows.append(batch, &mut shared, &mut labeller)?;
+        while found.rows().state_count() < found.states.len() && found.rows().outcome_count() <= most_outcomes {
+            for batch in explorer.next_batches(found.rows(), &found.states) {
+                found.append(batch).map_err(|error| found.how_far(error))?;
             }
-            let (done, found) = (rows.first_row.len() - 1, rows.states.len());
-            budget.progress(|| format!("exploring: {done} of the {found} states found so far"));
-            // A run that has grown long is worth a look ahead.
-            if rows.next.len() > LONG_RUN && !std::mem::replace(&mut is_counted, true) {
-                scope.count(step, budget).map_or(Ok(()), |count| explorer.check_size(count - found as f64, count))?;
+            let (done, known) = (found.rows().state_count(), found.states.len());
+            budget.progress(|| format!("exploring: {done} of the {known} states found so far"));
+            // A long run may never fit, which counting the states on diagrams tells early.
+            if found.rows().outcome_count() > LONG_RUN && !std::mem::replace(&mut is_counted, true) {
+                scope.count(step, budget).map_or(Ok(()), |count| explorer.check_size(count - known as f64, count))?;
             }
         }
-        rows.labels = labeller.labels;
+        let rows = found.finish();
         budget.statistic("rows", rows.row_count());
         budget.statistic("row outcomes", rows.outcome_count());
         budget.statistic("row shapes", rows.shapes.len());
         Ok(rows)
     }
 
-    /// The row of one action in each of some states, but for the terminal ones. Its own states are just those
-    /// that the rows lead to. Gives nothing once the rows so far are too long.
+    /// The row of one action in each of the states `from`, but for the terminal ones, and the states that those rows
+    /// lead to. The two are numbered apart. Gives nothing once the rows so far are too long.
     pub(super) fn layer(
         step: &Step,
         from: &StateTable,
         action: &[u32],
         is_too_long: impl Fn(&Rows) -> bool,
         budget: &Budget,
-    ) -> Result<Option<Rows>> {
+    ) -> Result<Option<(Rows, StateTable)>> {
         let explorer =
             Explorer::new(step, Detail::default(), Tried::Listed(vec![(ActionId(0), action.to_vec())]), budget);
-        let mut rows = explorer.seeds(&Scope::default())?;
-        let (mut labeller, mut shared) = (Labeller::new(&explorer.plan.layout), Shared::default());
-        while rows.first_row.len() <= from.len() {
-            for batch in explorer.next_batches(&rows, from) {
-                rows.append(batch, &mut shared, &mut labeller)?;
+        let mut found = explorer.seeds(&Scope::default())?;
+        while found.rows().state_count() < from.len() {
+            for batch in explorer.next_batches(found.rows(), from) {
+                found.append(batch).map_err(|error| found.how_far(error))?;
             }
-            if is_too_long(&rows) {
+            if is_too_long(found.rows()) {
                 return Ok(None);
             }
         }
-        Ok(Some(rows))
+        let NamedRows { states, rows } = found.finish();
+        Ok(Some((rows, states)))
+    }
+}
+
+/// The states and the rows found so far.
+struct Found<'a> {
+    states: StateTable,
+    builder: RowsBuilder,
+    labeller: Labeller<'a>,
+    shared: Shared,
+}
+
+impl Found<'_> {
+    fn rows(&self) -> &Rows {
+        self.builder.rows()
+    }
+
+    fn finish(self) -> NamedRows {
+        let rows = Rows { labels: Arc::new(self.labeller.labels), ..self.builder.finish() };
+        NamedRows { states: self.states, rows }
     }
 
     fn how_far(&self, error: Error) -> Error {
         if error.kind() != crate::ErrorKind::Limit {
             return error;
         }
-        let (explored, found, outcomes) = (self.first_row.len() - 1, self.states.len(), self.next.len());
+        let (explored, found, outcomes) = (self.rows().state_count(), self.states.len(), self.rows().outcome_count());
         error.note(format!("{explored} of the {found} states found so far were explored, with {outcomes} outcomes"))
     }
 
-    fn append(&mut self, expanded: Result<Expanded>, shared: &mut Shared, labeller: &mut Labeller) -> Result<()> {
-        let (batch, counts) = expanded.map_err(|error| self.how_far(error))?;
-        if self.next.len() + batch.next.len() > MOST_INDEXED {
-            return Err(
-                self.how_far(Error::limit(format!("the rows have more outcomes than the limit of {MOST_INDEXED}")))
-            );
-        }
+    fn append(&mut self, expanded: Result<Expanded>) -> Result<()> {
+        let (batch, counts) = expanded?;
+        let Found { states, builder, labeller, shared } = self;
         let mut signatures = batch.shared.iter().zip(batch.signatures.lists.iter()).peekable();
-        let number = |(local, (shape, _))| {
+        // The position of each of the batch's shapes, and its number of outcomes.
+        let number = |(local, (shape, _)): (u32, (Shape, _))| {
             let signature = signatures.next_if(|&(&position, _)| position == local);
             let number = signature.map(|(_, signature)| shared.signatures.number(signature) as usize);
-            number.and_then(|number| shared.shapes.get(number).copied()).unwrap_or_else(|| {
-                shared.shapes.extend(number.map(|_| self.shapes.len() as u32));
-                self.shapes.push(labeller.relabel(shape, &batch.labels));
-                self.shapes.len() as u32 - 1
-            })
+            let outcomes = shape.rewards.len();
+            let position = number.and_then(|number| shared.shapes.get(number).copied()).unwrap_or_else(|| {
+                let position = builder.push_shape(labeller.relabel(shape, &batch.labels));
+                shared.shapes.extend(number.map(|_| position));
+                position
+            });
+            (position, outcomes)
         };
-        let shapes: Vec<u32> = (0..).zip(batch.shapes).map(number).collect();
-        let (mut rows, mut outcomes) = (self.headers.len() as u32, self.next.len() as u32);
-        self.first_row.extend(counts.iter().map(|count| {
-            rows += count;
-            rows
-        }));
-        for header in batch.rows {
-            let shape = shapes[header.shape as usize];
-            outcomes += self.shapes[shape as usize].rewards.len() as u32;
-            self.headers.push(Header { shape, ..header });
-            self.first_outcome.push(outcomes);
+        let shapes: Vec<(usize, usize)> = (0..).zip(batch.shapes).map(number).collect();
+        let (mut headers, mut next, words) = (batch.rows.iter(), &batch.next[..], states.words());
+        for count in counts {
+            for header in headers.by_ref().take(count as usize) {
+                let (shape, outcomes) = shapes[header.shape as usize];
+                let (own, later) = next.split_at(outcomes * words);
+                let own = own.chunks_exact(words).map(|packed| states.insert_packed(packed));
+                builder.push_row(header.action, header.reward, shape, own)?;
+                next = later;
+            }
+            builder.end_state();
         }
-        self.next.extend(batch.next.chunks_exact(self.states.words()).map(|packed| self.states.insert_packed(packed)));
         Ok(())
     }
 }
@@ -166,7 +235,7 @@ impl Rows {
 #[derive(Default)]
 struct Shared {
     signatures: Distinct<u64>,
-    shapes: Vec<u32>,
+    shapes: Vec<usize>,
 }
 
 impl<'a> Explorer<'a> {
@@ -178,8 +247,8 @@ impl<'a> Explorer<'a> {
     fn next_batches(&self, rows: &Rows, queue: &StateTable) -> Vec<Result<Expanded>> {
         let hire =
             || Worker { expander: Expander::new(self.plan.clone()), settler: self.step.settler.evaluator.clone() };
-        let done = rows.first_row.len() - 1;
-        let size = (BATCH_OUTCOMES * done / rows.next.len().max(done).max(1)).max(1);
+        let done = rows.state_count();
+        let size = (BATCH_OUTCOMES * done / rows.outcome_count().max(done).max(1)).max(1);
         let end = queue.len().min(done + size * MOST_BATCHES.min(done + 2));
         let expand =
             |first: usize| self.workers.lend(hire, |worker| self.expand(worker, queue, first..end.min(first + size)));
@@ -200,8 +269,8 @@ impl<'a> Explorer<'a> {
         })
     }
 
-    /// Rows that know the states to start from, and have explored none.
-    fn seeds(&self, scope: &Scope) -> Result<Rows> {
+    /// The states to start from.
+    fn seeds(&self, scope: &Scope) -> Result<Found<'_>> {
         let space = &self.step.states;
         let mut states = StateTable::new(space);
         if scope.all {
@@ -214,14 +283,14 @@ impl<'a> Explorer<'a> {
                 states.insert(&state);
             }
         }
-        let start = scope.start.as_ref().map(|start| {
-            (
-                start.next.iter().map(|&state| states.insert_packed(start.states.packed(state))).collect(),
-                start.shape.clone(),
-            )
-        });
-        let (labels, shapes, headers, next) = Default::default();
-        Ok(Rows { states, labels, shapes, first_row: vec![0], headers, first_outcome: vec![0], next, start })
+        let violations = self.step.program.process.norms.iter().map(|norm| norm.violation).collect();
+        let mut builder = RowsBuilder::new(self.step.actions.space.size() as usize, violations);
+        builder.add_rounding(self.step.rounding());
+        if let Some(start) = &scope.start {
+            let next = start.next.iter().map(|&state| states.insert_packed(start.states.packed(state))).collect();
+            builder.set_start(start.shape.clone(), next);
+        }
+        Ok(Found { states, builder, labeller: Labeller::new(&self.plan.layout), shared: Shared::default() })
     }
 
     /// The rows of some states, and how many each has.

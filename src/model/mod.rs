@@ -13,8 +13,10 @@ mod operation;
 mod polytope;
 mod predict;
 mod records;
+mod rounding;
 mod row_size;
 mod rows;
+mod rows_builder;
 mod sample;
 mod schedule;
 mod settler;
@@ -31,10 +33,16 @@ mod tests;
 mod transition;
 
 pub use distinct::add_up;
+pub use explore::{NamedRows, Scope};
 pub use polytope::{Extreme, interval};
 pub use predict::{Layers, dense_distribution};
+#[allow(unused_imports)]
+pub use rounding::{Rounding, UNIT_ROUNDOFF};
 pub use row_size::RowSize;
-pub use rows::{RowId, Rows, Scope};
+#[allow(unused_imports)]
+pub use rows::{RewardModel, RowId, Rows};
+#[allow(unused_imports)]
+pub use rows_builder::RowsBuilder;
 pub use sample::{Commitment, Sample, draw};
 pub use shape::{Kind, LabelId, Outcome, Row, Shape};
 pub use space::{Action, ActionId, Actions, Space, State, braces};

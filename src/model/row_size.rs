@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::rows::Scope;
+use super::explore::Scope;
 use super::step::{Step, Table};
 use super::tables::VarId;
 use crate::base::id::IdVec;

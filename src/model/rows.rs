@@ -1,28 +1,27 @@
-//! Compressed sparse rows over explicit states.
+//! The explicit model: compressed sparse rows over numbered states.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::shape::{Kind, Row, Shape};
+use super::rounding::Rounding;
+use super::shape::{Kind, LabelId, Row, Shape};
 use super::space::ActionId;
-use super::states::{StateId, StateTable};
-use super::step::Step;
-use super::transition::{Detail, Labels, Transition};
-use crate::base::budget::Budget;
-use crate::base::error::Result;
+use super::states::StateId;
+use super::transition::Labels;
 use crate::base::id::{Id, id};
+use crate::ground::program::AtomId;
 
 id!(pub RowId);
 
-/// The states being solved: those that can be reached from the start, and with `all` from any state
-/// whose monitors have empty memories.
-#[derive(Clone, Default)]
-pub struct Scope {
-    pub start: Option<Transition>,
-    pub all: bool,
+/// An amount that each outcome of each row earns.
+#[allow(dead_code)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RewardModel {
+    /// The utilities, less the sanctions.
+    Reward,
+    /// 1 where the norm at this position is violated.
+    Violations(usize),
 }
-
-/// Gives the actions to try in a state that is not terminal, in ascending order.
-pub type Restriction<'a> = &'a (dyn Fn(&[u32]) -> Result<Vec<ActionId>> + Sync);
 
 #[derive(Clone, Copy)]
 pub(super) struct Header {
@@ -32,11 +31,16 @@ pub(super) struct Header {
 }
 
 /// For each state, one row for each available action, in the order of their ids. A terminal state has no
-/// rows, and any other has some. States are numbered breadth first, in the same way on any number of threads.
+/// rows, and any other has some. [`super::RowsBuilder`] makes them.
+#[derive(Clone)]
 pub struct Rows {
-    pub states: StateTable,
-    pub labels: Labels,
-    pub shapes: Vec<Shape>,
+    /// A product shares these with its model, so some may belong to no row.
+    pub shapes: Arc<Vec<Shape>>,
+    pub labels: Arc<Labels>,
+    /// The atom of each norm's violation.
+    pub(super) violations: Arc<[AtomId]>,
+    pub(super) action_count: usize,
+    pub(super) rounding: Rounding,
     pub(super) first_row: Vec<u32>,
     pub(super) headers: Vec<Header>,
     pub(super) first_outcome: Vec<u32>,
@@ -44,25 +48,48 @@ pub struct Rows {
     pub(super) start: Option<(Vec<StateId>, Shape)>,
 }
 
+#[allow(dead_code)]
 impl Rows {
-    /// Explores the states in scope under every action.
-    pub fn new(step: &Step, scope: &Scope, detail: Detail, budget: &Budget) -> Result<Rows> {
-        Rows::explore(step, scope, detail, None, usize::MAX, budget)
+    pub fn state_count(&self) -> usize {
+        self.first_row.len() - 1
     }
 
-    /// Explores the states in scope under some actions, such as those of a policy. It is an error if none of
-    /// those is available in a state.
-    pub fn restricted(step: &Step, scope: &Scope, detail: Detail, only: Restriction, budget: &Budget) -> Result<Rows> {
-        Rows::explore(step, scope, detail, Some(only), usize::MAX, budget)
+    pub fn state_ids(&self) -> impl DoubleEndedIterator<Item = StateId> + ExactSizeIterator + Clone + use<> {
+        (0..self.state_count()).map(StateId::new)
     }
 
-    /// Explores the states in scope under every action, unless they have more than so many outcomes.
-    pub fn bounded(step: &Step, scope: &Scope, most_outcomes: usize, budget: &Budget) -> Result<Option<Rows>> {
-        if scope.all && !step.states.has_memory() && step.states.size() > most_outcomes as f64 {
-            return Ok(None);
+    /// The number of joint actions, available or not.
+    pub fn action_count(&self) -> usize {
+        self.action_count
+    }
+
+    pub fn norm_count(&self) -> usize {
+        self.violations.len()
+    }
+
+    /// Whether an outcome with this label violates a norm. The labels must record that norm's violations.
+    #[inline]
+    pub fn violates(&self, label: LabelId, norm: usize) -> bool {
+        self.labels[label].binary_search(&self.violations[norm]).is_ok()
+    }
+
+    /// The most that one outcome gains, and the most that one loses. The row's reward and the outcome's own count
+    /// apart, so their absolute values sum to no more than the two do. It reads every row.
+    pub fn extents(&self, model: RewardModel) -> [f64; 2] {
+        if let RewardModel::Violations(norm) = model {
+            return [f64::from(self.labels.ids().any(|label| self.violates(label, norm))), 0.0];
         }
-        let rows = Rows::explore(step, scope, Detail::default(), None, most_outcomes, budget)?;
-        Ok((rows.outcome_count() <= most_outcomes).then_some(rows))
+        [1.0, -1.0].map(|sign| {
+            let of_shape = |shape: &Shape| shape.rewards.iter().fold(0.0, |most: f64, reward| most.max(sign * reward));
+            let of_shapes: Vec<f64> = self.shapes.iter().map(of_shape).collect();
+            let of_row = |header: &Header| (sign * header.reward).max(0.0) + of_shapes[header.shape as usize];
+            self.headers.iter().map(of_row).fold(0.0, f64::max)
+        })
+    }
+
+    /// The error of building these rows and their start.
+    pub fn rounding(&self) -> Rounding {
+        self.rounding
     }
 
     /// The start, as a row without rewards. Its action means nothing.

@@ -82,6 +82,15 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The shape in which nature has no say, from the positive mass, the reward and the label of each outcome.
+    pub fn of_outcomes(outcomes: impl IntoIterator<Item = (f64, f64, LabelId)>) -> Shape {
+        let (masses, rewards, labels): (Vec<f64>, _, _) = outcomes.into_iter().collect();
+        let (mut sets, mut cases) = (Csr::default(), Csr::default());
+        (0..masses.len() as u32).for_each(|outcome| sets.push([outcome]));
+        cases.push((0..).zip(masses.iter().copied()));
+        Shape { rewards, labels, sets, cases, masses, ..Shape::default() }
+    }
+
     /// Fills in the shortcut.
     pub(super) fn finish(mut self) -> Shape {
         let few = self.polytopes.is_empty() || self.vertices().saturating_mul(self.rewards.len()) <= MOST_MASSES;

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::build::{self, Effort, Excerpt, Wanted};
 use super::direct::Direct;
+use super::rounding::{Rounding, UNIT_ROUNDOFF};
 use super::settler::Settler;
 use super::shape::Kind;
 use super::space::{Actions, Space};
@@ -162,6 +163,13 @@ impl Step {
     /// Whether some total choice could lack a stable model, or some action be unavailable.
     pub fn can_fail(&self) -> bool {
         !self.is_tabulated || self.all_nodes().any(|(_, node)| node.can_fail())
+    }
+
+    /// The error of the masses and rewards in the tables.
+    pub fn rounding(&self) -> Rounding {
+        let random = self.nodes.iter().filter(|node| node.is_random()).count();
+        let factors = if self.is_tabulated { random } else { self.program.choices.len().min(64) };
+        Rounding { mass: (3 * factors + self.rewards.len()) as f64 * UNIT_ROUNDOFF, ..Rounding::default() }
     }
 
     /// The number of contexts in all the tables.

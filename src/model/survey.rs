@@ -2,7 +2,7 @@
 
 use num_traits::ToPrimitive;
 
-use super::rows::Scope;
+use super::explore::Scope;
 use super::step::Step;
 use super::symbolic::{Direction, Dynamics, StateSet};
 use crate::base::budget::Budget;
@@ -27,7 +27,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// Finds the states in scope on diagrams, and fails where [`super::Rows::new`] would, with the same kind of error.
+    /// Finds the states in scope on diagrams, and fails where [`super::NamedRows::new`] would, with the same kind of error.
     pub fn new(step: &Step, scope: &Scope, budget: &Budget) -> Result<Survey> {
         budget.reserve(2.0 * step.states.size(), || format!("a flag for each of {:.3e} states", step.states.size()))?;
         let (mut dynamics, solved) = scope.checked(step, budget)?;

@@ -10,7 +10,6 @@ use super::states::{StateId, StateTable};
 use super::step::Step;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::graph::Csr;
 use crate::base::id::IdVec;
 use crate::ground::program::{AtomId, ChoiceId};
 
@@ -50,8 +49,7 @@ impl Transition {
     pub fn certain(step: &Step, state: &[u32]) -> Transition {
         let mut states = StateTable::new(&step.states);
         let next = vec![states.insert(state)];
-        let (sets, cases) = (Csr::group(1, [(0, 0)]), Csr::group(1, [(0, (0, 1.0))]));
-        let shape = Shape { rewards: vec![0.0], labels: vec![LabelId(0)], sets, cases, ..Shape::default() }.finish();
+        let shape = Shape::of_outcomes([(1.0, 0.0, LabelId(0))]);
         let labels = vec![Vec::new()].into();
         Transition { states, labels, choices: Vec::new(), reward: 0.0, next, shape }
     }

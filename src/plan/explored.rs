@@ -9,7 +9,7 @@ use super::sparse::{Sparse, violations};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
-use crate::model::{ActionId, Detail, Kind, Rows, Scope, State, StateId, Step, Stepper, Transition};
+use crate::model::{ActionId, Detail, Kind, NamedRows, Scope, State, StateId, Step, Stepper, Transition};
 
 /// How the steps of a run are summed, and how accurately.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl<'a> Explored<'a> {
             budget.statistic("method", "factored");
             return Ok(Explored::of(step, scope, Path::Factored(Box::new(factored)), budget));
         }
-        let rows = Rows::new(step, scope, Detail { labelled: &violations(step), exact_rewards: false }, budget)?;
+        let rows = NamedRows::new(step, scope, Detail { labelled: &violations(step), exact_rewards: false }, budget)?;
         Ok(Explored::of_rows(step, scope, rows, budget))
     }
 
@@ -69,10 +69,10 @@ impl<'a> Explored<'a> {
         budget: &Budget,
     ) -> Result<Explored<'a>> {
         let detail = Detail { labelled: &violations(step), exact_rewards: false };
-        Ok(Explored::of_rows(step, scope, Rows::restricted(step, scope, detail, only, budget)?, budget))
+        Ok(Explored::of_rows(step, scope, NamedRows::restricted(step, scope, detail, only, budget)?, budget))
     }
 
-    fn of_rows(step: &'a Step, scope: &Scope, rows: Rows, budget: &Budget) -> Explored<'a> {
+    fn of_rows(step: &'a Step, scope: &Scope, rows: NamedRows, budget: &Budget) -> Explored<'a> {
         budget.statistic("method", "sparse");
         Explored::of(step, scope, Path::Sparse(Box::new(Sparse { rows, step })), budget)
     }

@@ -15,7 +15,7 @@ use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::ground::process;
 use crate::ground::program::AtomId;
-use crate::model::{self, Detail, LabelId, Row, Rows, Scope, Step, Transition, braces};
+use crate::model::{self, Detail, LabelId, NamedRows, Row, Scope, Step, Transition, braces};
 use crate::policy::names::Namer;
 use crate::policy::table::Atoms;
 
@@ -34,7 +34,7 @@ pub fn explore(step: &Step, start: Transition, like: &Pomdp, budget: &Budget) ->
     let (observables, norms) = (&program.process.observations, &program.process.norms);
     let labelled = observables.iter().copied().chain(norms.iter().map(|norm| norm.violation)).collect_vec();
     let detail = Detail { labelled: &labelled, exact_rewards: true };
-    let rows = &Rows::new(step, &Scope { start: Some(start), all: false }, detail, budget)?;
+    let rows = &NamedRows::new(step, &Scope { start: Some(start), all: false }, detail, budget)?;
 
     let named = |id| (namer.memory(&rows.states.get(id)), namer.state(&rows.states.get(id)));
     let given = like.states.iter().map(|state| (Atoms::new(), state.atoms.clone()));
@@ -84,7 +84,7 @@ fn number<N: Clone + Ord + Hash, I: Id>(given: impl Iterator<Item = N>, names: V
 /// The rows of a step, and the number that the process gives to each of their states and actions.
 struct Listing<'a> {
     step: &'a Step,
-    rows: &'a Rows,
+    rows: &'a NamedRows,
     states: Vec<StateId>,
     actions: Vec<ActionId>,
     /// The labels that some row has. The position of each is its breach, and that of its observation.

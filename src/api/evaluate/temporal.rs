@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::base::source::{Source, Sources};
-use crate::model::{Detail, Rows, Scope, StateTable, Step};
+use crate::model::{Detail, NamedRows, Scope, StateTable, Step};
 use crate::policy::file::Kind;
 use crate::policy::given::Given;
 use crate::temporal::automata::{Automaton, Letters, Shape, hoa};
@@ -116,13 +116,13 @@ fn follow(
     detail: Detail,
     (controller, states): (Controller, StateTable),
     budget: &Budget,
-) -> Result<(Rows, Controller)> {
+) -> Result<(NamedRows, Controller)> {
     let taken = Csr::group(states.len(), controller.actions.iter().map(|(&(state, _), &action)| (state.0, action)));
     let only = |state: &[u32]| match states.find(state).map(|state| &taken[state.index()]) {
         Some(actions @ [_, ..]) => Ok(actions.iter().copied().sorted().dedup().collect()),
         _ => Err(no_action(step, state, Automaton::START)),
     };
-    let rows = Rows::restricted(step, scope, detail, &only, budget)?;
+    let rows = NamedRows::restricted(step, scope, detail, &only, budget)?;
     let controller = controller.renumbered(|state| rows.states.find(&states.get(state)));
     Ok((rows, controller))
 }
@@ -133,13 +133,13 @@ fn follow_table(
     detail: Detail,
     given: &Given,
     budget: &Budget,
-) -> Result<(Rows, Controller)> {
+) -> Result<(NamedRows, Controller)> {
     if let Some(horizon) = given.horizon {
         return Err(Error::new(format!(
             "this policy was made for {horizon} steps, and a temporal goal is about runs without end"
         )));
     }
-    let rows = Rows::restricted(step, scope, detail, &|state| Ok(vec![given.require(state, 1)?]), budget)?;
+    let rows = NamedRows::restricted(step, scope, detail, &|state| Ok(vec![given.require(state, 1)?]), budget)?;
     let actions =
         rows.states.ids().flat_map(|state| rows.of(state).map(move |row| ((state, Automaton::START), row.action)));
     let controller = Controller { actions: actions.collect(), ..Controller::default() };

@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::learn::Learned;
 use crate::model::RowSize;
-use crate::model::{ActionId, Detail, Rows, Scope, StateId, Step};
+use crate::model::{ActionId, Detail, NamedRows, Scope, StateId, Step};
 use crate::plan::backup::{NO_ACTION, RewardModel};
 use crate::plan::problem::{Keep, Problem, StagedMask};
 use crate::plan::sparse::Sparse;
@@ -23,14 +23,14 @@ use crate::temporal::watch::Watch;
 pub(super) const MOST_OUTCOMES: f64 = 5e6;
 
 /// The rows that the start leads to, unless they are too many. It does not depend on the machine.
-pub(super) fn rows(step: &Step, scope: &Scope, detail: Detail, budget: &Budget) -> Result<Option<Rows>> {
+pub(super) fn rows(step: &Step, scope: &Scope, detail: Detail, budget: &Budget) -> Result<Option<NamedRows>> {
     let outcomes = step.actions.count()? as f64 * RowSize::measure(step, scope).branches;
     let (most, met) = ((MOST_OUTCOMES / outcomes) as usize, AtomicUsize::new(0));
     let every_action = |_: &[u32]| match met.fetch_add(1, Relaxed) {
         count if count < most => Ok(step.actions.ids()?.collect()),
         _ => Err(Error::limit("too many states")),
     };
-    let rows = Rows::restricted(step, scope, detail, &every_action, budget);
+    let rows = NamedRows::restricted(step, scope, detail, &every_action, budget);
     if met.into_inner() > most { Ok(None) } else { rows.map(Some) }
 }
 

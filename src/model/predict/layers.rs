@@ -9,6 +9,7 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
+use crate::model::explore::NamedRows;
 use crate::model::polytope::Extreme;
 use crate::model::rows::Rows;
 use crate::model::space::Action;
@@ -61,21 +62,20 @@ impl<'a> Layers<'a> {
         };
         for (position, action) in actions.iter().enumerate() {
             budget.progress(|| format!("step {} of {}: {} states", position + 1, actions.len(), this.states.len()));
-            let rows = Rows::layer(step, &this.states, action, is_too_long, budget);
+            let rows = NamedRows::layer(step, &this.states, action, is_too_long, budget);
             let rows = rows.map_err(|error| error.note(format!("this is step {} of --actions", position + 1)))?;
-            let Some(rows) = rows else { return Ok(None) };
-            this.add(rows);
+            let Some((rows, after)) = rows else { return Ok(None) };
+            this.add(rows, after);
         }
         Ok(Some(this))
     }
 
-    fn add(&mut self, mut rows: Rows) {
+    fn add(&mut self, rows: Rows, mut after: StateTable) {
         let lost = rows.inconsistent();
         self.inconsistent = [0, 1].map(|end| self.inconsistent[end].max(lost[end]));
         let ended: Vec<StateId> = self.states.ids().filter(|&state| rows.is_terminal(state)).collect();
-        let resting: Vec<_> =
-            ended.into_iter().map(|it| (it, rows.states.insert_packed(self.states.packed(it)))).collect();
-        let before = std::mem::replace(&mut self.states, std::mem::take(&mut rows.states));
+        let resting: Vec<_> = ended.into_iter().map(|it| (it, after.insert_packed(self.states.packed(it)))).collect();
+        let before = std::mem::replace(&mut self.states, after);
         let edges = before.ids().flat_map(|state| rows.of(state).map(move |row| (state, row)));
         match self.masses.as_mut().filter(|_| self.layers.is_empty() && rows.kind().is_precise()) {
             Some(masses) => {

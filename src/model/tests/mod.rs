@@ -94,7 +94,7 @@ fn compiled_steps_agree_with_enumeration() {
     assert_eq!(seen.len(), 8, "the generator misses a kind of step: {seen:?}");
 }
 
-fn successors(rows: &Rows, state: &[u32]) -> Vec<State> {
+fn successors(rows: &NamedRows, state: &[u32]) -> Vec<State> {
     rows.of(rows.states.find(state).unwrap()).flat_map(|row| row.next).map(|&next| rows.states.get(next)).collect()
 }
 
@@ -107,7 +107,7 @@ fn diagrams_agree_with_rows() {
             let start = step.states.at(random.random_range(0..step.states.size() as usize));
             let scope = Scope { start: Some(Transition::certain(step, &start)), all: seed % 2 == 0 };
             let (rows, survey) =
-                (Rows::new(step, &scope, Detail::default(), &budget), Survey::new(step, &scope, &budget));
+                (NamedRows::new(step, &scope, Detail::default(), &budget), Survey::new(step, &scope, &budget));
             assert_eq!(rows.is_ok(), survey.is_ok(), "seed {seed}");
             let (Ok(rows), Ok(survey)) = (rows, survey) else { continue };
             assert_eq!(survey.normalizes, rows.inconsistent()[1] > 0.0, "seed {seed}");
@@ -136,7 +136,7 @@ fn diagrams_agree_with_rows() {
     assert!(solved > 20);
 }
 
-fn check_images(step: &Step, rows: &Rows, random: &mut Random) {
+fn check_images(step: &Step, rows: &NamedRows, random: &mut Random) {
     let (budget, mut table) = (Budget::unlimited(), StateTable::new(&step.states));
     let some = every(&step.states).filter(|_| random.random_bool(0.4)).collect_vec();
     some.iter().for_each(|state| _ = table.insert(state));

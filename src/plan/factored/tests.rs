@@ -13,7 +13,7 @@ use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::id::Id;
 use crate::base::source::{Source, SourceId, Sources};
 use crate::ground::request::Request;
-use crate::model::{Detail, Rows, StateId};
+use crate::model::{Detail, NamedRows, StateId};
 use crate::plan::backup::{ActionMask, ActionSets};
 use crate::plan::sparse::{Sparse, violations};
 use crate::testing::{Random, cases};
@@ -202,7 +202,7 @@ fn compare(text: &str, engine: Engine, tuning: Tuning, random: &mut Random) {
     let factored =
         Estimate::tuned(&compiled, tuning).expect(text).prepare(&scope(&compiled), &budget).expect(text).unwrap();
     let detail = Detail { labelled: &violations(&listed), exact_rewards: false };
-    let sparse = Sparse { rows: Rows::new(&listed, &scope(&listed), detail, &budget).expect(text), step: &listed };
+    let sparse = Sparse { rows: NamedRows::new(&listed, &scope(&listed), detail, &budget).expect(text), step: &listed };
     let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
     let their_states = (0..sparse.states()).map(|number| sparse.rows.states.get(StateId::new(number))).collect_vec();
     assert_eq!(states, their_states.iter().cloned().sorted().collect_vec(), "{text}");
@@ -257,7 +257,8 @@ fn leaps_alone_reach_the_values_that_sweeps_do() {
     for (_, mut random) in cases(40) {
         let text = Author::process(&mut random);
         let (step, nature) = (step(&text, Engine::Auto), *[Nature::Worst, Nature::Best].choose(&mut random).unwrap());
-        let sparse = Sparse { rows: Rows::new(&step, &scope(&step), Detail::default(), &budget).unwrap(), step: &step };
+        let sparse =
+            Sparse { rows: NamedRows::new(&step, &scope(&step), Detail::default(), &budget).unwrap(), step: &step };
         let mut backup = sparse.backup(&BellmanOperator::new(RewardModel::REWARD, nature, 0.999), &budget).unwrap();
         let (mut values, mut swept) = (vec![0.0; sparse.states()], vec![0.0; sparse.states()]);
         (0..10).for_each(|_| assert!(backup.leap(&mut values, ActionMask::Available, None, 1e6).unwrap(), "{text}"));

@@ -15,14 +15,14 @@ use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
-use crate::model::{Extreme, RowId, Rows, StateId, Step};
+use crate::model::{Extreme, NamedRows, RowId, Rows, StateId, Step};
 
 /// About how many outcomes one thread backs up at a time.
 const CHUNK: usize = 1 << 15;
 
 pub struct Sparse<'a> {
     /// Their labels record the violations of every norm that an objective counts.
-    pub rows: Rows,
+    pub rows: NamedRows,
     pub step: &'a Step,
 }
 
@@ -33,7 +33,7 @@ pub fn violations(step: &Step) -> Vec<AtomId> {
 
 impl Mdp for Sparse<'_> {
     fn states(&self) -> usize {
-        self.rows.states.len()
+        self.rows.state_count()
     }
 
     fn actions(&self) -> usize {
@@ -57,7 +57,7 @@ impl Mdp for Sparse<'_> {
 
     fn free_moves(&self, gain: &RewardModel, mask: ActionMask) -> FreeMoves {
         let (labels, mut free) = (label_gains(&self.rows, self.step, gain), FreeMoves::default());
-        for state in self.rows.states.ids() {
+        for state in self.rows.state_ids() {
             for row in self.rows.of(state).filter(|row| mask.allows(state.index(), row.action.0)) {
                 if row.outcomes().any(|outcome| f64::from(gain.reward) * outcome.reward + labels[outcome.label] != 0.0)
                 {
@@ -133,14 +133,14 @@ impl SparseBackup<'_> {
     }
 
     fn predecessors(&self, mask: ActionMask) -> Csr<u32> {
-        let edges = self.rows.states.ids().flat_map(|state| {
+        let edges = self.rows.state_ids().flat_map(|state| {
             let rows = self.rows.of(state).filter(|row| mask.allows(state.index(), row.action.0));
             let mut next: smallvec::SmallVec<[StateId; 16]> = rows.flat_map(|row| row.next).copied().collect();
             next.sort_unstable();
             next.dedup();
             next.into_iter().map(move |next| (next.0, state.0))
         });
-        Csr::group(self.rows.states.len(), edges)
+        Csr::group(self.rows.state_count(), edges)
     }
 }
 

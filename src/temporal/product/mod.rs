@@ -16,14 +16,14 @@ use super::watch::Watch;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::Id;
-use crate::model::{ActionId, Row, RowId, Rows, StateId, Step};
+use crate::model::{ActionId, NamedRows, Row, RowId, StateId, Step};
 use crate::plan::backup::ActionSets;
 
 /// The rows of a process, and the actions that its hard norms allow if it has any.
 #[derive(Clone, Copy)]
 pub struct Board<'a> {
     pub step: &'a Step,
-    pub rows: &'a Rows,
+    pub rows: &'a NamedRows,
     pub allowed: Option<&'a ActionSets>,
 }
 

@@ -22,7 +22,7 @@ use crate::api::process::scope;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
-use crate::model::{Detail, Kind, Rows};
+use crate::model::{Detail, Kind, NamedRows};
 use crate::plan::backup::Nature;
 use crate::plan::choice::admit_rows;
 use crate::plan::sparse::Sparse;
@@ -90,7 +90,7 @@ impl Program {
         let scope = scope(&step, sources, options.state.as_deref(), options.all_states, budget)?;
         admit_rows(&step, &scope, budget)?;
         let rows =
-            Rows::new(&step, &scope, Detail { labelled: &labelled(&step, &atoms), exact_rewards: false }, budget)?;
+            NamedRows::new(&step, &scope, Detail { labelled: &labelled(&step, &atoms), exact_rewards: false }, budget)?;
         let sparse = Sparse { rows, step: &step };
         warn_of_idle_atoms(&goal.atoms, &atoms, &sparse, sources, budget);
         let allowed = allowed(&sparse, discount, budget)?;
@@ -140,7 +140,7 @@ fn page(solution: &Solution, board: Board, best_case: Option<Result<f64>>, sourc
 }
 
 /// What is left to nature, in the steps and at the start.
-pub(in crate::api) fn kind(rows: &Rows) -> Kind {
+pub(in crate::api) fn kind(rows: &NamedRows) -> Kind {
     let (steps, start) = (rows.kind(), rows.start().map(|row| row.shape.kind()).unwrap_or_default());
     Kind { sets: steps.sets || start.sets, intervals: steps.intervals || start.intervals }
 }
