@@ -11,7 +11,7 @@ use crate::base::error::{Error, ErrorKind, Result, Witness};
 use crate::base::output::{number, table};
 use crate::base::source::Sources;
 use crate::ground::program::GroundProgram;
-use crate::ground::request::Request;
+use crate::ground::request::{Purpose, Request};
 use crate::infer::{self, Class, LostMass};
 use crate::model::{Actions, Detail, NamedRows, Space};
 
@@ -40,8 +40,8 @@ pub struct Checked {
     pub precise: bool,
     /// Which of loops through negation, disjunction, choice rules and constraints it has.
     pub features: Vec<&'static str>,
-    /// Whether every total choice has a stable model, unless a limit left that open. For a decision process:
-    /// whether every step that `solve` would take is well defined.
+    /// Whether every total choice has a stable model, unless a limit, or an odd cycle that cannot be grounded,
+    /// left that open. For a decision process: whether every step that `solve` would take is well defined.
     pub consistent: Option<bool>,
     /// The least and the greatest mass of the total choices that have none.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,8 +84,9 @@ impl Program {
     /// ```
     pub fn check(&self, _options: &CheckOptions) -> Result<Checked> {
         self.run(|sources, budget| {
-            let request = Request { queries: true, step: true, ..Request::default() };
-            let program = self.ground(sources, &request, budget)?.program;
+            let request = Request { purpose: Purpose::Check, queries: true, step: true, ..Request::default() };
+            let mut program = self.ground(sources, &request, budget)?.program;
+            let unproved_loop = program.unproved_loop.take();
             let mut checked = Checked::of(&program);
             let verdict = match checked.process {
                 Some(_) => self.steps_are_whole(program, sources, budget).map(|whole| checked.consistent = Some(whole)),
@@ -93,6 +94,10 @@ impl Program {
             };
             if verdict.as_ref().is_err_and(|fault| fault.kind() == ErrorKind::Program) {
                 checked.consistent = Some(false);
+            }
+            if let (Some(reason), Some(true)) = (unproved_loop, checked.consistent) {
+                (checked.consistent, checked.inconsistent) = (None, None);
+                budget.warn(reason.within(sources));
             }
             checked.witness = verdict.as_ref().err().and_then(Error::witness).cloned();
             checked.fault = verdict.err().map(|fault| fault.within(sources));
@@ -181,6 +186,7 @@ impl fmt::Display for Checked {
             row("has", self.features.join(", "));
         }
         let verdict = match (self.consistent, self.inconsistent.map(|mass| mass.map(number))) {
+            (None, _) if self.fault.is_none() => "not proved".to_owned(),
             (None, _) => "unknown".to_owned(),
             (Some(true), _) => "yes".to_owned(),
             (_, None) => "no".to_owned(),

@@ -16,7 +16,7 @@ use crate::base::output::{check_outputs, write_file};
 use crate::base::source::Sources;
 use crate::export::flat::Flat;
 use crate::export::{dot, drn, ground, prism};
-use crate::ground::request::Request;
+use crate::ground::request::{Purpose, Request};
 use crate::model::{ActionId, Detail, NamedRows, Scope, StateId, Step};
 use crate::plan::explored::Explored;
 use crate::plan::{Method, hard};
@@ -103,7 +103,7 @@ impl Program {
         checked_terms(options.discount, None, EPSILON)?;
         self.run(|sources, budget| match format {
             ExportFormat::Ground => {
-                let request = Request { queries: true, step: true, ..Request::default() };
+                let request = Request { purpose: Purpose::Export, queries: true, step: true, ..Request::default() };
                 let program = self.ground_without_monitors(sources, &request, budget)?.program;
                 check_outputs([&options.out], sources)?;
                 options.deliver(|mut out| ground::write(&program, &mut out))

@@ -30,7 +30,8 @@ impl Program {
         budget: &Budget,
     ) -> Result<Grounding> {
         let files: Vec<SourceId> = self.sources.ids().collect();
-        let request = &Request { constants: self.constants.clone(), ..request.clone() };
+        let normalize = !self.refuses_inconsistency();
+        let request = &Request { constants: self.constants.clone(), normalize, ..request.clone() };
         if cassandra::translate(sources, budget)? && self.syntax == Syntax::Clingo {
             return Err(Error::usage("the files that go with a .pomdp file are in Prolog style"));
         }
@@ -46,6 +47,14 @@ impl Program {
                 error
             }),
             Syntax::Clingo => asp::ground(sources, &files, request, budget),
+        }
+    }
+
+    /// The first variable other than `_` in an atom of an option, as the program's own reader finds it.
+    pub(super) fn named_variable(&self, sources: &Sources, atom: Span) -> Option<Span> {
+        match self.syntax {
+            Syntax::Prolog => syntax::prolog::named_variable(sources, atom),
+            Syntax::Clingo => asp::named_variable(sources, atom),
         }
     }
 }
@@ -70,6 +79,18 @@ impl Request {
         let Ok(asked) =
             formula.substitute(&mut |&span| Ok::<_, std::convert::Infallible>(Formula::Atom(self.ask(span, timeless))));
         asked
+    }
+
+    /// Notes that every question is conditioned on a formula having a truth value, and so on the literals it implies.
+    pub(super) fn condition_on(&mut self, formula: &Formula<Asked>, holds: bool) {
+        match (formula, holds) {
+            (Formula::Atom(atom), _) => self.given.push((atom.position, holds)),
+            (Formula::Not(inner), _) => self.condition_on(inner, !holds),
+            (Formula::And(parts), true) | (Formula::Or(parts), false) => {
+                parts.iter().for_each(|part| self.condition_on(part, holds))
+            }
+            _ => {}
+        }
     }
 }
 

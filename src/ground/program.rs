@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::process::Process;
+use crate::base::error::Error;
 use crate::base::formula::Formula;
 use crate::base::id::{IdVec, id};
 use crate::base::source::Span;
@@ -178,6 +179,9 @@ pub struct GroundProgram {
     pub evidence: Vec<(Literal, Span)>,
     /// Empty unless the program declares a decision process.
     pub process: Process,
+    /// Why some clause that may lie on an odd cycle could not be grounded. It changes no answer, but the program
+    /// may be inconsistent although these rules are not.
+    pub unproved_loop: Option<Error>,
 }
 
 impl GroundProgram {

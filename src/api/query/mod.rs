@@ -123,7 +123,8 @@ impl Program {
 
     fn estimate(&self, posed: &Posed, count: u64, seed: u64, budget: &Budget) -> Result<Answers> {
         let mut answers = Answers::new(posed);
-        let surely_consistent = infer::Class::of(&posed.program).is_surely_consistent();
+        let surely_consistent =
+            infer::Class::of(&posed.program).is_surely_consistent() && posed.program.unproved_loop.is_none();
         answers.sampling = Some(Sampling { samples: count, seed, confidence: CONFIDENCE, surely_consistent });
         for Group { question, positions, given } in &posed.groups {
             let Sampled { bounds, inconsistent, witness } = sample(&posed.program, question, count, seed, budget)?;

@@ -93,12 +93,13 @@ impl Program {
             let parsed = if is_query { formula::query } else { formula::propositional }(sources, whole)?;
             parsed.atoms().into_iter().try_for_each(|&atom| refuse_assignment(sources, atom))?;
             if !(is_query && as_literal(&parsed).is_some()) {
-                parsed.atoms().into_iter().try_for_each(|&atom| refuse_variables(sources, atom))?;
+                parsed.atoms().into_iter().try_for_each(|&atom| refuse_variables(self, sources, atom))?;
             }
             Ok((request.ask_formula(&parsed, false), whole))
         };
         let asked: Vec<Typed> = options.query.iter().map(|text| read("--query", text)).collect::<Result<_>>()?;
         let given: Option<Typed> = options.given.as_ref().map(|text| read("--given", text)).transpose()?;
+        given.iter().for_each(|(formula, _)| request.condition_on(formula, true));
         let observe = |text: &String| request.ask(formula::option(sources, "observable", text), false);
         let observable = observable.into_iter().flatten().map(observe).collect_vec();
 
@@ -141,10 +142,8 @@ fn refuse_assignment(sources: &Sources, atom: Span) -> Result<()> {
 }
 
 /// The atoms of a formula are grounded one by one, so a variable could not tie two of them together.
-fn refuse_variables(sources: &Sources, atom: Span) -> Result<()> {
-    let unquoted = sources.text(atom).split(['\'', '"']).step_by(2);
-    let mut words = unquoted.flat_map(|text| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-    match words.find(|word| word.starts_with(|first: char| first.is_uppercase() || first == '_') && *word != "_") {
+fn refuse_variables(program: &Program, sources: &Sources, atom: Span) -> Result<()> {
+    match program.named_variable(sources, atom).map(|variable| sources.text(variable)) {
         None => Ok(()),
         Some(variable) => Err(Error::new(format!("the variable `{variable}` stands in a formula or a condition"))
             .at(atom)
@@ -157,7 +156,9 @@ fn refuse_variables(sources: &Sources, atom: Span) -> Result<()> {
 fn queries(grounding: &Grounding, sources: &Sources, &(ref asked, origin): &Typed) -> Vec<Query> {
     let query = |text, formula| Query { text, formula, given: None, origin };
     let typed = sources.text(origin).trim();
-    let Some((atom, positive)) = as_literal(asked) else {
+    // The negation of an atom that has no instance is certain, and is answered as it was typed.
+    let lists_instances = |&(atom, positive): &(Asked, bool)| positive || !grounding.instances(atom).is_empty();
+    let Some((atom, positive)) = as_literal(asked).filter(lists_instances) else {
         return vec![query(typed.to_owned(), grounding.formula(asked))];
     };
     let instance = |&instance: &AtomId| {

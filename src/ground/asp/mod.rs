@@ -35,6 +35,13 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     let constants: Vec<Span> = request.constants.iter().map(constant).collect();
     let statements = Statements::read(sources, files, budget).map_err(|error| or_prolog(error, sources, files))?;
     let mut survey = Survey::new(sources, &statements);
+    let has_query = statements.iter().any(|statement| statement.form == Form::Query);
+    survey.is_process = Reserved::declares_process(request, |name, arity| {
+        survey.first_clause(Predicate::new(name, arity)).is_some() || (name == "query" && has_query)
+    });
+    if !survey.is_process {
+        survey.declared.clear();
+    }
     survey.read.extend(request.goals.iter().filter_map(|goal| sources.text(goal.span).split(['(', ' ']).next()));
     refuse_constant_atoms(sources, &statements, &survey, &options)?;
     loop {
@@ -58,6 +65,12 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
         }
         survey.declared.extend(revealed);
     }
+}
+
+/// The first variable other than `_` in an atom of an option.
+pub fn named_variable(sources: &Sources, atom: Span) -> Option<Span> {
+    let tokens = rewrite::tokens(sources, atom).ok()?;
+    tokens.iter().find(|token| token.kind == token::Kind::Variable).map(|token| token.span)
 }
 
 /// Whether the files are free of syntax errors in clingo style.

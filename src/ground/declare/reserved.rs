@@ -2,6 +2,7 @@
 
 use crate::base::error::Error;
 use crate::base::source::Span;
+use crate::ground::request::{Purpose, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reserved {
@@ -24,7 +25,7 @@ pub enum Reserved {
 pub type Entry = (&'static str, usize, Reserved);
 
 impl Reserved {
-    /// A program that defines one of these is a decision process.
+    /// These declare the variables of a decision process.
     pub const SIGNATURE: [Entry; 4] = [
         ("state_fluent", 1, Reserved::StateFluent),
         ("state_fluent", 2, Reserved::StateFluent),
@@ -48,6 +49,21 @@ impl Reserved {
 
     /// The names and arities that are reserved in every program.
     pub const QUESTIONS: [(&str, usize); 3] = [("query", 1), ("evidence", 1), ("evidence", 2)];
+
+    /// Whether a program is read as a decision process. `defines` says whether it has a clause for a name and arity.
+    ///
+    /// Plain ProbLog programs often have a predicate `action/1`, so that alone makes a process only where a step is
+    /// asked about. A command on the whole program takes one with queries and no utilities to be plain.
+    pub fn declares_process(request: &Request, mut defines: impl FnMut(&str, usize) -> bool) -> bool {
+        if defines("state_fluent", 1) || defines("state_fluent", 2) || defines("action_fluent", 1) {
+            return true;
+        }
+        defines("action", 1)
+            && match request.purpose {
+                Purpose::Answer => request.step,
+                Purpose::Check | Purpose::Export => defines("utility", 2) || !defines("query", 1),
+            }
+    }
 
     pub(super) fn entries() -> impl Iterator<Item = Entry> {
         Reserved::SIGNATURE.into_iter().chain(Reserved::STEP)

@@ -53,7 +53,7 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     grounder.solver.check_labels()?;
 
     let looping = grounder.solver.dangerous_heads()?;
-    let declarations = Declarer::declare(&mut grounder, request.step)?;
+    let declarations = Declarer::declare(&mut grounder, request)?;
     if request.queries {
         grounder.queries()?;
     }

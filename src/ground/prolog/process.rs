@@ -16,6 +16,7 @@ use crate::base::source::Span;
 use crate::base::term::TermId;
 use crate::ground::declare::{Declaration, Declarations, Reserved, Timed};
 use crate::ground::process::FluentKind;
+use crate::ground::request::Request;
 
 /// A fluent that takes fewer steps than this is cheap, however few there are.
 const MANY_STEPS: usize = 200;
@@ -52,18 +53,18 @@ pub struct Declarer<'g, 'a> {
 }
 
 impl<'g, 'a> Declarer<'g, 'a> {
-    /// Declares the process, if the program has one. Its step is grounded only if `step` is set.
-    pub fn declare(grounder: &'g mut Grounder<'a>, step: bool) -> Result<Option<Declarations>> {
+    /// Declares the process, if the program has one. Its step is grounded only if the request asks for it.
+    pub fn declare(grounder: &'g mut Grounder<'a>, request: &Request) -> Result<Option<Declarations>> {
         let mut declarer = Declarer { grounder, declarations: Declarations::default(), norms: IndexSet::new() };
-        if Reserved::SIGNATURE.iter().all(|&(name, arity, _)| declarer.heads(name, arity).is_empty()) {
+        if !Reserved::declares_process(request, |name, arity| !declarer.heads(name, arity).is_empty()) {
             return Ok(None);
         }
         declarer.check_arities()?;
         declarer.signature()?;
-        if step {
+        if request.step {
             declarer.next_state()?;
         }
-        if step || ["forbidden", "obliged"].iter().any(|name| !declarer.heads(name, 2).is_empty()) {
+        if request.step || ["forbidden", "obliged"].iter().any(|name| !declarer.heads(name, 2).is_empty()) {
             declarer.step()?;
         }
         declarer.check_times()?;

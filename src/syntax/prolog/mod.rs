@@ -5,6 +5,7 @@
 mod lexer;
 mod parser;
 
+use lexer::{Lexer, Token};
 use parser::Parser;
 
 use crate::base::error::Result;
@@ -44,6 +45,18 @@ pub fn parses(sources: &Sources, files: &[SourceId]) -> bool {
 /// Reads one term that fills a span, such as an atom of an option.
 pub fn term(sources: &Sources, span: Span, terms: &mut Terms) -> Result<TermId> {
     Parser::new(&sources[span.source].text, span)?.whole(terms)
+}
+
+/// The first variable other than `_` in the text of a term, up to any syntax error.
+pub fn named_variable(sources: &Sources, term: Span) -> Option<Span> {
+    let mut lexer = Lexer::new(&sources[term.source].text, term);
+    loop {
+        match lexer.token().ok()? {
+            (Token::End, _) => return None,
+            (Token::Variable(name), span) if name != "_" => return Some(span),
+            _ => {}
+        }
+    }
 }
 
 /// Where the parts of a clause stand.
