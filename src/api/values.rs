@@ -60,4 +60,6 @@ macro_rules! value_enums {
 value_enums! {
     crate::base::engine::Engine,
     crate::base::engine::OnInconsistent,
+    crate::learn::scheme::Scheme,
+    crate::temporal::automata::Shape,
 }

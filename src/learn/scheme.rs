@@ -1,8 +1,8 @@
 //! The rewards that stand for an automaton's acceptance. For a small enough λ, a policy that is best for the
 //! rewards is best for the goal (Hahn, Perez, Schewe, Somenzi, Trivedi and Wojtczak, 2019 and 2020).
 
-use clap::ValueEnum;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::temporal::automata::{Automaton, Priority};
@@ -12,7 +12,7 @@ const LAMBDA: f64 = 0.02;
 const FAINTEST: f64 = 1e-4;
 
 /// How acceptance becomes reward.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scheme {
     /// An accepting edge goes to a sink that pays 1, with probability λ; each step is discounted by 1 - λ²

@@ -139,10 +139,10 @@ fn clingo_style_programs_take_goals_too() {
     assert_eq!(value(&[("wait.lp", text)], "wait.lp --ltl 'F a'"), 0.0);
 }
 
-/// It meets `F (a & X a)` on the coin. Files of this version must open for good.
+/// It meets `F (a & X a)` on the coin, and its `goal` is only a name. Files of this version must open for good.
 #[test]
 fn a_stored_policy_is_evaluated_and_simulated() {
-    let policy = r#"{"format":"credal-policy","version":1,"kind":"automaton","goal":"twice",
+    let policy = r#"{"format":"credal-policy","version":1,"kind":"automaton","goal":"F a & a",
         "automaton":"HOA: v1 Start: 0 AP: 1 \"a\" Acceptance: 1 Inf(0) --BODY-- State: 0 [!0] 0 [0] 1 State: 1 [!0] 0 [0] 2 State: 2 [t] 2 {0} --END--",
         "policy":[{"state":[],"action":["flip"],"stage":0},{"state":["a"],"action":["flip"],"stage":0},
             {"state":[],"action":["flip"],"stage":1},{"state":["a"],"action":["flip"],"stage":1},
@@ -166,6 +166,7 @@ fn what_does_not_fit_a_goal_is_refused() {
     run("solve coin.pl --ltl 'F a' --hoa guess.hoa").assert_refused(2, &["not both"]);
     run("solve coin.pl --ltl 'F a' --policy-out policy.csv").assert_refused(2, &["CSV"]);
     run("solve coin.pl --ltl 'F (a'").assert_refused(1, &["opened here"]);
+    run("solve coin.pl --ltl 'F a & flip'").assert_refused(1, &["`F (a & flip)` or `(F a) & flip`"]);
     run("solve coin.pl --ltl 'F flop'").assert_refused(1, &["flop"]);
     run("solve hidden.pl --ltl 'F a'").assert_refused(1, &["observation"]);
     run("automaton 'F<=10001 a'").assert_refused(3, &["10000"]);

@@ -15,9 +15,10 @@ pub enum Ltl<A> {
     Finally(Option<u32>, Box<Ltl<A>>),
     /// With a bound k: now, and for the next k steps.
     Globally(Option<u32>, Box<Ltl<A>>),
-    Until(Box<[Ltl<A>; 2]>),
-    WeakUntil(Box<[Ltl<A>; 2]>),
-    Release(Box<[Ltl<A>; 2]>),
+    /// With a bound k, these three read only this step and the next k.
+    Until(Option<u32>, Box<[Ltl<A>; 2]>),
+    WeakUntil(Option<u32>, Box<[Ltl<A>; 2]>),
+    Release(Option<u32>, Box<[Ltl<A>; 2]>),
 }
 
 impl<A> Ltl<A> {
@@ -29,7 +30,17 @@ impl<A> Ltl<A> {
             Ltl::Not(inner) | Ltl::Next(inner) | Ltl::Finally(_, inner) | Ltl::Globally(_, inner) => {
                 std::slice::from_ref(inner)
             }
-            Ltl::Iff(sides) | Ltl::Until(sides) | Ltl::WeakUntil(sides) | Ltl::Release(sides) => &sides[..],
+            Ltl::Iff(sides) | Ltl::Until(_, sides) | Ltl::WeakUntil(_, sides) | Ltl::Release(_, sides) => &sides[..],
+        }
+    }
+
+    /// Whether it has a temporal operator anywhere.
+    pub fn is_temporal(&self) -> bool {
+        match self {
+            Ltl::Atom(_) | Ltl::Not(_) | Ltl::And(_) | Ltl::Or(_) | Ltl::Iff(_) => {
+                self.parts().iter().any(Ltl::is_temporal)
+            }
+            _ => true,
         }
     }
 
@@ -45,9 +56,9 @@ impl<A> Ltl<A> {
             Ltl::Next(inner) => Ltl::Next(map(*inner).into()),
             Ltl::Finally(bound, inner) => Ltl::Finally(bound, map(*inner).into()),
             Ltl::Globally(bound, inner) => Ltl::Globally(bound, map(*inner).into()),
-            Ltl::Until(sides) => Ltl::Until(sides.map(map).into()),
-            Ltl::WeakUntil(sides) => Ltl::WeakUntil(sides.map(map).into()),
-            Ltl::Release(sides) => Ltl::Release(sides.map(map).into()),
+            Ltl::Until(bound, sides) => Ltl::Until(bound, sides.map(map).into()),
+            Ltl::WeakUntil(bound, sides) => Ltl::WeakUntil(bound, sides.map(map).into()),
+            Ltl::Release(bound, sides) => Ltl::Release(bound, sides.map(map).into()),
         }
     }
 }

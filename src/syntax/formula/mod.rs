@@ -1,6 +1,7 @@
 //! The formulas and lists that options hold. An atom is only delimited here: it is the span of its text,
 //! which the program's own reader parses later.
 
+mod infix;
 mod ltl;
 mod reader;
 #[cfg(test)]

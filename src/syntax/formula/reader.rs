@@ -1,13 +1,11 @@
 //! The reader of formulas, which also passes over atoms for those that cut lists.
-//!
-//! From loosest to tightest: `<->`, `->`, `|`, `&` or `,`, then `U W R`, then the unary operators.
-//! The binary operators group to the right.
 
+use super::infix::{Ambiguity, Infix, Operand, Operator};
 use super::{Ltl, MAX_DEPTH, inside};
 use crate::base::error::{Error, Result};
 use crate::base::source::{Sources, Span};
 
-/// The largest `k` in `F<=k` and `G<=k`.
+/// The largest `k` in `F<=k`, `U<=k` and the like.
 const MAX_BOUND: u32 = 10_000;
 
 /// How other tools' spellings begin, and what to write here. The first that fits counts.
@@ -17,7 +15,20 @@ const HINTS: [(&[&str], &str); 6] = [
     (&["<>"], "\"eventually\" is `F`"),
     (&["[]"], "\"always\" is `G`"),
     (&["Pmax", "Pmin", "P="], "give only the formula inside the square brackets"),
-    (&["<", "[", ">"], "the bounded operators are `F<=k` and `G<=k`; `f U<=k g` is `f U g & F<=k g`"),
+    (&["<", "[", ">"], "a bound is written `<=k`, as in `F<=3 a` and `a U<=3 b`"),
+];
+
+/// The spellings of the Boolean operators. The first that fits counts.
+const CONNECTIVES: [(&str, Operator); 9] = [
+    ("<->", Operator::Iff),
+    ("<=>", Operator::Iff),
+    ("->", Operator::Implies),
+    ("=>", Operator::Implies),
+    ("||", Operator::Or),
+    ("|", Operator::Or),
+    ("&&", Operator::And),
+    ("&", Operator::And),
+    (",", Operator::And),
 ];
 
 /// Clingo's names may hold primes.
@@ -89,87 +100,105 @@ impl<'a> Reader<'a> {
         Error::limit(format!("the formula nests deeper than the limit of {MAX_DEPTH}")).at(self.here())
     }
 
-    fn nested(&mut self, read: fn(&mut Self) -> Result<Ltl<Span>>) -> Result<Ltl<Span>> {
+    fn descend(&mut self) -> Result<()> {
         if self.depth == MAX_DEPTH {
             return Err(self.too_deep());
         }
         self.depth += 1;
-        let formula = read(self);
+        Ok(())
+    }
+
+    fn nested<T>(&mut self, read: fn(&mut Self) -> Result<T>) -> Result<T> {
+        self.descend()?;
+        let result = read(self);
         self.depth -= 1;
-        formula
+        result
     }
 
     pub fn whole(mut self) -> Result<Ltl<Span>> {
-        let formula = self.equivalence()?;
+        let formula = self.infix()?;
         self.eat(".");
         self.skip_blanks();
         if self.rest().is_empty() { Ok(formula) } else { Err(self.expected("an operator")) }
     }
 
-    fn equivalence(&mut self) -> Result<Ltl<Span>> {
-        let left = self.implication()?;
-        Ok(if self.eat("<->") || self.eat("<=>") {
-            Ltl::Iff(Box::new([left, self.nested(Self::equivalence)?]))
-        } else {
-            left
-        })
-    }
-
-    fn implication(&mut self) -> Result<Ltl<Span>> {
-        let left = self.chain(&["||", "|"], Self::conjunction, Ltl::Or)?;
-        Ok(if self.eat("->") || self.eat("=>") {
-            Ltl::Or(vec![Ltl::Not(Box::new(left)), self.nested(Self::implication)?])
-        } else {
-            left
-        })
-    }
-
-    fn conjunction(&mut self) -> Result<Ltl<Span>> {
-        self.chain(&["&&", "&", ","], Self::until, Ltl::And)
-    }
-
-    fn chain(
-        &mut self,
-        separators: &[&str],
-        read: fn(&mut Self) -> Result<Ltl<Span>>,
-        join: fn(Vec<Ltl<Span>>) -> Ltl<Span>,
-    ) -> Result<Ltl<Span>> {
-        let mut parts = vec![read(self)?];
-        while separators.iter().any(|separator| self.eat(separator)) {
-            parts.push(read(self)?);
+    /// Reads operands for as long as binary operators join them.
+    fn infix(&mut self) -> Result<Ltl<Span>> {
+        let (mut infix, depth) = (Infix { operands: vec![self.operand()?], operators: Vec::new() }, self.depth);
+        let mut arrows = 0;
+        while let Some(operator) = self.operator()? {
+            // A Boolean operator ends any chain of temporal ones.
+            if !matches!(operator, Operator::Temporal(..)) {
+                self.depth = depth + arrows;
+                arrows += usize::from(!operator.is_flat());
+            }
+            if !operator.is_flat() {
+                self.descend()?;
+            }
+            infix.operators.push(operator);
+            infix.operands.push(self.operand()?);
         }
-        Ok(if parts.len() == 1 { parts.remove(0) } else { join(parts) })
+        self.depth = depth;
+        match self.temporal.then(|| infix.ambiguity()).flatten() {
+            Some(ambiguity) => Err(self.ambiguous(ambiguity)),
+            None => Ok(infix.group()),
+        }
     }
 
-    fn until(&mut self) -> Result<Ltl<Span>> {
-        let left = self.unary()?;
-        let operator = match () {
-            _ if !self.temporal => return Ok(left),
-            _ if self.eat("U") => Ltl::Until,
-            _ if self.eat("W") => Ltl::WeakUntil,
-            _ if self.eat("R") => Ltl::Release,
-            _ => return Ok(left),
+    fn ambiguous(&self, Ambiguity { bytes, brackets }: Ambiguity) -> Error {
+        let [one, other] = brackets.map(|inner| {
+            let (before, after) = (&self.text[bytes.start..inner.start], &self.text[inner.end..bytes.end]);
+            format!("{before}({}){after}", &self.text[inner])
+        });
+        Error::new(format!("this could mean `{one}` or `{other}`"))
+            .at(Span::new(self.span.source, bytes))
+            .note("model checkers differ on how these operators bind")
+            .help("add the brackets that you mean")
+    }
+
+    fn operator(&mut self) -> Result<Option<Operator>> {
+        if let Some((_, operator)) = CONNECTIVES.into_iter().find(|(spelling, _)| self.eat(spelling)) {
+            return Ok(Some(operator));
+        }
+        if !self.temporal {
+            return Ok(None);
+        }
+        if self.eat_word("xor") || self.eat("^") {
+            return Ok(Some(Operator::Xor));
+        }
+        let Some(letter) = self.rest().chars().next().filter(|&letter| "UWRM".contains(letter)) else {
+            return Ok(None);
         };
-        Ok(operator(Box::new([left, self.nested(Self::until)?])))
+        self.position += 1;
+        Ok(Some(Operator::Temporal(letter, self.bound()?)))
     }
 
-    fn unary(&mut self) -> Result<Ltl<Span>> {
-        let operand = |reader: &mut Self| reader.nested(Self::unary).map(Box::new);
-        if self.eat("!") || self.eat("\\+") || self.eat_word("not") {
-            Ok(Ltl::Not(operand(self)?))
-        } else if self.temporal && self.eat("X") {
-            Ok(Ltl::Next(operand(self)?))
-        } else if self.temporal && self.eat("F") {
-            Ok(Ltl::Finally(self.bound()?, operand(self)?))
-        } else if self.temporal && self.eat("G") {
-            Ok(Ltl::Globally(self.bound()?, operand(self)?))
+    fn operand(&mut self) -> Result<Operand<Span>> {
+        self.skip_blanks();
+        let start = self.position;
+        let (formula, scope) = if self.eat("!") || self.eat("\\+") || self.eat_word("not") {
+            let inner = self.nested(Self::operand)?;
+            (Ltl::Not(inner.formula.into()), inner.scope)
+        } else if let Some(letter) = ["X", "F", "G"].into_iter().find(|letter| self.temporal && self.eat(letter)) {
+            let bound = if letter == "X" { None } else { self.bound()? };
+            let Operand { formula, bytes, scope } = self.nested(Self::operand)?;
+            let formula = match letter {
+                "X" => Ltl::Next(formula.into()),
+                "F" => Ltl::Finally(bound, formula.into()),
+                _ => Ltl::Globally(bound, formula.into()),
+            };
+            (formula, scope.or(Some(bytes.start)))
         } else if self.eat("(") {
-            let open = Span::new(self.span.source, self.position - 1..self.position);
-            let inner = self.nested(Self::equivalence)?;
-            if self.eat(")") { Ok(inner) } else { Err(self.expected("an operator or `)`").label(open, "opened here")) }
+            let inner = self.nested(Self::infix)?;
+            if !self.eat(")") {
+                let open = Span::new(self.span.source, start..start + 1);
+                return Err(self.expected("an operator or `)`").label(open, "opened here"));
+            }
+            (inner, None)
         } else {
-            self.atom()
-        }
+            (self.atom()?, None)
+        };
+        Ok(Operand { formula, bytes: start..self.position, scope })
     }
 
     fn bound(&mut self) -> Result<Option<u32>> {
@@ -186,6 +215,9 @@ impl<'a> Reader<'a> {
     }
 
     fn atom(&mut self) -> Result<Ltl<Span>> {
+        if let Some(digit) = ["0", "1"].into_iter().find(|digit| self.temporal && self.eat_word(digit)) {
+            return Ok(if digit == "1" { Ltl::And(Vec::new()) } else { Ltl::Or(Vec::new()) });
+        }
         let atom = if self.temporal { self.plain_atom()? } else { self.pass(|rest| ends_atom(rest) || rest == ".")? };
         match &self.text[atom.bytes()] {
             "" => Err(self.expected("an atom")),
@@ -200,7 +232,7 @@ impl<'a> Reader<'a> {
         let start = self.position;
         let name = self.rest().strip_prefix('-').unwrap_or(self.rest());
         if !name.starts_with(|first: char| first.is_alphabetic() && !first.is_uppercase() || "_'\"".contains(first)) {
-            return Err(self.expected("an atom").note("the temporal operators are X F G U W R, F<=k and G<=k"));
+            return Err(self.expected("an atom").note("the temporal operators are X F G U W R M"));
         }
         self.position = self.text.len() - name.len();
         match name.chars().next() {

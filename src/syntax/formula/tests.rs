@@ -22,9 +22,9 @@ fn tree(text: &str, temporal: bool) -> String {
             Ltl::And(parts) => node("and", parts),
             Ltl::Or(parts) => node("or", parts),
             Ltl::Iff(sides) => node("iff", &sides[..]),
-            Ltl::Until(sides) => node("U", &sides[..]),
-            Ltl::WeakUntil(sides) => node("W", &sides[..]),
-            Ltl::Release(sides) => node("R", &sides[..]),
+            Ltl::Until(steps, sides) => node(&format!("U{}", bound(steps)), &sides[..]),
+            Ltl::WeakUntil(steps, sides) => node(&format!("W{}", bound(steps)), &sides[..]),
+            Ltl::Release(steps, sides) => node(&format!("R{}", bound(steps)), &sides[..]),
         }
     }
     with(text, |sources, span| match Reader::new(sources, span, temporal).whole() {
@@ -36,8 +36,40 @@ fn tree(text: &str, temporal: bool) -> String {
 #[test]
 fn operators_bind_in_order() {
     assert_eq!(tree("a, not b | \\+c -> d <-> true", false), "iff<or<!or<and<a !b> !c> d> and<>>");
-    assert_eq!(tree("GFa & !b U X c W d", true), "and<GFa U<!b W<Xc d>>>");
+    assert_eq!(tree("GFa & (!b U X c W d)", true), "and<GFa U<!b W<Xc d>>>");
     assert_eq!(tree("F<=3 at(1,X)R G <= 2(-b)", true), "R<F3at(1,X) G2-b>");
+}
+
+#[test]
+fn what_model_checkers_read_differently_is_refused_with_both_readings() {
+    for (text, one, other) in [
+        ("F a & b", "F (a & b)", "(F a) & b"),
+        ("c & !G F<=2 !a | b | d", "!G F<=2 (!a | b | d)", "(!G F<=2 !a) | b | d"),
+        ("G a -> b", "G (a -> b)", "(G a) -> b"),
+        ("X (a | b), c", "X ((a | b), c)", "(X (a | b)), c"),
+        ("F a & (X b)", "F (a & (X b))", "(F a) & (X b)"),
+        ("G (a & b U c)", "(a & b) U c", "a & (b U c)"),
+        ("d -> a | e & b W c", "(a | e & b) W c", "a | e & (b W c)"),
+        ("a U b | c", "a U (b | c)", "(a U b) | c"),
+        ("a R<=2 b -> c", "a R<=2 (b -> c)", "(a R<=2 b) -> c"),
+        ("a -> b <-> c", "a -> (b <-> c)", "(a -> b) <-> c"),
+        ("a <-> b & d -> c", "a <-> (b & d -> c)", "(a <-> b & d) -> c"),
+    ] {
+        assert_eq!(tree(text, true), format!("this could mean `{one}` or `{other}`"));
+        assert!(with(one, ltl).is_ok() && with(other, ltl).is_ok(), "{text}");
+    }
+    for (text, meaning) in [
+        ("F a & G b", "(F a) & (G b)"),
+        ("F a -> !F b", "(F a) -> (!F b)"),
+        ("a -> F b", "a -> (F b)"),
+        ("a -> b U c", "a -> (b U c)"),
+        ("a U b | G a", "(a U b) | (G a)"),
+        ("F a U b", "(F a) U b"),
+        ("G !c & (F G a | F G b)", "(G !c) & (F G a | F G b)"),
+        ("a -> b -> c", "a -> (b -> c)"),
+    ] {
+        assert!(with(text, ltl).is_ok() && tree(text, true) == tree(meaning, true), "{text}");
+    }
 }
 
 #[test]
@@ -50,9 +82,11 @@ fn atoms_are_passed_over_whole() {
 
 #[test]
 fn the_spellings_of_other_tools_are_read_or_explained() {
-    assert_eq!(tree(r#"G ("at(1)" => F "b") <=> c"#, true), tree("G (at(1) -> F b) <-> c", true));
+    assert_eq!(tree(r#"c <=> G ("at(1)" => F "b")"#, true), tree("c <-> G (at(1) -> F b)", true));
+    assert_eq!(tree("(1 U<=3 a) xor 0 | b", true), "!iff<U3<and<> a> or<or<> b>>");
+    assert_eq!(tree("a M b", true), "!W<!a !b>");
     assert_eq!(tree("f up", true), "expected an operator, found `up`");
-    for (text, hint) in [("<> a", "is `F`"), ("[] a", "is `G`"), ("a U<=3 b", "f U g &"), ("Pmax=? [F a]", "inside")] {
+    for (text, hint) in [("<> a", "is `F`"), ("[] a", "is `G`"), ("a U[0,3] b", "U<=3"), ("Pmax=? [F a]", "inside")] {
         assert!(format!("{:?}", with(text, ltl).unwrap_err()).contains(hint), "{text}");
     }
 }
@@ -69,7 +103,9 @@ fn faults_are_named() {
     assert_eq!(tree("a &", false), "expected an atom, but the formula ends");
     assert_eq!(tree("f(a", false), "this bracket has no closing `)`");
     assert_eq!(tree("a b", true), "expected an operator, found `b`");
-    assert!(tree(&"(".repeat(10_000), true).contains("limit of 200"));
+    for piece in ["(", "a U ", "a -> "] {
+        assert!(tree(&piece.repeat(10_000), true).contains("limit of 200"), "{piece}");
+    }
     assert!(with("a | b", query).is_err() && with("(a | b)", query).is_ok());
 }
 

@@ -96,13 +96,29 @@ impl Formulas {
             Ltl::Globally(Some(steps), _) => self.during(steps, parts[0]),
             Ltl::Finally(None, _) => self.until(TRUE, parts[0], letters),
             Ltl::Globally(None, _) => self.release(FALSE, parts[0], letters),
-            Ltl::Until(_) => self.until(parts[0], parts[1], letters),
-            Ltl::Release(_) => self.release(parts[0], parts[1], letters),
-            Ltl::WeakUntil(_) => {
+            Ltl::Until(bound, _) => self.bounded_until(bound, parts[0], parts[1], letters),
+            Ltl::Release(bound, _) => self.bounded_release(bound, parts[0], parts[1], letters),
+            Ltl::WeakUntil(bound, _) => {
                 let either = self.or(&parts, letters);
-                self.release(parts[1], either, letters)
+                self.bounded_release(bound, parts[1], either, letters)
             }
         }
+    }
+
+    /// `f U<=k g` is `(f U g) & F<=k g`, since the first step with `g` serves both.
+    fn bounded_until(&mut self, bound: Option<u32>, left: Normal, right: Normal, letters: &mut Letters) -> Normal {
+        let unbounded = self.until(left, right, letters);
+        let Some(steps) = bound else { return unbounded };
+        let deadline = self.within(steps, right);
+        self.and(&[unbounded, deadline], letters)
+    }
+
+    /// The dual: `f R<=k g` is `(f R g) | G<=k g`.
+    fn bounded_release(&mut self, bound: Option<u32>, left: Normal, right: Normal, letters: &mut Letters) -> Normal {
+        let unbounded = self.release(left, right, letters);
+        let Some(steps) = bound else { return unbounded };
+        let throughout = self.during(steps, right);
+        self.or(&[unbounded, throughout], letters)
     }
 
     pub fn not(&mut self, formula: Normal, letters: &mut Letters) -> Normal {

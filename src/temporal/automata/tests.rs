@@ -1,6 +1,5 @@
 //! The translations against the meaning of LTL, on words that end in a loop.
 
-use clap::ValueEnum;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -44,9 +43,15 @@ impl Lasso {
                 Ltl::Next(_) => parts[0][self.next(position)],
                 Ltl::Finally(bound, _) => future(bound).any(|later| parts[0][later]),
                 Ltl::Globally(bound, _) => future(bound).all(|later| parts[0][later]),
-                Ltl::Until(_) => future(None).find(|&i| parts[1][i] || !parts[0][i]).is_some_and(|i| parts[1][i]),
-                Ltl::WeakUntil(_) => future(None).find(|&i| parts[1][i] || !parts[0][i]).is_none_or(|i| parts[1][i]),
-                Ltl::Release(_) => future(None).find(|&i| !parts[1][i] || parts[0][i]).is_none_or(|i| parts[1][i]),
+                Ltl::Until(bound, _) => {
+                    future(bound).find(|&i| parts[1][i] || !parts[0][i]).is_some_and(|i| parts[1][i])
+                }
+                Ltl::WeakUntil(bound, _) => {
+                    future(bound).find(|&i| parts[1][i] || !parts[0][i]).is_none_or(|i| parts[1][i])
+                }
+                Ltl::Release(bound, _) => {
+                    future(bound).find(|&i| !parts[1][i] || parts[0][i]).is_none_or(|i| parts[1][i])
+                }
             }
         };
         (0..self.letters.len()).map(at).collect()
@@ -103,9 +108,10 @@ pub fn random_formula(random: &mut Random, atoms: &[&str], size: usize) -> Strin
         let operator = ["!", "X", "F", "G", "F", "G", "G F", "F G", "F<=2", "G<=1"].choose(random).unwrap();
         return format!("{operator} {}", random_formula(random, atoms, size - 1));
     }
-    let (operator, left) =
-        (["&", "|", "&", "|", "->", "<->", "U", "W", "R"].choose(random).unwrap(), random.random_range(0..size));
-    format!("({} {operator} {})", random_formula(random, atoms, left), random_formula(random, atoms, size - 1 - left))
+    let operators = ["&", "|", "&", "|", "->", "<->", "xor", "U", "W", "R", "M", "U<=2", "W<=1", "R<=2"];
+    let (operator, left) = (operators.choose(random).unwrap(), random.random_range(0..size));
+    let [left, right] = [left, size - 1 - left].map(|size| random_formula(random, atoms, size));
+    format!("(({left}) {operator} {right})")
 }
 
 fn random_hoa(random: &mut Random) -> String {
@@ -147,7 +153,7 @@ fn translate(text: &str, shape: Shape) -> Automaton {
 /// Checks each shape, and its HOA form read back, on random words. Gives how many of those were in the language.
 fn check(name: &str, language: &Language, letters: &mut Letters, random: &mut Random) -> usize {
     let mut automata = Vec::new();
-    for &shape in Shape::value_variants() {
+    for shape in [Shape::Parity, Shape::Buchi, Shape::LimitDeterministic, Shape::Slim] {
         let automaton = language.automaton(shape, letters).unwrap();
         assert!(shape == Shape::Parity || automaton.top_priority() <= WAITING);
         for edges in automaton.edges.iter().filter(|_| shape != Shape::Buchi) {
@@ -226,6 +232,7 @@ fn many_atoms_and_long_deadlines_cost_no_more_than_their_automata() {
         (family("G F a#", " | "), 1),
         (format!("G ({})", family("a#", " <-> ")), 2),
         ("G (a -> F<=500 b)".to_owned(), 502),
+        ("a U<=500 b".to_owned(), 503),
         ("F<=20 (a & F<=20 b)".to_owned(), 443),
     ] {
         assert!(translate(&formula, Shape::Parity).stages() <= states, "{formula}");
@@ -237,7 +244,7 @@ fn many_atoms_and_long_deadlines_cost_no_more_than_their_automata() {
 fn implicit_labels_state_labels_aliases_and_comments_are_read() {
     let budget = Budget::unlimited();
     let letters = &mut Letters::new(&budget);
-    let header = "HOA: v1 /* a /* nested */ comment */ tool: \"x\\\"\" \"1\" Alias: @a 0 Start: 0 AP: 2 \"a\" \"b\" Acceptance: 1 Inf(0)";
+    let header = "HOA: v1.1 /* a /* nested */ comment */ spot.highlight.edges: 1 2 properties: !complete tool: \"x\\\"\" \"1\" Alias: @a 0 Start: 0 AP: 2 \"a\" \"b\" Acceptance: 1 Inf(0)";
     let expected = of_formula("G F (a & !b)").unwrap().language.automaton(Shape::Parity, letters).unwrap();
     for body in [
         "--BODY-- State: 0 \"only\" 0 0 {0} 0 0 --END--",

@@ -3,8 +3,8 @@
 //! A parity automaton is put together from those of the formula's Boolean parts, so that Safra's
 //! construction only sees the pieces that need it.
 
-use clap::ValueEnum;
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cycles::{Marked, intersection};
@@ -20,7 +20,7 @@ use crate::syntax::formula::Ltl;
 const FIRST_ALLOWANCE: usize = 1 << 14;
 
 /// The kinds of automaton that a goal translates to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Shape {
     /// Deterministic and complete, with a parity condition

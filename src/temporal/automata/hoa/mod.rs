@@ -1,4 +1,4 @@
-//! The Hanoi Omega-Automata format, version 1.
+//! The Hanoi Omega-Automata format, versions 1 and 1.1.
 
 mod read;
 mod tokens;

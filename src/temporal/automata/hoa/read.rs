@@ -88,7 +88,12 @@ type Operand<R> = fn(&mut R) -> Result<Bdd>;
 impl Reader<'_, '_> {
     fn header(&mut self) -> Result<()> {
         let not_hoa = |error: Error| error.help("an automaton in the HOA format starts with `HOA: v1`");
-        self.tokens.expect("HOA:").and_then(|()| self.tokens.expect("v1")).map_err(not_hoa)?;
+        self.tokens.expect("HOA:").map_err(not_hoa)?;
+        // A minor version may only add headers, and those that matter start with a capital and are refused below.
+        match self.tokens.next {
+            Token::Word(version) if version == "v1" || version.starts_with("v1.") => self.tokens.advance()?,
+            _ => return Err(not_hoa(self.tokens.expected("`v1`"))),
+        }
         let (mut seen, mut starts) = (Vec::new(), Vec::new());
         while let Token::Header(name) = self.tokens.next {
             let place = self.tokens.place;

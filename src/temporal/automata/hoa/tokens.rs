@@ -35,7 +35,7 @@ impl<'a> Tokens<'a> {
         let start = self.text.len() - rest.len();
         let place = |length| Span::new(self.place.source, start..start + length);
         let run = |from: usize, within: fn(char) -> bool| rest.len() - rest[from..].trim_start_matches(within).len();
-        let in_name = |next: char| next.is_ascii_alphanumeric() || "_-".contains(next);
+        let in_name = |next: char| next.is_ascii_alphanumeric() || "_-.".contains(next);
         let marker = ["--BODY--", "--END--", "--ABORT--"].into_iter().find(|marker| rest.starts_with(marker));
         let (token, length) = match (rest.chars().next(), marker) {
             (None, _) => (Token::End, 0),
