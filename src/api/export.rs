@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
@@ -185,7 +186,7 @@ fn drawn_rows(step: &Step, scope: &Scope, policy: Option<&Given>, budget: &Budge
 /// Whether the hard norms allow an action in a state. Which do best where a violation cannot be avoided
 /// depends on the discount, as in `solve`.
 fn compliant<'a>(
-    step: &'a Step,
+    step: &'a Arc<Step>,
     scope: &Scope,
     rows: &'a NamedRows,
     options: &ExportOptions,

@@ -31,7 +31,7 @@ pub(super) struct Observed {
 
 impl Program {
     /// The step of the program, unless that is a `.pomdp` file alone, which needs no grounding.
-    pub(super) fn step_unless_pomdp(&self, sources: &mut Sources, budget: &Budget) -> Result<Option<Step>> {
+    pub(super) fn step_unless_pomdp(&self, sources: &mut Sources, budget: &Budget) -> Result<Option<Arc<Step>>> {
         let alone = self.sources.len() == 1 && self.constants.is_empty() && cassandra::find(&self.sources)?.is_some();
         (!alone).then(|| self.step(sources, budget)).transpose()
     }
@@ -39,7 +39,7 @@ impl Program {
     /// The process from its start, or from `state`. `step` is what [`Program::step_unless_pomdp`] gave.
     pub(super) fn observed(
         &self,
-        step: Option<Step>,
+        step: Option<Arc<Step>>,
         state: Option<&str>,
         sources: &mut Sources,
         budget: &Budget,

@@ -1,6 +1,7 @@
 //! `credal predict`.
 
 use std::fmt;
+use std::sync::Arc;
 
 use clap::Args;
 use itertools::Itertools;
@@ -110,7 +111,7 @@ impl Program {
         texts: &[String],
         sources: &mut Sources,
         budget: &Budget,
-    ) -> Result<(Step, Vec<Question>)> {
+    ) -> Result<(Arc<Step>, Vec<Question>)> {
         let (mut request, mut asked) = (Request::default(), Vec::new());
         for text in texts {
             let span = formula::option(sources, "--query", text);
@@ -143,7 +144,7 @@ impl Program {
 type Question = (String, Formula<AtomId>);
 
 struct Predictor<'a> {
-    step: &'a Step,
+    step: &'a Arc<Step>,
     start: &'a Transition,
     actions: &'a [Action],
     queries: &'a [Question],

@@ -1,5 +1,7 @@
 //! From a program and the usual options to its step, for every command on processes.
 
+use std::sync::Arc;
+
 use super::Program;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -12,7 +14,7 @@ use crate::syntax::formula;
 
 impl Program {
     /// The step of this program.
-    pub(super) fn step(&self, sources: &mut Sources, budget: &Budget) -> Result<Step> {
+    pub(super) fn step(&self, sources: &mut Sources, budget: &Budget) -> Result<Arc<Step>> {
         let grounding = self.ground_process(sources, Request::default(), budget)?;
         self.step_of(grounding.program, &[], budget)
     }
@@ -34,8 +36,8 @@ impl Program {
     }
 
     /// The step of a ground process, under this program's settings, with more atoms to watch.
-    pub(super) fn step_of(&self, program: GroundProgram, watched: &[AtomId], budget: &Budget) -> Result<Step> {
-        Step::new(program, watched, self.settings.engine, self.settings.inconsistent, budget)
+    pub(super) fn step_of(&self, program: GroundProgram, watched: &[AtomId], budget: &Budget) -> Result<Arc<Step>> {
+        Step::new(program, watched, self.settings.engine, self.settings.inconsistent, budget).map(Arc::new)
     }
 }
 

@@ -39,8 +39,7 @@ pub use predict::{Layers, dense_distribution};
 #[allow(unused_imports)]
 pub use rounding::{Rounding, UNIT_ROUNDOFF};
 pub use row_size::RowSize;
-#[allow(unused_imports)]
-pub use rows::{RewardModel, RowId, Rows};
+pub use rows::{RowId, Rows};
 #[allow(unused_imports)]
 pub use rows_builder::RowsBuilder;
 pub use sample::{Commitment, Sample, draw};
@@ -51,5 +50,5 @@ pub use states::{StateId, StateTable};
 pub use step::Step;
 pub use survey::Survey;
 pub use symbolic::{Direction, Dynamics};
-pub use tables::{Interval, Node, Reading, VarId};
+pub use tables::{Flag, Interval, Node, Reading, VarId};
 pub use transition::{Detail, Labels, Stepper, Transition};

@@ -8,20 +8,28 @@ pub const UNIT_ROUNDOFF: f64 = f64::EPSILON / 2.0;
 pub struct Rounding {
     /// A bound on the relative error of any mass, under any choice of nature.
     pub mass: f64,
-    /// A reward `r` is within `mass * |r| + reward` of the exact one. So this is what cancellation costs, and a huge
-    /// penalty on an action that is never taken costs no accuracy.
-    pub reward: f64,
+    /// The two parts of [`Rounding::of_reward`].
+    pub relative_reward: f64,
+    pub absolute_reward: f64,
     /// Whether some mass was too small for a float. Such a mass is still positive, but `mass` does not bound its
     /// relative error. Its absolute error is below 1e-280.
     pub underflow: bool,
 }
 
 impl Rounding {
+    /// A bound on the error of a reward of this size, or of an expected reward whose absolute values average to it.
+    /// Only cancellation adds an absolute part, so a huge penalty on an action that is never taken costs no accuracy.
+    #[allow(dead_code)]
+    pub fn of_reward(self, size: f64) -> f64 {
+        self.relative_reward * size.abs() + self.absolute_reward
+    }
+
     /// A bound that holds wherever one of the two does.
     pub fn max(self, other: Rounding) -> Rounding {
         Rounding {
             mass: self.mass.max(other.mass),
-            reward: self.reward.max(other.reward),
+            relative_reward: self.relative_reward.max(other.relative_reward),
+            absolute_reward: self.absolute_reward.max(other.absolute_reward),
             underflow: self.underflow || other.underflow,
         }
     }

@@ -13,16 +13,6 @@ use crate::ground::program::AtomId;
 
 id!(pub RowId);
 
-/// An amount that each outcome of each row earns.
-#[allow(dead_code)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RewardModel {
-    /// The utilities, less the sanctions.
-    Reward,
-    /// 1 where the norm at this position is violated.
-    Violations(usize),
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Header {
     pub reward: f64,
@@ -75,10 +65,7 @@ impl Rows {
 
     /// The most that one outcome gains, and the most that one loses. The row's reward and the outcome's own count
     /// apart, so their absolute values sum to no more than the two do. It reads every row.
-    pub fn extents(&self, model: RewardModel) -> [f64; 2] {
-        if let RewardModel::Violations(norm) = model {
-            return [f64::from(self.labels.ids().any(|label| self.violates(label, norm))), 0.0];
-        }
+    pub fn reward_extents(&self) -> [f64; 2] {
         [1.0, -1.0].map(|sign| {
             let of_shape = |shape: &Shape| shape.rewards.iter().fold(0.0, |most: f64, reward| most.max(sign * reward));
             let of_shapes: Vec<f64> = self.shapes.iter().map(of_shape).collect();

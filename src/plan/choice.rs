@@ -2,6 +2,8 @@
 //!
 //! Costs are counted in operations of one factored sweep, of which a whole solve takes a few dozen.
 
+use std::sync::Arc;
+
 use super::Method;
 use super::backup::Mdp;
 use super::explored::Terms;
@@ -28,13 +30,13 @@ const EPISODIC: f64 = 3e7;
 const MANY_STATES: f64 = (1 << 21) as f64;
 
 /// The factored backup if it is to be used, and nothing for sparse rows.
-pub fn choose<'a>(
-    step: &'a Step,
+pub fn choose(
+    step: &Arc<Step>,
     scope: &Scope,
     method: Method,
     terms: Terms,
     budget: &Budget,
-) -> Result<Option<Factored<'a>>> {
+) -> Result<Option<Factored>> {
     let size = Size::new(step, scope, budget)?;
     let (states, free) = (step.states.size(), budget.free_memory() as f64);
     budget.statistic("estimated outcomes of a row", format!("{:.0}", size.row.branches));

@@ -1,5 +1,7 @@
 //! The states being solved, on whichever path computes their backups.
 
+use std::sync::Arc;
+
 use super::Method;
 use super::backup::{Mdp, Nature};
 use super::choice::choose;
@@ -41,7 +43,7 @@ pub struct Explored<'a> {
 
 enum Path<'a> {
     Sparse(Box<Sparse<'a>>),
-    Factored(Box<Factored<'a>>),
+    Factored(Box<Factored>),
 }
 
 pub struct Start {
@@ -51,7 +53,13 @@ pub struct Start {
 }
 
 impl<'a> Explored<'a> {
-    pub fn new(step: &'a Step, scope: &Scope, method: Method, terms: Terms, budget: &Budget) -> Result<Explored<'a>> {
+    pub fn new(
+        step: &'a Arc<Step>,
+        scope: &Scope,
+        method: Method,
+        terms: Terms,
+        budget: &Budget,
+    ) -> Result<Explored<'a>> {
         terms.check(step)?;
         if let Some(factored) = choose(step, scope, method, terms, budget)? {
             budget.statistic("method", "factored");
@@ -92,7 +100,7 @@ impl<'a> Explored<'a> {
         }
     }
 
-    pub fn factored(&self) -> Option<&Factored<'a>> {
+    pub fn factored(&self) -> Option<&Factored> {
         if let Path::Factored(factored) = &self.path { Some(factored) } else { None }
     }
 

@@ -1,5 +1,7 @@
 //! A given policy over explored states.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -21,7 +23,7 @@ impl<'a> Followed<'a> {
     /// Covers the states in scope. If the policy does not or they are too many, and `narrow` allows it, it covers those
     /// that the policy reaches from the start.
     pub fn new(
-        step: &'a Step,
+        step: &'a Arc<Step>,
         given: &Given,
         scope: &Scope,
         narrow: bool,

@@ -1,5 +1,7 @@
 //! `evaluate` for the reward of a policy that sees the state.
 
+use std::sync::Arc;
+
 use super::source::horizon;
 use super::{EvaluateOptions, Evaluation, StateValue};
 use crate::api::Move;
@@ -18,7 +20,7 @@ use crate::policy::given::Given;
 use crate::policy::names::Namer;
 
 pub(super) fn evaluate(
-    step: &Step,
+    step: &Arc<Step>,
     given: &Given,
     options: &EvaluateOptions,
     sources: &mut Sources,

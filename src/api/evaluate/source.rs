@@ -1,6 +1,7 @@
 //! The file that `--policy` names.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::api::{Program, Syntax};
 use crate::base::budget::Budget;
@@ -65,7 +66,7 @@ impl PolicySource {
     }
 
     /// The step of the program, and the `do` atoms that it watches.
-    pub fn step(&self, program: &Program, sources: &mut Sources, budget: &Budget) -> Result<(Step, Vec<AtomId>)> {
+    pub fn step(&self, program: &Program, sources: &mut Sources, budget: &Budget) -> Result<(Arc<Step>, Vec<AtomId>)> {
         let (grounding, atoms) = self.ground(program, Request::default(), sources, budget)?;
         Ok((program.step_of(grounding.program, &atoms, budget)?, atoms))
     }

@@ -1,5 +1,7 @@
 //! A process that is stepped from outside, as a reinforcement learner does.
 
+use std::sync::Arc;
+
 use rand::SeedableRng;
 
 use super::TraceStep;
@@ -15,7 +17,7 @@ use crate::policy::run::{Beginning, Random, advance};
 /// process can have any size.
 pub struct Environment {
     program: Program,
-    step: Step,
+    step: Arc<Step>,
     start: Transition,
     state: State,
     random: Random,

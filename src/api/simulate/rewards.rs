@@ -1,5 +1,7 @@
 //! `simulate` for a policy that sees the state: a given one, or the one that `solve` finds.
 
+use std::sync::Arc;
+
 use super::runs::{Agent, Runs};
 use super::{SimulateOptions, Simulation, Temper};
 use crate::api::evaluate::source::horizon;
@@ -20,7 +22,7 @@ use crate::policy::given::Given;
 use crate::policy::guide::Guide;
 
 pub(super) fn simulate(
-    step: &Step,
+    step: &Arc<Step>,
     given: Option<&Given>,
     options: &SimulateOptions,
     sources: &mut Sources,
@@ -61,7 +63,7 @@ pub(super) fn simulate(
 }
 
 /// As in mdp-problog, a horizon cuts the runs short and does not shape the policy, unless nothing is discounted.
-fn optimal<'a>(step: &'a Step, scope: &Scope, terms: Terms, budget: &Budget) -> Result<Followed<'a>> {
+fn optimal<'a>(step: &'a Arc<Step>, scope: &Scope, terms: Terms, budget: &Budget) -> Result<Followed<'a>> {
     let terms = Terms { horizon: terms.horizon.filter(|_| terms.discount == 1.0), ..terms };
     let explored = Explored::new(step, scope, Method::Auto, terms, budget)?;
     let (plan, _) = Planner::new(&explored, terms, budget).solve(Nature::Worst, Keep::Policy)?;

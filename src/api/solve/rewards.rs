@@ -1,5 +1,7 @@
 //! `solve` for the reward of a fully observed process.
 
+use std::sync::Arc;
+
 use super::norms::{self, up_to_limit, within};
 use super::options::{checked_terms, refuse_others};
 use super::{Solution, SolveOptions};
@@ -40,7 +42,12 @@ pub(super) struct Solved<'a> {
     pub allowed: Vec<ActionSets>,
 }
 
-pub(super) fn solve(step: &Step, options: &SolveOptions, sources: &mut Sources, budget: &Budget) -> Result<Solution> {
+pub(super) fn solve(
+    step: &Arc<Step>,
+    options: &SolveOptions,
+    sources: &mut Sources,
+    budget: &Budget,
+) -> Result<Solution> {
     refuse_others(options, APPLY, "a fully observed process")?;
     step.program.process.refuse_knowledge()?;
     let terms = checked_terms(options.discount, options.horizon, options.epsilon)?;

@@ -10,11 +10,11 @@ use super::piece::{Interner, Piece, intern, pieces};
 use super::schedule::Tuning;
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, Commitment, Reading, Step};
+use crate::model::{Action, Commitment, Flag, Reading, Step};
 use crate::plan::backup::{Nature, RewardModel};
 
-pub struct Factoring<'a> {
-    pub step: &'a Step,
+pub struct Factoring {
+    pub step: Arc<Step>,
     pub tuning: Tuning,
     pub domains: Domains,
     /// Every joint action, by its number.
@@ -23,16 +23,16 @@ pub struct Factoring<'a> {
     producers: IdVec<Axis, Option<usize>>,
 }
 
-impl<'a> Factoring<'a> {
-    pub fn new(step: &'a Step, actions: Vec<Action>, tuning: Tuning, committed: Option<&Commitment>) -> Factoring<'a> {
+impl Factoring {
+    pub fn new(step: Arc<Step>, actions: Vec<Action>, tuning: Tuning, committed: Option<&Commitment>) -> Factoring {
         let domains = Domains(step.variables.iter().map(|variable| variable.domain).collect());
         // Building a table should not cost more than the sweeps that it shortens.
         let limit = (step.states.size() * actions.len() as f64 / 4.0).clamp(tuning.absorbed / 256.0, tuning.absorbed);
         let with_tables = |piece: Piece| {
-            let tables = piece.tables(step, &domains, &actions);
+            let tables = piece.tables(&step, &domains, &actions);
             (piece, tables)
         };
-        let pieces = pieces(step, &domains, limit, committed).into_iter().map(with_tables).collect_vec();
+        let pieces = pieces(&step, &domains, limit, committed).into_iter().map(with_tables).collect_vec();
         let mut producers = IdVec::filled(None, domains.count());
         for (at, (piece, _)) in pieces.iter().enumerate() {
             piece.outputs.iter().for_each(|&output| producers[output] = Some(at));
@@ -40,10 +40,14 @@ impl<'a> Factoring<'a> {
         Factoring { step, tuning, domains, actions, pieces, producers }
     }
 
+    fn violation(&self, norm: usize) -> &Flag {
+        &self.step.watched[&self.step.program.process.norms[norm].violation]
+    }
+
     /// The terms of a gain, but for its constant.
     pub fn readings(&self, gain: &RewardModel) -> Vec<Reading> {
         let violation = |&(norm, amount): &(usize, f64)| {
-            let violated = &self.step.watched[&self.step.program.process.norms[norm].violation];
+            let violated = self.violation(norm);
             let mut values = vec![0.0; self.domains[violated.variable]];
             violated.values.iter().for_each(|&value| values[value as usize] = amount);
             Reading { variable: violated.variable, values }
@@ -54,15 +58,34 @@ impl<'a> Factoring<'a> {
 
     /// The network of a backup, and the readings that it leaves to be averaged once. It always minimises:
     /// for a `Best` nature its gains are negated, and so must the values be.
-    pub fn backup(&self, readings: Vec<Reading>, nature: Nature, actions: Vec<u32>) -> (Network, Vec<Reading>) {
+    ///
+    /// With `until`, a norm, the source has one more axis in front, which is 1 where that norm is violated.
+    pub fn backup(
+        &self,
+        readings: Vec<Reading>,
+        nature: Nature,
+        until: Option<usize>,
+        actions: Vec<u32>,
+    ) -> (Network, Vec<Reading>) {
+        let stop = until.map(|norm| self.violation(norm));
         let depends = |reading: &Reading| self.step.variables[reading.variable].depends;
         let contested = readings.iter().filter(|reading| depends(reading).guess || depends(reading).interval);
-        let needed = self.ancestors(contested.map(|reading| reading.variable).chain(self.step.next.iter().copied()));
+        let outputs = self.step.next.iter().copied().chain(stop.map(|flag| flag.variable));
+        let needed = self.ancestors(contested.map(|reading| reading.variable).chain(outputs));
         let (mut inside, outside): (Vec<_>, Vec<_>) =
             readings.into_iter().partition(|one| self.producers[one.variable].is_some_and(|at| needed.contains(&at)));
         inside.iter_mut().flat_map(|reading| &mut reading.values).for_each(|value| *value *= sign(nature));
         let mut network = self.network(&self.step.next, &self.step.states.variables, actions);
-        needed.into_iter().for_each(|at| self.add_piece(&mut network, at, &inside, nature));
+        let stop = stop.map(|flag| (flag, network.domains.0.push(2)));
+        network.source.splice(0..0, stop.map(|(_, axis)| (axis, self.domains.len(&self.step.next))));
+        for (piece, tables) in needed.into_iter().map(|at| &self.pieces[at]) {
+            match stop.filter(|(flag, _)| piece.outputs.contains(&flag.variable)) {
+                Some((flag, axis)) => {
+                    self.add_piece(&mut network, &piece.with_flag(flag, axis), tables, &inside, nature)
+                }
+                None => self.add_piece(&mut network, piece, tables, &inside, nature),
+            }
+        }
         (network, outside)
     }
 
@@ -72,7 +95,9 @@ impl<'a> Factoring<'a> {
         let inputs = needed.iter().flat_map(|&at| &self.pieces[at].1.tables).flat_map(|table| &table.inputs);
         let fluents = inputs.chain([&variable]).copied().filter(|axis| axis.index() < self.step.next.len());
         let mut network = self.network(&[variable], &fluents.sorted().dedup().collect_vec(), actions);
-        needed.into_iter().for_each(|at| self.add_piece(&mut network, at, &[], nature));
+        for (piece, tables) in needed.into_iter().map(|at| &self.pieces[at]) {
+            self.add_piece(&mut network, piece, tables, &[], nature);
+        }
         network
     }
 
@@ -94,11 +119,16 @@ impl<'a> Factoring<'a> {
 
     /// Adds the factor of a piece. If nature picks some next fluents from a set, it outputs the set in their place,
     /// and another factor takes the minimum over each set.
-    fn add_piece(&self, network: &mut Network, at: usize, readings: &[Reading], nature: Nature) {
-        let (piece, tables) = &self.pieces[at];
+    fn add_piece(
+        &self,
+        network: &mut Network,
+        piece: &Piece,
+        tables: &Arc<Tables>,
+        readings: &[Reading],
+        nature: Nature,
+    ) {
         let is_set_valued = piece.is_set_valued();
-        let is_picked = |at: &usize| is_set_valued && self.step.variables[piece.outputs[*at]].depends.guess;
-        let (mut picked, drawn): (Vec<usize>, Vec<usize>) = (0..piece.outputs.len()).partition(is_picked);
+        let (mut picked, drawn): (Vec<usize>, Vec<usize>) = (0..piece.outputs.len()).partition(|_| is_set_valued);
         picked.retain(|&at| network.source.iter().any(|&(axis, _)| axis == piece.outputs[at]));
 
         let gains = gains_of_tuples(piece, readings);

@@ -23,6 +23,8 @@ mod sweep;
 mod tests;
 mod walk;
 
+use std::sync::Arc;
+
 use self::factoring::Factoring;
 use self::outline::Outline;
 use self::schedule::Tuning;
@@ -39,20 +41,20 @@ const MOST_ACTIONS: f64 = (1 << 20) as f64;
 const UNSOLVED: u32 = u32::MAX;
 
 /// A step that the factored backup can take on, and what that would cost.
-pub struct Estimate<'a> {
-    factoring: Factoring<'a>,
+pub struct Estimate {
+    factoring: Factoring,
     /// The multiply-adds of one sweep, if no search over intervals is needed. They run as vector instructions.
     pub operations: f64,
     pub bytes: f64,
 }
 
-impl<'a> Estimate<'a> {
+impl Estimate {
     /// Takes little time and memory, however many states there are. The error says why the step is beyond it.
-    pub fn new(step: &'a Step) -> Result<Estimate<'a>, &'static str> {
+    pub fn new(step: &Arc<Step>) -> Result<Estimate, &'static str> {
         Estimate::tuned(step, Tuning::HARDWARE)
     }
 
-    fn tuned(step: &'a Step, tuning: Tuning) -> Result<Estimate<'a>, &'static str> {
+    fn tuned(step: &Arc<Step>, tuning: Tuning) -> Result<Estimate, &'static str> {
         let states = step.states.size();
         if !step.is_tabulated() {
             return Err("the step's tables would be too large");
@@ -65,9 +67,9 @@ impl<'a> Estimate<'a> {
         let actions: Vec<_> =
             ids.ok_or("there are more than 2^20 joint actions")?.map(|id| step.actions.get(id)).collect();
         let count = actions.len();
-        let factoring = Factoring::new(step, actions, tuning, None);
+        let factoring = Factoring::new(step.clone(), actions, tuning, None);
         let readings = factoring.readings(&RewardModel::REWARD);
-        let (network, outside) = factoring.backup(readings, Nature::Worst, (0..count as u32).collect());
+        let (network, outside) = factoring.backup(readings, Nature::Worst, None, (0..count as u32).collect());
         let outline = Outline::new(&network);
         if outline.largest >= MOST_ENTRIES {
             return Err("the next fluents are so entangled that a table would have more than 2^32 entries");
@@ -79,9 +81,9 @@ impl<'a> Estimate<'a> {
     }
 
     /// Finds the states in scope. There is no result if some step has to be conditioned on consistency.
-    pub fn prepare(self, scope: &Scope, budget: &Budget) -> Result<Option<Factored<'a>>> {
+    pub fn prepare(self, scope: &Scope, budget: &Budget) -> Result<Option<Factored>> {
         let Estimate { factoring, .. } = self;
-        let survey = Survey::new(factoring.step, scope, budget)?;
+        let survey = Survey::new(&factoring.step, scope, budget)?;
         if survey.normalizes {
             return Ok(None);
         }
@@ -98,8 +100,8 @@ impl<'a> Estimate<'a> {
 }
 
 /// A process whose solved states are numbered in the order of their dense indices.
-pub struct Factored<'a> {
-    factoring: Factoring<'a>,
+pub struct Factored {
+    factoring: Factoring,
     /// The dense index of each solved state.
     solved: Vec<u32>,
     /// The number of each dense state.
@@ -111,7 +113,7 @@ pub struct Factored<'a> {
     available: Vec<Option<Vec<bool>>>,
 }
 
-impl Factored<'_> {
+impl Factored {
     pub fn state(&self, number: usize) -> State {
         self.factoring.step.states.at(self.solved[number] as usize)
     }
@@ -130,7 +132,7 @@ impl Factored<'_> {
         budget: &'a Budget,
     ) -> Result<impl Backup + use<'a>> {
         let Factoring { step, actions, tuning, .. } = &self.factoring;
-        Sweeper::new(self, &Factoring::new(step, actions.clone(), *tuning, Some(committed)), operator, budget)
+        Sweeper::new(self, &Factoring::new(step.clone(), actions.clone(), *tuning, Some(committed)), operator, budget)
     }
 
     /// Spares the work on all but some joint actions, which masks may then no longer offer.
@@ -167,7 +169,7 @@ impl Factored<'_> {
     }
 }
 
-impl Mdp for Factored<'_> {
+impl Mdp for Factored {
     fn states(&self) -> usize {
         self.solved.len()
     }

@@ -13,7 +13,7 @@ use super::axes::{Axis, Domains};
 use super::network::{Table, Tables};
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, Commitment, Interval, Node, Step, add_up};
+use crate::model::{Action, Commitment, Flag, Interval, Node, Step, add_up};
 
 pub type Interner<T> = IndexSet<T, FxBuildHasher>;
 
@@ -22,6 +22,7 @@ pub fn intern<T: std::hash::Hash + Eq>(interner: &mut Interner<T>, value: T) -> 
 }
 
 /// A distribution over sets of values of some variables, for each context and each vertex that nature can pick.
+#[derive(Clone)]
 pub struct Piece {
     pub inputs: Vec<Axis>,
     pub outputs: Vec<Axis>,
@@ -68,6 +69,16 @@ impl Piece {
         let vertices = (0..count).map(|at| options.clone().map(|one| row(padded(one, at))).collect()).collect();
         let (inputs, outputs) = (interval.inputs.clone(), vec![interval.variable]);
         Piece { inputs, outputs, tuples: singletons.clone(), sets: singletons, rows, vertices }
+    }
+
+    /// This piece with one more output, which is 1 where a flag of one of its outputs holds.
+    pub fn with_flag(&self, flag: &Flag, axis: Axis) -> Piece {
+        let at = self.outputs.iter().position(|&output| output == flag.variable).expect("the flag is of an output");
+        let mut tuples = Csr::default();
+        for tuple in self.tuples.iter() {
+            tuples.push(tuple.iter().copied().chain([flag.holds(tuple[at]).into()]));
+        }
+        Piece { outputs: [&self.outputs[..], &[axis]].concat(), tuples, ..self.clone() }
     }
 
     /// Each distinct row, as sets and their masses.

@@ -21,6 +21,7 @@ const BARRED: f64 = f64::NEG_INFINITY;
 pub struct Sweeper<'a> {
     prepared: Prepared<'a>,
     /// What is contracted, by dense index: the discounted values, with the sign that makes nature minimise.
+    /// If the sum ends at a violation, as many zeros follow, for the steps that violate the norm.
     input: Vec<f64>,
     /// The best result of each dense state in the latest sweep.
     peaks: Vec<f64>,
@@ -28,7 +29,7 @@ pub struct Sweeper<'a> {
 }
 
 struct Prepared<'a> {
-    model: &'a Factored<'a>,
+    model: &'a Factored,
     budget: &'a Budget,
     operator: BellmanOperator,
     contractor: Contractor,
@@ -43,15 +44,15 @@ struct Prepared<'a> {
 
 impl<'a> Sweeper<'a> {
     pub fn new(
-        model: &'a Factored<'a>,
+        model: &'a Factored,
         factoring: &Factoring,
         operator: &BellmanOperator,
         budget: &'a Budget,
     ) -> Result<Sweeper<'a>> {
         let states = model.numbers.len();
         let readings = factoring.readings(&operator.rewards);
-        let cancelled = operator.rewards.cancelled(factoring.step) + operator.rewards.constant.abs();
-        let (network, outside) = factoring.backup(readings, operator.nature, model.usable.clone());
+        let cancelled = operator.rewards.cancelled(&factoring.step) + operator.rewards.constant.abs();
+        let (network, outside) = factoring.backup(readings, operator.nature, operator.until, model.usable.clone());
         let contractor = Contractor::new(&network, factoring.tuning, budget)?;
         let gains = Gains::new(factoring, &outside, operator.nature, &model.usable, budget)?;
         let intervals = network.factors.iter().filter(|factor| factor.vertices() > 1).count() as f64;
@@ -59,8 +60,10 @@ impl<'a> Sweeper<'a> {
         let prepared =
             Prepared { model, budget, operator: operator.clone(), contractor, gains, intervals, cancelled, rounding };
         // Without a discount, the search for endless loops relies on values that rise from below.
-        let anderson = (operator.discount < 1.0).then(|| Anderson::new(model.terminal.is_none(), operator.discount));
-        Ok(Sweeper { prepared, input: vec![0.0; states], peaks: vec![BARRED; states], anderson })
+        let never_ends = model.terminal.is_none() && operator.until.is_none();
+        let anderson = (operator.discount < 1.0).then(|| Anderson::new(never_ends, operator.discount));
+        let input = vec![0.0; if operator.until.is_some() { 2 * states } else { states }];
+        Ok(Sweeper { prepared, input, peaks: vec![BARRED; states], anderson })
     }
 
     /// Fills `input`, and gives the terms on which to contract it.

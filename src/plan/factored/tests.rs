@@ -13,16 +13,16 @@ use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::id::Id;
 use crate::base::source::{Source, SourceId, Sources};
 use crate::ground::request::Request;
-use crate::model::{Detail, NamedRows, StateId};
+use crate::model::{ActionId, Detail, NamedRows, StateId};
 use crate::plan::backup::{ActionMask, ActionSets};
 use crate::plan::sparse::{Sparse, violations};
 use crate::testing::{Random, cases};
 
-fn step(text: &str, engine: Engine) -> Step {
+fn step(text: &str, engine: Engine) -> Arc<Step> {
     let (mut sources, budget): (Sources, _) = (vec![Source::from_text("test", text)].into(), Budget::unlimited());
     let request = Request { step: true, ..Request::default() };
     let grounding = crate::ground::prolog::ground(&mut sources, &[SourceId(0)], &request, &budget).expect(text);
-    Step::new(grounding.program, &[], engine, OnInconsistent::Error, &budget).expect(text)
+    Step::new(grounding.program, &[], engine, OnInconsistent::Error, &budget).expect(text).into()
 }
 
 fn scope(step: &Step) -> Scope {
@@ -231,6 +231,38 @@ fn random_processes_agree_with_enumerated_rows() {
     assert!(kinds.len() == 4 && kinds.values().all(|&count| count >= 8), "{kinds:?}");
 }
 
+#[test]
+fn a_violation_ends_the_sum_as_it_does_in_rows() {
+    let budget = Budget::unlimited();
+    for (_, mut random) in cases(80) {
+        let text = Author::process(&mut random);
+        let step = step(&text, Engine::Auto);
+        let estimate = Estimate::tuned(&step, tuning(&mut random)).unwrap();
+        let factored = estimate.prepare(&scope(&step), &budget).unwrap().unwrap();
+        let detail = Detail { labelled: &step.shown_atoms(), exact_rewards: false };
+        let rows = NamedRows::new(&step, &scope(&step), detail, &budget).unwrap();
+        let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
+        for nature in [Nature::Worst, Nature::Best] {
+            let mut trial = Trial::new(&mut random, nature, &states);
+            trial.operator.until = Some(0);
+            let BellmanOperator { rewards, discount, .. } = &trial.operator;
+            let (results, error) = back_up(&factored, &states, &trial);
+            for ((state, action), got) in results {
+                let Some(action) = action else { continue };
+                let row = rows.row(rows.find(rows.states.find(&state).unwrap(), ActionId(action)).unwrap());
+                let want = row.expect(nature.extreme(), |outcome| {
+                    let earned = f64::from(rewards.reward) * outcome.reward + rewards.constant;
+                    match rows.violates(outcome.label, 0) {
+                        true => earned + rewards.violations[0].1,
+                        false => earned + discount * trial.values[&rows.states.get(outcome.next)],
+                    }
+                });
+                assert!((got - want).abs() <= error + 1e-12, "{state:?} {action}: {got} is not {want}\n{text}");
+            }
+        }
+    }
+}
+
 /// Machines on a ring, each of which is likelier to run if its neighbour does. `control` declares the repairs.
 fn ring(size: usize, label: &str, control: &str) -> String {
     format!(
@@ -292,7 +324,7 @@ fn actions_share_contractions() {
         let step = step(&ring(size, "0.6", control), Engine::Auto);
         let factoring = Estimate::new(&step).unwrap().factoring;
         let actions = (0..factoring.actions.len() as u32).collect();
-        contractions(&Outline::new(&factoring.backup(Vec::new(), Nature::Worst, actions).0))
+        contractions(&Outline::new(&factoring.backup(Vec::new(), Nature::Worst, None, actions).0))
     };
     // One action at a time would take 17 · 16 and 2^8 · 8.
     assert!(count(16, "action") <= 16 * 5 + 1);

@@ -1,5 +1,7 @@
 //! The step of a program, with the atoms that a goal reads.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use crate::api::Program;
@@ -18,7 +20,7 @@ impl Program {
         atoms: &[Span],
         sources: &mut Sources,
         budget: &Budget,
-    ) -> Result<(Step, Vec<Vec<AtomId>>)> {
+    ) -> Result<(Arc<Step>, Vec<Vec<AtomId>>)> {
         self.step_for_goal(self.ground_process(sources, request(atoms), budget)?, atoms.len(), &[], budget)
     }
 
@@ -29,7 +31,7 @@ impl Program {
         count: usize,
         more: &[AtomId],
         budget: &Budget,
-    ) -> Result<(Step, Vec<Vec<AtomId>>)> {
+    ) -> Result<(Arc<Step>, Vec<Vec<AtomId>>)> {
         if !program.process.observations.is_empty() {
             return Err(Error::new("this needs an agent that sees the state, and the process has `observation`s")
                 .note("temporal goals and learning are for fully observed processes"));
