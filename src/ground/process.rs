@@ -25,6 +25,8 @@ pub struct Process {
     pub observations: Vec<AtomId>,
     /// Sorted by name.
     pub norms: Vec<Norm>,
+    /// Those of the norms' monitors that have a memory.
+    pub monitors: Vec<MonitorIdentity>,
     pub knowledge: Vec<Knowledge>,
 }
 
@@ -101,6 +103,20 @@ pub struct Norm {
     pub sanction: Option<f64>,
     pub priority: i64,
     pub origin: Span,
+}
+
+/// What a policy file needs to know of a norm's monitor.
+#[derive(Clone)]
+pub struct MonitorIdentity {
+    pub norm: TermId,
+    /// Its memory, whose values are the canonical numbers of its states.
+    pub fluent: FluentId,
+    /// Equal for monitors that act alike in each state.
+    pub fingerprint: u64,
+    /// The canonical number of each state, by its number in release 0.1.0, which followed the program's text.
+    pub canonical_numbers: Vec<u32>,
+    /// Whether another order of the text might have given other numbers there.
+    pub depends_on_order: bool,
 }
 
 /// `after(Action, Formula)`: the formula, over next-state atoms, holds after the action.

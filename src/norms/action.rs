@@ -1,6 +1,7 @@
 //! Complex actions, and what is left of one after a step: `seq(a, b)` leaves `b` after a step that has `a`.
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use crate::base::error::{Error, Result};
@@ -97,6 +98,39 @@ impl<N: Copy> Written<N> {
     }
 }
 
+impl<N: Copy> Written<N> {
+    /// The action as text that does not depend on the order or the nesting of the operands of `either` and `both`.
+    pub fn canonical_text(&self, show: &impl Fn(N) -> String) -> String {
+        let text = |part: &Self| part.canonical_text(show);
+        let operands = || self.operands().into_iter().map(text).sorted().join(",");
+        match self {
+            Written::Action(node) => show(*node),
+            Written::Any => "any".into(),
+            Written::Fail => "fail".into(),
+            Written::Seq(parts) => format!("seq({},{})", text(&parts[0]), text(&parts[1])),
+            Written::Either(_) => format!("either({})", operands()),
+            Written::Both(_) => format!("both({})", operands()),
+            Written::Neg(inner) => format!("neg({})", text(inner)),
+            Written::Within(steps, inner) => format!("within({steps},{})", text(inner)),
+            Written::If(test, parts) => format!("if({},{},{})", show(*test), text(&parts[0]), text(&parts[1])),
+        }
+    }
+
+    /// The operands of a nest of `either`s, or of `both`s.
+    fn operands(&self) -> Vec<&Self> {
+        let (mut pending, mut operands) = (vec![self], Vec::new());
+        while let Some(part) = pending.pop() {
+            match (self, part) {
+                (Written::Either(_), Written::Either(parts)) | (Written::Both(_), Written::Both(parts)) => {
+                    pending.extend(parts.iter())
+                }
+                _ => operands.push(part),
+            }
+        }
+        operands
+    }
+}
+
 fn deadline(text: &str) -> Result<u32> {
     let wrong = || Error::new(format!("`within` takes a number of steps from 1 to {}, not `{text}`", u32::MAX));
     text.parse().ok().filter(|&steps| steps > 0).ok_or_else(wrong)
@@ -186,6 +220,11 @@ impl Acts {
 
     pub fn intern(&mut self, act: Act) -> ActId {
         ActId::new(self.0.insert_full(act).0)
+    }
+
+    /// The atoms that any of the actions reads.
+    pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
+        self.0.iter().filter_map(|act| if let Act::Action(atom) | Act::If(atom, ..) = *act { Some(atom) } else { None })
     }
 
     pub fn add<N: Copy>(

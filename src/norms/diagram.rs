@@ -19,13 +19,13 @@ pub enum Diagram {
     },
     /// On any other atom. They are ordered as they were first met.
     Test {
-        rank: usize,
+        level: usize,
         then: DiagramId,
         otherwise: DiagramId,
     },
 }
 
-pub struct BddManager<'a> {
+pub struct Manager<'a> {
     nodes: IndexSet<Diagram, FxBuildHasher>,
     tests: IndexSet<AtomId, FxBuildHasher>,
     exclusive: &'a FxHashSet<AtomId>,
@@ -36,17 +36,31 @@ pub struct BddManager<'a> {
 /// The results of one operation, by its operands.
 pub type Memo = FxHashMap<(DiagramId, DiagramId), DiagramId>;
 
-impl<'a> BddManager<'a> {
+impl<'a> Manager<'a> {
     pub fn new(exclusive: &'a FxHashSet<AtomId>) -> Self {
-        BddManager { nodes: IndexSet::default(), tests: IndexSet::default(), exclusive, size: 0 }
+        Manager { nodes: IndexSet::default(), tests: IndexSet::default(), exclusive, size: 0 }
     }
 
     pub fn get(&self, diagram: DiagramId) -> &Diagram {
         &self.nodes[diagram.index()]
     }
 
-    pub fn tested(&self, rank: usize) -> AtomId {
-        self.tests[rank]
+    pub fn exclusive(&self) -> &FxHashSet<AtomId> {
+        self.exclusive
+    }
+
+    /// The atom of each level.
+    pub fn tests(&self) -> &IndexSet<AtomId, FxBuildHasher> {
+        &self.tests
+    }
+
+    /// The children of an inner node: the one under each atom that it reads, and the one where none of them holds.
+    pub fn cases(&self, node: DiagramId) -> (Vec<(AtomId, DiagramId)>, DiagramId) {
+        match *self.get(node) {
+            Diagram::Action { ref cases, otherwise } => (cases.to_vec(), otherwise),
+            Diagram::Test { level, then, otherwise } => (vec![(self.tests[level], then)], otherwise),
+            Diagram::Leaf(_) => unreachable!("a leaf has no children"),
+        }
     }
 
     pub fn leaf(&mut self, value: u32) -> DiagramId {
@@ -60,8 +74,8 @@ impl<'a> BddManager<'a> {
         DiagramId::new(index)
     }
 
-    fn test(&mut self, rank: usize, then: DiagramId, otherwise: DiagramId) -> DiagramId {
-        if then == otherwise { then } else { self.intern(Diagram::Test { rank, then, otherwise }) }
+    fn test(&mut self, level: usize, then: DiagramId, otherwise: DiagramId) -> DiagramId {
+        if then == otherwise { then } else { self.intern(Diagram::Test { level, then, otherwise }) }
     }
 
     /// `otherwise` becomes the commonest outcome, and the least of those that tie, so that the form is canonical.
@@ -85,8 +99,8 @@ impl<'a> BddManager<'a> {
         if self.exclusive.contains(&atom) {
             return self.action(vec![(atom, one)], zero);
         }
-        let rank = self.tests.insert_full(atom).0;
-        self.test(rank, one, zero)
+        let level = self.tests.insert_full(atom).0;
+        self.test(level, one, zero)
     }
 
     /// Applies an operation to the values of two functions. Past `most` nodes, the result means nothing.
@@ -114,10 +128,10 @@ impl<'a> BddManager<'a> {
                 self.action(cases, otherwise)
             }
             _ => {
-                let rank = one.rank().min(other.rank());
-                let (lefts, rights) = (one.sides(left, rank), other.sides(right, rank));
+                let level = one.level().min(other.level());
+                let (lefts, rights) = (one.sides(left, level), other.sides(right, level));
                 let (then, otherwise) = (apply(self, (lefts.0, rights.0)), apply(self, (lefts.1, rights.1)));
-                self.test(rank, then, otherwise)
+                self.test(level, then, otherwise)
             }
         };
         memo.insert((left, right), result);
@@ -142,13 +156,13 @@ impl Diagram {
         if let Diagram::Action { cases, otherwise } = self { (cases, *otherwise) } else { (&[], id) }
     }
 
-    fn rank(&self) -> usize {
-        if let Diagram::Test { rank, .. } = *self { rank } else { usize::MAX }
+    fn level(&self) -> usize {
+        if let Diagram::Test { level, .. } = *self { level } else { usize::MAX }
     }
 
     fn sides(&self, id: DiagramId, at: usize) -> (DiagramId, DiagramId) {
         match *self {
-            Diagram::Test { rank, then, otherwise } if rank == at => (then, otherwise),
+            Diagram::Test { level, then, otherwise } if level == at => (then, otherwise),
             _ => (id, id),
         }
     }

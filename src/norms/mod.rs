@@ -1,9 +1,10 @@
 //! Meyer's dynamic deontic logic: norms over complex actions, and formulas about them.
 //!
 //! A norm's [`action`]s are read one step at a time. The instances that are still open make the state of a
-//! [`monitor`], which is minimised and then written as [`rules`] and one fluent.
+//! [`monitor`], which is minimised, given [`canonical`] numbers, and written as [`rules`] and one fluent.
 
 pub mod action;
+mod canonical;
 mod diagram;
 pub mod logic;
 mod monitor;
@@ -15,11 +16,13 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::action::{Act, ActId, Acts, Node, Notation, Written};
+use self::canonical::{Alphabet, Numbering};
 use self::monitor::Monitor;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::term::TermId;
 use crate::ground::declare::no_action;
+use crate::ground::process::{MonitorIdentity, Norm};
 use crate::ground::program::{AtomId, GroundProgram, Literal, RuleId};
 
 /// One ground `forbidden(Name, Action)` or `obliged(Name, Action)`.
@@ -68,20 +71,63 @@ pub fn add_monitors(program: &mut GroundProgram, budget: &Budget) -> Result<()> 
     }
     let (mut clauses, vocabulary) = (clauses(program), Vocabulary::of(program));
     for norm in program.process.norms.clone() {
-        let Some(clauses) = clauses.remove(&norm.name) else { continue };
-        let place =
-            |clause: &Clause| clause.rules.iter().find_map(|&rule| program.rules[rule].origin).unwrap_or(norm.origin);
-        let (mut acts, origin) = (Acts::default(), place(&clauses[0]));
-        let start = |clause| start(clause, program, &vocabulary, &mut acts).map_err(|error| error.at(place(clause)));
-        let starts = clauses.iter().map(start).collect::<Result<Vec<_>>>()?;
-        let name = program.terms.brief(norm.name);
-        let monitor =
-            Monitor::new(acts, &starts, &vocabulary.exclusive, &name, budget).map_err(|error| error.at(origin))?;
-        budget.statistic(&format!("states in the monitor of {name}"), monitor.steps.len());
-        let conditions = clauses.iter().map(|clause| clause.starts).collect();
-        rules::write(program, &monitor, &norm, &conditions, origin);
+        if let Some(clauses) = clauses.remove(&norm.name) {
+            add_monitor(program, &norm, &clauses, &vocabulary, budget)?;
+        }
     }
     Ok(())
+}
+
+fn add_monitor(
+    program: &mut GroundProgram,
+    norm: &Norm,
+    clauses: &[Clause],
+    vocabulary: &Vocabulary,
+    budget: &Budget,
+) -> Result<()> {
+    let place =
+        |clause: &Clause| clause.rules.iter().find_map(|&rule| program.rules[rule].origin).unwrap_or(norm.origin);
+    let (mut acts, origin) = (Acts::default(), place(&clauses[0]));
+    let start = |clause| start(clause, program, vocabulary, &mut acts).map_err(|error| error.at(place(clause)));
+    let starts = clauses.iter().map(start).collect::<Result<Vec<_>>>()?;
+    let (name, mentioned) = (program.terms.brief(norm.name), acts.atoms().collect());
+    let mut monitor =
+        Monitor::new(acts, &starts, &vocabulary.exclusive, &name, budget).map_err(|error| error.at(origin))?;
+    budget.statistic(&format!("states in the monitor of {name}"), monitor.steps.len());
+
+    let mut identity = None;
+    if monitor.steps.len() > 1 {
+        let alphabet = Alphabet::new(&monitor, &mentioned, |atom| canonical_name(atom, program, vocabulary));
+        let numbering = alphabet.numbering(&monitor, budget)?;
+        monitor.renumber(&numbering.numbers);
+        identity = Some((numbering, alphabet.fingerprint(&monitor)));
+    }
+    let conditions = clauses.iter().map(|clause| clause.starts).collect();
+    let fluent = rules::write(program, &monitor, norm, &conditions, origin);
+    if let Some((fluent, (Numbering { numbers, depends_on_order }, fingerprint))) = fluent.zip(identity) {
+        let identity =
+            MonitorIdentity { norm: norm.name, fluent, fingerprint, canonical_numbers: numbers, depends_on_order };
+        program.process.monitors.push(identity);
+    }
+    Ok(())
+}
+
+/// The name of an atom that a monitor reads. That of a clause's condition is the action that the clause forbids.
+fn canonical_name(atom: AtomId, program: &GroundProgram, vocabulary: &Vocabulary) -> String {
+    let forbidden = |(_, clause): (TermId, Clause)| {
+        let action = Written::read(clause.action, &InTerms { program, vocabulary }).ok()?;
+        let action = if clause.obliged { Written::Neg(action.into()) } else { action };
+        Some(format!("forbidden({})", action.canonical_text(&|term| program.terms.show(term))))
+    };
+    clause_of(atom, program).and_then(forbidden).unwrap_or_else(|| program.show(atom))
+}
+
+/// The norm's name and the clause, without its rules, if this atom is a `forbidden` or an `obliged`.
+fn clause_of(starts: AtomId, program: &GroundProgram) -> Option<(TermId, Clause)> {
+    let (kind @ ("forbidden" | "obliged"), &[name, action]) = program.terms.parts(program.names[starts]?)? else {
+        return None;
+    };
+    Some((name, Clause { action, obliged: kind == "obliged", starts, rules: Vec::new() }))
 }
 
 /// The clauses of each norm, by its name.
@@ -89,10 +135,8 @@ fn clauses(program: &GroundProgram) -> FxHashMap<TermId, Vec<Clause>> {
     let mut found: IndexMap<AtomId, (TermId, Clause)> = IndexMap::new();
     for (id, rule) in program.rules.entries() {
         for &starts in &rule.head {
-            let parts = program.names[starts].and_then(|name| program.terms.parts(name));
-            if let Some((kind @ ("forbidden" | "obliged"), &[name, action])) = parts {
-                let clause = Clause { action, obliged: kind == "obliged", starts, rules: Vec::new() };
-                found.entry(starts).or_insert((name, clause)).1.rules.push(id);
+            if let Some(clause) = clause_of(starts, program) {
+                found.entry(starts).or_insert(clause).1.rules.push(id);
             }
         }
     }

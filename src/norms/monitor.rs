@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::action::{ActId, Acts, Join, Reader};
-use super::diagram::{BddManager, DiagramId, Memo};
+use super::diagram::{DiagramId, Manager, Memo};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Csr;
@@ -16,13 +16,16 @@ const MOST_EXPLORED: usize = 100_000;
 const MOST_NODES: usize = 1_000_000;
 
 pub struct Monitor<'a> {
-    pub diagrams: BddManager<'a>,
+    pub diagrams: Manager<'a>,
     /// For each state, whether a step raises a violation, as 0 or 1, and the state after it. State 0 is the start.
     pub steps: Vec<(DiagramId, DiagramId)>,
 }
 
 impl<'a> Monitor<'a> {
     /// `starts` are the instances that every step starts.
+    ///
+    /// The states are numbered as they are found, which follows the order of the atoms and the clauses. The policy
+    /// files of release 0.1.0 hold those numbers, so the order of this search must stay as it is.
     pub fn new(
         acts: Acts,
         starts: &[ActId],
@@ -47,6 +50,13 @@ impl<'a> Monitor<'a> {
         let number = |state: u32| numbers.get_index_of(&classes[state as usize]).expect("it has a member") as u32;
         let steps = numbers.values().map(|&state| (steps[state].0, diagrams.map(steps[state].1, number))).collect();
         Ok(Monitor { diagrams, steps })
+    }
+
+    /// Gives each state its entry of `numbers`, a permutation that keeps 0.
+    pub fn renumber(&mut self, numbers: &[u32]) {
+        for (&(violates, next), &number) in self.steps.clone().iter().zip(numbers) {
+            self.steps[number as usize] = (violates, self.diagrams.map(next, |state| numbers[state as usize]));
+        }
     }
 }
 
@@ -94,7 +104,7 @@ impl Sets {
 struct Explorer<'a> {
     acts: Acts,
     sets: Sets,
-    diagrams: BddManager<'a>,
+    diagrams: Manager<'a>,
     read: FxHashMap<ActId, DiagramId>,
     advanced: FxHashMap<u32, DiagramId>,
     /// One for each way to join two actions, and one for the union of sets.
@@ -104,7 +114,7 @@ struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     fn new(acts: Acts, exclusive: &'a FxHashSet<AtomId>) -> Self {
         let (sets, read, advanced, memos) = Default::default();
-        Explorer { acts, sets, diagrams: BddManager::new(exclusive), read, advanced, memos }
+        Explorer { acts, sets, diagrams: Manager::new(exclusive), read, advanced, memos }
     }
 
     /// The steps of the automaton whose states are sets of open instances, or the limit that it passes.
@@ -192,7 +202,7 @@ impl Reader for Explorer<'_> {
 }
 
 /// The class of each state under Moore's equivalence. A round looks only at the states whose successors moved.
-fn minimise(diagrams: &mut BddManager, steps: &[(DiagramId, DiagramId)], budget: &Budget) -> Result<Vec<u32>> {
+fn minimise(diagrams: &mut Manager, steps: &[(DiagramId, DiagramId)], budget: &Budget) -> Result<Vec<u32>> {
     let mut edges = Vec::new();
     for (&(_, next), state) in steps.iter().zip(0..) {
         diagrams.map(next, |successor| {

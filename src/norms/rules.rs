@@ -6,20 +6,20 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::diagram::{BddManager, Diagram, DiagramId};
+use super::diagram::{Diagram, DiagramId, Manager};
 use super::monitor::Monitor;
 use crate::base::source::Span;
-use crate::ground::process::{Fluent, FluentKind, Instance, Norm};
+use crate::ground::process::{Fluent, FluentId, FluentKind, Instance, Norm};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule};
 
-/// `conditions` are the atoms that start instances.
+/// Gives the memory fluent, if the monitor needs one. `conditions` are the atoms that start instances.
 pub fn write(
     program: &mut GroundProgram,
     monitor: &Monitor,
     norm: &Norm,
     conditions: &FxHashSet<AtomId>,
     origin: Span,
-) {
+) -> Option<FluentId> {
     let states = if monitor.steps.len() > 1 { monitor.steps.len() } else { 0 };
     let instance = |state| {
         let number = program.terms.integer(state as i64);
@@ -33,18 +33,17 @@ pub fn write(
     // whose condition reads its own violation would lie on a cycle through negation.
     let heads = [None, Some(norm.violation)];
     Writer::new(program, &monitor.diagrams, &heads, conditions, origin).write(&violates, &instances);
-    if let Some(empty) = instances.first() {
-        let heads: Vec<_> = instances.iter().map(|instance| Some(instance.next)).collect();
-        Writer::new(program, &monitor.diagrams, &heads, &FxHashSet::default(), origin).write(&next, &instances);
-        program.rules.push(Rule::new([empty.initially], [], Some(origin)));
-        program.process.fluents.push(Fluent { instances, kind: FluentKind::Memory, origin });
-    }
+    let empty = instances.first()?;
+    let heads: Vec<_> = instances.iter().map(|instance| Some(instance.next)).collect();
+    Writer::new(program, &monitor.diagrams, &heads, &FxHashSet::default(), origin).write(&next, &instances);
+    program.rules.push(Rule::new([empty.initially], [], Some(origin)));
+    Some(program.process.fluents.push(Fluent { instances, kind: FluentKind::Memory, origin }))
 }
 
 /// Writes a rule for each path of some diagrams. A node that several paths share gets an atom of its own.
 struct Writer<'a> {
     program: &'a mut GroundProgram,
-    diagrams: &'a BddManager<'a>,
+    diagrams: &'a Manager<'a>,
     /// The atom that each value of a leaf derives.
     heads: &'a [Option<AtomId>],
     never_negated: &'a FxHashSet<AtomId>,
@@ -56,7 +55,7 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn new(
         program: &'a mut GroundProgram,
-        diagrams: &'a BddManager,
+        diagrams: &'a Manager,
         heads: &'a [Option<AtomId>],
         never_negated: &'a FxHashSet<AtomId>,
         origin: Span,
@@ -104,11 +103,7 @@ impl<'a> Writer<'a> {
             }
             body = vec![atom.into()];
         }
-        let (cases, otherwise) = match *diagrams.get(node) {
-            Diagram::Action { ref cases, otherwise } => (cases.to_vec(), otherwise),
-            Diagram::Test { rank, then, otherwise } => (vec![(diagrams.tested(rank), then)], otherwise),
-            Diagram::Leaf(_) => unreachable!("a leaf has been written"),
-        };
+        let (cases, otherwise) = diagrams.cases(node);
         cases.iter().for_each(|&(atom, case)| self.reach(case, [&body[..], &[atom.into()]].concat()));
         let negated = cases.iter().filter(|(atom, _)| !self.never_negated.contains(atom));
         body.extend(negated.map(|&(atom, _)| Literal::new(atom, false)));

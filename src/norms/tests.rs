@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use rand::RngExt;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rustc_hash::FxHashMap;
 
 use super::add_monitors;
 use crate::base::budget::Budget;
@@ -213,4 +214,59 @@ fn monitors_have_the_sizes_that_their_norms_need() {
     ] {
         assert_eq!(states(&monitored(&format!("{PROCESS} {norm}"), false)), expected, "{norm}");
     }
+}
+
+/// The same action with the operands of `either` and `both` swapped at random.
+fn commuted(action: &Action, random: &mut Random) -> Action {
+    let is_swapped = random.random_bool(0.5);
+    let mut part = |part: &Action| Box::new(commuted(part, random));
+    match action {
+        Action::Two(name, one, other) if *name != "seq" && is_swapped => Action::Two(name, part(other), part(one)),
+        Action::Two(name, one, other) => Action::Two(name, part(one), part(other)),
+        Action::Neg(inner) => Action::Neg(part(inner)),
+        Action::Within(steps, inner) => Action::Within(*steps, part(inner)),
+        Action::If(test, then, otherwise) => Action::If(test, part(then), part(otherwise)),
+        word => word.clone(),
+    }
+}
+
+/// What the monitor does in each state under each letter.
+fn table(program: &GroundProgram, letters: &[Letter]) -> Vec<Vec<(bool, usize)>> {
+    (0..states(program)).map(|state| letters.iter().map(|letter| run(program, state, letter)).collect()).collect()
+}
+
+#[test]
+fn the_order_of_the_text_changes_no_number_and_no_fingerprint() {
+    let (letters, mut renumbered, mut by_fingerprint) = (letters(), 0, FxHashMap::default());
+    for (seed, mut random) in cases(80) {
+        let conditions = ["", " :- q(0)", " :- not d", " :- p(0), x"];
+        let clause = |_| (Action::random(&mut random, 2), *conditions.choose(&mut random).unwrap());
+        let clauses = (0..2 + seed % 2).map(clause).collect_vec();
+        let [one, other] = [false, seed % 2 == 0].map(|clingo_style| {
+            let mut lines = PROCESS.split_inclusive('.').map(String::from).collect_vec();
+            for (action, body) in &clauses {
+                lines.push(format!("forbidden(n, {}){body}.", commuted(action, &mut random).text()));
+            }
+            lines.shuffle(&mut random);
+            monitored(&lines.join(" "), clingo_style)
+        });
+        let behaviour = table(&one, &letters);
+        assert_eq!(behaviour, table(&other, &letters), "seed {seed}");
+        let (Some(one), Some(other)) = (one.process.monitors.first(), other.process.monitors.first()) else { continue };
+        assert_eq!((one.fingerprint, one.depends_on_order), (other.fingerprint, other.depends_on_order), "seed {seed}");
+        assert!(one.depends_on_order || one.canonical_numbers.is_sorted(), "seed {seed}");
+        assert_eq!(by_fingerprint.entry(one.fingerprint).or_insert(behaviour.clone()), &behaviour, "seed {seed}");
+        renumbered += usize::from(one.canonical_numbers != other.canonical_numbers);
+    }
+    assert!(renumbered > 5, "only {renumbered} monitors were found in another order");
+}
+
+#[test]
+fn a_fingerprint_ignores_actions_that_the_norm_does_not_mention() {
+    let fingerprint = |more: &str| {
+        let text = format!("{PROCESS} {more} forbidden(n, seq(a, a)). forbidden(n, seq(b, either(x, b))).");
+        monitored(&text, false).process.monitors[0].fingerprint
+    };
+    assert_eq!(fingerprint(""), fingerprint("action(aa). action(z). action_fluent(w)."));
+    assert_ne!(fingerprint(""), fingerprint("forbidden(n, seq(a, y))."));
 }

@@ -2,19 +2,22 @@
 //!
 //! A file must open in every later release. So a field keeps its name and meaning for good, readers pass over
 //! fields that they do not know, and `version` rises only when an older reader would misread a file.
-//! Files name states and actions by their atoms, never by a number of ours.
+//! Files name states and actions by their atoms. The only numbers of ours are those of [`monitors`](super::monitors).
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::monitors::{Numbering, StateReader, check_fingerprints, fingerprints};
 use crate::base::error::{Error, Result};
 use crate::base::output::write_file;
 use crate::base::source::{Source, SourceId, Sources, Span};
+use crate::model::Step;
 
 const FORMAT: &str = "credal-policy";
-const VERSION: u64 = 1;
+/// Version 2 differs from 1 only in how it numbers the states of monitors.
+const VERSION: u64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -29,17 +32,29 @@ pub enum Kind {
 
 /// Writes a policy file whole or not at all. `body` serializes as a struct.
 pub fn write(path: &Path, kind: Kind, body: &impl Serialize) -> Result<()> {
+    write_envelope(path, 1, kind, Vec::new(), body)
+}
+
+/// The same for a policy that names the states of a step, and so the memory of its monitors.
+pub fn write_over_states(path: &Path, kind: Kind, step: &Step, body: &impl Serialize) -> Result<()> {
+    let could_be_misread = step.program.process.monitors.iter().any(|monitor| monitor.depends_on_order);
+    write_envelope(path, if could_be_misread { 2 } else { 1 }, kind, fingerprints(step), body)
+}
+
+fn write_envelope(path: &Path, version: u64, kind: Kind, monitors: Vec<String>, body: &impl Serialize) -> Result<()> {
     #[derive(Serialize)]
     struct Envelope<B> {
         format: &'static str,
         version: u64,
         kind: Kind,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        monitors: Vec<String>,
         #[serde(flatten)]
         body: B,
     }
     write_file(path, |file| {
         let mut out = BufWriter::new(file);
-        let envelope = Envelope { format: FORMAT, version: VERSION, kind, body };
+        let envelope = Envelope { format: FORMAT, version, kind, monitors, body };
         envelope.serialize(&mut serde_json::Serializer::with_formatter(&mut out, RowPerLine::default()))?;
         out.write_all(b"\n")?;
         out.flush()
@@ -59,9 +74,13 @@ impl serde_json::ser::Formatter for RowPerLine {
 }
 
 /// A JSON policy file whose envelope has been checked.
+#[derive(Clone)]
 pub struct PolicyFile {
     pub kind: Kind,
     pub source: SourceId,
+    pub name: String,
+    monitors: Vec<String>,
+    numbering: Numbering,
 }
 
 impl PolicyFile {
@@ -71,6 +90,7 @@ impl PolicyFile {
             format: Option<String>,
             version: Option<u64>,
             kind: Option<String>,
+            monitors: Option<Vec<String>>,
         }
         let name = &sources[source].name;
         let envelope: Envelope = parse(source, sources)?;
@@ -84,7 +104,15 @@ impl PolicyFile {
         }
         let kind = serde_json::from_value(envelope.kind.unwrap_or_default().into());
         let kind = kind.map_err(|cause| Error::new(format!("{name} has no known \"kind\" of policy: {cause}")))?;
-        Ok(PolicyFile { kind, source })
+        let is_canonical = version >= 2 || envelope.monitors.is_some();
+        let numbering = if is_canonical { Numbering::Canonical } else { Numbering::Textual };
+        Ok(PolicyFile { kind, source, name: name.clone(), monitors: envelope.monitors.unwrap_or_default(), numbering })
+    }
+
+    /// The reader of the file's states, unless it was written for other monitors than the step has.
+    pub fn states<'a>(&self, step: &'a Step) -> Result<StateReader<'a>> {
+        check_fingerprints(step, &self.monitors, &self.name)?;
+        Ok(StateReader::new(step, self.numbering))
     }
 
     /// Reads the fields of the file's kind.

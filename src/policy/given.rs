@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::file::PolicyFile;
+use super::monitors::StateReader;
 use super::table::{Decision, Table};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -22,34 +23,48 @@ pub struct Given<'a> {
 }
 
 enum Form {
-    Table(Lookup),
+    Table(ActionTable),
     /// Each `do` atom, with the variable and the value of the joint action that it asks for.
     Rules(FxHashMap<AtomId, (usize, u32)>),
 }
 
 /// The rows of a table.
-pub(super) struct Lookup {
+struct ActionTable {
     states: StateTable,
     /// For each [`stage`], the action of each state that has one.
     stages: Vec<Vec<u32>>,
-    /// A table that names no memory acts alike whatever the monitors remember.
-    reads_memory: bool,
+    /// For each fluent, whether the table reads it. It acts alike whatever a monitor that it never names remembers.
+    reads: Vec<bool>,
+}
+
+/// The rows of a table while its file is read.
+pub(super) struct TableBuilder<'a> {
+    step: &'a Step,
+    reader: StateReader<'a>,
+    states: StateTable,
+    stages: Vec<Vec<u32>>,
     actions: FxHashMap<Vec<String>, ActionId>,
 }
 
-impl Lookup {
-    pub fn new(step: &Step) -> Lookup {
-        Lookup {
+impl<'a> TableBuilder<'a> {
+    pub fn new(step: &'a Step, reader: StateReader<'a>) -> TableBuilder<'a> {
+        TableBuilder {
+            step,
+            reader,
             states: StateTable::new(&step.states),
             stages: Vec::new(),
-            reads_memory: false,
-            actions: FxHashMap::default(),
+            actions: Default::default(),
         }
     }
 
+    pub fn finish(self, file: &str, discount: Option<f64>, horizon: Option<usize>, budget: &Budget) -> Given<'a> {
+        let rows = ActionTable { states: self.states, stages: self.stages, reads: self.reader.finish(file, budget) };
+        Given { step: self.step, form: Form::Table(rows), discount, horizon }
+    }
+
     /// Adds a row. The atoms of `state` include its memory.
-    pub fn add(&mut self, step: &Step, steps_left: usize, state: &[&str], action: &[&str]) -> Result<()> {
-        let state = step.states.parse(state)?;
+    pub fn add(&mut self, steps_left: usize, state: &[&str], action: &[&str]) -> Result<()> {
+        let (step, state) = (self.step, self.reader.parse(state)?);
         if step.is_terminal(&state) {
             return Ok(());
         }
@@ -58,7 +73,6 @@ impl Lookup {
             Some(&known) => known,
             None => *self.actions.entry(names).or_insert(step.actions.id(&step.actions.space.parse(action)?)),
         };
-        self.reads_memory |= (0..state.len()).any(|axis| step.states.is_memory(axis) && state[axis] != 0);
         let index = self.states.insert(&state).index();
         self.stages.resize(self.stages.len().max(steps_left), Vec::new());
         let actions = &mut self.stages[steps_left - 1];
@@ -81,13 +95,9 @@ pub(super) fn checked_stage(steps_left: usize, stages: usize) -> Result<usize> {
 }
 
 impl<'a> Given<'a> {
-    pub(super) fn of_table(step: &'a Step, lookup: Lookup, discount: Option<f64>, horizon: Option<usize>) -> Given<'a> {
-        Given { step, form: Form::Table(lookup), discount, horizon }
-    }
-
     pub fn from_json(step: &'a Step, file: &PolicyFile, sources: &Sources, budget: &Budget) -> Result<Given<'a>> {
         let Table::<Vec<Decision>> { discount, horizon, stages, .. } = file.body(sources)?;
-        let (name, mut lookup) = (&sources[file.source].name, Lookup::new(step));
+        let (name, mut table) = (&file.name, TableBuilder::new(step, file.states(step)?));
         step.actions.count()?;
         if discount.is_some_and(|discount| !(0.0..=1.0).contains(&discount)) || horizon == Some(0) {
             return Err(Error::new(format!(
@@ -106,11 +116,11 @@ impl<'a> Given<'a> {
                 }
                 let state: Vec<&str> = state.iter().chain(memory).map(|name| &**name).collect();
                 let action: Vec<&str> = action.iter().map(|name| &**name).collect();
-                let added = if *terminal { Ok(()) } else { lookup.add(step, steps_left, &state, &action) };
+                let added = if *terminal { Ok(()) } else { table.add(steps_left, &state, &action) };
                 added.map_err(|error| error.note(format!("in row {} of stage {} of {name}", row + 1, position + 1)))?;
             }
         }
-        Ok(Given::of_table(step, lookup, discount, horizon))
+        Ok(table.finish(name, discount, horizon, budget))
     }
 
     /// The policy of the `do` atoms, which the step watches and the rules in `source` derive.
@@ -139,15 +149,14 @@ impl<'a> Given<'a> {
 
     /// The number of steps left from which on it acts alike.
     pub fn stages(&self) -> usize {
-        if let Form::Table(lookup) = &self.form { lookup.stages.len().max(1) } else { 1 }
+        if let Form::Table(rows) = &self.form { rows.stages.len().max(1) } else { 1 }
     }
 
     /// What it does in a state that is not terminal, if it says.
     pub fn action(&self, state: &[u32], steps_left: usize) -> Result<Option<ActionId>> {
         match &self.form {
-            Form::Table(Lookup { states, stages, reads_memory, .. }) => {
-                let read =
-                    |axis: usize| if *reads_memory || !self.step.states.is_memory(axis) { state[axis] } else { 0 };
+            Form::Table(ActionTable { states, stages, reads }) => {
+                let read = |axis: usize| if reads[axis] { state[axis] } else { 0 };
                 let index = states.find(&(0..state.len()).map(read).collect::<Vec<_>>());
                 let action = index.and_then(|index| stage(stages, steps_left).get(index.index()));
                 Ok(action.filter(|&&action| action != NO_ACTION).map(|&action| ActionId(action)))

@@ -4,6 +4,7 @@ pub mod file;
 pub mod follow;
 pub mod given;
 pub mod guide;
+pub mod monitors;
 pub mod names;
 pub mod run;
 pub mod sample;

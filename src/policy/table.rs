@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::file::{self, Kind};
+use super::monitors::fingerprints;
 use super::names::Namer;
 use crate::base::error::Result;
 use crate::base::output::write_file;
@@ -94,23 +95,25 @@ pub fn write(path: &Path, explored: &Explored, plan: &Plan, terms: Terms, criter
     let (criterion, discount, error) = (Some(criterion), Some(discount), Some(plan.error));
     let table = Table { criterion, discount, horizon, error, stages: stages.collect() };
     if has_extension(path, "csv") {
-        write_file(path, |file| write_csv(file, &table, explored.step.states.has_memory()))
+        write_file(path, |file| write_csv(file, &table, &fingerprints(explored.step)))
     } else {
-        file::write(path, Kind::Table, &table)
+        file::write_over_states(path, Kind::Table, explored.step, &table)
     }
 }
 
 /// Sets of atoms stand in braces, so that no cell is empty and no spreadsheet takes one for a formula.
-fn write_csv(file: &mut dyn Write, table: &Table<Unnamed>, has_memory: bool) -> io::Result<()> {
+/// Every row has the monitors' fingerprints, so that they outlast sorting and filtering.
+fn write_csv(file: &mut dyn Write, table: &Table<Unnamed>, monitors: &[String]) -> io::Result<()> {
+    let (has_memory, monitors) = (!monitors.is_empty(), braces(monitors));
     let mut out = csv::Writer::from_writer(file);
-    let used = [table.horizon.is_some(), true, has_memory, true, true];
+    let used = [table.horizon.is_some(), true, has_memory, true, true, has_memory];
     let mut record =
-        |cells: [&str; 5]| out.write_record(cells.iter().zip(used).filter_map(|(cell, used)| used.then_some(cell)));
-    record(["steps_left", "state", "memory", "action", "value"])?;
+        |cells: [&str; 6]| out.write_record(cells.iter().zip(used).filter_map(|(cell, used)| used.then_some(cell)));
+    record(["steps_left", "state", "memory", "action", "value", "monitors"])?;
     for Stage { steps_left, policy } in &table.stages {
         let left = steps_left.unwrap_or(0).to_string();
         for Decision { state, memory, action, value, .. } in policy.decisions() {
-            record([&left, &braces(&state), &braces(&memory), &braces(&action), &value.to_string()])?;
+            record([&left, &braces(&state), &braces(&memory), &braces(&action), &value.to_string(), &monitors])?;
         }
     }
     out.flush()

@@ -12,7 +12,7 @@ use super::watch::Offers;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::model::{ActionId, StateId, StateTable, Step};
-use crate::policy::file::{self, Kind};
+use crate::policy::file::{self, Kind, PolicyFile};
 use crate::policy::table::{Atoms, Decision, has_extension};
 
 /// The targets of some [`Offers`].
@@ -91,12 +91,13 @@ impl Stored {
         Ok(())
     }
 
-    pub fn write(&self, path: &Path) -> Result<()> {
-        file::write(path, Kind::Automaton, self)
+    pub fn write(&self, path: &Path, step: &Step) -> Result<()> {
+        file::write_over_states(path, Kind::Automaton, step, self)
     }
 
-    /// The controller, and the table that numbers its states. `name` is the file's.
-    pub fn controller(&self, step: &Step, name: &str, budget: &Budget) -> Result<(Controller, StateTable)> {
+    /// The controller, and the table that numbers its states.
+    pub fn controller(&self, step: &Step, file: &PolicyFile, budget: &Budget) -> Result<(Controller, StateTable)> {
+        let (name, mut reader) = (&file.name, file.states(step)?);
         let (mut controller, mut states) = (Controller::default(), StateTable::new(&step.states));
         step.actions.count()?;
         for (row, Staged { decision, stage }) in
@@ -106,7 +107,7 @@ impl Stored {
                 budget.check()?;
             }
             let placed = |error: Error| error.note(format!("in row {} of the policy in {name}", row + 1));
-            let state = step.states.parse(&[&decision.state[..], &decision.memory].concat()).map_err(placed)?;
+            let state = reader.parse(&[&decision.state[..], &decision.memory].concat()).map_err(placed)?;
             let action = step.actions.id(&step.actions.space.parse(&decision.action).map_err(placed)?);
             if controller
                 .actions
@@ -124,9 +125,10 @@ impl Stored {
             if !among.contains(stage) {
                 return Err(placed(Error::new("a guess's \"stage\" is not one of those in its \"among\"")));
             }
-            let state = states.insert(&step.states.parse(state).map_err(placed)?);
+            let state = states.insert(&reader.parse(state).map_err(placed)?);
             controller.guesses.insert((state, among.iter().copied().sorted().map(Stage).collect()), Stage(*stage));
         }
+        reader.finish(name, budget);
         Ok((controller, states))
     }
 }

@@ -12,6 +12,7 @@ mod limits;
 mod model;
 mod norms;
 mod plan;
+mod policy_files;
 mod pomdp;
 mod prolog;
 mod query;

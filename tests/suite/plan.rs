@@ -183,7 +183,7 @@ fn a_faulty_policy_is_refused() {
     evaluate("a.csv", "state,action\ncondition(good),run\ncondition(good),service\n", "")
         .assert_refused(1, &["two actions", "a.csv:3"]);
     evaluate("a.csv", "state,action\ncondition(good),run,1\n", "").assert_refused(1, &["3 cells", "a.csv:2"]);
-    evaluate("a.csv", "state;action\ncondition(good);run\n", "").assert_refused(1, &["commas"]);
+    evaluate("a.csv", "state action\ncondition(good) run\n", "").assert_refused(1, &["commas, semicolons or tabs"]);
 }
 
 #[test]

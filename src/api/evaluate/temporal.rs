@@ -15,7 +15,7 @@ use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::base::source::{Source, Sources};
 use crate::model::{Detail, NamedRows, Scope, StateTable, Step};
-use crate::policy::file::Kind;
+use crate::policy::file::{Kind, PolicyFile};
 use crate::policy::given::Given;
 use crate::temporal::automata::{Automaton, Letters, Shape, hoa};
 use crate::temporal::controller::{Controller, Stored, no_action};
@@ -29,7 +29,7 @@ const APPLY: &[&str] = &["policy", "ltl", "hoa", "discount", "epsilon", "state",
 /// A policy file of the kind `automaton`, with its automaton read.
 pub(in crate::api) struct Remembering {
     pub stored: Stored,
-    pub name: String,
+    pub file: PolicyFile,
     pub memory: Automaton,
     pub given: hoa::Given,
 }
@@ -43,7 +43,7 @@ impl Remembering {
         let memory = given.memory().ok_or_else(|| {
             Error::new(format!("the automaton in {name} must start at state 0, and list each of its states"))
         })?;
-        Ok(Some(Remembering { stored, name, memory, given }))
+        Ok(Some(Remembering { stored, file: file.clone(), memory, given }))
     }
 }
 
@@ -76,8 +76,8 @@ impl Program {
         let scope = Scope { all: options.all_states || scope.start.is_none(), ..scope };
         let detail = Detail { labelled: &labelled(&step, &atoms), exact_rewards: false };
         let (rows, controller) = match &remembering {
-            Some(Remembering { stored, name, .. }) => {
-                follow(&step, &scope, detail, stored.controller(&step, name, budget)?, budget)?
+            Some(Remembering { stored, file, .. }) => {
+                follow(&step, &scope, detail, stored.controller(&step, file, budget)?, budget)?
             }
             None => follow_table(&step, &scope, detail, &policy.given(&step, &deeds, sources, budget)?, budget)?,
         };

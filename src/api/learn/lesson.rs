@@ -104,9 +104,10 @@ impl Lesson<'_> {
         else {
             let (policy, criterion) = (decisions(policy, stages), Some(self.options.criterion));
             let stages = vec![Stage { steps_left: None, policy: &policy }];
-            file::write(
+            file::write_over_states(
                 path,
                 Kind::Table,
+                self.step,
                 &Table { criterion, discount: Some(self.discount), horizon: None, error: None, stages },
             )?;
             return Ok(policy);
@@ -120,7 +121,7 @@ impl Lesson<'_> {
             }
         });
         let stored = Stored { goal, automaton, policy, guesses: guesses.sorted().collect() };
-        stored.write(path).map(|()| decisions(stored.policy, stages))
+        stored.write(path, self.step).map(|()| decisions(stored.policy, stages))
     }
 }
 

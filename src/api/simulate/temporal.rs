@@ -27,7 +27,7 @@ impl Program {
     ) -> Result<Simulation> {
         refuse_others(options, APPLY, "the policy of a temporal goal")?;
         let letters = &mut Letters::new(budget);
-        let Remembering { stored, name, memory, given } =
+        let Remembering { stored, file, memory, given } =
             Remembering::read(policy, sources, letters)?.expect("the policy has an automaton");
         let (step, atoms) = &self.watching(&given.atoms, sources, budget)?;
         let terms = checked_terms(options.discount, options.horizon, options.epsilon)?.check(step)?;
@@ -39,7 +39,7 @@ impl Program {
                 ));
         }
         let (watch, (controller, states)) =
-            (Watch::new(&memory, letters, atoms), stored.controller(step, &name, budget)?);
+            (Watch::new(&memory, letters, atoms), stored.controller(step, &file, budget)?);
         let agent = |state: &[u32], _, last: Option<&Sample>, stage: &mut u32| {
             let known = states.find(state);
             if let Some(sample) = last {

@@ -109,7 +109,7 @@ impl Program {
             let mut policy = staged(board, &product, &solved, |_| true)?;
             if let Some((path, automaton)) = options.policy_out.as_ref().zip(text) {
                 let stored = Stored { goal: goal.name, automaton, policy, guesses: Vec::new() };
-                stored.write(path)?;
+                stored.write(path, board.step)?;
                 policy = stored.policy;
             }
             solution.policy = decisions(policy, automaton.stages());
