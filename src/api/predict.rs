@@ -19,8 +19,9 @@ use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::Request;
 use crate::model::{Action, Layers, Scope, State, StateId, Step, Survey, Transition, braces, dense_distribution};
-use crate::plan::backup::{ActionMask, BellmanOperator, Mdp, Nature, RewardModel};
+use crate::plan::backup::{BellmanOperator, Mdp, Nature, RewardModel};
 use crate::plan::factored::{Estimate, Factored};
+use crate::plan::mask::ActionMask;
 use crate::policy::names::Namer;
 use crate::syntax::formula;
 

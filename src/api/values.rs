@@ -62,4 +62,6 @@ value_enums! {
     crate::base::engine::OnInconsistent,
     crate::learn::scheme::Scheme,
     crate::temporal::automata::Shape,
+    crate::plan::Criterion,
+    crate::plan::Method,
 }

@@ -1,7 +1,7 @@
 //! The Bellman backup: all that planning asks of a model. Sparse rows and the factored step both provide it.
 //!
 //! ```text
-//! Q(s, a) = nature's choice of E[gain + discount · V(s')]        (TV)(s) = max of Q(s, a) over the mask of s
+//! Q(s, a) = nature's choice of E[reward + discount · V(s')]        (TV)(s) = max of Q(s, a) over the mask of s
 //! ```
 //!
 //! States are numbered `0..states()`, and joint actions `0..actions()` in the order in which ties are broken.
@@ -9,13 +9,11 @@
 
 use std::slice;
 
-use super::idle::{FreeMoves, Idle};
+use super::mask::ActionMask;
+use super::zero_reward::{ZeroRewardActions, ZeroRewardComponents};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::{Extreme, Step};
-
-/// What a policy does in a terminal state.
-pub const NO_ACTION: u32 = u32::MAX;
 
 /// What a step earns. The agent always maximises it.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,9 +54,9 @@ impl RewardModel {
         gains.min(losses)
     }
 
-    /// Minus the number of violations of these norms.
-    pub fn compliance(norms: &[usize]) -> RewardModel {
-        RewardModel { violations: norms.iter().map(|&norm| (norm, -1.0)).collect(), ..RewardModel::constant(0.0) }
+    /// An amount for each violation of these norms.
+    pub fn violations(norms: &[usize], amount: f64) -> RewardModel {
+        RewardModel { violations: norms.iter().map(|&norm| (norm, amount)).collect(), ..RewardModel::constant(0.0) }
     }
 }
 
@@ -69,8 +67,8 @@ pub enum Nature {
     Worst,
     /// For the agent.
     Best,
-    /// Against the agent, and the coins too. Only signs count: gains and values are 0 or at most -1, the discount
-    /// is 1, and Q(s, a) is negative exactly when `gain + V(s')` is for some outcome that can have positive
+    /// Against the agent, and the coins too. Only signs count: rewards and values are 0 or at most -1, the discount
+    /// is 1, and Q(s, a) is negative exactly when `reward + V(s')` is for some outcome that can have positive
     /// probability, however small. Otherwise it is 0.
     Possible,
 }
@@ -81,6 +79,7 @@ impl Nature {
     }
 }
 
+/// What a backup computes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BellmanOperator {
     pub rewards: RewardModel,
@@ -96,53 +95,7 @@ impl BellmanOperator {
     }
 }
 
-/// A set of actions for each state.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ActionSets {
-    actions: usize,
-    bits: Vec<u64>,
-}
-
-impl ActionSets {
-    pub fn empty(states: usize, actions: usize) -> ActionSets {
-        ActionSets { actions, bits: vec![0; (states * actions).div_ceil(64)] }
-    }
-
-    #[inline]
-    pub fn contains(&self, state: usize, action: u32) -> bool {
-        let bit = state * self.actions + action as usize;
-        self.bits[bit / 64] >> (bit % 64) & 1 == 1
-    }
-
-    #[inline]
-    pub fn set(&mut self, state: usize, action: u32, member: bool) {
-        let bit = state * self.actions + action as usize;
-        self.bits[bit / 64] = self.bits[bit / 64] & !(1 << (bit % 64)) | u64::from(member) << (bit % 64);
-    }
-}
-
-/// The actions that the agent chooses from. Every state that is not terminal has one, and all are available.
-#[derive(Clone, Copy)]
-pub enum ActionMask<'a> {
-    Available,
-    Allowed(&'a ActionSets),
-    /// One action for each state.
-    Fixed(&'a [u32]),
-}
-
-impl ActionMask<'_> {
-    /// Whether an action that is available in a state is on its mask.
-    #[inline]
-    pub fn allows(self, state: usize, action: u32) -> bool {
-        match self {
-            ActionMask::Available => true,
-            ActionMask::Allowed(sets) => sets.contains(state, action),
-            ActionMask::Fixed(policy) => policy[state] == action,
-        }
-    }
-}
-
-/// A process over numbered states.
+/// A Markov decision process over numbered states, in which nature may have a say.
 pub trait Mdp: Sync {
     fn states(&self) -> usize;
 
@@ -150,12 +103,12 @@ pub trait Mdp: Sync {
 
     fn is_terminal(&self, state: usize) -> bool;
 
-    /// Prepares the backup of one objective, to be applied many times.
+    /// Prepares the backup of one operator, to be applied many times.
     fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>>;
 
-    /// Some of the free moves on a mask. A model that lists any gives -∞ to a state whose mask is empty.
-    fn free_moves(&self, _gain: &RewardModel, _menu: ActionMask) -> FreeMoves {
-        FreeMoves::default()
+    /// Some of the zero-reward actions within a mask. An MDP that lists any gives -∞ to a state whose mask is empty.
+    fn zero_reward_actions(&self, _rewards: &RewardModel, _mask: ActionMask) -> ZeroRewardActions {
+        ZeroRewardActions::default()
     }
 }
 
@@ -177,25 +130,32 @@ pub trait Backup {
     ) -> Result<f64>;
 
     /// Moves `values`, which the latest sweep gave, towards the fixpoint by any means that is cheaper than sweeps.
-    /// No guarantee rests on it. `change` is the spread of that sweep's changes, and `goal` the spread that suffices.
-    fn accelerate(&mut self, _values: &mut [f64], _menu: ActionMask, _change: f64, _goal: f64) -> Result<()> {
+    /// No guarantee rests on it. `change` is the span of that sweep's changes, and `goal` the span that suffices.
+    fn accelerate(&mut self, _values: &mut [f64], _mask: ActionMask, _change: f64, _goal: f64) -> Result<()> {
         Ok(())
     }
 
-    /// Whether [`Backup::accelerate`] sweeps a policy many times, which is costly, and without a discount keeps values
-    /// that lie below the fixpoint below it. Otherwise it only extrapolates, which costs little and needs a discount.
-    fn relaxes(&self) -> bool {
+    /// Whether [`Backup::accelerate`] runs Gauss-Seidel sweeps of a policy. Those are costly, and without a discount
+    /// they keep values below the fixpoint. Otherwise it only extrapolates, which costs little and needs a discount.
+    fn has_gauss_seidel(&self) -> bool {
         false
     }
 
-    /// Replaces `values` by those of their greedy policy, unless that takes more work than so many `sweeps`.
-    /// No guarantee rests on it. Values that no backup lowers stay such. Each `idle` component counts as one state.
-    fn leap(&mut self, _values: &mut [f64], _menu: ActionMask, _idle: Option<&Idle>, _sweeps: f64) -> Result<bool> {
+    /// A round of policy iteration: replaces `values` by those of their greedy policy, unless that takes more work than
+    /// so many `sweeps`. No guarantee rests on it. Values that no backup lowers stay such. Each of the `components`
+    /// counts as one state.
+    fn evaluate_greedy_policy(
+        &mut self,
+        _values: &mut [f64],
+        _mask: ActionMask,
+        _components: Option<&ZeroRewardComponents>,
+        _sweeps: f64,
+    ) -> Result<bool> {
         Ok(false)
     }
 
-    /// A fixpoint over signs. The states of rank 0 have the value `mark`, 1 or -1, and the others 0. In round `k`,
-    /// each unranked state whose backup has the sign of `mark` gets rank `k` and that value.
+    /// The attractor of the states of rank 0, as a fixpoint over signs. They have the value `mark`, 1 or -1, and the
+    /// others 0. In round `k`, each unranked state whose backup has the sign of `mark` gets rank `k` and that value.
     fn attractor(&mut self, ranks: &mut [u32], mark: f64, mask: ActionMask) -> Result<()> {
         let mut values = marks(ranks, mark);
         let mut backed_up = values.clone();

@@ -1,8 +1,9 @@
 //! Whether a policy can break a norm, and a shortest run that does. None of it rests on a probability's size.
 
-use super::backup::{ActionMask, Backup, Nature, RewardModel, UNRANKED};
+use super::backup::{Backup, Nature, RewardModel, UNRANKED};
 use super::explored::Explored;
-use super::problem::{Problem, stage};
+use super::mask::{ActionMask, stage};
+use super::problem::Problem;
 use crate::base::error::Result;
 
 /// One policy and one norm.
@@ -24,8 +25,8 @@ pub enum Breach {
 impl Inquiry<'_> {
     /// Nothing if no run from the start breaks the norm. Without a start, a run may begin anywhere.
     pub fn breach(&self) -> Result<Option<Breach>> {
-        let horizon = self.problem.horizon.unwrap_or(usize::MAX);
-        let backup = &mut *self.problem.backup(RewardModel::compliance(&[self.norm]), Nature::Possible, 1.0)?;
+        let horizon = self.problem.accumulation.horizon().unwrap_or(usize::MAX);
+        let backup = &mut *self.problem.backup(RewardModel::violations(&[self.norm], -1.0), Nature::Possible, 1.0)?;
         if let [policy] = self.policy {
             let mut distances = vec![UNRANKED; policy.len()];
             backup.attractor(&mut distances, -1.0, ActionMask::Fixed(policy))?;
@@ -82,7 +83,7 @@ impl Inquiry<'_> {
     }
 
     fn actions(&self, time: usize) -> &[u32] {
-        stage::<Vec<u32>>(self.policy, self.problem.horizon.map_or(1, |horizon| horizon - time))
+        stage::<Vec<u32>>(self.policy, self.problem.accumulation.horizon().map_or(1, |horizon| horizon - time))
     }
 
     fn starts(&self) -> Box<dyn Iterator<Item = usize> + '_> {

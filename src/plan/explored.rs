@@ -6,8 +6,9 @@ use super::Method;
 use super::backup::{Mdp, Nature};
 use super::choice::choose;
 use super::factored::Factored;
+use super::objective::Accumulation;
 use super::problem::Problem;
-use super::sparse::{Sparse, violations};
+use super::sparse::violations;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
@@ -37,12 +38,12 @@ impl Terms {
 
 pub struct Explored<'a> {
     pub step: &'a Step,
-    path: Path<'a>,
+    path: Path,
     pub start: Option<Start>,
 }
 
-enum Path<'a> {
-    Sparse(Box<Sparse<'a>>),
+enum Path {
+    Sparse(Box<NamedRows>),
     Factored(Box<Factored>),
 }
 
@@ -82,10 +83,10 @@ impl<'a> Explored<'a> {
 
     fn of_rows(step: &'a Step, scope: &Scope, rows: NamedRows, budget: &Budget) -> Explored<'a> {
         budget.statistic("method", "sparse");
-        Explored::of(step, scope, Path::Sparse(Box::new(Sparse { rows, step })), budget)
+        Explored::of(step, scope, Path::Sparse(Box::new(rows)), budget)
     }
 
-    fn of(step: &'a Step, scope: &Scope, path: Path<'a>, budget: &Budget) -> Explored<'a> {
+    fn of(step: &'a Step, scope: &Scope, path: Path, budget: &Budget) -> Explored<'a> {
         let mut explored = Explored { step, path, start: None };
         budget.statistic("states", explored.len());
         explored.start =
@@ -95,7 +96,7 @@ impl<'a> Explored<'a> {
 
     pub fn dynamics(&self) -> &dyn Mdp {
         match &self.path {
-            Path::Sparse(sparse) => &**sparse,
+            Path::Sparse(sparse) => &sparse.rows,
             Path::Factored(factored) => &**factored,
         }
     }
@@ -105,7 +106,7 @@ impl<'a> Explored<'a> {
     }
 
     pub fn problem<'b>(&'b self, Terms { discount, horizon, epsilon }: Terms, budget: &'b Budget) -> Problem<'b> {
-        Problem { dynamics: self.dynamics(), discount, horizon, epsilon, budget }
+        Problem { mdp: self.dynamics(), accumulation: Accumulation::new(discount, horizon), epsilon, budget }
     }
 
     pub fn len(&self) -> usize {
@@ -114,14 +115,14 @@ impl<'a> Explored<'a> {
 
     pub fn state(&self, index: usize) -> State {
         match &self.path {
-            Path::Sparse(sparse) => sparse.rows.states.get(StateId::new(index)),
+            Path::Sparse(sparse) => sparse.states.get(StateId::new(index)),
             Path::Factored(factored) => factored.state(index),
         }
     }
 
     pub fn find(&self, state: &[u32]) -> Option<usize> {
         match &self.path {
-            Path::Sparse(sparse) => sparse.rows.states.find(state).map(Id::index),
+            Path::Sparse(sparse) => sparse.states.find(state).map(Id::index),
             Path::Factored(factored) => factored.find(state),
         }
     }

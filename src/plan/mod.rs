@@ -1,29 +1,32 @@
 //! Optimal policies and their values, with guaranteed bounds.
 
+mod acceleration;
 pub mod backup;
 pub mod chain;
 pub mod choice;
 pub mod compliance;
+mod discounted;
 pub mod ends;
-mod episodic;
 pub mod explored;
 pub mod factored;
 pub mod hard;
-mod idle;
-mod iterate;
+pub mod iteration;
+pub mod mask;
 pub mod objective;
-mod pace;
 pub mod planner;
 pub mod problem;
+pub mod randomised;
 pub mod sparse;
+mod total;
+mod zero_reward;
 
-use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::backup::Nature;
 
 /// Whose side nature is on, where the program leaves it a choice.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Criterion {
     /// The best policy against the worst nature
@@ -46,7 +49,7 @@ impl Criterion {
 }
 
 /// How backups are computed. The results are the same.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     /// Whichever is estimated to cost less

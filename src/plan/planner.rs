@@ -1,9 +1,10 @@
 //! The questions that commands ask of an explored process, with refusals in the program's own words.
 
-use super::backup::{ActionSets, Nature, RewardModel};
+use super::backup::{Nature, RewardModel};
 use super::explored::{Explored, Terms};
 use super::hard;
-use super::problem::{Failure, Keep, Plan, Problem, StagedMask};
+use super::mask::{ActionSets, StagedMask};
+use super::problem::{Failure, Keep, Problem, ValueFunction};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::model::{ActionId, State, Step};
@@ -20,19 +21,21 @@ impl<'a> Planner<'a> {
     }
 
     /// The optimal plan within the hard norms, and the actions that they allow.
-    pub fn solve(&self, nature: Nature, keep: Keep) -> Result<(Plan, Vec<ActionSets>)> {
+    pub fn solve(&self, nature: Nature, keep: Keep) -> Result<(ValueFunction, Vec<ActionSets>)> {
         let levels = hard::levels(&self.explored.step.program.process.norms);
         let allowed = self.problem.allowed(&levels).map_err(|failure| self.explain(failure))?;
         let plan = self.problem.optimise(RewardModel::REWARD, nature, StagedMask::within(&allowed), keep);
         let restricted = |error: Error| match allowed.len() {
-            1.. if self.problem.is_episodic() => error.note("only the actions that the hard norms allow were tried"),
+            1.. if self.problem.accumulation.is_total() => {
+                error.note("only the actions that the hard norms allow were tried")
+            }
             _ => error,
         };
         Ok((plan.map_err(|failure| restricted(self.explain(failure)))?, allowed))
     }
 
     /// The optimal values if one norm had no force, unless a run would then have no reason to end.
-    pub fn solve_without(&self, norm: usize, nature: Nature, allowed: &[ActionSets]) -> Result<Option<Plan>> {
+    pub fn solve_without(&self, norm: usize, nature: Nature, allowed: &[ActionSets]) -> Result<Option<ValueFunction>> {
         let norms = &self.explored.step.program.process.norms;
         let plan = match norms[norm].sanction {
             Some(sanction) => {
@@ -55,9 +58,15 @@ impl<'a> Planner<'a> {
     }
 
     /// What a policy gains.
-    pub fn evaluate(&self, policy: &[Vec<u32>], gain: RewardModel, nature: Nature, keep: Keep) -> Result<Plan> {
+    pub fn evaluate(
+        &self,
+        policy: &[Vec<u32>],
+        gain: RewardModel,
+        nature: Nature,
+        keep: Keep,
+    ) -> Result<ValueFunction> {
         self.problem.optimise(gain, nature, StagedMask::Fixed(policy), keep).map_err(|failure| match failure {
-            Failure::Endless { state } | Failure::Loop { state, .. } => {
+            Failure::NoProperPolicy { state } | Failure::ImproperOptimum { state, .. } => {
                 let state = self.explored.step.states.show(&self.explored.state(state));
                 endless(format!("this policy is not sure to end the run from the state {state}"))
             }
@@ -75,11 +84,11 @@ impl Failure {
         let show = |state| step.states.show(&state_at(state));
         match self {
             Failure::Error(error) => error,
-            Failure::Endless { state } => {
+            Failure::NoProperPolicy { state } => {
                 endless(format!("no policy is sure to end the run from the state {}", show(state)))
                     .help("if that state is a dead end, make it a `terminal_state`")
             }
-            Failure::Loop { state, action } => {
+            Failure::ImproperOptimum { state, action } => {
                 let action = step.actions.space.show(&step.actions.get(ActionId(action)));
                 endless(format!(
                     "a policy worth having may never end the run: it takes {action} in the state {}",

@@ -10,8 +10,9 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::model::{ActionId, Scope, Step};
 use crate::plan::Method;
-use crate::plan::backup::{ActionMask, NO_ACTION, Nature, RewardModel};
+use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::explored::{Explored, Terms};
+use crate::plan::mask::{ActionMask, NO_ACTION};
 
 /// Explored states, and an available action for each at each stage.
 pub struct Followed<'a> {

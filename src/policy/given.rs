@@ -11,8 +11,7 @@ use crate::base::id::Id;
 use crate::base::source::{SourceId, Sources, Span};
 use crate::ground::program::AtomId;
 use crate::model::{ActionId, StateTable, Step, braces};
-use crate::plan::backup::NO_ACTION;
-use crate::plan::problem::stage;
+use crate::plan::mask::{NO_ACTION, stage};
 
 pub struct Given<'a> {
     step: &'a Step,

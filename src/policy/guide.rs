@@ -11,10 +11,11 @@ use rustc_hash::FxHashMap;
 
 use crate::base::error::{Error, Result};
 use crate::model::{Commitment, Extreme, Sample, Spares, Stepper, Transition};
-use crate::plan::backup::{ActionMask, Backup, BellmanOperator, Nature, RewardModel};
+use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel};
 use crate::plan::factored::Factored;
+use crate::plan::mask::{ActionMask, stage};
 use crate::plan::planner::Planner;
-use crate::plan::problem::{Plan, stage};
+use crate::plan::problem::ValueFunction;
 
 /// A common commitment is improved for as long as each row leaves at most this share of what it misses.
 const PROGRESS: f64 = 0.9;
@@ -23,7 +24,7 @@ pub struct Guide<'a> {
     planner: Planner<'a>,
     policy: &'a [Vec<u32>],
     nature: Nature,
-    plan: Plan,
+    plan: ValueFunction,
     /// The values when no step is left.
     zeros: Vec<f64>,
     has_intervals: bool,
@@ -43,12 +44,12 @@ struct Common {
 
 impl<'a> Guide<'a> {
     /// The plan holds the policy's values under this nature; with a horizon, those of every stage.
-    pub fn new(planner: Planner<'a>, policy: &'a [Vec<u32>], nature: Nature, plan: Plan) -> Result<Guide<'a>> {
+    pub fn new(planner: Planner<'a>, policy: &'a [Vec<u32>], nature: Nature, plan: ValueFunction) -> Result<Guide<'a>> {
         let (zeros, has_intervals) = (vec![0.0; plan.values.len()], planner.explored.step.kind().intervals);
         let (common, own, steppers) = Default::default();
         let mut guide = Guide { planner, policy, nature, plan, zeros, has_intervals, common, own, steppers };
         if let Some(factored) = planner.explored.factored().filter(|_| has_intervals) {
-            for steps_left in 1..=planner.problem.horizon.unwrap_or(1) {
+            for steps_left in 1..=planner.problem.accumulation.horizon().unwrap_or(1) {
                 let guess = guide.common.last().map(|common| Commitment::clone(&common.commitment));
                 guide.common.push(guide.find_common(factored, guess.unwrap_or_default(), steps_left)?);
             }
@@ -70,7 +71,8 @@ impl<'a> Guide<'a> {
         if !self.has_intervals {
             return Ok(None);
         }
-        let (state, steps_left) = (self.index(state), self.planner.problem.horizon.map_or(1, |_| steps_left));
+        let (state, steps_left) =
+            (self.index(state), self.planner.problem.accumulation.horizon().map_or(1, |_| steps_left));
         if let Some(common) = self.common.get(steps_left - 1).filter(|common| common.serves[state]) {
             return Ok(Some(common.commitment.clone()));
         }
@@ -85,13 +87,13 @@ impl<'a> Guide<'a> {
 
     /// The position of the stable model that nature picks.
     pub fn pick(&self, samples: &[Sample], steps_left: usize) -> usize {
-        let (after, discount) = (self.values_after(steps_left), self.planner.problem.discount);
+        let (after, discount) = (self.values_after(steps_left), self.planner.problem.accumulation.discount());
         self.extreme().position(samples.iter().map(|it| it.reward + discount * after[self.index(&it.next)])).0
     }
 
     /// The values once a step has been taken with so many left.
     fn values_after(&self, steps_left: usize) -> &[f64] {
-        let is_last = steps_left == 1 && self.planner.problem.horizon.is_some();
+        let is_last = steps_left == 1 && self.planner.problem.accumulation.horizon().is_some();
         if is_last { &self.zeros } else { self.plan.values_at(steps_left - 1) }
     }
 
@@ -109,18 +111,18 @@ impl<'a> Guide<'a> {
             return Err(Error::new(message).help("`evaluate` gives both values"));
         }
         let (next, after) = (explored.outcomes(&transition), self.values_after(steps_left));
-        let worth = |outcome: usize| shape.rewards[outcome] + problem.discount * after[next[outcome]];
+        let worth = |outcome: usize| shape.rewards[outcome] + problem.accumulation.discount() * after[next[outcome]];
         Ok(transition.choices.iter().copied().zip(shape.committed_vertices(self.extreme(), worth)).collect())
     }
 
     /// Improves a guess by the row of the state where it falls shortest, for as long as that pays.
     fn find_common(&self, factored: &Factored, mut guess: Commitment, steps_left: usize) -> Result<Common> {
         let problem = self.planner.problem;
-        let operator = BellmanOperator::new(RewardModel::REWARD, self.nature, problem.discount);
+        let operator = BellmanOperator::new(RewardModel::REWARD, self.nature, problem.accumulation.discount());
         let (after, mask) =
             (self.values_after(steps_left), ActionMask::Fixed(stage::<Vec<u32>>(self.policy, steps_left)));
         let (mut aims, mut reached) = (self.zeros.clone(), self.zeros.clone());
-        let mut backup = problem.dynamics.backup(&operator, problem.budget)?;
+        let mut backup = problem.mdp.backup(&operator, problem.budget)?;
         let tolerance = problem.epsilon + backup.sweep(after, mask, problem.epsilon, &mut aims)?;
         let (mut best, mut least_missed) = (Common::default(), f64::INFINITY);
         loop {

@@ -11,20 +11,16 @@ pub mod sample;
 pub mod sheet;
 pub mod table;
 
-use smallvec::SmallVec;
-
 use crate::base::error::Result;
 use crate::base::id::id;
 use crate::ground::program::AtomId;
 use crate::model::ActionId;
+pub use crate::plan::randomised::Distribution;
 
 id!(
     /// A state of a finite memory, such as that of an automaton or the node of a controller.
     pub Memory
 );
-
-/// Distinct actions with positive probabilities that sum to 1.
-pub type Distribution = SmallVec<[(ActionId, f64); 1]>;
 
 /// The distribution that surely takes one action.
 pub fn surely(action: ActionId) -> Distribution {

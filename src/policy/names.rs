@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::table::{Atoms, Decision};
 use crate::model::{ActionId, Space, Step};
-use crate::plan::backup::NO_ACTION;
 use crate::plan::explored::Explored;
+use crate::plan::mask::NO_ACTION;
 
 /// The atoms of one space, numbered in the order of their names.
 struct Vocabulary {

@@ -14,7 +14,8 @@ use crate::base::output::write_file;
 use crate::model::braces;
 use crate::plan::Criterion;
 use crate::plan::explored::{Explored, Terms};
-use crate::plan::problem::{Plan, stage};
+use crate::plan::mask::stage;
+use crate::plan::problem::ValueFunction;
 
 /// The true atoms of a state or a joint action, sorted as text. A million states share a few names.
 pub type Atoms = Vec<Arc<str>>;
@@ -84,7 +85,7 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 /// Writes every stage of a plan, as CSV if the path says so.
-pub fn write(path: &Path, explored: &Explored, plan: &Plan, terms: Terms, criterion: Criterion) -> Result<()> {
+pub fn write(path: &Path, explored: &Explored, plan: &ValueFunction, terms: Terms, criterion: Criterion) -> Result<()> {
     let namer = &Namer::new(explored.step);
     let order = &namer.order(explored);
     let stages = (1..=plan.policy.len()).rev().map(|left| {

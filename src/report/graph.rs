@@ -5,8 +5,7 @@ use serde::Serialize;
 
 use super::policy::{Branch, Policy};
 use crate::base::error::Result;
-use crate::plan::backup::NO_ACTION;
-use crate::plan::problem::stage;
+use crate::plan::mask::{NO_ACTION, stage};
 
 const MOST_NODES: usize = 32;
 const MOST_EDGES: usize = 160;

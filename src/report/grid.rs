@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::coordinates::Family;
 use super::policy::Policy;
 use crate::base::error::Result;
-use crate::plan::backup::NO_ACTION;
+use crate::plan::mask::NO_ACTION;
 
 /// The most tiles along a side. A tile of a larger grid shows the mean of a square of cells.
 const TILES: usize = 100;

@@ -10,8 +10,7 @@ use super::table::Table;
 use super::tree::Tree;
 use crate::base::error::Result;
 use crate::model::{ActionId, Actions, Extreme, Shape, Space};
-use crate::plan::backup::NO_ACTION;
-use crate::plan::problem::stage;
+use crate::plan::mask::{NO_ACTION, stage};
 
 /// The most sets of outcomes that one step is drawn with.
 const MOST_BRANCHES: usize = 64;

@@ -5,15 +5,17 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::learning::EPSILON;
 use crate::api::Criterion;
 use crate::api::solve::norms::within;
+use crate::api::solve::temporal::Sparse;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::learn::Learned;
 use crate::model::RowSize;
 use crate::model::{ActionId, Detail, NamedRows, Scope, StateId, Step};
-use crate::plan::backup::{NO_ACTION, RewardModel};
-use crate::plan::problem::{Keep, Problem, StagedMask};
-use crate::plan::sparse::Sparse;
+use crate::plan::backup::RewardModel;
+use crate::plan::mask::{NO_ACTION, StagedMask};
+use crate::plan::objective::Accumulation;
+use crate::plan::problem::{Keep, Problem};
 use crate::temporal::automata::Automaton;
 use crate::temporal::game::{Node, Solved};
 use crate::temporal::product::{Board, Control, Position, Product};
@@ -106,7 +108,12 @@ impl<'a> Judge<'a> {
 
     fn values(&self, sparse: &Sparse, discount: f64, masks: StagedMask) -> Result<(f64, Vec<f64>)> {
         let (Sparse { rows, step }, nature) = (sparse, self.criterion.nature());
-        let problem = Problem { dynamics: sparse, discount, horizon: None, epsilon: EPSILON, budget: self.budget };
+        let problem = Problem {
+            mdp: &*sparse.rows,
+            accumulation: Accumulation::new(discount, None),
+            epsilon: EPSILON,
+            budget: self.budget,
+        };
         let plan = problem.optimise(RewardModel::REWARD, nature, masks, Keep::Nothing);
         let values =
             within(plan.map_err(|failure| failure.explained(step, |state| rows.states.get(Id::new(state))))?, EPSILON)?

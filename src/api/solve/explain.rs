@@ -7,10 +7,12 @@ use super::norms::within;
 use super::rewards::Solved;
 use super::{ActionValue, Consequence, Explanation, IntervalValue, Move};
 use crate::base::error::{Error, Result};
-use crate::plan::backup::{ActionMask, NO_ACTION, Nature, RewardModel};
+use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::explored::Explored;
+use crate::plan::mask::{ActionMask, NO_ACTION, StagedMask};
+use crate::plan::objective::Accumulation;
 use crate::plan::planner::Planner;
-use crate::plan::problem::{Keep, Problem, StagedMask};
+use crate::plan::problem::{Keep, Problem};
 use crate::policy::names::Namer;
 
 /// The most outcomes that are listed.
@@ -41,9 +43,16 @@ impl Solved<'_> {
 
     /// The policy's values once the first step is over.
     fn values_after(&self, nature: Nature, error: f64) -> Result<Vec<f64>> {
-        let Some(horizon) = self.planner.problem.horizon else { return self.values_under(nature, error) };
-        let planner =
-            Planner { problem: Problem { horizon: Some(horizon - 1), ..self.planner.problem }, ..self.planner };
+        let Some(horizon) = self.planner.problem.accumulation.horizon() else {
+            return self.values_under(nature, error);
+        };
+        let planner = Planner {
+            problem: Problem {
+                accumulation: Accumulation::new(self.planner.problem.accumulation.discount(), Some(horizon - 1)),
+                ..self.planner.problem
+            },
+            ..self.planner
+        };
         Ok(within(planner.evaluate(&self.plan.policy, RewardModel::REWARD, nature, Keep::Nothing)?, error)?.values)
     }
 
@@ -51,7 +60,7 @@ impl Solved<'_> {
         let problem = self.planner.problem;
         let mut bounds = BTreeMap::<u32, [f64; 2]>::new();
         for (end, nature) in [Nature::Worst, Nature::Best].into_iter().enumerate() {
-            let mut backup = problem.backup(RewardModel::REWARD, nature, problem.discount)?;
+            let mut backup = problem.backup(RewardModel::REWARD, nature, problem.accumulation.discount())?;
             backup.action_values(
                 &after[end],
                 ActionMask::Available,
@@ -63,7 +72,7 @@ impl Solved<'_> {
                 },
             )?;
         }
-        let mask = StagedMask::within(&self.allowed).at(problem.horizon.unwrap_or(1));
+        let mask = StagedMask::within(&self.allowed).at(problem.accumulation.horizon().unwrap_or(1));
         let rank = |&(action, ends): &(u32, [f64; 2])| {
             let value = (ends[usize::from(self.nature == Nature::Best)] / problem.epsilon).round();
             (action == chosen, mask.allows(state, action), value)
@@ -91,7 +100,8 @@ impl Solved<'_> {
         let Planner { explored, problem } = self.planner;
         let transition = explored.transition(&mut explored.stepper(), state, action, problem.budget)?;
         let (row, next, extreme) = (transition.row(), explored.outcomes(&transition), self.nature.extreme());
-        let worth = |outcome: usize| row.outcome(outcome).reward + problem.discount * after[next[outcome]];
+        let worth =
+            |outcome: usize| row.outcome(outcome).reward + problem.accumulation.discount() * after[next[outcome]];
         let program = &explored.step.program;
         for ((&choice, polytope), vertex) in
             transition.choices.iter().zip(&row.shape.polytopes).zip(row.shape.committed_vertices(extreme, worth))

@@ -6,7 +6,7 @@ use crate::model::Step;
 use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::compliance::Inquiry;
 use crate::plan::planner::Planner;
-use crate::plan::problem::{Keep, Plan};
+use crate::plan::problem::{Keep, ValueFunction};
 use crate::policy::names::Namer;
 
 /// Each norm's name and kind, with nothing measured.
@@ -38,9 +38,11 @@ pub(in crate::api) fn measure(
             report.violations = Some(0.0);
             continue;
         };
-        let counts =
-            within(planner.evaluate(policy, RewardModel::compliance(&[norm]), Nature::Worst, Keep::Nothing)?, error)?
-                .values;
+        let counts = within(
+            planner.evaluate(policy, RewardModel::violations(&[norm], -1.0), Nature::Worst, Keep::Nothing)?,
+            error,
+        )?
+        .values;
         let worst = explored.at_start(&counts, Nature::Worst).unwrap_or_else(|| Nature::Worst.extreme().of(counts));
         report.violations = Some((-worst).max(0.0) + 0.0);
         if report.hard {
@@ -52,7 +54,7 @@ pub(in crate::api) fn measure(
 }
 
 /// A plan, unless it stopped before its values were as accurate as the rest of a result.
-pub(in crate::api) fn within(plan: Plan, error: f64) -> Result<Plan> {
+pub(in crate::api) fn within(plan: ValueFunction, error: f64) -> Result<ValueFunction> {
     match plan.stopped {
         Some(limit) if plan.error > error => Err(limit),
         _ => Ok(plan),

@@ -15,7 +15,8 @@ use crate::base::error::{Error, Result};
 use crate::base::output::number;
 use crate::base::source::Sources;
 use crate::model::{ActionId, Detail, Row, State, StateTable, Step, Stepper};
-use crate::plan::backup::{NO_ACTION, Nature};
+use crate::plan::backup::Nature;
+use crate::plan::mask::NO_ACTION;
 use crate::plan::problem::overtime;
 use crate::report::{Curve, Figure, Page, Policy, Portrait, atoms_of, branches};
 
@@ -102,7 +103,7 @@ impl Solved<'_> {
         page.figures.extend(self.other_case(solution));
         // The answer is known by now, and its page is not lost to a limit.
         page.policy = Some(self.portrait(&overtime())?);
-        let up = match self.planner.problem.is_episodic() {
+        let up = match self.planner.problem.accumulation.is_total() {
             true => "The largest change of a value in each sweep.",
             false => "The guaranteed bound on the error of every value, after each sweep.",
         };
@@ -134,7 +135,7 @@ impl Solved<'_> {
             values: &self.plan.values,
             actions: &explored.step.actions,
             stages: &self.plan.policy,
-            horizon: self.planner.problem.horizon,
+            horizon: self.planner.problem.accumulation.horizon(),
             starts: start.map(|start| start.states.clone()).unwrap_or_default(),
             start: start.and_then(|start| branches(start.transition.row().shape, |outcome| start.states[outcome])),
             step: &|state, action| {

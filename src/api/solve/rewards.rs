@@ -10,10 +10,11 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
 use crate::model::Step;
-use crate::plan::backup::{ActionSets, Nature, RewardModel};
+use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::explored::Explored;
+use crate::plan::mask::ActionSets;
 use crate::plan::planner::Planner;
-use crate::plan::problem::{Keep, Plan};
+use crate::plan::problem::{Keep, ValueFunction};
 use crate::policy::names::Namer;
 use crate::policy::table;
 
@@ -37,7 +38,7 @@ const APPLY: &[&str] = &[
 pub(super) struct Solved<'a> {
     pub planner: Planner<'a>,
     pub nature: Nature,
-    pub plan: Plan,
+    pub plan: ValueFunction,
     /// What the hard norms allow.
     pub allowed: Vec<ActionSets>,
 }
@@ -105,8 +106,8 @@ impl Solved<'_> {
             process: explored.kind().to_string(),
             inconsistent: explored.inconsistent(),
             criterion: options.criterion,
-            discount: Some(problem.discount),
-            horizon: problem.horizon,
+            discount: Some(problem.accumulation.discount()),
+            horizon: problem.accumulation.horizon(),
             norms: norms::declared(explored.step),
             full: options.full,
             stopped: plan.stopped.clone(),

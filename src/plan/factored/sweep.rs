@@ -12,8 +12,9 @@ use super::walk::{Contractor, Terms};
 use super::{Factored, UNSOLVED};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::plan::backup::{ActionMask, Backup, BellmanOperator, Nature};
-use crate::plan::problem::magnitude;
+use crate::plan::backup::{Backup, BellmanOperator, Nature};
+use crate::plan::iteration::magnitude;
+use crate::plan::mask::ActionMask;
 
 /// The value of an action that is not on the mask.
 const BARRED: f64 = f64::NEG_INFINITY;

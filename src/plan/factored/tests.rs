@@ -14,8 +14,8 @@ use crate::base::id::Id;
 use crate::base::source::{Source, SourceId, Sources};
 use crate::ground::request::Request;
 use crate::model::{ActionId, Detail, NamedRows, StateId};
-use crate::plan::backup::{ActionMask, ActionSets};
-use crate::plan::sparse::{Sparse, violations};
+use crate::plan::mask::{ActionMask, ActionSets};
+use crate::plan::sparse::violations;
 use crate::testing::{Random, cases};
 
 fn step(text: &str, engine: Engine) -> Arc<Step> {
@@ -178,7 +178,7 @@ struct Trial {
 impl Trial {
     fn new(random: &mut Random, nature: Nature, states: &[State]) -> Trial {
         let (gain, discount) = match nature {
-            Nature::Possible => (RewardModel::compliance(&[0]), 1.0),
+            Nature::Possible => (RewardModel::violations(&[0], -1.0), 1.0),
             _ => (RewardModel { reward: random.random_bool(0.8), violations: vec![(0, -1.5)], constant: 0.25 }, 0.9),
         };
         let mut value = || match nature {
@@ -202,14 +202,14 @@ fn compare(text: &str, engine: Engine, tuning: Tuning, random: &mut Random) {
     let factored =
         Estimate::tuned(&compiled, tuning).expect(text).prepare(&scope(&compiled), &budget).expect(text).unwrap();
     let detail = Detail { labelled: &violations(&listed), exact_rewards: false };
-    let sparse = Sparse { rows: NamedRows::new(&listed, &scope(&listed), detail, &budget).expect(text), step: &listed };
+    let sparse = NamedRows::new(&listed, &scope(&listed), detail, &budget).expect(text);
     let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
-    let their_states = (0..sparse.states()).map(|number| sparse.rows.states.get(StateId::new(number))).collect_vec();
+    let their_states = (0..sparse.states()).map(|number| sparse.states.get(StateId::new(number))).collect_vec();
     assert_eq!(states, their_states.iter().cloned().sorted().collect_vec(), "{text}");
     for nature in [Nature::Worst, Nature::Best, Nature::Possible] {
         let trial = Trial::new(random, nature, &states);
         let ((ours, error), (theirs, rounding)) =
-            (back_up(&factored, &states, &trial), back_up(&sparse, &their_states, &trial));
+            (back_up(&factored, &states, &trial), back_up(&*sparse, &their_states, &trial));
         assert!(ours.keys().eq(theirs.keys()), "{text}\n{tuning:?}\n{trial:?}");
         assert!(error < trial.slack + 1e-9, "the error is {error} for\n{text}");
         for ((key, ours), theirs) in ours.iter().zip(theirs.values()) {
@@ -289,13 +289,14 @@ fn leaps_alone_reach_the_values_that_sweeps_do() {
     for (_, mut random) in cases(40) {
         let text = Author::process(&mut random);
         let (step, nature) = (step(&text, Engine::Auto), *[Nature::Worst, Nature::Best].choose(&mut random).unwrap());
-        let sparse =
-            Sparse { rows: NamedRows::new(&step, &scope(&step), Detail::default(), &budget).unwrap(), step: &step };
+        let sparse = NamedRows::new(&step, &scope(&step), Detail::default(), &budget).unwrap();
         let mut backup = sparse.backup(&BellmanOperator::new(RewardModel::REWARD, nature, 0.999), &budget).unwrap();
         let (mut values, mut swept) = (vec![0.0; sparse.states()], vec![0.0; sparse.states()]);
-        (0..10).for_each(|_| assert!(backup.leap(&mut values, ActionMask::Available, None, 1e6).unwrap(), "{text}"));
+        (0..10).for_each(|_| {
+            assert!(backup.evaluate_greedy_policy(&mut values, ActionMask::Available, None, 1e6).unwrap(), "{text}")
+        });
         backup.sweep(&values, ActionMask::Available, 0.0, &mut swept).unwrap();
-        let (least, most) = crate::plan::problem::changes(&values, &swept);
+        let (least, most) = crate::plan::iteration::changes(&values, &swept);
         assert!(most - least < 1e-8, "{least} {most}\n{text}");
     }
 }

@@ -1,30 +1,31 @@
-//! What an objective makes of each shape of row, worked out once.
+//! What a Bellman operator makes of each shape of row, worked out once.
 
 use itertools::Itertools;
 
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Extreme, LabelId, Rows, Shape, StateId, Step};
+use crate::model::{Extreme, LabelId, Rows, Shape, StateId};
 use crate::plan::backup::{BellmanOperator, Nature, RewardModel};
 
 /// The most ways for nature to play a row that are written out as linear forms.
 const MOST_FORMS: usize = 12;
 
-/// What a gain gives to each label.
-pub fn label_gains(rows: &Rows, step: &Step, gain: &RewardModel) -> IdVec<LabelId, f64> {
-    let norms = &step.program.process.norms;
-    let of = |atoms: &Vec<_>| {
-        let violated = gain.violations.iter().filter(|&&(norm, _)| atoms.contains(&norms[norm].violation));
-        violated.fold(gain.constant, |sum, &(_, amount)| sum + amount)
+/// What a reward model gives to each label.
+pub fn label_rewards(rows: &Rows, rewards: &RewardModel) -> IdVec<LabelId, f64> {
+    let of = |label| {
+        let violated = rewards.violations.iter().filter(|&&(norm, _)| rows.violates(label, norm));
+        violated.fold(rewards.constant, |sum, &(_, amount)| sum + amount)
     };
-    rows.labels.iter().map(of).collect()
+    rows.labels.ids().map(of).collect()
 }
 
 pub struct Kernels<'a> {
     shapes: &'a [Shape],
-    /// For each shape, the gain of each outcome, but for the row's own reward.
-    gains: Csr<f64>,
-    /// For each shape, nature's ways to play it, if they are few. Each is the expected gain, and then the
+    /// For each shape, the reward of each outcome, but for the row's own.
+    rewards: Csr<f64>,
+    /// For each label, the weight of the next state's value: the discount, or 0 where the sum ends.
+    discounts: IdVec<LabelId, f64>,
+    /// For each shape, nature's ways to play it, if they are few. Each is the expected reward, and then the
     /// discounted mass of each outcome.
     forms: Csr<f64>,
     /// 1 if a row's own reward counts, and otherwise 0.
@@ -34,19 +35,24 @@ pub struct Kernels<'a> {
 }
 
 impl<'a> Kernels<'a> {
-    pub fn new(rows: &'a Rows, step: &Step, operator: &BellmanOperator) -> Kernels<'a> {
-        let BellmanOperator { rewards: ref gain, nature, discount, .. } = *operator;
-        let (labels, reward) = (label_gains(rows, step, gain), f64::from(gain.reward));
-        let (mut gains, mut forms) = (Csr::default(), Csr::default());
+    pub fn new(rows: &'a Rows, operator: &BellmanOperator) -> Kernels<'a> {
+        let BellmanOperator { nature, discount, until, .. } = *operator;
+        let (labels, reward) = (label_rewards(rows, &operator.rewards), f64::from(operator.rewards.reward));
+        let goes_on = |label| until.is_none_or(|norm| !rows.violates(label, norm));
+        let discounts: IdVec<LabelId, f64> =
+            rows.labels.ids().map(|label| discount * f64::from(goes_on(label))).collect();
+        let (mut rewards, mut forms) = (Csr::default(), Csr::default());
         for (position, shape) in rows.shapes.iter().enumerate() {
-            gains.push(shape.rewards.iter().zip(&shape.labels).map(|(own, &label)| reward * own + labels[label]));
+            rewards.push(shape.rewards.iter().zip(&shape.labels).map(|(own, &label)| reward * own + labels[label]));
             let ways = if nature == Nature::Possible { Vec::new() } else { distributions(shape) };
             forms.push(ways.iter().flat_map(|masses| {
-                let gain = masses.iter().zip(&gains[position]).map(|(mass, gain)| mass * gain).sum();
-                [gain].into_iter().chain(masses.iter().map(|mass| discount * mass))
+                let expected = masses.iter().zip(&rewards[position]).map(|(mass, reward)| mass * reward).sum();
+                [expected]
+                    .into_iter()
+                    .chain(masses.iter().zip(&shape.labels).map(|(mass, &label)| discounts[label] * mass))
             }));
         }
-        Kernels { shapes: &rows.shapes, gains, forms, reward, discount, nature }
+        Kernels { shapes: &rows.shapes, rewards, discounts, forms, reward, discount, nature }
     }
 
     /// Q, but for the row's own reward.
@@ -70,7 +76,7 @@ impl<'a> Kernels<'a> {
 
     /// The value of a state that takes this row for as long as it stays where it is, at `values[here]`.
     #[inline]
-    pub fn settled(&self, shape: usize, reward: f64, next: &[impl Id], here: usize, values: &[f64]) -> f64 {
+    pub fn solve_self_loop(&self, shape: usize, reward: f64, next: &[impl Id], here: usize, values: &[f64]) -> f64 {
         let forms = &self.forms[shape];
         if forms.is_empty() {
             return reward + self.general(shape, next, values);
@@ -84,15 +90,29 @@ impl<'a> Kernels<'a> {
         })
     }
 
-    /// Visits the next state, the mass and the gain of each outcome that nature gives some mass, against these values.
-    pub fn answer(&self, shape: usize, next: &[StateId], values: &[f64], mut visit: impl FnMut(StateId, f64, f64)) {
-        let (gains, shape) = (&self.gains[shape], &self.shapes[shape]);
-        let value = |outcome: usize| gains[outcome] + self.discount * values[next[outcome].index()];
-        let visit = |(outcome, mass): (usize, f64)| visit(next[outcome], mass, gains[outcome]);
+    /// Nature's best response to these values. Visits each outcome that it gives some mass: the next state unless the
+    /// sum ends there, the mass, and the reward.
+    pub fn respond(
+        &self,
+        shape: usize,
+        next: &[StateId],
+        values: &[f64],
+        mut visit: impl FnMut(Option<StateId>, f64, f64),
+    ) {
+        let (value, rewards, shape) =
+            (self.outcome_value(shape, next, values), &self.rewards[shape], &self.shapes[shape]);
+        let onward = |outcome: usize| (self.discounts[shape.labels[outcome]] > 0.0).then_some(next[outcome]);
+        let visit = |(outcome, mass): (usize, f64)| visit(onward(outcome), mass, rewards[outcome]);
         match shape.precise() {
             Some(masses) => masses.iter().copied().enumerate().for_each(visit),
             None => shape.respond(self.nature.extreme(), value).into_iter().for_each(visit),
         }
+    }
+
+    #[inline(always)]
+    fn outcome_value(&self, shape: usize, next: &[impl Id], values: &[f64]) -> impl Fn(usize) -> f64 {
+        let (rewards, labels) = (&self.rewards[shape], &self.shapes[shape].labels);
+        move |outcome| rewards[outcome] + self.discounts[labels[outcome]] * values[next[outcome].index()]
     }
 
     #[inline(always)]
@@ -114,8 +134,7 @@ impl<'a> Kernels<'a> {
 
     #[inline(never)]
     fn general(&self, shape: usize, next: &[impl Id], values: &[f64]) -> f64 {
-        let gains = &self.gains[shape];
-        let value = |outcome: usize| gains[outcome] + self.discount * values[next[outcome].index()];
+        let value = self.outcome_value(shape, next, values);
         match self.nature {
             Nature::Possible => Extreme::Min.of((0..next.len()).map(value)),
             nature => self.shapes[shape].expect(nature.extreme(), value),

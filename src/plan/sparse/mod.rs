@@ -1,90 +1,106 @@
 //! Backups over sparse rows.
 
+mod gauss_seidel;
 mod kernel;
-mod leap;
-mod relax;
+mod policy_iteration;
 
 use rayon::prelude::*;
 
-use self::kernel::{Kernels, label_gains};
-use super::backup::{ActionMask, Backup, BellmanOperator, Mdp, RewardModel, UNRANKED, marks};
-use super::idle::{FreeMoves, Idle};
-use super::problem::magnitude;
+use self::kernel::{Kernels, label_rewards};
+use super::backup::{Backup, BellmanOperator, Mdp, RewardModel, UNRANKED, marks};
+use super::iteration::magnitude;
+use super::mask::ActionMask;
+use super::zero_reward::{ZeroRewardActions, ZeroRewardComponents};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
-use crate::model::{Extreme, NamedRows, RowId, Rows, StateId, Step};
+use crate::model::{Extreme, Outcome, RowId, Rows, StateId, Step};
 
 /// About how many outcomes one thread backs up at a time.
 const CHUNK: usize = 1 << 15;
-
-pub struct Sparse<'a> {
-    /// Their labels record the violations of every norm that an objective counts.
-    pub rows: NamedRows,
-    pub step: &'a Step,
-}
 
 /// The atom that each norm's violation derives.
 pub fn violations(step: &Step) -> Vec<AtomId> {
     step.program.process.norms.iter().map(|norm| norm.violation).collect()
 }
 
-impl Mdp for Sparse<'_> {
+/// The labels must record the violations of every norm that an operator names.
+impl Mdp for Rows {
     fn states(&self) -> usize {
-        self.rows.state_count()
+        self.state_count()
     }
 
     fn actions(&self) -> usize {
-        self.step.actions.space.size() as usize
+        self.action_count()
     }
 
     fn is_terminal(&self, state: usize) -> bool {
-        self.rows.is_terminal(StateId::new(state))
+        self.is_terminal(StateId::new(state))
     }
 
     fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
-        let kernels = Kernels::new(&self.rows, self.step, operator);
-        let longest = self.rows.shapes.iter().map(|shape| shape.rewards.len() + shape.polytopes.len()).max();
-        let Step { nodes, rewards, program, .. } = self.step;
-        let random = nodes.iter().filter(|node| node.is_random()).count();
-        let factors = if self.step.is_tabulated() { random } else { program.choices.len().min(64) };
-        let roundings = longest.unwrap_or(0) + 3 * factors + rewards.len() + 6;
-        let (precision, extents) = (roundings as f64 * f64::EPSILON / 2.0, operator.rewards.extents(self.step));
-        Ok(Box::new(SparseBackup { rows: &self.rows, kernels, precision, extents, budget }))
+        let (rewards, built) = (&operator.rewards, self.rounding());
+        let longest = self.shapes.iter().map(|shape| shape.rewards.len() + shape.polytopes.len()).max().unwrap_or(0);
+        let precision = built.mass + (longest + rewards.violations.len() + 8) as f64 * f64::EPSILON / 2.0;
+        let (mut extents, reward_error) =
+            if rewards.reward { (self.reward_extents(), built.absolute_reward) } else { ([0.0; 2], 0.0) };
+        for amount in rewards.violations.iter().map(|&(_, amount)| amount).chain([rewards.constant]) {
+            extents[usize::from(amount < 0.0)] += amount.abs();
+        }
+        let error =
+            ErrorBound { precision, reward_precision: precision + built.relative_reward, reward_error, extents };
+        Ok(Box::new(SparseBackup { rows: self, kernels: Kernels::new(self, operator), error, budget }))
     }
 
-    fn free_moves(&self, gain: &RewardModel, mask: ActionMask) -> FreeMoves {
-        let (labels, mut free) = (label_gains(&self.rows, self.step, gain), FreeMoves::default());
-        for state in self.rows.state_ids() {
-            for row in self.rows.of(state).filter(|row| mask.allows(state.index(), row.action.0)) {
-                if row.outcomes().any(|outcome| f64::from(gain.reward) * outcome.reward + labels[outcome.label] != 0.0)
-                {
-                    continue;
-                }
+    fn zero_reward_actions(&self, rewards: &RewardModel, mask: ActionMask) -> ZeroRewardActions {
+        let (labels, mut zero) = (label_rewards(self, rewards), ZeroRewardActions::default());
+        let earns = |outcome: Outcome| f64::from(rewards.reward) * outcome.reward + labels[outcome.label] != 0.0;
+        for state in self.state_ids() {
+            for row in
+                self.of(state).filter(|row| mask.allows(state.index(), row.action.0) && !row.outcomes().any(earns))
+            {
                 let least = |(position, next): (usize, &StateId)| match row.shape.precise() {
                     Some(masses) => (next.0, masses[position]),
                     None => (next.0, row.expect(Extreme::Min, |outcome| f64::from(outcome.next == *next))),
                 };
                 let outcomes: Vec<(u32, f64)> = row.next.iter().enumerate().map(least).collect();
                 if outcomes.iter().all(|&(_, mass)| mass > 0.0) {
-                    free.moves.push((state.0, row.action.0));
-                    free.outcomes.push(outcomes);
+                    zero.actions.push((state.0, row.action.0));
+                    zero.outcomes.push(outcomes);
                 }
             }
         }
-        free
+        zero
+    }
+}
+
+/// What rounding can do to the value of a row, in the model and in a backup.
+struct ErrorBound {
+    /// The relative error of each term of a row's sum, for the next value and for the reward.
+    precision: f64,
+    reward_precision: f64,
+    /// The absolute error of any reward besides.
+    reward_error: f64,
+    /// The most that a step can gain, and lose.
+    extents: [f64; 2],
+}
+
+impl ErrorBound {
+    /// The bound for any Q of about this size. Its rewards sum, in absolute value, to no more than the Q, the next value
+    /// and twice what cancels; so a huge penalty on an action that is never taken costs no accuracy.
+    fn of(&self, size: f64, values: &[f64]) -> f64 {
+        let ([gains, losses], next) = (self.extents, magnitude(values));
+        let rewards = (size + next + 2.0 * gains.min(losses)).min(gains + losses);
+        self.precision * next + self.reward_precision * rewards + self.reward_error
     }
 }
 
 struct SparseBackup<'a> {
     rows: &'a Rows,
     kernels: Kernels<'a>,
-    /// The relative error of a sum over one row.
-    precision: f64,
-    /// The most that a step can gain, and lose.
-    extents: [f64; 2],
+    error: ErrorBound,
     budget: &'a Budget,
 }
 
@@ -125,13 +141,6 @@ impl SparseBackup<'_> {
         best
     }
 
-    /// A bound on the rounding in any Q of about this size. Its gains sum, in absolute value, to no more than the Q,
-    /// the next value and twice what cancels; so a huge penalty on an action that is never taken costs no accuracy.
-    fn rounding(&self, size: f64, values: &[f64]) -> f64 {
-        let ([gains, losses], next) = (self.extents, magnitude(values));
-        self.precision * (next + (size + next + 2.0 * gains.min(losses)).min(gains + losses))
-    }
-
     fn predecessors(&self, mask: ActionMask) -> Csr<u32> {
         let edges = self.rows.state_ids().flat_map(|state| {
             let rows = self.rows.of(state).filter(|row| mask.allows(state.index(), row.action.0));
@@ -156,7 +165,7 @@ impl Backup for SparseBackup<'_> {
             }
             Ok(size)
         });
-        Ok(self.rounding(sizes.try_reduce(|| 0.0, |a, b| Ok(a.max(b)))?, values))
+        Ok(self.error.of(sizes.try_reduce(|| 0.0, |a, b| Ok(a.max(b)))?, values))
     }
 
     fn action_values(
@@ -173,19 +182,25 @@ impl Backup for SparseBackup<'_> {
                 visit(state, action, value);
             });
         }
-        Ok(self.rounding(size, values))
+        Ok(self.error.of(size, values))
     }
 
-    fn relaxes(&self) -> bool {
+    fn has_gauss_seidel(&self) -> bool {
         true
     }
 
     fn accelerate(&mut self, values: &mut [f64], mask: ActionMask, change: f64, goal: f64) -> Result<()> {
-        self.relax(values, mask, change, goal)
+        self.gauss_seidel(values, mask, change, goal)
     }
 
-    fn leap(&mut self, values: &mut [f64], mask: ActionMask, idle: Option<&Idle>, sweeps: f64) -> Result<bool> {
-        self.correct(values, mask, idle.map_or(&Csr::default(), |idle| &idle.components), sweeps)
+    fn evaluate_greedy_policy(
+        &mut self,
+        values: &mut [f64],
+        mask: ActionMask,
+        components: Option<&ZeroRewardComponents>,
+        sweeps: f64,
+    ) -> Result<bool> {
+        self.policy_iteration_round(values, mask, components.map_or(&Csr::default(), |it| &it.components), sweeps)
     }
 
     /// Each round looks only at the predecessors of the states that the last one ranked.

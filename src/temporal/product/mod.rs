@@ -17,7 +17,7 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::Id;
 use crate::model::{ActionId, NamedRows, Row, RowId, StateId, Step};
-use crate::plan::backup::ActionSets;
+use crate::plan::mask::ActionSets;
 
 /// The rows of a process, and the actions that its hard norms allow if it has any.
 #[derive(Clone, Copy)]

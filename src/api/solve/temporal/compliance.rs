@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::Sparse;
 use crate::api::NormReport;
 use crate::api::solve::norms;
 use crate::api::solve::options::checked_discount;
@@ -9,10 +10,10 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::model::{Extreme, StateId, Step};
-use crate::plan::backup::ActionSets;
 use crate::plan::hard;
+use crate::plan::mask::ActionSets;
+use crate::plan::objective::Accumulation;
 use crate::plan::problem::Problem;
-use crate::plan::sparse::Sparse;
 use crate::temporal::game::Solved;
 use crate::temporal::product::{Board, Product};
 
@@ -30,7 +31,8 @@ pub(in crate::api) fn norm_discount(step: &Step, asked: Option<f64>) -> Result<f
 
 /// The actions that the hard norms allow, if there are any.
 pub(in crate::api) fn allowed(sparse: &Sparse, discount: f64, budget: &Budget) -> Result<Option<ActionSets>> {
-    let problem = Problem { dynamics: sparse, discount, horizon: None, epsilon: 1e-6, budget };
+    let problem =
+        Problem { mdp: &*sparse.rows, accumulation: Accumulation::new(discount, None), epsilon: 1e-6, budget };
     let allowed = problem.allowed(&hard::levels(&sparse.step.program.process.norms));
     let state = |index| sparse.rows.states.get(Id::new(index));
     Ok(allowed.map_err(|failure| failure.explained(sparse.step, state))?.pop())

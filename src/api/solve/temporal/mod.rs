@@ -25,7 +25,6 @@ use crate::base::source::Sources;
 use crate::model::{Detail, Kind, NamedRows};
 use crate::plan::backup::Nature;
 use crate::plan::choice::admit_rows;
-use crate::plan::sparse::Sparse;
 use crate::report::Page;
 use crate::temporal::automata::{Letters, Shape, hoa};
 use crate::temporal::controller::Stored;
@@ -48,6 +47,11 @@ const APPLY: &[&str] = &[
     "policy_out",
     "report",
 ];
+
+pub(in crate::api) struct Sparse<'a> {
+    pub rows: NamedRows,
+    pub step: &'a crate::model::Step,
+}
 
 /// The temporal goal of a policy.
 #[derive(Clone, Debug, Serialize)]

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::api::Decision;
 use crate::base::error::Result;
 use crate::model::ActionId;
-use crate::plan::backup::NO_ACTION;
+use crate::plan::mask::NO_ACTION;
 use crate::policy::names::Namer;
 use crate::temporal::automata::Stage;
 use crate::temporal::controller::Staged;

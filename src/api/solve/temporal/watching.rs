@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::Sparse;
 use crate::api::Program;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -11,7 +12,7 @@ use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::{Grounding, Request};
 use crate::model::Step;
-use crate::plan::sparse::{Sparse, violations};
+use crate::plan::sparse::violations;
 
 impl Program {
     /// The step of this program, and the ground instances of a goal's atoms, which it watches.

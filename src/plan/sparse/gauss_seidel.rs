@@ -1,6 +1,6 @@
-//! Modified policy iteration by Gauss-Seidel sweeps, to and fro.
+//! Modified policy iteration by Gauss-Seidel sweeps, backwards and forwards.
 //!
-//! A sweep over all actions picks the policy. It works in place, so that news of a better action crosses many states.
+//! A sweep over all actions picks the policy. It works in place, so that a better action takes effect across many states.
 //! The states are then cut into blocks, whose number does not depend on the threads. A block copies the policy's rows,
 //! and sweeps them while they are in the cache, with the values outside it as they were at the last exchange.
 //! What error is left lies in the policy's loops and decays at nearly one rate, which Aitken's extrapolation removes.
@@ -12,7 +12,7 @@ use super::kernel::Kernels;
 use crate::base::error::Result;
 use crate::base::id::{Id, id};
 use crate::model::RowId;
-use crate::plan::backup::ActionMask;
+use crate::plan::mask::ActionMask;
 
 const MOST_BLOCKS: usize = 16;
 const SMALLEST_BLOCK: usize = 4096;
@@ -26,7 +26,7 @@ id!(
 
 /// The row that the policy takes in one state.
 #[derive(Clone, Copy)]
-struct Taken {
+struct PolicyRow {
     reward: f64,
     shape: u32,
     slot: Slot,
@@ -37,7 +37,7 @@ struct Taken {
 #[derive(Default)]
 struct Block {
     first: usize,
-    taken: Vec<Taken>,
+    rows: Vec<PolicyRow>,
     next: Vec<Slot>,
     /// The states outside the block that its rows read.
     outside: Vec<u32>,
@@ -48,8 +48,8 @@ struct Block {
 }
 
 impl SparseBackup<'_> {
-    pub(super) fn relax(&self, values: &mut [f64], mask: ActionMask, change: f64, goal: f64) -> Result<()> {
-        let (states, quiet) = (values.len(), (goal / 8.0).max(change / 100.0));
+    pub(super) fn gauss_seidel(&self, values: &mut [f64], mask: ActionMask, change: f64, goal: f64) -> Result<()> {
+        let (states, threshold) = (values.len(), (goal / 8.0).max(change / 100.0));
         let size = states.div_ceil(MOST_BLOCKS).max(SMALLEST_BLOCK);
         let mut blocks: Vec<Block> =
             (0..states).step_by(size).map(|first| Block { first, ..Block::default() }).collect();
@@ -68,7 +68,7 @@ impl SparseBackup<'_> {
                 }
                 for _ in 0..exchanges {
                     self.budget.check()?;
-                    blocks.par_iter_mut().for_each(|block| block.sweep(&self.kernels, values, quiet));
+                    blocks.par_iter_mut().for_each(|block| block.sweep(&self.kernels, values, threshold));
                     let parts = values.par_chunks_mut(size).zip(&blocks);
                     parts.for_each(|(values, block)| values.copy_from_slice(&block.values[..values.len()]));
                 }
@@ -104,7 +104,7 @@ fn extrapolate([first, second]: &[Vec<f64>; 2], third: &mut [f64], most_steps: f
 impl Block {
     fn load(&mut self, backup: &SparseBackup, policy: &[Option<RowId>], values: &[f64]) {
         let states = self.first..self.first + policy.len();
-        self.taken.clear();
+        self.rows.clear();
         self.next.clear();
         self.outside.clear();
         for (state, id) in states.clone().zip(policy).filter_map(|(state, id)| Some((state, (*id)?))) {
@@ -118,7 +118,7 @@ impl Block {
                 }));
                 self.outside.extend((!inside).then_some(next.0));
             }
-            self.taken.push(Taken {
+            self.rows.push(PolicyRow {
                 reward: backup.kernels.reward * row.reward,
                 shape: backup.rows.shape_of(id) as u32,
                 slot: Slot::new(state - self.first),
@@ -132,26 +132,28 @@ impl Block {
         self.change = f64::INFINITY;
     }
 
-    /// Sweeps back and forth, unless the block is at rest and so are its surroundings.
-    fn sweep(&mut self, kernels: &Kernels, values: &[f64], quiet: f64) {
+    /// Sweeps back and forth, unless the block has converged and the values outside it have not changed.
+    fn sweep(&mut self, kernels: &Kernels, values: &[f64], threshold: f64) {
         let own = self.values.len() - self.outside.len();
-        let news = self.outside.iter().map(|&state| values[state as usize]);
-        if self.change <= quiet && news.clone().zip(&self.values[own..]).all(|(new, old)| (new - old).abs() <= quiet) {
+        let fresh = self.outside.iter().map(|&state| values[state as usize]);
+        if self.change <= threshold
+            && fresh.clone().zip(&self.values[own..]).all(|(new, old)| (new - old).abs() <= threshold)
+        {
             return;
         }
-        news.zip(&mut self.values[own..]).for_each(|(new, old)| *old = new);
-        pass(kernels, self.taken.iter().rev(), &self.next, &mut self.values);
-        self.change = pass(kernels, self.taken.iter(), &self.next, &mut self.values);
+        fresh.zip(&mut self.values[own..]).for_each(|(new, old)| *old = new);
+        pass(kernels, self.rows.iter().rev(), &self.next, &mut self.values);
+        self.change = pass(kernels, self.rows.iter(), &self.next, &mut self.values);
     }
 }
 
 /// Updates values in place, and gives the largest change.
-fn pass<'a>(kernels: &Kernels, rows: impl Iterator<Item = &'a Taken>, next: &[Slot], values: &mut [f64]) -> f64 {
+fn pass<'a>(kernels: &Kernels, rows: impl Iterator<Item = &'a PolicyRow>, next: &[Slot], values: &mut [f64]) -> f64 {
     let mut most = 0.0;
-    for &Taken { reward, shape, slot, outcomes: [start, end], stays } in rows {
+    for &PolicyRow { reward, shape, slot, outcomes: [start, end], stays } in rows {
         let (shape, next) = (shape as usize, &next[start as usize..end as usize]);
         let value = if stays {
-            kernels.settled(shape, reward, next, slot.index(), values)
+            kernels.solve_self_loop(shape, reward, next, slot.index(), values)
         } else {
             reward + kernels.value(shape, next, values)
         };
