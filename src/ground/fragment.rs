@@ -26,5 +26,6 @@ pub struct Tabulation {
     pub sets: Csr<u32>,
     /// For each context, with the last input varying fastest: distinct sets and their masses, which sum to 1.
     /// A set is listed exactly when some total choice of positive probability gives it.
+    /// Each mass is computed exactly or in double-double, and rounded once. One that underflows stays positive.
     pub rows: Csr<(u32, f64)>,
 }

@@ -6,13 +6,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::build::{self, Excerpt, Leaves, Polytopes};
-use super::distinct::advance;
 use super::draft::Draft;
 use super::forward::{Evaluator, Forward};
 use super::records::{Layout, Records, Weight};
 use super::schedule::{MOST_OUTCOMES, too_many_outcomes};
 use super::shape::Kind;
 use super::spares::Spares;
+use super::tables::advance;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
@@ -110,7 +110,7 @@ impl Direct {
             for (model, mass) in leaves.agreeing(0..models.len(), &choices, outcomes) {
                 alike.push(
                     models.key(model as usize).iter().copied(),
-                    Weight { mass, ..models.weights[model as usize] },
+                    Weight { mass: mass.to_mass(), ..models.weights[model as usize] },
                 );
             }
             alike.merge(exact_rewards);

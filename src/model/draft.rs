@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::distinct::{Distinct, add_up};
 use super::polytope::{Extreme, Polytope};
 use super::records::{Layout, Records, Weight};
+use super::rounding::sum_by_key;
 use super::shape::{LabelId, Shape};
 use super::transition::Labels;
+use crate::base::distinct::Distinct;
 use crate::base::graph::Csr;
 use crate::ground::program::ChoiceId;
 
@@ -94,7 +95,6 @@ impl Draft {
             set.dedup();
             entries.push(((branch.case, sets.number(&set)), branch.mass));
         }
-        add_up(&mut entries);
         let cases = self.polytopes.iter().map(|polytope| polytope.outcomes()).product();
         let label = |outcome| {
             let words = self.outcomes.key(outcome).iter().zip(&layout.label_mask).map(|(word, mask)| word & mask);
@@ -105,7 +105,7 @@ impl Draft {
             labels: (0..self.outcomes.len()).map(label).collect(),
             sets: sets.lists,
             polytopes: self.polytopes.clone(),
-            cases: Csr::group(cases, entries.into_iter().map(|((case, set), mass)| (case, (set, mass)))),
+            cases: Csr::group(cases, sum_by_key(&mut entries).map(|((case, set), mass)| (case, (set, mass)))),
             ..Shape::default()
         };
         let mut choices = self.choices.clone();

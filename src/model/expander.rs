@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::distinct::Distinct;
 use super::draft::Draft;
 use super::forward::Evaluator;
 use super::records::{Layout, Records};
@@ -13,6 +12,7 @@ use super::space::ActionId;
 use super::step::Step;
 use super::transition::Detail;
 use crate::base::budget::Budget;
+use crate::base::distinct::Distinct;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
 use crate::ground::program::ChoiceId;

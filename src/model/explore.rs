@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::distinct::{Distinct, advance};
 use super::draft::Labeller;
 use super::expander::{Batch, Expander, Plan};
 use super::forward::Evaluator;
@@ -19,8 +18,10 @@ use super::space::{Action, ActionId};
 use super::spares::Spares;
 use super::states::{StateId, StateTable};
 use super::step::Step;
+use super::tables::advance;
 use super::transition::{Detail, Transition};
 use crate::base::budget::Budget;
+use crate::base::distinct::Distinct;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 

@@ -3,7 +3,6 @@
 
 mod build;
 mod direct;
-mod distinct;
 mod draft;
 mod expander;
 mod explore;
@@ -32,12 +31,11 @@ mod tables;
 mod tests;
 mod transition;
 
-pub use distinct::add_up;
 pub use explore::{NamedRows, Scope};
 pub use polytope::{Extreme, interval};
 pub use predict::{Layers, dense_distribution};
 #[allow(unused_imports)]
-pub use rounding::{Rounding, UNIT_ROUNDOFF};
+pub use rounding::{Rounding, UNIT_ROUNDOFF, sum_by_key};
 pub use row_size::RowSize;
 pub use rows::{RowId, Rows};
 #[allow(unused_imports)]

@@ -1,5 +1,7 @@
 //! How far the floats of a model can be from the exact numbers of its program.
 
+use crate::base::double::DoubleDouble;
+
 /// The largest relative error of one operation on floats.
 pub const UNIT_ROUNDOFF: f64 = f64::EPSILON / 2.0;
 
@@ -33,4 +35,13 @@ impl Rounding {
             underflow: self.underflow || other.underflow,
         }
     }
+}
+
+/// The total mass of each key, in ascending order of the keys. Each is rounded once, and stays positive.
+pub fn sum_by_key<K: Copy + Ord, M: Copy + Into<DoubleDouble>>(
+    masses: &mut [(K, M)],
+) -> impl Iterator<Item = (K, f64)> {
+    masses.sort_by_key(|&(key, _)| key);
+    let total = |run: &[(K, M)]| run.iter().map(|&(_, mass)| mass.into()).sum::<DoubleDouble>().to_mass();
+    masses.chunk_by(|a, b| a.0 == b.0).map(move |run| (run[0].0, total(run)))
 }

@@ -133,3 +133,12 @@ impl Flag {
         self.values.binary_search(&value).is_ok()
     }
 }
+
+/// Moves to the next context, in which the last value varies fastest. After the last one it gives `false`.
+#[inline]
+pub fn advance(values: &mut [u32], domains: &[usize]) -> bool {
+    values.iter_mut().zip(domains).rev().any(|(value, &domain)| {
+        *value = if *value as usize + 1 < domain { *value + 1 } else { 0 };
+        *value != 0
+    })
+}

@@ -11,9 +11,9 @@ use smallvec::SmallVec;
 
 use super::cluster::{Clustering, Parts};
 use super::excerpt::{Dependencies, Excerpt};
+use crate::base::distinct::Distinct;
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, RuleId};
-use crate::model::distinct::Distinct;
 
 /// A cluster is wide if it has more inputs than this, or more than `FEW` and more bits than `WIDE_BITS`.
 const MOST_INPUTS: usize = 10;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::builder::Builder;
+use crate::base::distinct::Distinct;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::program::{AtomId, RuleId};
-use crate::model::distinct::Distinct;
 use crate::model::tables::{Node, VarId};
 
 /// A table with this many contexts is no worse than a smaller one that needs another variable.

@@ -5,13 +5,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
+use crate::base::distinct::Distinct;
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::ground::fragment::Tabulation;
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
-use crate::model::distinct::{Distinct, add_up, advance};
 use crate::model::forward::{Evaluator, Forward, Leaf};
 use crate::model::polytope::Polytope;
+use crate::model::rounding::sum_by_key;
+use crate::model::tables::advance;
 use crate::model::tables::{Dependence, Interval, VarId};
 
 /// The most leaves in one context of a cluster whose interval choices share variables.
@@ -54,15 +57,14 @@ pub fn atoms_by_outcome(program: &GroundProgram, forward: &Forward, choice: Choi
 #[derive(Default)]
 pub struct Leaves {
     /// What each leaf gives, as the caller numbers it, and its mass.
-    pub results: Vec<(u32, f64)>,
+    pub results: Vec<(u32, DoubleDouble)>,
     /// The outcomes of the interval choices that each leaf drew.
     pub drawn: Csr<(ChoiceId, u32)>,
 }
 
 impl Leaves {
     pub fn push(&mut self, forward: &Forward, leaf: &Leaf, result: u32) {
-        let precise = leaf.drawn.iter().filter(|&&(choice, _)| !forward.is_interval(choice));
-        self.results.push((result, precise.map(|&(choice, outcome)| forward.mass(choice, outcome)).product()));
+        self.results.push((result, forward.mass(leaf)));
         self.drawn.push(leaf.drawn.iter().copied().filter(|&(choice, _)| forward.is_interval(choice)));
     }
 
@@ -73,7 +75,7 @@ impl Leaves {
         leaves: std::ops::Range<usize>,
         choices: &[ChoiceId],
         outcomes: &[u32],
-    ) -> impl Iterator<Item = (u32, f64)> {
+    ) -> impl Iterator<Item = (u32, DoubleDouble)> {
         let agrees = |(choice, outcome): &(ChoiceId, u32)| {
             choices.binary_search(choice).is_ok_and(|at| outcomes[at] == *outcome)
         };
@@ -155,8 +157,8 @@ impl Builder<'_> {
                 outcomes.clear();
                 outcomes.extend(relevant[selection].iter().zip(&values).map(possible));
                 row.extend(leaves.agreeing(range[0]..range[1], &relevant[selection], &outcomes));
-                add_up(&mut row);
-                rows.push(row.drain(..));
+                rows.push(sum_by_key(&mut row));
+                row.clear();
                 if !advance(&mut values, &domains) {
                     break;
                 }

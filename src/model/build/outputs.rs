@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::builder::Builder;
+use crate::base::distinct::Distinct;
 use crate::base::graph::Csr;
 use crate::ground::fragment::Tabulation;
 use crate::ground::process::FluentId;
 use crate::ground::program::AtomId;
-use crate::model::distinct::Distinct;
 use crate::model::tables::{Flag, Node, VarId};
 
 struct Output {

@@ -8,7 +8,7 @@ use super::index::{FAIL, Index, Source};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::ground::program::{AtomId, ChoiceId};
-use crate::model::distinct::advance;
+use crate::model::tables::advance;
 
 const NONE: u32 = u32::MAX;
 

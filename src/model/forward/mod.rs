@@ -7,19 +7,20 @@ mod evaluator;
 mod index;
 
 use itertools::Itertools;
-use num_traits::ToPrimitive;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::evaluator::{Evaluator, Leaf};
 use self::index::Index;
-use super::distinct::{Distinct, add_up};
 use crate::base::budget::Budget;
+use crate::base::distinct::Distinct;
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::IdVec;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
+use crate::model::rounding::sum_by_key;
 
 /// The choices of a program, indexed once for all of its fragments. The default has none.
 #[derive(Default)]
@@ -30,6 +31,8 @@ pub struct Forward {
     kinds: IdVec<ChoiceId, u32>,
     /// For each kind, the outcomes that can have positive probability, with their upper bounds.
     outcomes: Csr<(u32, f64)>,
+    /// For each kind, the upper bound of every outcome, to more digits.
+    masses: Csr<DoubleDouble>,
     is_interval: Vec<bool>,
 }
 
@@ -37,19 +40,20 @@ impl Forward {
     pub fn new(program: &GroundProgram) -> Forward {
         let mut alternatives = IdVec::filled(None, program.names.len());
         let (mut known, mut outcomes, mut kinds) = (FxHashMap::default(), Csr::default(), IdVec::default());
-        let mut is_interval = Vec::new();
+        let (mut masses, mut is_interval) = (Csr::default(), Vec::new());
         for (id, choice) in program.choices.entries() {
             choice.alternatives.iter().zip(0..).for_each(|(one, outcome)| alternatives[one.atom] = Some((id, outcome)));
             let labels: SmallVec<[_; 2]> = choice.alternatives.iter().map(|one| one.label).collect();
             kinds.push(*known.entry((labels, choice.exhaustive)).or_insert_with(|| {
-                let possible = (0..).zip(program.outcome_labels(id)).zip(program.possible_outcomes(id));
-                let possible = possible.filter_map(|(outcome, is_possible)| is_possible.then_some(outcome));
-                outcomes.push(possible.map(|(outcome, label)| (outcome, label.high.to_f64().unwrap_or(0.0))));
+                let set = program.credal_set(id);
+                let highs = set.bounds().iter().map(|bound| DoubleDouble::from(&bound.high)).collect_vec();
+                outcomes.push(set.support().map(|outcome| (outcome as u32, highs[outcome].to_mass())));
+                masses.push(highs);
                 is_interval.push(program.is_interval(id));
                 outcomes.len() as u32 - 1
             }));
         }
-        Forward { alternatives, kinds, outcomes, is_interval }
+        Forward { alternatives, kinds, outcomes, masses, is_interval }
     }
 
     /// The choice and the outcome that an atom stands for, if it is the atom of an alternative.
@@ -77,10 +81,10 @@ impl Forward {
         self.kinds[choice]
     }
 
-    /// The probability of one outcome of a precise choice.
-    pub fn mass(&self, choice: ChoiceId, outcome: u32) -> f64 {
-        let outcomes = self.outcomes(choice);
-        outcomes.binary_search_by_key(&outcome, |&(outcome, _)| outcome).map_or(0.0, |at| outcomes[at].1)
+    /// The probability of the outcomes that a leaf drew of precise choices.
+    pub fn mass(&self, leaf: &Leaf) -> DoubleDouble {
+        let precise = leaf.drawn.iter().filter(|&&(choice, _)| !self.is_interval(choice));
+        precise.map(|&(choice, outcome)| self.masses[self.kinds[choice] as usize][outcome as usize]).product()
     }
 
     /// Prepares a fragment, in time that does not depend on the rest of the program. It may have constraints
@@ -96,11 +100,11 @@ impl Forward {
         let (mut rows, mut row) = (Csr::default(), Vec::new());
         let finished = evaluator.leaves(most_leaves, budget, |leaf| {
             let valuation = leaf.outputs.map(|outputs| valuations.number(outputs));
-            let mass = leaf.drawn.iter().map(|&(choice, outcome)| self.mass(choice, outcome)).product();
+            let mass = self.mass(&leaf);
             row.push((sets.number(valuation.as_slice()), mass));
             if leaf.is_last {
-                add_up(&mut row);
-                rows.push(row.drain(..));
+                rows.push(sum_by_key(&mut row));
+                row.clear();
             }
         })?;
         Ok(finished.then_some(Tabulation { valuations: valuations.lists, sets: sets.lists, rows }))

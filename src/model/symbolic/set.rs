@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::encoding::Encoding;
 use crate::base::diagram::Bdd;
+use crate::base::distinct::Distinct;
 use crate::base::id::Id;
-use crate::model::distinct::Distinct;
 use crate::model::space::State;
 use crate::model::tables::VarId;
 

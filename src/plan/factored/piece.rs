@@ -13,7 +13,7 @@ use super::axes::{Axis, Domains};
 use super::network::{Table, Tables};
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, Commitment, Flag, Interval, Node, Step, add_up};
+use crate::model::{Action, Commitment, Flag, Interval, Node, Step, sum_by_key};
 
 pub type Interner<T> = IndexSet<T, FxBuildHasher>;
 
@@ -124,8 +124,7 @@ impl Piece {
                 for &(offset, p) in &draws {
                     masses.extend(self.row(vertex[offset as usize]).map(|(set, q)| (set, p * q)));
                 }
-                add_up(&mut masses);
-                intern(&mut rows, masses.iter().map(|&(set, mass): &(u32, f64)| (set, mass.to_bits())).collect())
+                intern(&mut rows, sum_by_key(&mut masses).map(|(set, mass)| (set, mass.to_bits())).collect())
             };
             vertices.push(own.iter().enumerate().map(&mut row).collect());
         }

@@ -4,9 +4,9 @@ use super::{Dynamics, drawn_set, roots};
 use crate::base::diagram::Bdd;
 use crate::base::error::Result;
 use crate::base::id::Id;
-use crate::model::distinct::advance;
 use crate::model::step::Table;
 use crate::model::symbolic::encoding::Relation;
+use crate::model::tables::advance;
 use crate::model::tables::{Node, VarId};
 
 impl Dynamics<'_> {
