@@ -13,5 +13,7 @@ pub mod graph;
 pub mod id;
 pub mod odd_cycle;
 pub mod output;
+#[cfg(test)]
+pub mod property;
 pub mod source;
 pub mod term;
