@@ -19,6 +19,7 @@ mod policy;
 mod pomdp;
 mod report;
 mod sample;
+mod solve;
 mod syntax;
 mod temporal;
 #[cfg(test)]

@@ -19,8 +19,9 @@ use crate::export::flat::Flat;
 use crate::export::{dot, drn, ground, prism};
 use crate::ground::request::{Purpose, Request};
 use crate::model::{ActionId, Detail, NamedRows, Scope, StateId, Step};
-use crate::plan::explored::Explored;
-use crate::plan::{Method, hard};
+use crate::plan::state_space::StateSpace;
+use crate::plan::Method;
+use crate::policy::Policy;
 use crate::policy::given::Given;
 
 /// A format that `export` writes.
@@ -193,9 +194,14 @@ fn compliant<'a>(
     budget: &Budget,
 ) -> Result<impl Fn(StateId, ActionId) -> bool + use<'a>> {
     let terms = checked_terms(options.discount, None, EPSILON)?;
-    let explored = Explored::new(step, scope, Method::Auto, terms, budget)?;
-    let allowed = explored.problem(terms, budget).allowed(&hard::levels(&step.program.process.norms));
-    let mut allowed = allowed.map_err(|failure| failure.explained(step, |state| explored.state(state)))?;
+    let explored = StateSpace::new(
+        step,
+        scope,
+        Method::Auto,
+        terms.require_finite(step.program.process.terminal.is_some())?,
+        budget,
+    )?;
+    let mut allowed = crate::solve::rewards::allowed_actions(&explored, terms, budget)?;
     let allowed = allowed.swap_remove(0);
     Ok(move |state, action: ActionId| {
         explored.find(&rows.states.get(state)).is_some_and(|it| allowed.contains(it, action.0))

@@ -102,7 +102,7 @@ impl Observed {
     }
 
     pub fn objective(&self, discount: Option<f64>, horizon: Option<usize>, epsilon: f64) -> Result<Objective> {
-        let discount = checked_terms(discount.or(self.discount), horizon, epsilon)?.discount;
+        let discount = checked_terms(discount.or(self.discount), horizon, epsilon)?.discount();
         if discount == 1.0 && horizon.is_none() && !self.pomdp.states.iter().any(|state| state.terminal) {
             return Err(Error::new("a discount of 1 needs a horizon or terminal states")
                 .help("give --horizon, or a --discount below 1"));
@@ -133,6 +133,8 @@ impl Observed {
                 violations: measured.map(|measured| measured.violations),
                 kept: measured.and_then(|measured| measured.kept),
                 cost: None,
+                risk: None,
+                risk_bounds: None,
                 run: run.iter().map(|&step| self.name(step)).collect(),
             }
         });

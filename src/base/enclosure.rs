@@ -99,6 +99,13 @@ impl Enclosure {
     }
 }
 
+/// A solver's best figure for a value, and bounds on the exact one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub value: f64,
+    pub bounds: Enclosure,
+}
+
 impl Add for Enclosure {
     type Output = Enclosure;
 

@@ -17,7 +17,7 @@ use self::world::World;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::{Extreme, Outcome, StateId};
-use crate::policy::run::Random;
+use crate::policy::simulate::Random;
 use crate::temporal::automata::Automaton;
 use crate::temporal::watch::Watch;
 

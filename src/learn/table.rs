@@ -13,7 +13,7 @@ use super::world::{Play, World};
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec, id};
 use crate::model::{ActionId, Extreme, Outcome, StateId};
-use crate::policy::run::Random;
+use crate::policy::simulate::Random;
 use crate::temporal::automata::{Priority, Stage};
 use crate::temporal::controller::Controller;
 use crate::temporal::watch::{Offers, Watch};

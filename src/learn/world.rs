@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::ground::program::AtomId;
 use crate::model::{ActionId, LabelId, Labels, Outcome, Row, StateId, StateTable, Step, draw};
 use crate::policy::given::unavailable;
-use crate::policy::run::Random;
+use crate::policy::simulate::Random;
 use crate::temporal::lottery::{Lotteries, Lottery};
 use crate::temporal::product::Board;
 

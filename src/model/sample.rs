@@ -48,6 +48,11 @@ impl Sample {
     pub fn holds(&self, step: &Step, atom: AtomId) -> bool {
         step.watched_atoms.binary_search(&atom).is_ok_and(|position| self.holds[position])
     }
+
+    /// The watched atoms that hold, in ascending order.
+    pub fn label(&self, step: &Step) -> impl Iterator<Item = AtomId> {
+        step.watched_atoms.iter().zip(&self.holds).filter_map(|(&atom, &holds)| holds.then_some(atom))
+    }
 }
 
 /// Draws one of some things, each with its mass.

@@ -3,20 +3,18 @@
 mod acceleration;
 pub mod backup;
 pub mod chain;
-pub mod choice;
-pub mod compliance;
 mod discounted;
 pub mod ends;
-pub mod explored;
 pub mod factored;
 pub mod hard;
 pub mod iteration;
 pub mod mask;
+pub mod method;
 pub mod objective;
-pub mod planner;
 pub mod problem;
 pub mod randomised;
 pub mod sparse;
+pub mod state_space;
 mod total;
 mod zero_reward;
 

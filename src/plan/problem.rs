@@ -5,6 +5,7 @@ use super::mask::{ActionMask, NO_ACTION, StagedMask};
 use super::objective::Accumulation;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
+use crate::model::{ActionId, State, Step};
 
 /// An MDP, and how its rewards add up.
 #[derive(Clone, Copy)]
@@ -78,6 +79,32 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         Failure::Error(error)
     }
+}
+
+impl Failure {
+    /// The refusal, in the program's own words.
+    pub fn explained(self, step: &Step, state_at: impl Fn(usize) -> State) -> Error {
+        let show = |state| step.states.show(&state_at(state));
+        match self {
+            Failure::Error(error) => error,
+            Failure::NoProperPolicy { state } => {
+                improper(format!("no policy is sure to end the run from the state {}", show(state)))
+                    .help("if that state is a dead end, make it a `terminal_state`")
+            }
+            Failure::ImproperOptimum { state, action } => {
+                let (state, action) = (show(state), step.actions.space.show(&step.actions.get(ActionId(action))));
+                improper(format!("a policy worth having may never end the run: it takes {action} in the state {state}"))
+                    .help("give every step a cost, so that going on for ever is worse than any way to end")
+            }
+        }
+    }
+}
+
+/// The refusal of a total reward whose runs may not end.
+pub fn improper(message: String) -> Error {
+    Error::new(message)
+        .note("with discount 1, a run must reach a terminal state with probability 1, whatever nature does")
+        .help("--horizon, or a --discount below 1, gives every run a value")
 }
 
 impl<'a> Problem<'a> {

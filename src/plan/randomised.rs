@@ -1,46 +1,29 @@
-//! An MDP whose actions are distributions over those of another. A fixed mask over it is a randomised policy.
+//! The backup of a randomised policy. Its "actions" are distributions over those of an MDP, and its masks are fixed.
 //!
 //! Nature sees the action that was drawn, so the value of a distribution is the mean of the values of its actions.
 
 use smallvec::SmallVec;
 
-use super::backup::{Backup, BellmanOperator, Mdp};
+use super::backup::{Backup, Mdp};
 use super::mask::{ActionMask, ActionSets, NO_ACTION};
-use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::ActionId;
 
 /// Distinct actions with positive probabilities that sum to 1.
 pub type Distribution = SmallVec<[(ActionId, f64); 1]>;
 
-/// Its backups take only fixed masks.
-#[derive(Clone, Copy)]
-pub struct Randomised<'a> {
-    pub base: &'a dyn Mdp,
-    pub distributions: &'a [Distribution],
-}
-
-impl Mdp for Randomised<'_> {
-    fn states(&self) -> usize {
-        self.base.states()
-    }
-
-    fn actions(&self) -> usize {
-        self.distributions.len()
-    }
-
-    fn is_terminal(&self, state: usize) -> bool {
-        self.base.is_terminal(state)
-    }
-
-    fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
-        Ok(Box::new(RandomisedBackup { mdp: *self, base: self.base.backup(operator, budget)? }))
-    }
+pub fn backup<'a>(
+    mdp: &'a dyn Mdp,
+    base: Box<dyn Backup + 'a>,
+    distributions: &'a [Distribution],
+) -> Box<dyn Backup + 'a> {
+    Box::new(RandomisedBackup { mdp, base, distributions })
 }
 
 struct RandomisedBackup<'a> {
-    mdp: Randomised<'a>,
+    mdp: &'a dyn Mdp,
     base: Box<dyn Backup + 'a>,
+    distributions: &'a [Distribution],
 }
 
 impl RandomisedBackup<'_> {
@@ -49,7 +32,7 @@ impl RandomisedBackup<'_> {
         let of = |state| match mask {
             _ if self.mdp.is_terminal(state) => NO_ACTION,
             ActionMask::Fixed(policy) => policy[state],
-            _ => (0..self.mdp.actions() as u32).find(|&it| mask.allows(state, it)).unwrap_or(NO_ACTION),
+            _ => (0..self.distributions.len() as u32).find(|&it| mask.allows(state, it)).unwrap_or(NO_ACTION),
         };
         (0..self.mdp.states()).map(of).collect()
     }
@@ -57,9 +40,9 @@ impl RandomisedBackup<'_> {
 
 impl Backup for RandomisedBackup<'_> {
     fn sweep(&mut self, values: &[f64], mask: ActionMask, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
-        let (chosen, distributions) = (self.chosen(mask), self.mdp.distributions);
+        let (chosen, distributions) = (self.chosen(mask), self.distributions);
         let of = |state: usize| distributions.get(chosen[state] as usize).map_or(&[][..], |it| &it[..]);
-        let mut support = ActionSets::empty(values.len(), self.mdp.base.actions());
+        let mut support = ActionSets::empty(values.len(), self.mdp.actions());
         (0..values.len()).for_each(|state| of(state).iter().for_each(|(action, _)| support.set(state, action.0, true)));
         backed_up.fill(0.0);
         let mut size: f64 = 0.0;

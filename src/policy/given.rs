@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::file::PolicyFile;
 use super::monitors::StateReader;
 use super::table::{Decision, Table};
+use super::{Distribution, Memory, Policy, surely};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
@@ -146,13 +147,8 @@ impl<'a> Given<'a> {
         Ok(Given { step, form, discount: None, horizon: None })
     }
 
-    /// The number of steps left from which on it acts alike.
-    pub fn stages(&self) -> usize {
-        if let Form::Table(rows) = &self.form { rows.stages.len().max(1) } else { 1 }
-    }
-
     /// What it does in a state that is not terminal, if it says.
-    pub fn action(&self, state: &[u32], steps_left: usize) -> Result<Option<ActionId>> {
+    fn action(&self, state: &[u32], steps_left: usize) -> Result<Option<ActionId>> {
         match &self.form {
             Form::Table(ActionTable { states, stages, reads }) => {
                 let read = |axis: usize| if reads[axis] { state[axis] } else { 0 };
@@ -191,6 +187,28 @@ impl<'a> Given<'a> {
         }
         let needed = !self.step.program.process.actions.is_empty();
         Ok((exclusive.len() == usize::from(needed)).then(|| self.step.actions.id(&action)))
+    }
+}
+
+impl Policy for Given<'_> {
+    fn initial_memory(&self) -> Memory {
+        Memory(0)
+    }
+
+    fn decide(&self, state: &[u32], _: &Memory, steps_left: usize) -> Result<Distribution> {
+        self.require(state, steps_left).map(surely)
+    }
+
+    fn update(&self, memory: &Memory, _: ActionId, _: &[AtomId], _: &[u32]) -> Result<Memory> {
+        Ok(*memory)
+    }
+
+    fn stages(&self) -> usize {
+        if let Form::Table(rows) = &self.form { rows.stages.len().max(1) } else { 1 }
+    }
+
+    fn is_memoryless(&self) -> bool {
+        true
     }
 }
 

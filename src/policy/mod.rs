@@ -1,14 +1,16 @@
-//! Policies outside the solver: by name, in files, as rules, and in simulation.
+//! Policies: what they are, their files, the chains that they induce, and their simulation.
 
+pub mod chain;
+pub mod compliance;
+pub mod draw;
 pub mod file;
-pub mod follow;
 pub mod given;
-pub mod guide;
 pub mod monitors;
 pub mod names;
-pub mod run;
+pub mod nature;
 pub mod sample;
 pub mod sheet;
+pub mod simulate;
 pub mod table;
 
 use crate::base::error::Result;

@@ -3,11 +3,24 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::table::{Atoms, Decision};
 use crate::model::{ActionId, Space, Step};
-use crate::plan::explored::Explored;
 use crate::plan::mask::NO_ACTION;
+use crate::plan::state_space::StateSpace;
+
+/// A state, and the action taken in it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Move {
+    /// The true fluents.
+    pub state: Atoms,
+    /// The memory of the norms' monitors.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub memory: Atoms,
+    /// The true action atoms.
+    pub action: Atoms,
+}
 
 /// The atoms of one space, numbered in the order of their names.
 struct Vocabulary {
@@ -79,18 +92,22 @@ impl<'a> Namer<'a> {
         self.actions.atoms(action)
     }
 
+    pub fn name_move(&self, state: &[u32], action: u32) -> Move {
+        Move { state: self.state(state), memory: self.memory(state), action: self.action(action) }
+    }
+
     pub fn decision(&self, state: &[u32], action: u32, value: f64) -> Decision {
         let (memory, terminal) = (self.memory(state), action == NO_ACTION);
         Decision { state: self.state(state), memory, action: self.action(action), value: value + 0.0, terminal }
     }
 
     /// The explored states, in the order of their names.
-    pub fn order(&self, explored: &Explored) -> Vec<usize> {
+    pub fn order(&self, space: &StateSpace) -> Vec<usize> {
         let key = |index| {
-            let state = explored.state(index);
+            let state = space.state(index);
             (self.ranks(&state), self.memories.sorted(&state), index)
         };
-        let mut keys: Vec<_> = (0..explored.len()).into_par_iter().map(key).collect();
+        let mut keys: Vec<_> = (0..space.len()).into_par_iter().map(key).collect();
         keys.par_sort_unstable();
         keys.iter().map(|key| key.2).collect()
     }

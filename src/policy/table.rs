@@ -13,9 +13,10 @@ use crate::base::error::Result;
 use crate::base::output::write_file;
 use crate::model::braces;
 use crate::plan::Criterion;
-use crate::plan::explored::{Explored, Terms};
 use crate::plan::mask::stage;
+use crate::plan::objective::Accumulation;
 use crate::plan::problem::ValueFunction;
+use crate::plan::state_space::StateSpace;
 
 /// The true atoms of a state or a joint action, sorted as text. A million states share a few names.
 pub type Atoms = Vec<Arc<str>>;
@@ -59,7 +60,7 @@ pub struct Stage<Rows> {
 
 /// The rows of one stage, which are named only as they are written.
 struct Unnamed<'a> {
-    explored: &'a Explored<'a>,
+    space: &'a StateSpace,
     namer: &'a Namer<'a>,
     order: &'a [usize],
     actions: &'a [u32],
@@ -69,7 +70,7 @@ struct Unnamed<'a> {
 impl Unnamed<'_> {
     fn decisions(&self) -> impl Iterator<Item = Decision> {
         let name =
-            |&state: &usize| self.namer.decision(&self.explored.state(state), self.actions[state], self.values[state]);
+            |&state: &usize| self.namer.decision(&self.space.state(state), self.actions[state], self.values[state]);
         self.order.iter().map(name)
     }
 }
@@ -84,21 +85,31 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
-/// Writes every stage of a plan, as CSV if the path says so.
-pub fn write(path: &Path, explored: &Explored, plan: &ValueFunction, terms: Terms, criterion: Criterion) -> Result<()> {
-    let namer = &Namer::new(explored.step);
-    let order = &namer.order(explored);
-    let stages = (1..=plan.policy.len()).rev().map(|left| {
-        let (actions, values) = (stage(&plan.policy, left), plan.values_at(left));
-        Stage { steps_left: terms.horizon.map(|_| left), policy: Unnamed { explored, namer, order, actions, values } }
+/// Writes every stage of a policy with its values, as CSV if the path says so.
+pub fn write(
+    path: &Path,
+    space: &StateSpace,
+    policy: &[Vec<u32>],
+    found: &ValueFunction,
+    accumulation: Accumulation,
+    criterion: Criterion,
+) -> Result<()> {
+    let namer = &Namer::new(&space.step);
+    let order = &namer.order(space);
+    let stages = (1..=policy.len()).rev().map(|left| {
+        let (actions, values) = (stage(policy, left), found.values_at(left));
+        Stage {
+            steps_left: accumulation.horizon().map(|_| left),
+            policy: Unnamed { space, namer, order, actions, values },
+        }
     });
-    let Terms { discount, horizon, .. } = terms;
-    let (criterion, discount, error) = (Some(criterion), Some(discount), Some(plan.error));
+    let (discount, horizon) = (accumulation.discount(), accumulation.horizon());
+    let (criterion, discount, error) = (Some(criterion), Some(discount), Some(found.error));
     let table = Table { criterion, discount, horizon, error, stages: stages.collect() };
     if has_extension(path, "csv") {
-        write_file(path, |file| write_csv(file, &table, &fingerprints(explored.step)))
+        write_file(path, |file| write_csv(file, &table, &fingerprints(&space.step)))
     } else {
-        file::write_over_states(path, Kind::Table, explored.step, &table)
+        file::write_over_states(path, Kind::Table, &space.step, &table)
     }
 }
 

@@ -9,9 +9,10 @@ use crate::api::process::start;
 use crate::api::{Atoms, Move, Program};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::model::{ActionId, Sample, State, Step, Transition};
+use crate::model::{ActionId, State, Step, Transition};
+use crate::policy::draw::{StartSampler, draw_step};
 use crate::policy::given::unavailable;
-use crate::policy::run::{Beginning, Random, advance};
+use crate::policy::simulate::{Drawn, Random};
 
 /// A run in progress. Nature picks interval values and stable models at random. No state is listed, so the
 /// process can have any size.
@@ -73,7 +74,7 @@ impl Environment {
         if let Some(seed) = seed {
             self.random = Random::seed_from_u64(seed);
         }
-        self.state = Beginning::new(&self.start, None).draw(&mut self.random);
+        self.state = StartSampler::new(&self.start, None).draw(&mut self.random);
     }
 
     /// The current value of each of [`Environment::variables`].
@@ -120,9 +121,9 @@ impl Environment {
         self.step.actions.space.size() as u32
     }
 
-    fn draw(&self, action: u32, random: &mut Random) -> Result<Option<Sample>> {
+    fn draw(&self, action: u32, random: &mut Random) -> Result<Option<Drawn>> {
         let budget = Budget::new(None, u64::MAX, self.program.watcher.clone());
-        advance(&self.step, (&self.state, ActionId(action)), None, 1, random, &budget)
+        draw_step(&self.step, (&self.state, ActionId(action)), None, 1, random, &budget)
             .map_err(|error| error.within(&self.program.sources))
     }
 }

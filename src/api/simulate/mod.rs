@@ -4,7 +4,6 @@ mod environment;
 mod observed;
 mod options;
 mod rewards;
-mod runs;
 mod simulation;
 mod temporal;
 

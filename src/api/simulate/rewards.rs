@@ -2,25 +2,28 @@
 
 use std::sync::Arc;
 
-use super::runs::{Agent, Runs};
-use super::{SimulateOptions, Simulation, Temper};
+use super::{NormSample, SimulateOptions, Simulation, Temper, TraceStep};
 use crate::api::evaluate::source::horizon;
 use crate::api::process::start;
-use crate::api::solve::norms::within;
 use crate::api::solve::options::checked_terms;
+use crate::api::{Atoms, Move};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::Sources;
-use crate::model::{ActionId, Sample, Scope, Step};
+use crate::model::{ActionId, Scope, State, Step, Transition};
 use crate::plan::Method;
-use crate::plan::backup::{Nature, RewardModel};
-use crate::plan::explored::{Explored, Terms};
-use crate::plan::mask::stage;
-use crate::plan::planner::Planner;
+use crate::plan::backup::Nature;
+use crate::plan::objective::Accumulation;
 use crate::plan::problem::Keep;
-use crate::policy::follow::Followed;
+use crate::plan::state_space::StateSpace;
+use crate::policy::Policy;
+use crate::policy::draw::StepSimulator;
 use crate::policy::given::Given;
-use crate::policy::guide::Guide;
+use crate::policy::names::Namer;
+use crate::policy::nature::NaturePolicy;
+use crate::policy::simulate::{Drawn, Trials};
+use crate::solve::follow::follow;
+use crate::solve::rewards::RewardOptimum;
 
 pub(super) fn simulate(
     step: &Arc<Step>,
@@ -32,7 +35,8 @@ pub(super) fn simulate(
     step.program.process.refuse_knowledge()?;
     let horizon = given.map_or(Ok(options.horizon), |given| horizon(given, options.horizon))?;
     let discount = options.discount.or(given.and_then(|given| given.discount));
-    let terms = checked_terms(discount, horizon, options.epsilon)?.check(step)?;
+    let terms =
+        checked_terms(discount, horizon, options.epsilon)?.require_finite(step.program.process.terminal.is_some())?;
     let start = &start(step, sources, options.state.as_deref(), budget)?;
     let scope = Scope { start: Some(start.clone()), all: false };
     let nature = match options.nature {
@@ -41,32 +45,64 @@ pub(super) fn simulate(
         Temper::Worst => Some(Nature::Worst),
         Temper::Best => Some(Nature::Best),
     };
-    let simulate =
-        |agent: Agent, guide: Option<&Guide>| Runs { step, start, agent, guide, terms, budget }.simulate(options);
-    let Followed { explored, policy } = match given {
-        // Nature needs no values, so no state is explored, and the process can have any size.
-        Some(given) if nature.is_none() => {
-            return simulate(&|state, steps_left, _, _| given.require(state, steps_left), None);
+    let chain = match given {
+        Some(given) if nature.is_none() => return runs(step, start, given, None, terms, options, budget),
+        Some(given) => follow(step, given, &scope, true, Method::Auto, terms, budget)?,
+        None => {
+            let planned = Accumulation::new(terms.discount(), horizon.filter(|_| terms.discount() == 1.0));
+            let space = Arc::new(StateSpace::new(step, &scope, Method::Auto, planned, budget)?);
+            let optimum = RewardOptimum::new(space, planned, options.epsilon, Nature::Worst, Keep::Policy, budget)?;
+            optimum.values.within(options.epsilon)?;
+            optimum.chain
         }
-        Some(given) => Followed::new(step, given, &scope, true, Method::Auto, terms, budget)?,
-        None => optimal(step, &scope, terms, budget)?,
     };
-    let planner = Planner::new(&explored, terms, budget);
-    let guide = |nature| {
-        let keep = if horizon.is_some() { Keep::Stages } else { Keep::Nothing };
-        let plan = within(planner.evaluate(&policy, RewardModel::REWARD, nature, keep)?, terms.epsilon)?;
-        Guide::new(planner, &policy, nature, plan)
-    };
-    let agent = |state: &[u32], steps_left, _: Option<&Sample>, _: &mut u32| {
-        Ok(ActionId(stage(&policy, steps_left)[explored.find(state).expect("a run stays among the explored states")]))
-    };
-    simulate(&agent, nature.map(guide).transpose()?.as_ref())
+    let nature =
+        nature.map(|nature| NaturePolicy::new(chain.evaluator(terms, options.epsilon, budget), nature)).transpose()?;
+    runs(step, start, &chain, nature.as_ref(), terms, options, budget)
 }
 
-/// As in mdp-problog, a horizon cuts the runs short and does not shape the policy, unless nothing is discounted.
-fn optimal<'a>(step: &'a Arc<Step>, scope: &Scope, terms: Terms, budget: &Budget) -> Result<Followed<'a>> {
-    let terms = Terms { horizon: terms.horizon.filter(|_| terms.discount == 1.0), ..terms };
-    let explored = Explored::new(step, scope, Method::Auto, terms, budget)?;
-    let (plan, _) = Planner::new(&explored, terms, budget).solve(Nature::Worst, Keep::Policy)?;
-    Ok(Followed { policy: within(plan, terms.epsilon)?.policy, explored })
+pub(super) fn runs(
+    step: &Step,
+    start: &Transition,
+    policy: &dyn Policy,
+    nature: Option<&NaturePolicy>,
+    accumulation: Accumulation,
+    options: &SimulateOptions,
+    budget: &Budget,
+) -> Result<Simulation> {
+    let trials = Trials {
+        count: options.trials,
+        traced: options.traces,
+        seed: options.seed,
+        accumulation,
+        epsilon: options.epsilon,
+    };
+    let runs = crate::policy::simulate::simulate(&StepSimulator::new(step, start, nature), policy, trials, budget)?;
+    let (namer, names) =
+        (Namer::new(step), step.program.process.norms.iter().map(|norm| step.program.terms.show(norm.name)));
+    let name = |(state, action, drawn): &(State, ActionId, Drawn)| {
+        TraceStep::new(step, namer.name_move(state, action.0), drawn)
+    };
+    Ok(Simulation {
+        reward: runs.reward,
+        trials: runs.count,
+        horizon: runs.steps,
+        discount: accumulation.discount(),
+        nature: options.nature,
+        ended: step.program.process.terminal.map(|_| runs.ended),
+        norms: names.zip(runs.violations).map(|(name, violations)| NormSample { name, violations }).collect(),
+        traces: runs.traces.iter().map(|trace| trace.iter().map(name).collect()).collect(),
+        stopped: runs.stopped,
+    })
+}
+
+impl TraceStep {
+    pub(in crate::api) fn new(step: &Step, choice: Move, drawn: &Drawn) -> TraceStep {
+        let (program, holds) = (&step.program, |atom| drawn.label.contains(&atom));
+        let violated = program.process.norms.iter().filter(|norm| holds(norm.violation));
+        let violations = violated.map(|norm| program.terms.show(norm.name).into()).collect();
+        let seen = program.process.observations.iter().filter(|&&atom| holds(atom));
+        let observations: Atoms = seen.map(|&atom| program.show(atom).into()).collect();
+        TraceStep { choice, reward: drawn.reward + 0.0, violations, observations }
+    }
 }

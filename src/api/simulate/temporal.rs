@@ -1,6 +1,5 @@
 //! `simulate` for a policy whose memory is an automaton.
 
-use super::runs::Runs;
 use super::{SimulateOptions, Simulation, Temper};
 use crate::api::Program;
 use crate::api::evaluate::source::PolicySource;
@@ -10,7 +9,8 @@ use crate::api::solve::options::{checked_terms, refuse_others};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
-use crate::model::Sample;
+use crate::model::{ActionId, StateTable, Step};
+use crate::policy::{Distribution, Memory, Policy, surely};
 use crate::temporal::automata::{Letters, Stage};
 use crate::temporal::controller::no_action;
 use crate::temporal::watch::Watch;
@@ -30,7 +30,8 @@ impl Program {
         let Remembering { stored, file, memory, given } =
             Remembering::read(policy, sources, letters)?.expect("the policy has an automaton");
         let (step, atoms) = &self.watching(&given.atoms, sources, budget)?;
-        let terms = checked_terms(options.discount, options.horizon, options.epsilon)?.check(step)?;
+        let terms = checked_terms(options.discount, options.horizon, options.epsilon)?
+            .require_finite(step.program.process.terminal.is_some())?;
         let start = &start(step, sources, options.state.as_deref(), budget)?;
         if options.nature != Temper::Random && !(step.kind().is_precise() && start.row().shape.kind().is_precise()) {
             return Err(Error::usage("a simulation measures reward, and this policy was made for a temporal goal")
@@ -40,14 +41,35 @@ impl Program {
         }
         let (watch, (controller, states)) =
             (Watch::new(&memory, letters, atoms), stored.controller(step, &file, budget)?);
-        let agent = |state: &[u32], _, last: Option<&Sample>, stage: &mut u32| {
-            let known = states.find(state);
-            if let Some(sample) = last {
-                *stage = controller.remember(&watch.offers(Stage(*stage), |atom| sample.holds(step, atom)), known)?.0;
-            }
-            let action = known.and_then(|known| controller.actions.get(&(known, Stage(*stage))));
-            action.copied().ok_or_else(|| no_action(step, state, Stage(*stage)))
-        };
-        Runs { step, start, agent: &agent, guide: None, terms, budget }.simulate(options)
+        super::rewards::runs(step, start, &Agent { step, watch, controller, states }, None, terms, options, budget)
+    }
+}
+
+struct Agent<'a> {
+    step: &'a Step,
+    watch: Watch<'a>,
+    controller: crate::temporal::controller::Controller,
+    states: StateTable,
+}
+
+impl Policy for Agent<'_> {
+    fn initial_memory(&self) -> Memory {
+        Memory(0)
+    }
+
+    fn decide(&self, state: &[u32], memory: &Memory, _: usize) -> Result<Distribution> {
+        let action = self.states.find(state).and_then(|known| self.controller.actions.get(&(known, Stage(memory.0))));
+        action.copied().map(surely).ok_or_else(|| no_action(self.step, state, Stage(memory.0)))
+    }
+
+    fn update(
+        &self,
+        memory: &Memory,
+        _: ActionId,
+        label: &[crate::ground::program::AtomId],
+        next: &[u32],
+    ) -> Result<Memory> {
+        let offers = self.watch.offers(Stage(memory.0), |atom| label.contains(&atom));
+        Ok(Memory(self.controller.remember(&offers, self.states.find(next))?.0))
     }
 }

@@ -1,6 +1,5 @@
 //! `credal solve`.
 
-mod explain;
 pub(super) mod norms;
 mod observed;
 pub(super) mod options;

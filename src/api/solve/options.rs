@@ -9,7 +9,7 @@ use super::{Enforce, Solver};
 use crate::base::error::{Error, Result};
 use crate::base::output::check_outputs;
 use crate::base::source::Sources;
-use crate::plan::explored::Terms;
+use crate::plan::objective::Accumulation;
 pub use crate::plan::{Criterion, Method};
 
 /// The discount of a program that is given none.
@@ -106,11 +106,16 @@ pub(in crate::api) fn checked_epsilon(epsilon: f64) -> Result<f64> {
     Ok(epsilon)
 }
 
-pub(in crate::api) fn checked_terms(discount: Option<f64>, horizon: Option<usize>, epsilon: f64) -> Result<Terms> {
+pub(in crate::api) fn checked_terms(
+    discount: Option<f64>,
+    horizon: Option<usize>,
+    epsilon: f64,
+) -> Result<Accumulation> {
     if horizon == Some(0) {
         return Err(Error::usage("--horizon takes at least 1 step"));
     }
-    Ok(Terms { discount: checked_discount(discount)?, horizon, epsilon: checked_epsilon(epsilon)? })
+    let discount = checked_discount(discount)?;
+    checked_epsilon(epsilon).map(|_| Accumulation::new(discount, horizon))
 }
 
 /// Refuses each option that is set and is not among the fields that `apply`, so that none is ignored.

@@ -7,7 +7,6 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::rewards::Solved;
 use super::text::{NORM_HEADINGS, counted, listed, margin, norm_rows, rounded};
 use super::{Criterion, Decision, Move, Solution};
 use crate::base::budget::Budget;
@@ -19,6 +18,7 @@ use crate::plan::backup::Nature;
 use crate::plan::mask::NO_ACTION;
 use crate::plan::problem::overtime;
 use crate::report::{Curve, Figure, Page, Policy, Portrait, atoms_of, branches};
+use crate::solve::rewards::RewardOptimum;
 
 /// A page with a title, and nothing else yet.
 pub(in crate::api) fn titled(sources: &Sources) -> Page {
@@ -97,47 +97,55 @@ impl Solution {
     }
 }
 
-impl Solved<'_> {
-    pub(super) fn write_report(&self, path: &Path, solution: &Solution, sources: &Sources) -> Result<()> {
+impl RewardOptimum {
+    pub(super) fn write_report(
+        &self,
+        path: &Path,
+        solution: &Solution,
+        sources: &Sources,
+        budget: &Budget,
+    ) -> Result<()> {
         let mut page = solution.page(sources);
-        page.figures.extend(self.other_case(solution));
+        page.figures.extend(self.other_case(solution, budget));
         // The answer is known by now, and its page is not lost to a limit.
         page.policy = Some(self.portrait(&overtime())?);
-        let up = match self.planner.problem.accumulation.is_total() {
+        let up = match self.accumulation.is_total() {
             true => "The largest change of a value in each sweep.",
             false => "The guaranteed bound on the error of every value, after each sweep.",
         };
-        let points = (1..).zip(self.plan.errors.iter().copied()).collect();
+        let points = (1..).zip(self.values.errors.iter().copied()).collect();
         page.curve = Curve { title: "Convergence", across: "sweep", up, logarithmic: true, points }.thinned();
         page.write(path)
     }
 
     /// The policy's value at the start under the nature that it was not made for.
-    fn other_case(&self, solution: &Solution) -> Option<Figure> {
-        let explored = self.planner.explored;
+    fn other_case(&self, solution: &Solution, budget: &Budget) -> Option<Figure> {
+        let explored = &self.space;
         if explored.kind().is_precise() || explored.start.is_none() {
             return None;
         }
         let nature = if self.nature == Nature::Best { Nature::Worst } else { Nature::Best };
         let value = match solution.best_case.filter(|_| nature == Nature::Best) {
             Some(known) => Ok(Some(known)),
-            None => self.values_under(nature, solution.error).map(|values| explored.at_start(&values, nature)),
+            None => self
+                .values_under(nature, budget)
+                .map(|values| self.evaluator(budget).at_start(&values, nature).map(|it| it.value)),
         };
         Some(solution.same_policy(nature, value.transpose()?))
     }
 
     fn portrait(&self, budget: &Budget) -> Result<Portrait> {
-        let (explored, start) = (self.planner.explored, self.planner.explored.start.as_ref());
-        let stepper = RefCell::new(Stepper::new(explored.step, Detail::default()));
+        let (explored, start) = (&self.space, self.space.start.as_ref());
+        let stepper = RefCell::new(Stepper::new(&explored.step, Detail::default()));
         let policy = Policy {
             atoms: atoms_of(&explored.step.states),
             state: &|state| explored.state(state),
-            values: &self.plan.values,
+            values: &self.values.values,
             actions: &explored.step.actions,
-            stages: &self.plan.policy,
-            horizon: self.planner.problem.accumulation.horizon(),
+            stages: self.chain.choices(),
+            horizon: self.accumulation.horizon(),
             starts: start.map(|start| start.states.clone()).unwrap_or_default(),
-            start: start.and_then(|start| branches(start.transition.row().shape, |outcome| start.states[outcome])),
+            start: start.and_then(|start| branches(&start.shape, |outcome| start.states[outcome])),
             step: &|state, action| {
                 let transition = explored.transition(&mut stepper.borrow_mut(), state, action, budget)?;
                 let next = explored.outcomes(&transition);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::norms::{self, up_to_limit, within};
+use super::norms::{self, up_to_limit};
 use super::options::{checked_terms, refuse_others};
 use super::{Solution, SolveOptions};
 use crate::api::process::{assignment, scope};
@@ -10,13 +10,13 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
 use crate::model::Step;
-use crate::plan::backup::{Nature, RewardModel};
-use crate::plan::explored::Explored;
-use crate::plan::mask::ActionSets;
-use crate::plan::planner::Planner;
-use crate::plan::problem::{Keep, ValueFunction};
+use crate::plan::backup::Nature;
+use crate::plan::problem::Keep;
+use crate::plan::state_space::StateSpace;
 use crate::policy::names::Namer;
 use crate::policy::table;
+use crate::solve::norms::Audit;
+use crate::solve::rewards::RewardOptimum;
 
 const APPLY: &[&str] = &[
     "discount",
@@ -34,15 +34,6 @@ const APPLY: &[&str] = &[
     "report",
 ];
 
-/// An optimal plan, with all that was found on the way to it.
-pub(super) struct Solved<'a> {
-    pub planner: Planner<'a>,
-    pub nature: Nature,
-    pub plan: ValueFunction,
-    /// What the hard norms allow.
-    pub allowed: Vec<ActionSets>,
-}
-
 pub(super) fn solve(
     step: &Arc<Step>,
     options: &SolveOptions,
@@ -59,19 +50,19 @@ pub(super) fn solve(
         return Err(Error::new("--best-case gives a value at the start, and this process has no start")
             .help("give one with --state; `evaluate` gives the best case of every state"));
     }
-    let explored = Explored::new(step, &scope, options.method, terms, budget)?;
-    let explain = explain.map(|state| super::explain::locate(&explored, &state)).transpose()?;
-    let (planner, nature) = (Planner::new(&explored, terms, budget), options.criterion.nature());
-    let (plan, allowed) = planner.solve(nature, needs(options, step))?;
-    let solved = Solved { planner, nature, plan, allowed };
+    let terms = terms.require_finite(step.program.process.terminal.is_some())?;
+    let space = Arc::new(StateSpace::new(step, &scope, options.method, terms, budget)?);
+    let explain = explain.map(|state| crate::solve::explain::locate(&space, &state)).transpose()?;
+    let solved =
+        RewardOptimum::new(space, terms, options.epsilon, options.criterion.nature(), needs(options, step), budget)?;
     if let Some(path) = &options.policy_out {
-        table::write(path, &explored, &solved.plan, terms, options.criterion)?;
+        table::write(path, &solved.space, solved.chain.choices(), &solved.values, terms, options.criterion)?;
     }
     let mut solution = solved.solution(options);
-    let further = solved.add_further_answers(&mut solution, options.best_case, explain);
+    let further = solved.add_further_answers(&mut solution, options.best_case, explain, budget);
     up_to_limit(further, &mut solution.stopped)?;
     if let Some(path) = &options.report {
-        solved.write_report(path, &solution, sources)?;
+        solved.write_report(path, &solution, sources, budget)?;
     }
     Ok(solution)
 }
@@ -92,63 +83,53 @@ fn needs(options: &SolveOptions, step: &Step) -> Keep {
     }
 }
 
-impl Solved<'_> {
+impl RewardOptimum {
     fn solution(&self, options: &SolveOptions) -> Solution {
-        let (Planner { explored, problem }, plan) = (self.planner, &self.plan);
-        let value = explored.at_start(&plan.values, self.nature);
-        let bound = |side: f64| value.map(|value| value + side * (plan.error + 4.0 * f64::EPSILON * value.abs()));
+        let (space, start) = (&self.space, self.at_start());
         let mut solution = Solution {
-            value,
-            lower: bound(-1.0).filter(|bound| bound.is_finite()),
-            upper: bound(1.0).filter(|bound| bound.is_finite()),
-            error: plan.error.max(problem.epsilon),
-            states: explored.len(),
-            process: explored.kind().to_string(),
-            inconsistent: explored.inconsistent(),
+            value: start.map(|start| start.value),
+            lower: start.map(|start| start.bounds.lower()).filter(|bound| bound.is_finite()),
+            upper: start.map(|start| start.bounds.upper()).filter(|bound| bound.is_finite()),
+            error: self.tolerance(),
+            states: space.len(),
+            process: space.kind().to_string(),
+            inconsistent: space.inconsistent(),
             criterion: options.criterion,
-            discount: Some(problem.accumulation.discount()),
-            horizon: problem.accumulation.horizon(),
-            norms: norms::declared(explored.step),
+            discount: Some(self.accumulation.discount()),
+            horizon: self.accumulation.horizon(),
+            norms: norms::declared(&space.step),
             full: options.full,
-            stopped: plan.stopped.clone(),
+            stopped: self.values.stopped.clone(),
             ..Solution::default()
         };
-        if let Some(actions) = plan.policy.last().filter(|_| !options.summary) {
-            let namer = Namer::new(explored.step);
-            let decision = |state| namer.decision(&explored.state(state), actions[state], plan.values[state]);
-            solution.policy = namer.order(explored).into_iter().map(decision).collect();
+        if let Some(actions) = self.chain.choices().last().filter(|_| !options.summary) {
+            let namer = Namer::new(&space.step);
+            let decision = |state| namer.decision(&space.state(state), actions[state], self.values.values[state]);
+            solution.policy = namer.order(space).into_iter().map(decision).collect();
         }
         solution
     }
 
-    fn add_further_answers(&self, solution: &mut Solution, best_case: bool, explain: Option<usize>) -> Result<()> {
+    fn add_further_answers(
+        &self,
+        solution: &mut Solution,
+        best_case: bool,
+        explain: Option<usize>,
+        budget: &Budget,
+    ) -> Result<()> {
+        let evaluator = self.evaluator(budget);
         if best_case {
             solution.best_case =
-                self.planner.explored.at_start(&self.values_under(Nature::Best, solution.error)?, Nature::Best);
+                evaluator.at_start(&self.values_under(Nature::Best, budget)?, Nature::Best).map(|it| it.value);
         }
-        solution.explanation = explain.map(|state| self.explain(state, solution.error)).transpose()?;
-        norms::measure(self.planner, &self.plan.policy, solution.error, &mut solution.norms)?;
+        solution.explanation = explain.map(|state| self.explain(state, budget)).transpose()?;
+        let namer = Namer::new(&self.space.step);
+        let name = &|state, action: crate::model::ActionId| namer.name_move(&self.space.state(state), action.0);
+        Audit { evaluator, error: solution.error, sweeps: self.values.errors.len(), name }
+            .measure(&mut solution.norms)?;
         for (norm, report) in solution.norms.iter_mut().enumerate() {
-            let free = self.planner.solve_without(norm, self.nature, &self.allowed)?;
-            report.cost =
-                free.map(|free| within(free, solution.error)).transpose()?.map(|free| self.gap_to(&free.values));
+            report.cost = self.cost_of_obeying(norm, budget)?;
         }
         Ok(())
-    }
-
-    /// The policy's values under a nature.
-    pub fn values_under(&self, nature: Nature, error: f64) -> Result<Vec<f64>> {
-        if nature == self.nature || self.planner.explored.kind().is_precise() {
-            return Ok(self.plan.values.clone());
-        }
-        Ok(within(self.planner.evaluate(&self.plan.policy, RewardModel::REWARD, nature, Keep::Nothing)?, error)?.values)
-    }
-
-    /// By how much other values pass the plan's: at the start, or without one, in the state where they do so most.
-    fn gap_to(&self, other: &[f64]) -> f64 {
-        let [own, theirs] =
-            [&self.plan.values, other].map(|values| self.planner.explored.at_start(values, self.nature));
-        let most = || Nature::Best.extreme().of(other.iter().zip(&self.plan.values).map(|(other, own)| other - own));
-        theirs.zip(own).map_or_else(most, |(theirs, own)| theirs - own)
     }
 }

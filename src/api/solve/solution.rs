@@ -5,7 +5,10 @@ use serde::Serialize;
 use super::{ControllerDetails, Criterion, GoalDetails};
 use crate::api::Outcome;
 use crate::base::error::Error;
+pub use crate::policy::names::Move;
 pub use crate::policy::table::{Atoms, Decision};
+pub use crate::solve::explain::{ActionValue, Consequence, Explanation, IntervalValue};
+pub use crate::solve::norms::NormReport;
 
 /// An optimal policy and its value.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -63,98 +66,4 @@ impl Outcome for Solution {
     fn shortfall(&self) -> Option<&Error> {
         self.stopped.as_ref()
     }
-}
-
-/// One norm under a policy.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct NormReport {
-    /// The norm's name.
-    pub name: String,
-    /// Whether it comes before all reward, as a norm without a sanction does.
-    pub hard: bool,
-    /// What a violation of a soft norm costs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sanction: Option<f64>,
-    /// The rank of a hard norm. Higher ones come first.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub priority: Option<i64>,
-    /// The expected discounted number of violations from the start, when nature seeks them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub violations: Option<f64>,
-    /// Whether no run of the policy from the start can break it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kept: Option<bool>,
-    /// How much higher the optimal value at the start would be without this norm's force.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost: Option<f64>,
-    /// A shortest run of the policy that breaks a hard norm. Its last step does.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub run: Vec<Move>,
-}
-
-/// A state, and the action taken in it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Move {
-    /// The true fluents.
-    pub state: Atoms,
-    /// The memory of the norms' monitors.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub memory: Atoms,
-    /// The true action atoms.
-    pub action: Atoms,
-}
-
-/// Why the policy acts as it does in one state.
-#[derive(Clone, Debug, Serialize)]
-pub struct Explanation {
-    /// The state, and the policy's action.
-    #[serde(flatten)]
-    pub choice: Move,
-    /// The available actions, best first.
-    pub actions: Vec<ActionValue>,
-    /// The values that nature gives to the interval labels, against the policy's action.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub intervals: Vec<IntervalValue>,
-    /// What then follows, once nature has also picked the stable models. The likeliest comes first.
-    pub outcomes: Vec<Consequence>,
-    /// The probability of the outcomes that are too many to list.
-    pub unlisted: f64,
-}
-
-/// The value of taking an action once, and following the policy afterwards.
-#[derive(Clone, Debug, Serialize)]
-pub struct ActionValue {
-    /// The true action atoms.
-    pub action: Atoms,
-    /// Its value under the worst nature.
-    pub lower: f64,
-    /// Its value under the kindest nature.
-    pub upper: f64,
-    /// Whether the hard norms allow it.
-    pub allowed: bool,
-}
-
-/// The probability that nature gives to the head of an interval label.
-#[derive(Clone, Debug, Serialize)]
-pub struct IntervalValue {
-    /// The head.
-    pub atom: String,
-    /// Its probability.
-    pub probability: f64,
-}
-
-/// One way in which a step ends.
-#[derive(Clone, Debug, Serialize)]
-pub struct Consequence {
-    /// Its probability under nature's choices.
-    pub probability: f64,
-    /// The step's expected reward when it ends in this way.
-    pub reward: f64,
-    /// The true fluents of the next state.
-    pub state: Atoms,
-    /// The memory of the norms' monitors in the next state.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub memory: Atoms,
-    /// The value of the next state.
-    pub value: f64,
 }

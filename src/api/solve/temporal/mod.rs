@@ -24,7 +24,7 @@ use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
 use crate::model::{Detail, Kind, NamedRows};
 use crate::plan::backup::Nature;
-use crate::plan::choice::admit_rows;
+use crate::plan::method::admit_rows;
 use crate::report::Page;
 use crate::temporal::automata::{Letters, Shape, hoa};
 use crate::temporal::controller::Stored;

@@ -1,7 +1,7 @@
 //! A nature that knows what a policy is worth in each state, and makes the least or the most of it.
 //!
 //! Its commitment in a state comes from that state's row, which on the factored path can be as long as the states are
-//! many. But where values are monotone, one commitment serves all states. So one is pieced together from a few rows,
+//! many. But where values are monotone, one commitment serves all states. So one is put together from a few rows,
 //! and a sweep under it shows which states it serves. Only the others need rows of their own.
 
 use std::sync::{Arc, Mutex};
@@ -9,22 +9,24 @@ use std::sync::{Arc, Mutex};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::chain::Evaluator;
 use crate::base::error::{Error, Result};
 use crate::model::{Commitment, Extreme, Sample, Spares, Stepper, Transition};
 use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel};
 use crate::plan::factored::Factored;
 use crate::plan::mask::{ActionMask, stage};
-use crate::plan::planner::Planner;
-use crate::plan::problem::ValueFunction;
+use crate::plan::problem::{Keep, Problem, ValueFunction};
+use crate::plan::state_space::StateSpace;
 
 /// A common commitment is improved for as long as each row leaves at most this share of what it misses.
 const PROGRESS: f64 = 0.9;
 
-pub struct Guide<'a> {
-    planner: Planner<'a>,
+pub struct NaturePolicy<'a> {
+    space: &'a StateSpace,
+    problem: Problem<'a>,
     policy: &'a [Vec<u32>],
     nature: Nature,
-    plan: ValueFunction,
+    values: ValueFunction,
     /// The values when no step is left.
     zeros: Vec<f64>,
     has_intervals: bool,
@@ -42,19 +44,26 @@ struct Common {
     serves: Vec<bool>,
 }
 
-impl<'a> Guide<'a> {
-    /// The plan holds the policy's values under this nature; with a horizon, those of every stage.
-    pub fn new(planner: Planner<'a>, policy: &'a [Vec<u32>], nature: Nature, plan: ValueFunction) -> Result<Guide<'a>> {
-        let (zeros, has_intervals) = (vec![0.0; plan.values.len()], planner.explored.step.kind().intervals);
+impl<'a> NaturePolicy<'a> {
+    /// Nature's best response to the policy of a chain. The policy must be memoryless, and must not randomise.
+    pub fn new(evaluator: Evaluator<'a>, nature: Nature) -> Result<NaturePolicy<'a>> {
+        let (space, policy) =
+            (&**evaluator.chain.space().expect("the policy is memoryless"), evaluator.chain.choices());
+        let (problem, horizon) =
+            (Problem { mdp: space.mdp(), ..evaluator.problem }, evaluator.problem.accumulation.horizon());
+        let keep = if horizon.is_some() { Keep::Stages } else { Keep::Nothing };
+        let values = evaluator.values(RewardModel::REWARD, nature, keep)?.within(problem.epsilon)?;
+        let (zeros, has_intervals) = (problem.zeros(), space.step.kind().intervals);
         let (common, own, steppers) = Default::default();
-        let mut guide = Guide { planner, policy, nature, plan, zeros, has_intervals, common, own, steppers };
-        if let Some(factored) = planner.explored.factored().filter(|_| has_intervals) {
-            for steps_left in 1..=planner.problem.accumulation.horizon().unwrap_or(1) {
-                let guess = guide.common.last().map(|common| Commitment::clone(&common.commitment));
-                guide.common.push(guide.find_common(factored, guess.unwrap_or_default(), steps_left)?);
+        let mut response =
+            NaturePolicy { space, problem, policy, nature, values, zeros, has_intervals, common, own, steppers };
+        if let Some(factored) = space.factored().filter(|_| has_intervals) {
+            for steps_left in 1..=horizon.unwrap_or(1) {
+                let guess = response.common.last().map(|common| Commitment::clone(&common.commitment));
+                response.common.push(response.find_common(factored, guess.unwrap_or_default(), steps_left)?);
             }
         }
-        Ok(guide)
+        Ok(response)
     }
 
     pub fn extreme(&self) -> Extreme {
@@ -63,7 +72,7 @@ impl<'a> Guide<'a> {
 
     /// The value of each outcome of the start.
     pub fn start_values(&self, start: &Transition) -> Vec<f64> {
-        self.planner.explored.outcomes(start).iter().map(|&state| self.plan.values[state]).collect()
+        self.space.outcomes(start).iter().map(|&state| self.values.values[state]).collect()
     }
 
     /// The vertices that nature picks against the policy's action, if the process has intervals.
@@ -71,8 +80,7 @@ impl<'a> Guide<'a> {
         if !self.has_intervals {
             return Ok(None);
         }
-        let (state, steps_left) =
-            (self.index(state), self.planner.problem.accumulation.horizon().map_or(1, |_| steps_left));
+        let (state, steps_left) = (self.index(state), self.problem.accumulation.horizon().map_or(1, |_| steps_left));
         if let Some(common) = self.common.get(steps_left - 1).filter(|common| common.serves[state]) {
             return Ok(Some(common.commitment.clone()));
         }
@@ -87,37 +95,37 @@ impl<'a> Guide<'a> {
 
     /// The position of the stable model that nature picks.
     pub fn pick(&self, samples: &[Sample], steps_left: usize) -> usize {
-        let (after, discount) = (self.values_after(steps_left), self.planner.problem.accumulation.discount());
+        let (after, discount) = (self.values_after(steps_left), self.problem.accumulation.discount());
         self.extreme().position(samples.iter().map(|it| it.reward + discount * after[self.index(&it.next)])).0
     }
 
     /// The values once a step has been taken with so many left.
     fn values_after(&self, steps_left: usize) -> &[f64] {
-        let is_last = steps_left == 1 && self.planner.problem.accumulation.horizon().is_some();
-        if is_last { &self.zeros } else { self.plan.values_at(steps_left - 1) }
+        let is_last = steps_left == 1 && self.problem.accumulation.horizon().is_some();
+        if is_last { &self.zeros } else { self.values.values_at(steps_left - 1) }
     }
 
     fn index(&self, state: &[u32]) -> usize {
-        self.planner.explored.find(state).expect("a run stays among the explored states")
+        self.space.find(state).expect("a run stays among the explored states")
     }
 
     fn of_row(&self, state: usize, steps_left: usize) -> Result<Commitment> {
-        let (Planner { explored, problem }, action) = (self.planner, stage(self.policy, steps_left)[state]);
-        let row = |stepper: &mut Stepper| explored.transition(stepper, state, action, problem.budget);
-        let transition = self.steppers.lend(|| explored.stepper(), row)?;
+        let (space, problem, action) = (self.space, self.problem, stage(self.policy, steps_left)[state]);
+        let row = |stepper: &mut Stepper| space.transition(stepper, state, action, problem.budget);
+        let transition = self.steppers.lend(|| space.stepper(), row)?;
         let shape = transition.row().shape;
         if transition.choices.len() != shape.polytopes.len() {
             let message = "a worst or best nature cannot be simulated where intervals meet --inconsistent normalize";
             return Err(Error::new(message).help("`evaluate` gives both values"));
         }
-        let (next, after) = (explored.outcomes(&transition), self.values_after(steps_left));
-        let worth = |outcome: usize| shape.rewards[outcome] + problem.accumulation.discount() * after[next[outcome]];
-        Ok(transition.choices.iter().copied().zip(shape.committed_vertices(self.extreme(), worth)).collect())
+        let (next, after) = (space.outcomes(&transition), self.values_after(steps_left));
+        let value = |outcome: usize| shape.rewards[outcome] + problem.accumulation.discount() * after[next[outcome]];
+        Ok(transition.choices.iter().copied().zip(shape.committed_vertices(self.extreme(), value)).collect())
     }
 
     /// Improves a guess by the row of the state where it falls shortest, for as long as that pays.
     fn find_common(&self, factored: &Factored, mut guess: Commitment, steps_left: usize) -> Result<Common> {
-        let problem = self.planner.problem;
+        let problem = self.problem;
         let operator = BellmanOperator::new(RewardModel::REWARD, self.nature, problem.accumulation.discount());
         let (after, mask) =
             (self.values_after(steps_left), ActionMask::Fixed(stage::<Vec<u32>>(self.policy, steps_left)));

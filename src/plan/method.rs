@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::Method;
 use super::backup::Mdp;
-use super::explored::Terms;
 use super::factored::{Estimate, Factored};
+use super::objective::Accumulation;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::model::{RowSize, Scope, Step};
@@ -23,9 +23,9 @@ const FEW: f64 = 4000.0;
 const LOCAL: f64 = 48.0;
 /// They do where a fluent has more values than this, or where the discount is higher than this.
 const NARROW: usize = 16;
-const IMPATIENT: f64 = 0.95;
-/// Up to this many outcomes, a total reward takes rows, since only they show where the agent can idle.
-const EPISODIC: f64 = 3e7;
+const HIGH_DISCOUNT: f64 = 0.95;
+/// Up to this many outcomes, a total reward takes rows, since only they show the zero-reward end components.
+const TOTAL_REWARD_OUTCOMES: f64 = 3e7;
 /// Arrays over more states than this are made only after a look at how many of them are in scope.
 const MANY_STATES: f64 = (1 << 21) as f64;
 
@@ -34,7 +34,7 @@ pub fn choose(
     step: &Arc<Step>,
     scope: &Scope,
     method: Method,
-    terms: Terms,
+    accumulation: Accumulation,
     budget: &Budget,
 ) -> Result<Option<Factored>> {
     let size = Size::new(step, scope, budget)?;
@@ -42,7 +42,7 @@ pub fn choose(
     budget.statistic("estimated outcomes of a row", format!("{:.0}", size.row.branches));
     let suits_rows = |states: f64, rival: f64| {
         let fits = bytes(states, size.actions, size.row.branches) < free;
-        method == Method::Auto && fits && size.suits_rows(states, rival, terms)
+        method == Method::Auto && fits && size.suits_rows(states, rival, accumulation)
     };
     if method == Method::Sparse || suits_rows(states, 0.0) {
         return size.admit_rows().map(|()| None);
@@ -90,14 +90,14 @@ impl<'a> Size<'a> {
     }
 
     /// Whether the rows of so many states are better than a factored backup that costs `rival`.
-    fn suits_rows(&self, states: f64, rival: f64, terms: Terms) -> bool {
+    fn suits_rows(&self, states: f64, rival: f64, accumulation: Accumulation) -> bool {
         let (step, rows) = (self.step, states * self.actions);
         let outcomes = rows * self.row.branches;
-        let is_far = terms.discount > IMPATIENT || step.states.domains().any(|domain| domain > NARROW);
+        let is_far = accumulation.discount() > HIGH_DISCOUNT || step.states.domains().any(|domain| domain > NARROW);
         // The cost of the factored backup leaves out its search over intervals.
         let is_local = self.actions * self.row.branches <= LOCAL && (is_far || step.kind().intervals);
         is_local
-            || outcomes <= if terms.is_episodic() { EPISODIC } else { FEW }
+            || outcomes <= if accumulation.is_total() { TOTAL_REWARD_OUTCOMES } else { FEW }
             || OUTCOME_COST * outcomes + NODE_COST * rows * step.nodes.len() as f64 <= rival
     }
 
@@ -127,10 +127,18 @@ impl<'a> Size<'a> {
     }
 
     fn advise(&self, refusal: Error) -> Error {
-        let start = "`initially` or --state, without --all-states, solves only what the start leads to; ";
-        refusal
-            .help("each Boolean fluent doubles the states; fluents that exclude each other can be one `multivalued` fluent")
-            .help(format!("{}`learn` and `simulate --nature random` list no states", if self.scope.all { start } else { "" }))
+        let refusal = refusal.help(
+            "each Boolean fluent doubles the states; fluents that exclude each other can be one `multivalued` fluent",
+        );
+        // Where one step from the start is too large already, a start does not help.
+        let one_step = bytes(self.row.successors, self.actions, self.row.successors);
+        let refusal = match self.scope.all && one_step < self.budget.free_memory() as f64 {
+            true => refusal.help("`initially` or --state, without --all-states, covers only what the start leads to"),
+            false => refusal,
+        };
+        refusal.help(
+            "`simulate --policy FILE --nature random` lists no states; FILE can hold rules such as `do(Action) :- ...`",
+        )
     }
 }
 

@@ -1,0 +1,6 @@
+//! Solving a model for an objective, and evaluating and simulating a policy in it.
+
+pub mod explain;
+pub mod follow;
+pub mod norms;
+pub mod rewards;
