@@ -19,8 +19,8 @@ use crate::export::flat::Flat;
 use crate::export::{dot, drn, ground, prism};
 use crate::ground::request::{Purpose, Request};
 use crate::model::{ActionId, Detail, NamedRows, Scope, StateId, Step};
-use crate::plan::state_space::StateSpace;
 use crate::plan::Method;
+use crate::plan::state_space::StateSpace;
 use crate::policy::Policy;
 use crate::policy::given::Given;
 

@@ -4,3 +4,5 @@ pub mod explain;
 pub mod follow;
 pub mod norms;
 pub mod rewards;
+#[cfg(test)]
+mod tests;

@@ -7,8 +7,6 @@ pub(super) mod report;
 pub(super) mod rewards;
 mod solution;
 pub(super) mod temporal;
-#[cfg(test)]
-mod tests;
 pub(super) mod text;
 
 pub use observed::*;

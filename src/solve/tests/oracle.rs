@@ -38,7 +38,7 @@ pub struct Process {
     pub ends: bool,
 }
 
-pub type Gain<'a> = &'a dyn Fn(&Ending) -> f64;
+pub type Amount<'a> = &'a dyn Fn(&Ending) -> f64;
 
 impl Process {
     pub fn random(random: &mut Random, norms: usize, ends: bool, rewards: &[f64]) -> Process {
@@ -131,7 +131,7 @@ impl Process {
     }
 
     /// The least expectation, or with `sign` -1 the greatest: the worst branches are filled up first.
-    pub fn expect(&self, state: usize, action: usize, sign: f64, value: Gain) -> f64 {
+    pub fn expect(&self, state: usize, action: usize, sign: f64, value: Amount) -> f64 {
         let worst =
             |branch: &Branch| branch.endings.iter().map(|ending| sign * value(ending)).fold(f64::INFINITY, f64::min);
         let branches = &self.steps[state][action];
@@ -152,19 +152,31 @@ impl Process {
     }
 
     /// Applies a policy's backup until nothing changes.
-    pub fn value(&self, policy: &[usize], sign: f64, discount: f64, gain: Gain) -> Vec<f64> {
+    pub fn value(&self, policy: &[usize], sign: f64, discount: f64, amount: Amount) -> Vec<f64> {
         let (mut values, mut change) = (vec![0.0; self.states()], 1.0);
         while change > 1e-12 {
             change = 0.0;
             for (state, &action) in policy.iter().enumerate() {
                 if !self.steps[state][action].is_empty() {
                     let value =
-                        self.expect(state, action, sign, &|ending| gain(ending) + discount * values[ending.next]);
+                        self.expect(state, action, sign, &|ending| amount(ending) + discount * values[ending.next]);
                     change = f64::max(change, (value - std::mem::replace(&mut values[state], value)).abs());
                 }
             }
         }
         values
+    }
+
+    /// The greatest chance that a policy ever breaks a norm, by iteration from 0.
+    pub fn risk(&self, policy: &[usize], norm: usize) -> Vec<f64> {
+        (0..2000).fold(vec![0.0; self.states()], |after, _| {
+            let chance = |ending: &Ending| if ending.violations[norm] { 1.0 } else { after[ending.next] };
+            (0..self.states()).map(|state| self.expect_or_end(state, policy[state], &chance)).collect()
+        })
+    }
+
+    fn expect_or_end(&self, state: usize, action: usize, value: Amount) -> f64 {
+        if self.steps[state][action].is_empty() { 0.0 } else { self.expect(state, action, -1.0, value) }
     }
 
     /// The hard norms other than `dropped`, by priority.
@@ -187,23 +199,23 @@ impl Process {
 
     /// The optimal values and first actions for some steps, by backward induction over the levels and the reward.
     pub fn induction(&self, sign: f64, discount: f64, horizon: usize) -> (Vec<f64>, Vec<Vec<usize>>) {
-        let (levels, mut values, mut menus) = (self.levels(None), vec![vec![0.0; self.states()]; 3], Vec::new());
+        let (levels, mut values, mut masks) = (self.levels(None), vec![vec![0.0; self.states()]; 3], Vec::new());
         for _ in 0..horizon {
-            menus = (0..self.states()).map(|state| self.available(state)).collect_vec();
+            masks = (0..self.states()).map(|state| self.available(state)).collect_vec();
             for (level, values) in values.iter_mut().enumerate() {
                 let (after, sign) = (values.clone(), if level < 2 { 1.0 } else { sign });
-                let gain = |ending: &Ending| {
+                let amount = |ending: &Ending| {
                     levels.get(level).map_or(self.reward(ending, None), |norms| compliance(ending, norms))
                 };
-                for (state, menu) in menus.iter_mut().enumerate().filter(|(_, menu)| !menu.is_empty()) {
-                    let worth = |&action: &usize| {
-                        vec![self.expect(state, action, sign, &|e| gain(e) + discount * after[e.next])]
+                for (state, mask) in masks.iter_mut().enumerate().filter(|(_, mask)| !mask.is_empty()) {
+                    let value_of = |&action: &usize| {
+                        vec![self.expect(state, action, sign, &|e| amount(e) + discount * after[e.next])]
                     };
-                    values[state] = best(menu, worth)[0];
+                    values[state] = best(mask, value_of)[0];
                 }
             }
         }
-        (values.swap_remove(2), menus)
+        (values.swap_remove(2), masks)
     }
 
     /// Whether a policy ends the run from every state, whatever nature does.

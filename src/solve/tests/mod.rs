@@ -1,11 +1,22 @@
 //! The solver against brute force, on random processes.
 
+mod exact;
+mod hard;
 mod oracle;
+mod randomised;
+
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rand::RngExt;
 
 use self::oracle::{Process, best, compliance};
+use crate::base::budget::Budget;
+use crate::base::source::{Source, SourceId, Sources};
+use crate::ground::request::Request;
+use crate::model::{Scope, Step};
+use crate::plan::objective::Accumulation;
+use crate::plan::state_space::StateSpace;
 use crate::testing::{Random, cases};
 use crate::*;
 
@@ -63,14 +74,24 @@ impl Case {
     }
 }
 
+/// Every state of a Prolog-style process.
+fn state_space(text: &str, method: Method) -> Arc<StateSpace> {
+    let (mut sources, budget): (Sources, _) = (vec![Source::from_text("test", text)].into(), Budget::unlimited());
+    let request = Request { step: true, ..Request::default() };
+    let program = crate::ground::prolog::ground(&mut sources, &[SourceId(0)], &request, &budget).expect(text).program;
+    let step = Arc::new(Step::new(program, &[], Engine::Auto, OnInconsistent::Error, &budget).expect(text));
+    let scope = Scope { start: step.start(&budget).expect(text), all: true };
+    Arc::new(StateSpace::new(&step, &scope, method, Accumulation::new(0.9, None), &budget).expect(text))
+}
+
 fn actions(solution: &Solution) -> Vec<usize> {
     solution.policy.iter().map(|row| row.action.first().map_or(0, |action| action[1..].parse().unwrap())).collect()
 }
 
 #[test]
 fn the_discounted_optimum_is_the_best_of_all_policies() {
-    let (mut broken, mut costly, mut factored) = (0, 0, 0);
-    // Under seed 280, the spread vanishes while the search over intervals is still rough.
+    let (mut broken, mut costly, mut factored, mut exact_risks) = (0, 0, 0, 0);
+    // Under seed 280, the span vanishes while the search over intervals is still rough.
     for (seed, mut random) in cases(60).chain(cases(281).nth(280)) {
         let mut case = Case::discounted(seed, &mut random);
         case.options.best_case = true;
@@ -87,12 +108,16 @@ fn the_discounted_optimum_is_the_best_of_all_policies() {
             let violations = -process.value(&policy, 1.0, 0.8, &|ending| compliance(ending, &[norm]))[0];
             case.assert_close(report.violations.unwrap(), violations);
             case.assert_close(report.cost.unwrap(), process.optimum(case.sign, 0.8, Some(norm)).0[0] - values[0]);
+            let [least, most] = report.risk_bounds.unwrap();
+            let risk = process.risk(&policy, norm)[0];
+            assert!(least - 1e-7 <= risk && risk <= most + 1e-7, "{risk} {report:?}: {}", case.note);
+            exact_risks += usize::from(risk > 0.0 && risk < 0.999 && most - least <= 1e-6);
             assert_eq!(report.kept, Some(violations == 0.0), "{}", case.note);
             assert_eq!(report.run.is_empty(), violations == 0.0 || !report.hard, "{}", case.note);
             (broken, costly) = (broken + report.run.len(), costly + usize::from(report.cost > Some(0.1)));
         }
     }
-    assert!(broken > 5 && costly > 10 && factored > 5, "{broken} {costly} {factored}");
+    assert!(broken > 5 && costly > 10 && factored > 5 && exact_risks > 0, "{broken} {costly} {factored} {exact_risks}");
 }
 
 #[test]
@@ -101,27 +126,11 @@ fn a_finite_horizon_is_backward_induction() {
         let mut case = Case::discounted(seed, &mut random);
         let (horizon, discount) = [(1, 1.0), (3, 1.0), (6, 0.8), (7, 1.0), (150, 0.5)][random.random_range(0..5)];
         (case.options.horizon, case.options.discount) = (Some(horizon), Some(discount));
-        let (solution, (values, menus)) = (case.solve(), case.process.induction(case.sign, discount, horizon));
+        let (solution, (values, masks)) = (case.solve(), case.process.induction(case.sign, discount, horizon));
         case.assert_values(&solution, &values);
-        let first = menus.iter().map(|menu| menu.first().copied().unwrap_or(0)).collect_vec();
+        let first = masks.iter().map(|mask| mask.first().copied().unwrap_or(0)).collect_vec();
         assert_eq!(actions(&solution), first, "{}", case.note);
     }
-}
-
-#[test]
-fn a_run_that_is_stopped_gives_bounds_that_hold() {
-    // A walk round 60 states earns 1 in each round, and its bounds do not close before the last sweep.
-    let text = "state_fluent(at(I), multivalued) :- between(0, 59, I). action(go). utility(at(0, 0), 1).
-        at(J, 1) :- at(I, 0), J is (I + 1) mod 60. initially(at(0)).";
-    let mut program = Program::from_text(text, Syntax::Prolog);
-    let options = SolveOptions { discount: Some(1.0), horizon: Some(6_000_000_000), ..Default::default() };
-    let solution = [0.1, 1.0, 10.0].into_iter().find_map(|seconds| {
-        program.settings.timeout = Some(seconds);
-        program.solve(&options).ok()
-    });
-    let solution = solution.unwrap();
-    assert_eq!((solution.shortfall().unwrap().kind(), solution.policy.len()), (ErrorKind::Limit, 60));
-    assert!(solution.lower.unwrap() <= 1e8 && 1e8 <= solution.upper.unwrap());
 }
 
 #[test]
