@@ -40,7 +40,7 @@ function shade(share) {
   return `rgb(${from.map((channel, i) => Math.round(channel + (to[i] - channel) * (at % 1)))})`;
 }
 
-/** An arrow, a dot for staying, or a square for the end of the run, around the origin. */
+/** An arrow, a dot for a mean move of zero, or a square for the end of the run, around the origin. */
 function markPath({ heading, ends }, size) {
   if (ends) return `M${-size / 2},${-size / 2}h${size}v${size}h${-size}z`;
   if (!heading) return "";
@@ -105,7 +105,7 @@ function heatMap({ names, ticks, layers, hidden_layers, spacing }) {
   const choice = html("select", { "aria-label": "The other fluents" }, layers.map(({ name }) => html("option", {}, name)));
   choice.addEventListener("change", () => shown.replaceChildren(drawLayer(layers[choice.selectedIndex])));
   const note = [
-    "Colour is value, and an arrow is the likeliest move.",
+    "Colour is value, and an arrow is the mean move. A dot marks a mean of zero.",
     layers[0].starts.length > 0 && " The start is outlined.",
     ticks.flat().some(([from, to]) => from !== to) && " Each tile is the mean of several cells.",
     spacing > 1 && " Arrows are a sample.",

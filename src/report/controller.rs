@@ -8,24 +8,24 @@ use crate::pomdp::files::ControllerNode;
 const MOST_NODES: usize = 200;
 
 #[derive(Serialize)]
-pub struct Machine {
+pub struct ControllerView {
     nodes: usize,
-    listed: Vec<Node>,
+    listed: Vec<ListedNode>,
 }
 
 #[derive(Serialize)]
-struct Node {
+struct ListedNode {
     action: String,
     /// Each next node, and the observations that lead there, unless all do.
     routes: Vec<(usize, String)>,
 }
 
-impl Machine {
-    pub fn new(nodes: &[ControllerNode]) -> Machine {
-        let node = |node: &ControllerNode| Node {
+impl ControllerView {
+    pub fn new(nodes: &[ControllerNode]) -> ControllerView {
+        let node = |node: &ControllerNode| ListedNode {
             action: listed(node.action.iter().map(|atom| &**atom)),
             routes: node.routes().into_iter().map(|(next, seen)| (next, seen.join(" or "))).collect(),
         };
-        Machine { nodes: nodes.len(), listed: nodes.iter().take(MOST_NODES).map(node).collect() }
+        ControllerView { nodes: nodes.len(), listed: nodes.iter().take(MOST_NODES).map(node).collect() }
     }
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::policy::Policy;
+use super::policy::NamedPolicy;
 
 /// For each value of each variable that has members of a family, the numbers of the member that holds then.
 type Members = IndexMap<usize, Vec<Option<Vec<i64>>>>;
@@ -17,7 +17,7 @@ pub struct Family {
 }
 
 impl Family {
-    pub fn all(policy: &Policy) -> Vec<Family> {
+    pub fn all(policy: &NamedPolicy) -> Vec<Family> {
         let mut found: IndexMap<Vec<String>, Members> = IndexMap::new();
         for (axis, atoms) in policy.atoms.iter().enumerate() {
             for (value, (pieces, numbers)) in
@@ -47,8 +47,8 @@ impl Family {
         (!varying.is_empty()).then_some(Family { pieces, members, varying })
     }
 
-    fn is_exclusive(&self, policy: &Policy) -> bool {
-        let mut counts = (0..policy.len()).map(|state| self.holding(&(policy.state)(state)).count());
+    fn is_exclusive(&self, policy: &NamedPolicy) -> bool {
+        let mut counts = (0..policy.len()).map(|state| self.holding(&policy.state(state)).count());
         counts.try_fold(0, |sum, count| (count <= 1).then_some(sum + count)).is_some_and(|sum| 2 * sum > policy.len())
     }
 

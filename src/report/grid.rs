@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::coordinates::Family;
-use super::policy::Policy;
+use super::policy::{Branch, NamedPolicy};
 use crate::base::error::Result;
 use crate::plan::mask::NO_ACTION;
 
@@ -17,6 +17,8 @@ const TILES: usize = 100;
 /// The most arrows along a side.
 const ARROWS: usize = 25;
 const MOST_LAYERS: usize = 8;
+/// What rounding may leave of opposite moves, as a share of their mass.
+const CANCELLED: f64 = 1e-9;
 
 #[derive(Serialize)]
 pub struct Grid {
@@ -48,8 +50,8 @@ struct Mark {
     action: String,
     value: f64,
     ends: bool,
-    /// The likeliest change of the coordinates.
-    heading: Option<[i64; 2]>,
+    /// The mean move.
+    heading: Option<[f64; 2]>,
 }
 
 /// Two coordinates, each a number in the atoms of a family.
@@ -80,19 +82,19 @@ impl<'a> Plane<'a> {
 /// A state and its coordinates.
 type Cell = (usize, [i64; 2]);
 
-struct Tiling<'a> {
-    policy: &'a Policy<'a>,
+struct Tiling<'a, 'p> {
+    policy: &'a NamedPolicy<'p>,
     plane: Plane<'a>,
     ticks: [Vec<[i64; 2]>; 2],
     spacing: usize,
 }
 
 impl Grid {
-    pub fn new(policy: &Policy, families: &[Family]) -> Result<Option<Grid>> {
+    pub fn new(policy: &NamedPolicy, families: &[Family]) -> Result<Option<Grid>> {
         let Some(plane) = Plane::find(families) else { return Ok(None) };
         let mut layers: IndexMap<Vec<(usize, u32)>, Vec<Cell>> = IndexMap::new();
         for number in 0..policy.len() {
-            let state = (policy.state)(number);
+            let state = policy.state(number);
             if let Some(place) = plane.locate(&state) {
                 layers.entry(plane.rest(&state)).or_default().push((number, place));
             }
@@ -112,7 +114,7 @@ impl Grid {
         let spacing = ticks[0].len().max(ticks[1].len()).div_ceil(ARROWS);
         let tiling = Tiling { policy, plane, ticks, spacing };
 
-        let first = policy.starts.first().map(|&start| plane.rest(&(policy.state)(start)));
+        let first = policy.table.starts.first().map(|&start| plane.rest(&policy.state(start)));
         let hidden_layers = layers.len().saturating_sub(MOST_LAYERS);
         let shown =
             layers.iter().sorted_by_key(|&(rest, cells)| (Some(rest) != first.as_ref(), Reverse(cells.len()), rest));
@@ -122,7 +124,7 @@ impl Grid {
     }
 }
 
-impl Tiling<'_> {
+impl Tiling<'_, '_> {
     fn tile(&self, place: [i64; 2]) -> [usize; 2] {
         [0, 1].map(|side| self.ticks[side].partition_point(|tile| tile[1] < place[side]))
     }
@@ -135,7 +137,7 @@ impl Tiling<'_> {
         for &(state, place) in cells {
             let tile = self.tile(place);
             let sum = &mut sums[tile[1] * width + tile[0]];
-            *sum = (sum.0 + policy.values[state], sum.1 + 1.0);
+            *sum = (sum.0 + policy.value(state), sum.1 + 1.0);
             let candidate = (tile.iter().map(|at| (at % self.spacing).abs_diff(self.spacing / 2)).sum(), place, state);
             let nearest = marked.entry(tile.map(|at| at / self.spacing)).or_insert(candidate);
             *nearest = candidate.min(*nearest);
@@ -144,7 +146,7 @@ impl Tiling<'_> {
         let mut has_arrows = true;
         let marks = marked.into_values().map(|(_, place, state)| self.mark((state, place), &mut has_arrows));
         let starts =
-            policy.starts.iter().map(|&start| (policy.state)(start)).filter(|start| self.plane.rest(start) == rest);
+            policy.table.starts.iter().map(|&start| policy.state(start)).filter(|start| self.plane.rest(start) == rest);
         Ok(Layer {
             name: policy.name(rest.iter().copied()),
             values: sums.into_iter().map(|(sum, count)| (count > 0.0).then(|| (sum / count) as f32)).collect(),
@@ -155,25 +157,41 @@ impl Tiling<'_> {
 
     fn mark(&self, (state, place): Cell, has_arrows: &mut bool) -> Result<Mark> {
         let (policy, action) = (self.policy, self.policy.action(state));
-        let mut masses: BTreeMap<[i64; 2], f64> = BTreeMap::new();
+        let mut heading = None;
         if action != NO_ACTION && *has_arrows {
-            let branches = (policy.step)(state, action)?;
+            let branches = policy.successors(state, action)?;
             *has_arrows = branches.is_some();
-            for branch in branches.iter().flatten() {
-                for next in branch.states.iter().filter_map(|&next| self.plane.locate(&(policy.state)(next))) {
-                    let heading = [0, 1].map(|side| next[side].saturating_sub(place[side]));
-                    *masses.entry(heading).or_default() +=
-                        (branch.mass[0] + branch.mass[1]) / branch.states.len() as f64;
-                }
-            }
+            heading = branches.and_then(|branches| self.mean_move(place, &branches));
         }
         Ok(Mark {
             tile: self.tile(place),
             state: policy.state_name(state),
             action: policy.action_name(action),
-            value: policy.values[state],
+            value: policy.value(state),
             ends: action == NO_ACTION,
-            heading: masses.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(heading, _)| heading),
+            heading,
         })
+    }
+
+    /// The mean of the moves from a place, or nothing if every next state lies off the grid.
+    ///
+    /// A move that goes north, east or west with equal chance has the mean (0, 1/3). A longer move counts as one cell,
+    /// or a rare fall back to the start would outweigh the usual step. An interval counts as its midpoint, and the
+    /// members of a set share its mass.
+    fn mean_move(&self, place: [i64; 2], branches: &[Branch]) -> Option<[f64; 2]> {
+        let (mut sum, mut total, mut moving) = ([0.0; 2], 0.0, 0.0);
+        for Branch { mass: [low, high], states } in branches {
+            let mass = (low + high) / 2.0 / states.len() as f64;
+            for next in states.iter().filter_map(|&next| self.plane.locate(&self.policy.state(next))) {
+                let change = [0, 1].map(|side| next[side].saturating_sub(place[side]) as f64);
+                let length = change[0].abs().max(change[1].abs());
+                total += mass;
+                if length > 0.0 {
+                    moving += mass;
+                    sum = [0, 1].map(|side| sum[side] + mass * change[side] / length);
+                }
+            }
+        }
+        (total > 0.0).then(|| sum.map(|sum| if sum.abs() > CANCELLED * moving { sum / total } else { 0.0 }))
     }
 }

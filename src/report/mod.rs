@@ -1,24 +1,29 @@
 //! One HTML page that shows a solution. It needs no network, and stays small however many states there are.
 //!
-//! This side summarises, and puts the result in the page as JSON. `page.js` draws it, and only ever sets names
+//! The Rust code reduces a result to views of bounded size, and puts them in the page as JSON.
+//! `page.js` draws it, and only ever sets names
 //! from the program as text, never as markup.
 
 mod controller;
 mod coordinates;
-mod graph;
 mod grid;
+mod memory;
 mod policy;
+mod runs;
 mod table;
 mod tree;
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-pub use self::controller::Machine;
-pub use self::policy::{Policy, Portrait, atoms_of, branches};
+pub use self::controller::ControllerView;
+pub use self::memory::{Entry, MemoryPolicy};
+pub use self::policy::{TabularPolicy, Views};
 use crate::base::error::Result;
 use crate::base::output::write_file;
+use crate::base::source::Sources;
 
 /// The most points that a curve is drawn through.
 const POINTS: usize = 400;
@@ -33,8 +38,8 @@ pub struct Page {
     pub figures: Vec<Figure>,
     /// The decimals that the values of states are good to.
     pub decimals: usize,
-    pub policy: Option<Portrait>,
-    pub controller: Option<Machine>,
+    pub policy: Option<Views>,
+    pub controller: Option<ControllerView>,
     pub curve: Option<Curve>,
     /// A row of headings, and then one for each norm.
     pub norms: Vec<Vec<String>>,
@@ -74,6 +79,13 @@ fn evenly(count: usize, most: usize) -> impl Iterator<Item = usize> {
 }
 
 impl Page {
+    /// A page that has the program's files as its title, and nothing else yet.
+    pub fn titled(sources: &Sources) -> Page {
+        let files = sources.iter().filter_map(|source| source.path.as_deref()?.file_name());
+        let title = files.map(|name| name.to_string_lossy()).join(", ");
+        Page { title: if title.is_empty() { "Program".into() } else { title }, ..Page::default() }
+    }
+
     pub fn write(&self, path: &Path) -> Result<()> {
         write_file(path, |out| {
             // JSON has `<` only inside strings, and without it no name can end the element.

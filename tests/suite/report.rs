@@ -9,6 +9,7 @@ use crate::support::{assert_close, credal, credal_in, folder};
 const COURTYARD: &str = include_str!("../../programs/courtyard.pl");
 const FERRY: &str = include_str!("../../programs/ferry.pl");
 const AMBULANCE: &str = include_str!("../../programs/ambulance.pl");
+const LAKE: &str = include_str!("../../programs/frozen_lake.pl");
 const TIGER: &str = include_str!("../../programs/tiger.pl");
 const MARKUP: &str = "state_fluent(f('</script><b id=x>')). action('<img src=x>'). action('<!--').
     0.5::f('</script><b id=x>', 1). utility('<img src=x>', 1). violation('<i>&amp;') :- '<!--'.";
@@ -98,9 +99,48 @@ fn grids_are_found_in_each_way_of_writing_them() {
         for (at, value) in [8.1, 9.0, 10.0].repeat(3).into_iter().enumerate() {
             assert_close(layer["values"][at].as_f64().expect(&fluents), value, 1e-5);
         }
-        assert_eq!([&layer["marks"][0]["heading"], &layer["marks"][8]["heading"]], [&json!([1, 0]), &json!([0, 0])]);
+        assert_eq!(
+            [&layer["marks"][0]["heading"], &layer["marks"][8]["heading"]],
+            [&json!([1.0, 0.0]), &json!([0.0, 0.0])]
+        );
     }
     assert_eq!(data(&coins(3), "solve")["policy"]["grid"], Value::Null);
+}
+
+#[test]
+fn an_arrow_is_the_mean_move() {
+    let lake = data(LAKE, "solve --ltl 'F goal' --summary");
+    let layers = lake["policy"]["grid"]["layers"].as_array().unwrap();
+    let marks: Vec<_> = layers[0]["marks"].as_array().unwrap().iter().filter(|mark| mark["ends"] == false).collect();
+    assert_eq!(marks.len(), 53);
+    for mark in marks {
+        let aims = [("go(north)", [0, 1]), ("go(east)", [1, 0]), ("go(south)", [0, -1]), ("go(west)", [-1, 0])];
+        let [x, y] = aims.into_iter().find(|aim| mark["action"] == aim.0).unwrap().1;
+        // A third each for the aim and its two sides, unless the shore stops the move.
+        for side in 0..2 {
+            let at = mark["tile"][side].as_i64().unwrap();
+            let moved: i64 = [[x, y], [-y, x], [y, -x]].iter().map(|step| (at + step[side]).clamp(0, 7) - at).sum();
+            assert_close(mark["heading"][side].as_f64().unwrap(), moved as f64 / 3.0, 1e-12);
+        }
+    }
+}
+
+#[test]
+fn a_rare_jump_does_not_turn_an_arrow_round() {
+    let cliff =
+        "state_fluent(x(X), multivalued) :- between(0, 9, X). state_fluent(y(Y), multivalued) :- between(0, 1, Y).
+        action(go). 0.25::falls. y(Y, 1) :- y(Y, 0).
+        x(0, 1) :- falls. x(U, 1) :- x(X, 0), not falls, U is min(9, X + 1).";
+    let marks = data(cliff, "solve")["policy"]["grid"]["layers"][0]["marks"].as_array().unwrap().clone();
+    assert_eq!(marks.iter().find(|mark| mark["tile"] == json!([8, 0])).unwrap()["heading"], json!([0.5, 0.0]));
+}
+
+#[test]
+fn a_fluent_may_be_called_stage() {
+    let program =
+        "state_fluent(stage(0)). state_fluent(stage(1)). action(go). stage(0, 1). stage(1, 1) :- stage(0, 0).";
+    let table = &data(program, "solve --ltl 'F (stage(0) & X stage(1))' --state ''")["policy"]["table"];
+    assert_eq!(table[0], json!(["stage(0)", "go", 1.0, true]));
 }
 
 #[test]

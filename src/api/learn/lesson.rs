@@ -6,7 +6,6 @@ use super::judge::Judge;
 use super::method::Method;
 use super::{CurvePoint, LearnOptions, Learning};
 use crate::api::solve::norms::up_to_limit;
-use crate::api::solve::report::Listing;
 use crate::api::solve::temporal::{decisions, row, sorted};
 use crate::api::{Decision, GoalDetails};
 use crate::base::budget::Budget;
@@ -17,10 +16,11 @@ use crate::learn::scheme::Payoffs;
 use crate::learn::world::World;
 use crate::learn::{Learned, Learner, Length, Schedule};
 use crate::model::{Row, StateTable, Step};
+use crate::plan::problem::overtime;
 use crate::policy::file::{self, Kind};
 use crate::policy::names::Namer;
 use crate::policy::table::{Stage, Table};
-use crate::report::Page;
+use crate::report::{Entry, MemoryPolicy, Page};
 use crate::temporal::controller::{Guess, Stored};
 use crate::temporal::watch::Watch;
 
@@ -84,9 +84,21 @@ impl Lesson<'_> {
         };
         let learning = Learning { value, estimate, episodes, steps, ..learning };
         if let Some(path) = &options.report {
-            let (stages, start) = (self.watch.automaton.stages(), Some((start, learner.world.states())));
-            let listing = Listing { step: self.step, rows: &policy, stages, start, is_small: judge.is_some() };
-            Page { policy: Some(listing.portrait()?), ..learning.page(self.sources) }.write(path)?;
+            let entry = |&(state, stage, action, value): &(_, crate::temporal::automata::Stage, _, _)| Entry {
+                state,
+                memory: stage.0,
+                action,
+                value,
+            };
+            let policy = MemoryPolicy {
+                step: self.step,
+                states: learner.world.states(),
+                entries: learned.rows.iter().map(entry).collect(),
+                memories: self.watch.automaton.stages(),
+                start: Some(start),
+                is_small: judge.is_some(),
+            };
+            Page { policy: Some(policy.views(&overtime())?), ..learning.page(self.sources) }.write(path)?;
         }
         Ok(Learning { policy: if options.summary { Vec::new() } else { policy }, ..learning })
     }

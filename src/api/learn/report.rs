@@ -2,7 +2,7 @@
 
 use super::learning::EPSILON;
 use super::{CurvePoint, Learning};
-use crate::api::solve::report::{decimals, so_far, titled};
+use crate::api::solve::report::{decimals, so_far};
 use crate::api::solve::text::{counted, rounded};
 use crate::base::source::Sources;
 use crate::report::{Curve, Figure, Page};
@@ -25,7 +25,7 @@ impl Learning {
             figures: self.figures(),
             decimals: decimals(EPSILON),
             curve: Curve { title: "Learning curve", across: "episode", up, logarithmic: false, points }.thinned(),
-            ..titled(sources)
+            ..Page::titled(sources)
         }
     }
 

@@ -25,7 +25,7 @@ pub use crate::pomdp::files::{ControllerEdge, ControllerNode};
 use crate::pomdp::follow::Measured;
 use crate::pomdp::model::Objective;
 use crate::pomdp::{self, Solved, enforce, files};
-use crate::report::{Machine, Page};
+use crate::report::{ControllerView, Page};
 
 /// Both criteria agree on a precise process.
 const APPLY: &[&str] = &[
@@ -117,7 +117,7 @@ pub(super) fn solve(
     }
     let mut solution = solution(&observed, solved, measured, objective, options);
     if let Some(path) = &options.report {
-        let controller = solution.controller.as_ref().map(|details| Machine::new(&details.nodes));
+        let controller = solution.controller.as_ref().map(|details| ControllerView::new(&details.nodes));
         Page { controller, ..solution.page(sources) }.write(path)?;
     }
     solution.controller.iter_mut().for_each(|details| details.nodes.retain(|_| !options.summary));

@@ -1,31 +1,19 @@
 //! `solve --report`: what a solution puts on its page.
 
-use std::cell::RefCell;
 use std::path::Path;
 
-use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::text::{NORM_HEADINGS, counted, listed, margin, norm_rows, rounded};
-use super::{Criterion, Decision, Move, Solution};
+use super::{Criterion, Move, Solution};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::output::number;
 use crate::base::source::Sources;
-use crate::model::{ActionId, Detail, Row, State, StateTable, Step, Stepper};
 use crate::plan::backup::Nature;
-use crate::plan::mask::NO_ACTION;
 use crate::plan::problem::overtime;
-use crate::report::{Curve, Figure, Page, Policy, Portrait, atoms_of, branches};
+use crate::report::{Curve, Figure, Page, TabularPolicy, Views};
 use crate::solve::rewards::RewardOptimum;
-
-/// A page with a title, and nothing else yet.
-pub(in crate::api) fn titled(sources: &Sources) -> Page {
-    let files = sources.iter().filter_map(|source| source.path.as_deref()?.file_name());
-    let title = files.map(|name| name.to_string_lossy()).join(", ");
-    Page { title: if title.is_empty() { "Program".into() } else { title }, ..Page::default() }
-}
 
 pub(in crate::api) fn so_far(limit: &Error) -> String {
     format!("This is the answer so far: {}.", limit.message())
@@ -54,7 +42,7 @@ impl Solution {
             figures: vec![self.headline()],
             decimals: decimals(self.error),
             norms: self.norm_table(),
-            ..titled(sources)
+            ..Page::titled(sources)
         }
     }
 
@@ -108,7 +96,7 @@ impl RewardOptimum {
         let mut page = solution.page(sources);
         page.figures.extend(self.other_case(solution, budget));
         // The answer is known by now, and its page is not lost to a limit.
-        page.policy = Some(self.portrait(&overtime())?);
+        page.policy = Some(self.views(&overtime())?);
         let up = match self.accumulation.is_total() {
             true => "The largest change of a value in each sweep.",
             false => "The guaranteed bound on the error of every value, after each sweep.",
@@ -134,84 +122,20 @@ impl RewardOptimum {
         Some(solution.same_policy(nature, value.transpose()?))
     }
 
-    fn portrait(&self, budget: &Budget) -> Result<Portrait> {
-        let (explored, start) = (&self.space, self.space.start.as_ref());
-        let stepper = RefCell::new(Stepper::new(&explored.step, Detail::default()));
-        let policy = Policy {
-            atoms: atoms_of(&explored.step.states),
-            state: &|state| explored.state(state),
+    fn views(&self, budget: &Budget) -> Result<Views> {
+        let (space, start) = (&self.space, self.space.start.as_ref());
+        let policy = TabularPolicy {
+            step: &space.step,
+            state: &|number| space.state(number),
+            find: &|state| space.find(state),
+            memories: &[],
             values: &self.values.values,
-            actions: &explored.step.actions,
             stages: self.chain.choices(),
             horizon: self.accumulation.horizon(),
-            starts: start.map(|start| start.states.clone()).unwrap_or_default(),
-            start: start.and_then(|start| branches(&start.shape, |outcome| start.states[outcome])),
-            step: &|state, action| {
-                let transition = explored.transition(&mut stepper.borrow_mut(), state, action, budget)?;
-                let next = explored.outcomes(&transition);
-                Ok(branches(transition.row().shape, |outcome| next[outcome]))
-            },
+            starts: start.map_or(&[], |start| &start.states),
+            start: start.map(|start| &start.shape),
+            is_small: true,
         };
-        policy.portrait()
-    }
-}
-
-/// A policy that is given by named rows, as those for a temporal goal and learned ones are.
-pub(in crate::api) struct Listing<'a> {
-    pub step: &'a Step,
-    pub rows: &'a [Decision],
-    /// The states of the automaton that is the policy's memory.
-    pub stages: usize,
-    /// The start, and the states that it names.
-    pub start: Option<(Row<'a>, &'a StateTable)>,
-    /// Whether the process is known to be small enough for the outcomes of a step to be listed.
-    pub is_small: bool,
-}
-
-impl Listing<'_> {
-    pub fn portrait(&self) -> Result<Portrait> {
-        let Listing { step, rows, stages, start, is_small } = *self;
-        let names: IndexSet<String> =
-            (0..stages).filter(|_| stages > 1).map(|stage| format!("stage({stage})")).collect();
-        let locate = |row: &Decision| {
-            let stage = row.memory.iter().find_map(|atom| names.get_index_of(&**atom)).unwrap_or(0);
-            let atoms = row.state.iter().chain(row.memory.iter().filter(|&atom| !names.contains(&**atom)));
-            Ok((step.states.parse(&atoms.collect_vec())?, stage as u32))
-        };
-        let act = |row: &Decision| {
-            Ok(if row.terminal { NO_ACTION } else { step.actions.id(&step.actions.space.parse(&row.action)?).0 })
-        };
-        let positions: IndexSet<(State, u32)> = rows.iter().map(locate).collect::<Result<_>>()?;
-        let actions: Vec<u32> = rows.iter().map(act).collect::<Result<_>>()?;
-        // Arrows need only the state, so any stage of it will do. The graph needs the very stage, and has it if there is one.
-        let any_stage: FxHashMap<&State, usize> = positions.iter().map(|(state, _)| state).zip(0..).collect();
-        let follow = |row: Row, states: &StateTable| {
-            let next: Vec<_> =
-                row.next.iter().map(|&next| any_stage.get(&states.get(next)).copied()).collect::<Option<_>>()?;
-            branches(row.shape, |outcome| next[outcome])
-        };
-        let first = start.iter().flat_map(|(row, states)| row.next.iter().map(|&state| (states.get(state), 0)));
-        let (stepper, budget) = (RefCell::new(Stepper::new(step, Detail::default())), overtime());
-        let mut atoms = atoms_of(&step.states);
-        atoms.push((0..stages).map(|stage| names.get_index(stage).cloned()).collect());
-        let policy = Policy {
-            atoms,
-            state: &|at| [&positions[at].0[..], &[positions[at].1]].concat(),
-            values: &rows.iter().map(|row| row.value).collect_vec(),
-            actions: &step.actions,
-            stages: &[actions],
-            horizon: None,
-            starts: first.filter_map(|position| positions.get_index_of(&position)).collect(),
-            start: start.filter(|_| stages == 1).and_then(|(row, states)| follow(row, states)),
-            step: &|at, action| {
-                let action = step.actions.get(ActionId(action));
-                let transition = is_small.then(|| stepper.borrow_mut().transition(&positions[at].0, &action, &budget));
-                Ok(transition
-                    .transpose()?
-                    .flatten()
-                    .and_then(|transition| follow(transition.row(), &transition.states)))
-            },
-        };
-        policy.portrait()
+        policy.views(budget)
     }
 }

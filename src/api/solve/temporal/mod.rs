@@ -14,7 +14,6 @@ use self::watching::warn_of_idle_atoms;
 pub(in crate::api) use self::watching::{labelled, request};
 use super::norms::{self, up_to_limit};
 use super::options::refuse_others;
-use super::report::Listing;
 use super::text::counted;
 use super::{Criterion, Solution, SolveOptions};
 use crate::api::Program;
@@ -25,7 +24,8 @@ use crate::base::source::Sources;
 use crate::model::{Detail, Kind, NamedRows};
 use crate::plan::backup::Nature;
 use crate::plan::method::admit_rows;
-use crate::report::Page;
+use crate::plan::problem::overtime;
+use crate::report::{Entry, MemoryPolicy, Page};
 use crate::temporal::automata::{Letters, Shape, hoa};
 use crate::temporal::controller::Stored;
 use crate::temporal::game::{Owner, Solved};
@@ -126,7 +126,12 @@ impl Program {
             let opposed = options.criterion == Criterion::Maximin && !kind(board.rows).is_precise();
             let kindest = || self::best_case(&product, &solved, options.epsilon, budget);
             let best_case = (opposed && product.start.is_some()).then(|| solution.best_case.map_or_else(kindest, Ok));
-            page(&solution, board, best_case, sources)?.write(path)?;
+            let entry = |&(position, node): &(crate::temporal::product::Position, _)| {
+                let action = product.action(position, &solved)?;
+                Ok(Entry { state: position.state, memory: position.memory.0, action, value: solved.lower[node] })
+            };
+            let entries = product.positions.iter().map(entry).collect::<Result<_>>()?;
+            page(&solution, board, entries, best_case, sources)?.write(path)?;
         }
         solution.policy.retain(|_| !options.summary);
         Ok(solution)
@@ -134,13 +139,18 @@ impl Program {
 }
 
 /// The page of a solution whose policy is listed.
-fn page(solution: &Solution, board: Board, best_case: Option<Result<f64>>, sources: &Sources) -> Result<Page> {
+fn page(
+    solution: &Solution,
+    board: Board,
+    entries: Vec<Entry>,
+    best_case: Option<Result<f64>>,
+    sources: &Sources,
+) -> Result<Page> {
     let (mut page, Board { step, rows, .. }) = (solution.page(sources), board);
     page.figures.extend(best_case.map(|value| solution.same_policy(Nature::Best, value)));
-    let stages = solution.goal.as_ref().map_or(1, |goal| goal.stages);
-    let start = rows.start().map(|row| (row, &rows.states));
-    let listing = Listing { step, rows: &solution.policy, stages, start, is_small: true };
-    Ok(Page { policy: Some(listing.portrait()?), ..page })
+    let memories = solution.goal.as_ref().map_or(1, |goal| goal.stages);
+    let policy = MemoryPolicy { step, states: &rows.states, entries, memories, start: rows.start(), is_small: true };
+    Ok(Page { policy: Some(policy.views(&overtime())?), ..page })
 }
 
 /// What is left to nature, in the steps and at the start.

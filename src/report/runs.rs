@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::policy::{Branch, Policy};
+use super::policy::{Branch, NamedPolicy};
 use crate::base::error::Result;
 use crate::plan::mask::{NO_ACTION, stage};
 
@@ -12,13 +12,13 @@ const MOST_EDGES: usize = 160;
 
 /// Nodes are numbered breadth first, and branches name them by these numbers.
 #[derive(Serialize)]
-pub struct Graph {
+pub struct RunGraph {
     start: Vec<Branch>,
-    nodes: Vec<Node>,
+    nodes: Vec<RunNode>,
 }
 
 #[derive(Serialize)]
-struct Node {
+struct RunNode {
     state: String,
     action: String,
     /// Under a policy that depends on time, a node is a state with so many steps left.
@@ -28,27 +28,28 @@ struct Node {
     branches: Vec<Branch>,
 }
 
-impl Graph {
-    pub fn new(policy: &Policy) -> Result<Option<Graph>> {
-        let Some(start) = policy.start.clone() else { return Ok(None) };
-        let clock = policy.horizon.filter(|_| !policy.stages.iter().all(|stage| *stage == policy.stages[0]));
+impl RunGraph {
+    pub fn new(policy: &NamedPolicy) -> Result<Option<RunGraph>> {
+        let Some(start) = policy.start() else { return Ok(None) };
+        let horizon =
+            policy.table.horizon.filter(|_| !policy.table.stages.iter().all(|stage| *stage == policy.table.stages[0]));
         let mut found = IndexSet::new();
-        let mut graph = Graph { start: renumber(start, clock, &mut found), nodes: Vec::new() };
+        let mut graph = RunGraph { start: renumber(start, horizon, &mut found), nodes: Vec::new() };
         let mut edges = 0;
         while let Some(&(state, steps_left)) = found.get_index(graph.nodes.len()) {
             let is_over = steps_left == Some(0);
             let action =
-                if is_over { NO_ACTION } else { stage(policy.stages, steps_left.unwrap_or(usize::MAX))[state] };
-            let branches = if action == NO_ACTION { Some(Vec::new()) } else { (policy.step)(state, action)? };
+                if is_over { NO_ACTION } else { stage(policy.table.stages, steps_left.unwrap_or(usize::MAX))[state] };
+            let branches = if action == NO_ACTION { Some(Vec::new()) } else { policy.successors(state, action)? };
             let Some(branches) = branches else { return Ok(None) };
             let branches = renumber(branches, steps_left.map(|steps| steps.saturating_sub(1)), &mut found);
             edges += branches.iter().map(|branch| branch.states.len()).sum::<usize>();
             if found.len() > MOST_NODES || edges > MOST_EDGES {
                 return Ok(None);
             }
-            let value = (steps_left == clock).then(|| policy.values[state]);
+            let value = (steps_left == horizon).then(|| policy.value(state));
             let (state, action) = (policy.state_name(state), policy.action_name(action));
-            graph.nodes.push(Node { state, action, steps_left, value, branches });
+            graph.nodes.push(RunNode { state, action, steps_left, value, branches });
         }
         Ok(Some(graph))
     }
