@@ -3,7 +3,6 @@
 pub mod budget;
 pub mod diagram;
 pub mod distinct;
-#[allow(dead_code)]
 pub mod double;
 pub mod enclosure;
 pub mod engine;

@@ -15,6 +15,7 @@ use super::race::{Effort, Race};
 use super::too_hard;
 use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, BddManager};
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::term::Rational;
@@ -25,7 +26,8 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
     let logic = Logic::of_fragment(fragment, &mut labels).prepare(budget)?;
     let (network, inputs, outputs) = encode::for_fragment(&logic, &Dependencies::new(&logic), budget)?;
     let done = Race::new(effort, budget).run(&network, &FxHashSet::default())?.ok_or_else(too_hard)?;
-    let mut masses = done.tape.inputs(|draw| labels.of(draw.choice).rounded[0][draw.outcome as usize]);
+    let mut masses =
+        done.tape.inputs(|draw| DoubleDouble::from(&labels.of(draw.choice).exact[0][draw.outcome as usize]));
     done.tape.forward(&mut masses, budget)?;
     let residues = Point::new(&done.tape, &labels).evaluate(&done.tape, budget)?;
 
@@ -56,8 +58,9 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
 
     let (mut table, mut exact) = (Tabulation::default(), None);
     for entries in Csr::group(fragment.inputs.iter().map(|input| input.len()).product(), entries).iter() {
-        let by_set = entries.iter().map(|&(set, cell)| (set, masses[cell].to_f64())).sorted_by_key(|&(set, _)| set);
-        let mut row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect_vec();
+        let by_set = entries.iter().map(|&(set, cell)| (set, masses[cell])).sorted_by_key(|&(set, _)| set);
+        let row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
+        let mut row = row.map(|(set, mass)| (set, mass.to_mass())).collect_vec();
         if Residue::sum(entries.iter().map(|&(_, cell)| &residues[cell])) != Residue::unit() {
             if exact.is_none() && !entries.is_empty() {
                 let (mut cells, scale) =
@@ -72,7 +75,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
                 )
                 .to_f64()
             });
-            row.push((sets.insert_full(Vec::new()).0 as u32, lost.unwrap_or(1.0)));
+            row.push((sets.insert_full(Vec::new()).0 as u32, lost.unwrap_or(1.0).max(f64::MIN_POSITIVE)));
         }
         table.rows.push(row);
     }
@@ -100,4 +103,18 @@ fn each_model(
         bits.pop();
     }
     Ok(())
+}
+
+impl Weight for DoubleDouble {
+    fn nothing() -> DoubleDouble {
+        DoubleDouble::ZERO
+    }
+
+    fn unit() -> DoubleDouble {
+        DoubleDouble::ONE
+    }
+
+    fn add_product(&mut self, a: &DoubleDouble, b: &DoubleDouble) {
+        *self += *a * *b;
+    }
 }

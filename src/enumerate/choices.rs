@@ -4,10 +4,11 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use num_bigint::BigInt;
 use num_integer::Integer;
-use num_traits::{One, ToPrimitive, Zero};
+use num_traits::{One, Zero};
 use rustc_hash::FxHashSet;
 
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::error::{Error, Result};
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram, Literal};
 
@@ -91,11 +92,13 @@ impl TotalChoices {
     }
 
     /// Each total choice with its probability, where no choice has intervals.
-    pub fn precise(&self) -> impl Iterator<Item = (Vec<Literal>, f64)> {
+    pub fn precise(&self) -> impl Iterator<Item = (Vec<Literal>, DoubleDouble)> {
         let outcomes = self.0.iter().map(|choice| {
-            let mass = |weight: &BigInt| num_rational::Ratio::new_raw(weight.clone(), choice.scale.clone()).to_f64();
+            let mass = |weight: &BigInt| {
+                DoubleDouble::from(&num_rational::Ratio::new_raw(weight.clone(), choice.scale.clone()))
+            };
             let weighted = choice.outcomes.iter().zip(&choice.vertices[0]);
-            weighted.map(|(&outcome, weight)| (choice, outcome, mass(weight).unwrap_or(f64::NAN))).collect_vec()
+            weighted.map(|(&outcome, weight)| (choice, outcome, mass(weight))).collect_vec()
         });
         outcomes.multi_cartesian_product().map(|drawn| {
             let literals = drawn.iter().flat_map(|&(choice, outcome, _)| choice.literals(outcome));

@@ -19,6 +19,7 @@ use self::choices::{MOST, TotalChoices};
 pub use self::judge::{Judge, Verdict};
 pub use self::models::StableModels;
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::formula::Formula;
 use crate::base::term::Rational;
@@ -93,9 +94,9 @@ pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
         for (drawn, mass) in choices.precise() {
             let found = models.valuations(&[&fixed[..], &drawn].concat(), outputs)?;
             let set = found.into_iter().map(|valuation| valuations.insert_full(valuation).0 as u32).sorted();
-            *row.entry(sets.insert_full(set.collect_vec()).0 as u32).or_insert(0.0) += mass;
+            *row.entry(sets.insert_full(set.collect_vec()).0 as u32).or_insert(DoubleDouble::ZERO) += mass;
         }
-        table.rows.push(row);
+        table.rows.push(row.into_iter().map(|(set, mass)| (set, mass.to_mass())));
     }
     valuations.into_iter().for_each(|valuation| table.valuations.push(valuation));
     sets.into_iter().for_each(|set| table.sets.push(set));

@@ -91,7 +91,7 @@ impl<'a> Writer<'a> {
             atoms.iter().try_for_each(|&atom| writeln!(out, "{predicate}({}).", self.names[atom]))?;
         }
         for utility in &process.utilities {
-            writeln!(out, "utility({}, {}).", self.names[utility.atom], amount(utility.amount))?;
+            writeln!(out, "utility({}, {}).", self.names[utility.atom], amount(utility.amount.float()))?;
         }
         for norm in &process.norms {
             norm.sanction

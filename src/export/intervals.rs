@@ -26,7 +26,7 @@ pub fn exact_bounds(shape: &Shape, targets: &[u32]) -> Option<Vec<[f64; 2]>> {
     let bounds: Vec<[f64; 2]> = (0..count).map(bound).collect();
     // Adding up some of the masses of one interval choice leaves intervals.
     let is_one_choice =
-        shape.polytopes.len() == 1 && !shape.kind().sets && shape.cases.iter().all(|case| case.len() <= 1);
+        shape.intervals.len() == 1 && !shape.kind().sets && shape.cases.iter().all(|case| case.len() <= 1);
     (is_one_choice || attains_corners(shape, targets, &bounds)).then_some(bounds)
 }
 

@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::id::{IdVec, id};
 use crate::base::source::Span;
-use crate::base::term::TermId;
+use crate::base::term::{Number, TermId};
 
 id!(pub FluentId);
 
@@ -88,10 +88,10 @@ impl Fluent {
 }
 
 /// Adds `amount` in each step whose stable model holds `atom`. Sanctions are not among these.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Utility {
     pub atom: AtomId,
-    pub amount: f64,
+    pub amount: Number,
 }
 
 #[derive(Clone)]
@@ -101,6 +101,8 @@ pub struct Norm {
     pub violation: AtomId,
     /// What a violation takes off the reward. A norm without one is hard.
     pub sanction: Option<f64>,
+    /// The same without rounding.
+    pub exact_sanction: Option<Number>,
     pub priority: i64,
     pub origin: Span,
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::ground::program::AtomId;
-use crate::model::{ActionId, LabelId, Labels, Outcome, Row, StateId, StateTable, Step, draw};
+use crate::model::{ActionId, AmbiguitySet, LabelId, Labels, Outcome, Row, StateId, StateTable, Step, draw};
 use crate::policy::given::unavailable;
 use crate::policy::simulate::Random;
 use crate::temporal::lottery::{Lotteries, Lottery};
@@ -105,7 +105,7 @@ impl World for Listed<'_> {
             return Ok(self.alphabet.rest(step, &rows.states.get(state)));
         }
         for row in self.board.options(state) {
-            admit(plays.len().saturating_add(row.shape.vertices()), step, &rows.states.get(state))?;
+            admit(plays.len().saturating_add(row.shape.list_vertices()?), step, &rows.states.get(state))?;
             for lottery in self.lotteries.of(row.shape) {
                 plays.push(Play { action: Some(row.action), handle: self.plays.len() as u32 });
                 self.plays.push((row, lottery));
@@ -167,9 +167,9 @@ impl World for Sampled<'_> {
         // One sample meets every interval, since no coin decides which ones nature commits to.
         for action in step.actions.ids()? {
             let mut commitments = 1_usize;
-            let count = |_, vertices: usize| {
-                commitments = commitments.saturating_mul(vertices);
-                0
+            let count = |_, set: &AmbiguitySet| {
+                commitments = commitments.saturating_mul(set.vertices()?.len());
+                Ok(set.first())
             };
             if !step.sample(&state, &step.actions.get(action), count, &mut self.probe, self.budget)?.is_empty() {
                 admit(plays.len().saturating_add(commitments), step, &state)?;
@@ -188,10 +188,11 @@ impl World for Sampled<'_> {
             return Ok(());
         };
         let (step, mut digits) = (self.step, play.handle as usize);
-        let vertex = |_, vertices: usize| {
-            let digit = digits % vertices;
-            digits /= vertices;
-            digit
+        let vertex = |_, set: &AmbiguitySet| {
+            let vertices = set.vertices()?;
+            let digit = digits % vertices.len();
+            digits /= vertices.len();
+            Ok(vertices[digit].clone())
         };
         for sample in step.sample(&self.states.get(state), &step.actions.get(action), vertex, random, self.budget)? {
             let label =

@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::build::{self, Excerpt, Leaves, Polytopes};
+use super::amounts::Amounts;
+use super::build::{self, AmbiguitySets, Excerpt, Leaves};
 use super::draft::Draft;
 use super::forward::{Evaluator, Forward};
 use super::records::{Layout, Records, Weight};
@@ -14,10 +15,10 @@ use super::shape::Kind;
 use super::spares::Spares;
 use super::tables::advance;
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
-use crate::base::id::IdVec;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, RuleId};
 use crate::infer;
@@ -42,8 +43,8 @@ pub struct Direct {
     next_of: FxHashMap<AtomId, (usize, u32)>,
     /// The number of fluents of which exactly one next-state atom must hold.
     multivalued: usize,
-    rewards: IdVec<AtomId, f64>,
-    polytopes: Mutex<Polytopes>,
+    amounts: Amounts,
+    ambiguity_sets: Mutex<AmbiguitySets>,
     spares: Spares<Evaluator>,
 }
 
@@ -58,22 +59,21 @@ impl Direct {
             .iter()
             .enumerate()
             .flat_map(|(at, next)| next.values().map(move |(atom, value)| (atom, (at, value))));
-        let mut rewards = IdVec::filled(0.0, program.names.len());
-        wanted.rewards.iter().for_each(|&(atom, amount)| rewards[atom] += amount);
+        let amounts = Amounts::new(&wanted.rewards, program.names.len());
         Direct {
             intervals: forward
                 .intervals(program.rules.iter().flat_map(|rule| &rule.body).map(|literal| literal.atom())),
             evaluator: forward.evaluator(fragment).filter(|_| engine != Engine::Enumerate),
             next_of: next.collect(),
             multivalued: wanted.next.iter().filter(|next| next.needs_one()).count(),
-            polytopes: Mutex::default(),
+            ambiguity_sets: Mutex::default(),
             spares: Spares::default(),
             excerpt,
             engine,
             forward,
             rules,
             outputs,
-            rewards,
+            amounts,
         }
     }
 
@@ -114,6 +114,9 @@ impl Direct {
                 );
             }
             alike.merge(exact_rewards);
+            // The mass of a leaf was rounded once.
+            draft.operations.roundings = draft.operations.roundings.max(1 + alike.operations.roundings);
+            draft.operations.averaging = draft.operations.averaging.max(alike.operations.averaging);
             for (record, &weight) in alike.weights.iter().enumerate() {
                 draft.add_outcome(layout, alike.key(record), weight);
                 draft.end_branch(case, weight.mass);
@@ -164,6 +167,7 @@ impl Direct {
     ) -> Result<()> {
         let table = self.tabulate(roots, budget)?;
         table.valuations.iter().for_each(|atoms| self.add_record(Some(atoms), layout, models));
+        draft.operations.roundings = 1;
         self.each_case(&self.intervals, draft, budget, |_, case, draft| {
             for &(set, mass) in &table.rows[case] {
                 for model in table.sets[set as usize].iter().map(|&model| model as usize) {
@@ -179,7 +183,7 @@ impl Direct {
         if cases > MOST_OUTCOMES as f64 { Err(too_many_outcomes()) } else { Ok(()) }
     }
 
-    /// Gives a draft the polytopes of some choices, and visits each of their possible cases.
+    /// Gives a draft the ambiguity sets of some choices, and visits each of their possible cases.
     fn each_case(
         &self,
         choices: &[ChoiceId],
@@ -189,15 +193,15 @@ impl Direct {
     ) -> Result<()> {
         self.check_cases(choices)?;
         for &choice in choices {
-            let mut polytopes = self.polytopes.lock().expect("listing vertices does not panic");
+            let mut sets = self.ambiguity_sets.lock().expect("making a set does not panic");
             let outcomes = build::domain(&self.forward, choice);
-            draft.polytopes.push(polytopes.get(&self.excerpt.program, &self.forward, Some(choice), outcomes)?);
+            draft.intervals.push(sets.get(&self.excerpt.program, &self.forward, Some(choice), outcomes));
             draft.choices.push(choice);
         }
-        let domains: Vec<usize> = draft.polytopes.iter().map(|polytope| polytope.outcomes()).collect();
+        let domains: Vec<usize> = draft.intervals.iter().map(|set| set.outcomes()).collect();
         let mut outcomes = vec![0; choices.len()];
         for case in 0..domains.iter().product() {
-            if draft.polytopes.iter().zip(&outcomes).all(|(polytope, &outcome)| polytope.high[outcome as usize] > 0.0) {
+            if draft.intervals.iter().zip(&outcomes).all(|(set, &outcome)| set.high[outcome as usize] > 0.0) {
                 visit(&outcomes, case, draft);
             }
             if advance(&mut outcomes, &domains) {
@@ -215,8 +219,8 @@ impl Direct {
     }
 
     /// The reward of a stable model with these outputs.
-    pub fn reward(&self, atoms: &[AtomId]) -> f64 {
-        atoms.iter().map(|&atom| self.rewards[atom]).sum::<f64>() + 0.0
+    pub fn reward(&self, atoms: &[AtomId]) -> DoubleDouble {
+        self.amounts.sum(atoms.iter().copied())
     }
 
     /// Visits each fluent and next value among some outputs, and says whether each multi-valued fluent has just one.
@@ -233,7 +237,7 @@ impl Direct {
     /// Adds the record of a stable model with these outputs, or of there being none.
     fn add_record(&self, outputs: Option<&[AtomId]>, layout: &Layout, records: &mut Records) {
         let atoms = outputs.unwrap_or_default();
-        records.push(std::iter::repeat_n(0, records.words), Weight { mass: 1.0, reward: self.reward(atoms) });
+        records.push(std::iter::repeat_n(0, records.words), Weight::certain(self.reward(atoms)));
         let key = records.key_mut(records.len() - 1);
         let is_sound = self.next_values(atoms, |fluent, value| layout.states.fields[fluent].put(key, value));
         let label = |atom: &AtomId| layout.labels.binary_search_by_key(atom, |&(labelled, _)| labelled).ok();

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use super::polytope::{Extreme, Polytope};
-use super::records::{Layout, Records, Weight};
-use super::rounding::sum_by_key;
+use super::ambiguity::AmbiguitySet;
+use super::amounts::LARGE_AMOUNT;
+use super::records::{Layout, OperationCount, Records, Weight};
+use super::rounding::{Rounding, relative_error, sum_by_key};
 use super::shape::{LabelId, Shape};
+use super::step::Step;
 use super::transition::Labels;
 use crate::base::distinct::Distinct;
+use crate::base::double::DoubleDouble;
+use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::ground::program::ChoiceId;
 
@@ -23,21 +27,23 @@ pub struct Branch {
 #[derive(Default)]
 pub struct Draft {
     /// The reward that the state and the action settle.
-    pub reward: f64,
-    pub polytopes: Vec<Arc<Polytope>>,
+    pub reward: DoubleDouble,
+    pub intervals: Vec<Arc<AmbiguitySet>>,
     pub choices: Vec<ChoiceId>,
     pub branches: Vec<Branch>,
     /// The next state, the label and the reward of each outcome of each branch.
     pub outcomes: Records,
     /// Whether a multi-valued fluent lacks a single next value in some outcome.
     pub is_faulty: bool,
+    /// What the masses of the branches and the rewards of the outcomes have been through.
+    pub operations: OperationCount,
 }
 
 impl Draft {
     #[inline]
     pub fn clear(&mut self) {
-        (self.reward, self.is_faulty) = (0.0, false);
-        self.polytopes.clear();
+        (self.reward, self.is_faulty, self.operations) = Default::default();
+        self.intervals.clear();
         self.choices.clear();
         self.branches.clear();
         self.outcomes.clear();
@@ -65,25 +71,61 @@ impl Draft {
             || self.branches.windows(2).any(|it| it[0].end == it[1].end)
     }
 
+    /// Rounds the rewards to floats, and bounds their error.
+    ///
+    /// The reward that the state and the action settle stays apart from that of each outcome, so that rows can share
+    /// their shapes. Where large parts would cancel, the two are added first.
+    #[inline]
+    pub fn round_rewards(&mut self, step: &Step) -> Rounding {
+        let cancelled = |a: f64, b: f64| if a * b < 0.0 { a.abs().min(b.abs()) } else { 0.0 };
+        let (weights, mut known) = (&mut self.outcomes.weights, self.reward.to_f64());
+        let loses_digits = |own: f64| cancelled(known, own) > LARGE_AMOUNT.max(16.0 * (known + own).abs());
+        if known.abs() > LARGE_AMOUNT && weights.iter().any(|weight| loses_digits(weight.reward.to_f64())) {
+            weights.iter_mut().for_each(|weight| weight.reward += self.reward);
+            (self.reward, known) = Default::default();
+        }
+        // Rewards of one sign deviate from their mean by at most twice its size, so that much is a relative error.
+        let (mut most_cancelled, mut most_deviation) = (0.0_f64, 0.0_f64);
+        for weight in weights {
+            let own = weight.reward.to_f64();
+            most_cancelled = most_cancelled.max(cancelled(known, own));
+            most_deviation = most_deviation.max(weight.deviation - 2.0 * (known + own).abs());
+            (weight.reward, weight.deviation) = (own.into(), 0.0);
+        }
+        let OperationCount { roundings, averaging } = self.operations;
+        let of_masses = if averaging > 0 { relative_error(roundings) } else { 0.0 };
+        let [gains, losses] = step.reward_extents;
+        let of_averaging = averaging as f64 * DoubleDouble::ROUNDOFF * 2.0 * gains.min(losses);
+        Rounding {
+            relative_reward: relative_error(2) + 2.0 * of_masses,
+            absolute_reward: step.rounding().absolute_reward
+                + relative_error(2) * most_cancelled
+                + of_masses * most_deviation
+                + of_averaging,
+            ..Rounding::default()
+        }
+    }
+
     /// Writes all that the shape depends on. The outcomes have been merged.
     #[inline]
     pub fn sign(&self, layout: &Layout, signature: &mut Vec<u64>) {
         signature.clear();
-        signature.push((self.polytopes.len() as u64) << 32 | self.branches.len() as u64);
-        signature.extend(self.polytopes.iter().map(|polytope| Arc::as_ptr(polytope) as u64));
+        signature.push((self.intervals.len() as u64) << 32 | self.branches.len() as u64);
+        signature.push(self.operations.roundings as u64);
+        signature.extend(self.intervals.iter().map(|set| Arc::as_ptr(set) as u64));
         for branch in &self.branches {
             signature.extend([u64::from(branch.case) << 32 | u64::from(branch.end), branch.mass.to_bits()]);
         }
         signature.extend(self.outcomes.moved_to.iter().map(|&outcome| u64::from(outcome)));
         for (outcome, weight) in self.outcomes.weights.iter().enumerate() {
-            signature.push(weight.reward.to_bits());
+            signature.push(weight.reward.to_f64().to_bits());
             signature.extend(self.outcomes.key(outcome).iter().zip(&layout.label_mask).map(|(word, mask)| word & mask));
         }
     }
 
-    /// The shape of the row, given that there is a stable model, and the choice of each of its polytopes.
+    /// The shape of the row, given that there is a stable model, and the choice of each of its intervals.
     /// The outcomes have been merged. `labels` numbers the bits of labels.
-    pub fn shape(&self, layout: &Layout, labels: &mut Distinct<u64>) -> (Shape, Vec<ChoiceId>) {
+    pub fn shape(&self, layout: &Layout, labels: &mut Distinct<u64>) -> Result<(Shape, Vec<ChoiceId>)> {
         let (mut sets, mut set, mut start) = (Distinct::default(), Vec::new(), 0);
         let mut entries = Vec::with_capacity(self.branches.len());
         for branch in &self.branches {
@@ -95,67 +137,35 @@ impl Draft {
             set.dedup();
             entries.push(((branch.case, sets.number(&set)), branch.mass));
         }
-        let cases = self.polytopes.iter().map(|polytope| polytope.outcomes()).product();
+        let roundings = self.operations.roundings + usize::from(entries.len() > 1);
+        let cases = self.intervals.iter().map(|set| set.outcomes()).product();
         let label = |outcome| {
             let words = self.outcomes.key(outcome).iter().zip(&layout.label_mask).map(|(word, mask)| word & mask);
             LabelId(labels.number(&words.collect::<smallvec::SmallVec<[u64; 2]>>()))
         };
         let mut shape = Shape {
-            rewards: self.outcomes.weights.iter().map(|weight| weight.reward).collect(),
+            rewards: self.outcomes.weights.iter().map(|weight| weight.reward.to_f64()).collect(),
             labels: (0..self.outcomes.len()).map(label).collect(),
             sets: sets.lists,
-            polytopes: self.polytopes.clone(),
+            intervals: self.intervals.clone(),
             cases: Csr::group(cases, sum_by_key(&mut entries).map(|((case, set), mass)| (case, (set, mass)))),
+            roundings,
             ..Shape::default()
         };
         let mut choices = self.choices.clone();
         for position in (0..choices.len()).rev() {
-            if drop_if_idle(&mut shape, position) {
+            if shape.drop_if_irrelevant(position) {
                 choices.remove(position);
             }
         }
         if self.is_inconsistent() {
-            normalize(&mut shape);
+            shape.normalize()?;
             choices.clear();
+        } else if let Some(position) = shape.move_widest_last()? {
+            choices[position..].rotate_left(1);
         }
-        (shape.finish(), choices)
+        Ok((shape.finish(), choices))
     }
-}
-
-/// Removes a polytope if its outcome changes nothing.
-fn drop_if_idle(shape: &mut Shape, position: usize) -> bool {
-    let polytope = &shape.polytopes[position];
-    let stride: usize = shape.polytopes[position + 1..].iter().map(|later| later.outcomes()).product();
-    let possible: Vec<usize> = polytope.possible().map(|outcome| outcome as usize).collect();
-    let case =
-        |rest: usize, outcome| &shape.cases[(rest / stride * polytope.outcomes() + outcome) * stride + rest % stride];
-    let rests = 0..shape.cases.len() / polytope.outcomes();
-    if !rests.clone().all(|rest| possible.iter().all(|&outcome| case(rest, outcome) == case(rest, possible[0]))) {
-        return false;
-    }
-    let mut cases = Csr::default();
-    rests.for_each(|rest| cases.push(case(rest, possible[0]).iter().copied()));
-    shape.cases = cases;
-    shape.polytopes.remove(position);
-    true
-}
-
-/// Conditions on a set that is not empty. A conditional expectation is a weighted mean of those at the
-/// vertices, so each commitment that leaves some mass becomes a case, and nature picks a case.
-fn normalize(shape: &mut Shape) {
-    let (mut sets, mut cases, mut lost) = (Distinct::default(), Csr::default(), Vec::new());
-    for vertex in 0..shape.vertices() {
-        let (empty, kept): (Vec<_>, Vec<_>) =
-            shape.distribution(vertex).into_iter().partition(|(set, _)| set.is_empty());
-        lost.push(empty.first().map_or(0.0, |&(_, mass)| mass));
-        let total: f64 = kept.iter().map(|&(_, mass)| mass).sum();
-        if !kept.is_empty() {
-            cases.push(kept.into_iter().map(|(set, mass)| (sets.number(set), mass / total)));
-        }
-    }
-    shape.inconsistent = [Extreme::Min, Extreme::Max].map(|end| end.of(lost.iter().copied()));
-    shape.polytopes = Vec::from_iter((cases.len() > 1).then(|| Arc::new(Polytope::simplex(cases.len(), cases.len()))));
-    (shape.sets, shape.cases) = (sets.lists, cases);
 }
 
 /// Gives the labels of many batches one numbering.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::draft::Draft;
 use super::forward::Evaluator;
 use super::records::{Layout, Records};
+use super::rounding::Rounding;
 use super::rows::Header;
 use super::schedule::{Frontier, MOST_OUTCOMES, Schedule, too_many_outcomes};
 use super::shape::Shape;
@@ -50,6 +51,8 @@ pub struct Batch {
     pub signatures: Distinct<u64>,
     pub shared: Vec<u32>,
     pub labels: Distinct<u64>,
+    /// The error of the rewards. Each shape knows that of its masses.
+    pub rounding: Rounding,
 }
 
 pub struct Expander<'a> {
@@ -121,16 +124,22 @@ impl<'a> Expander<'a> {
         if draft.is_faulty {
             return Err(step.faulty(&self.roots[..fluents], action, budget));
         }
+        batch.rounding = batch.rounding.max(draft.round_rewards(step));
         draft.outcomes.merge(true);
         draft.sign(layout, &mut self.signature);
         let number =
             (self.signature.len() <= LONGEST_SHARED).then(|| batch.signatures.number(&self.signature) as usize);
-        let shape = number.and_then(|number| batch.shared.get(number).copied()).unwrap_or_else(|| {
-            batch.shared.extend(number.map(|_| batch.shapes.len() as u32));
-            batch.shapes.push(draft.shape(layout, &mut batch.labels));
-            batch.shapes.len() as u32 - 1
-        });
-        batch.rows.push(Header { reward: draft.reward, action: id, shape });
+        let shape = match number.and_then(|number| batch.shared.get(number)) {
+            Some(&shape) => shape,
+            None => {
+                let position = batch.shapes.len() as u32;
+                let shape = draft.shape(layout, &mut batch.labels);
+                batch.shapes.push(shape.map_err(|error| error.prefixed(&step.place(&self.roots[..fluents], action)))?);
+                batch.shared.extend(number.map(|_| position));
+                position
+            }
+        };
+        batch.rows.push(Header { reward: draft.reward.to_f64(), action: id, shape });
         for key in draft.outcomes.keys.chunks_exact(draft.outcomes.words) {
             batch.next.extend(key.iter().zip(&layout.next_mask).map(|(word, mask)| word & mask));
         }

@@ -203,6 +203,7 @@ impl Found<'_> {
     fn append(&mut self, expanded: Result<Expanded>) -> Result<()> {
         let (batch, counts) = expanded?;
         let Found { states, builder, labeller, shared } = self;
+        builder.add_rounding(batch.rounding);
         let mut signatures = batch.shared.iter().zip(batch.signatures.lists.iter()).peekable();
         // The position of each of the batch's shapes, and its number of outcomes.
         let number = |(local, (shape, _)): (u32, (Shape, _))| {
@@ -286,7 +287,6 @@ impl<'a> Explorer<'a> {
         }
         let violations = self.step.program.process.norms.iter().map(|norm| norm.violation).collect();
         let mut builder = RowsBuilder::new(self.step.actions.space.size() as usize, violations);
-        builder.add_rounding(self.step.rounding());
         if let Some(start) = &scope.start {
             let next = start.next.iter().map(|&state| states.insert_packed(start.states.packed(state))).collect();
             builder.set_start(start.shape.clone(), next);

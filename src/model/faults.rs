@@ -14,7 +14,7 @@ use crate::infer;
 
 impl Step {
     /// Where a fault lies.
-    fn place(&self, state: &[u32], action: &[u32]) -> String {
+    pub(super) fn place(&self, state: &[u32], action: &[u32]) -> String {
         if self.is_start {
             return "at the start, as `initially` gives it".to_owned();
         }

@@ -1,17 +1,20 @@
 //! One step of a decision process: as a causal network ([`Step`]), as sparse rows over explicit
 //! states ([`Rows`]), and as a relation between sets of states.
 
+mod ambiguity;
+mod amounts;
 mod build;
 mod direct;
 mod draft;
 mod expander;
 mod explore;
+mod extreme;
 mod faults;
 mod forward;
 mod operation;
-mod polytope;
 mod predict;
 mod records;
+mod reshape;
 mod rounding;
 mod row_size;
 mod rows;
@@ -31,11 +34,14 @@ mod tables;
 mod tests;
 mod transition;
 
+pub use ambiguity::{AmbiguitySet, Vertex, interval};
+pub use amounts::{LARGE_AMOUNT, extents};
+#[cfg(test)]
+pub use build::TableLimits;
 pub use explore::{NamedRows, Scope};
-pub use polytope::{Extreme, interval};
+pub use extreme::Extreme;
 pub use predict::{Layers, dense_distribution};
-#[allow(unused_imports)]
-pub use rounding::{Rounding, UNIT_ROUNDOFF, sum_by_key};
+pub use rounding::{Rounding, SMALLEST_MASS, relative_error, sum_by_key};
 pub use row_size::RowSize;
 pub use rows::{RowId, Rows};
 #[allow(unused_imports)]

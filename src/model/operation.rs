@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::records::{Layout, Records, Weight};
+use super::records::{Layout, Records};
 use super::states::{Field, Packer};
 use super::step::Step;
 use super::tables::{Flag, Interval, Node, VarId};
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
@@ -24,7 +25,7 @@ pub struct Operation<'a> {
     rows: Cow<'a, Csr<(u32, f64)>>,
     /// The bits that each effect sets, and its reward.
     bits: Csr<Bits>,
-    rewards: Vec<f64>,
+    rewards: Vec<DoubleDouble>,
     /// The fields that nothing reads afterwards.
     forgets: Vec<Bits>,
     /// The known variables that it settles, and their values under each effect in turn.
@@ -37,7 +38,7 @@ pub struct Operation<'a> {
 struct Uses<'a> {
     field: Option<Field>,
     flags: Vec<(Field, &'a Flag)>,
-    rewards: Option<&'a [f64]>,
+    rewards: Option<&'a [DoubleDouble]>,
 }
 
 /// Turns tables into operations.
@@ -90,11 +91,11 @@ impl<'a> Translator<'a> {
     /// Adds the effect of giving values to some variables. Without values, it is that of having no stable model.
     fn add_effect(&self, operation: &mut Operation, variables: &[VarId], values: Option<&[u32]>) {
         let (mut set, mut reward) =
-            (SmallVec::<[Bits; 4]>::from_iter(values.is_none().then(|| bits(self.failed, 1))), 0.0);
+            (SmallVec::<[Bits; 4]>::from_iter(values.is_none().then(|| bits(self.failed, 1))), DoubleDouble::ZERO);
         for (uses, &value) in variables.iter().map(|&variable| &self.uses[variable]).zip(values.unwrap_or_default()) {
             set.extend(uses.field.map(|field| bits(field, value)));
             set.extend(uses.flags.iter().filter(|(_, flag)| flag.holds(value)).map(|&(field, _)| bits(field, 1)));
-            reward += uses.rewards.map_or(0.0, |rewards| rewards[value as usize]);
+            reward += uses.rewards.map_or(DoubleDouble::ZERO, |rewards| rewards[value as usize]);
         }
         operation.bits.push(set.into_iter().filter(|&(_, bits)| bits != 0));
         operation.rewards.push(reward);
@@ -126,9 +127,9 @@ impl<'a> Translator<'a> {
     /// Every possible outcome of an interval, with mass 1 unless nature has no say.
     pub fn interval(&self, interval: &Interval) -> Operation<'a> {
         let mut rows = Csr::default();
-        for polytope in &interval.polytopes {
-            let mass = |outcome: u32| if polytope.vertices.len() > 1 { 1.0 } else { polytope.high[outcome as usize] };
-            rows.push(polytope.possible().map(|outcome| (outcome, mass(outcome))));
+        for set in &interval.sets {
+            let mass = |outcome: u32| if set.is_precise() { set.high[outcome as usize] } else { 1.0 };
+            rows.push(set.possible().map(|outcome| (outcome, mass(outcome))));
         }
         let mut operation = self.operation(&interval.inputs, Cow::Owned(rows));
         for value in 0..self.step.variables[interval.variable].domain as u32 {
@@ -141,7 +142,7 @@ impl<'a> Translator<'a> {
     pub fn draw_set(&self, node: &'a Node, field: Field) -> Operation<'a> {
         let mut operation = self.operation(&node.inputs, Cow::Borrowed(&node.rows));
         (0..node.sets.len() as u32).for_each(|set| operation.bits.push([bits(field, set)]));
-        operation.rewards = vec![0.0; node.sets.len()];
+        operation.rewards = vec![DoubleDouble::ZERO; node.sets.len()];
         operation
     }
 
@@ -187,7 +188,7 @@ impl Operation<'_> {
     }
 
     #[inline]
-    fn set(&self, effect: u32, record: &mut [u64]) -> f64 {
+    fn set(&self, effect: u32, record: &mut [u64]) -> DoubleDouble {
         self.bits[effect as usize].iter().for_each(|&(word, bits)| record[word as usize] |= bits);
         self.rewards[effect as usize]
     }
@@ -195,8 +196,8 @@ impl Operation<'_> {
 
 /// Applies operations that leave nothing to chance, and gives their reward.
 #[inline]
-pub fn settle(operations: &[Operation], values: &mut [u32], record: &mut [u64]) -> f64 {
-    let mut reward = 0.0;
+pub fn settle(operations: &[Operation], values: &mut [u32], record: &mut [u64]) -> DoubleDouble {
+    let mut reward = DoubleDouble::ZERO;
     for operation in operations {
         let (effect, _) = operation.rows[operation.known_context(values)][0];
         let outputs = operation.outputs.iter().zip(&operation.values[effect as usize * operation.outputs.len()..]);
@@ -230,12 +231,15 @@ pub fn apply(
                 let target = if entry == 0 { record } else { records.duplicate(record) };
                 let reward = operation.set(effect, records.key_mut(target));
                 let weight = &mut records.weights[target];
-                *weight = Weight { mass: weight.mass * mass, reward: weight.reward + reward };
+                weight.mass = (weight.mass * mass).max(f64::MIN_POSITIVE);
+                weight.reward += reward;
             }
             if records.len() > most {
                 return Ok(false);
             }
         }
+        // The one effect of a context has the mass 1. Any other mass was rounded, and so was its product.
+        records.operations.roundings += if records.len() > before { 2 } else { 0 };
         // Effects that differ only in their reward also leave equal records.
         let could_merge = !operation.forgets.is_empty() || records.len() > before;
         if position + 1 == operations.len() || (could_merge && records.len() > 8) {

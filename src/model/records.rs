@@ -6,8 +6,10 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxBuildHasher;
 
+use super::rounding::SMALLEST_MASS;
 use super::states::{Field, Packer, StateTable};
 use super::step::Step;
+use crate::base::double::DoubleDouble;
 use crate::ground::program::AtomId;
 
 /// Up to this many records, comparing all pairs is quicker than hashing.
@@ -68,15 +70,48 @@ pub struct Records {
     pub words: usize,
     pub keys: Vec<u64>,
     pub weights: Vec<Weight>,
+    /// What the weights have been through since the records were cleared.
+    pub operations: OperationCount,
     /// Where each record went in the last merge.
     pub moved_to: Vec<u32>,
     table: HashTable<u32>,
+    /// The working memory of a merge.
+    unmerged: Vec<Weight>,
+    totals: Vec<Total>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Weight {
     pub mass: f64,
-    pub reward: f64,
+    /// The mean over the total choices that the record stands for.
+    pub reward: DoubleDouble,
+    /// A bound on their mean absolute deviation from it. A relative error of their masses moves the mean by no more
+    /// than that share of this.
+    pub deviation: f64,
+}
+
+impl Weight {
+    #[inline]
+    pub fn certain(reward: DoubleDouble) -> Weight {
+        Weight { mass: 1.0, reward, deviation: 0.0 }
+    }
+}
+
+/// The most operations that any one weight has been through, from which its error follows.
+#[derive(Clone, Copy, Default)]
+pub struct OperationCount {
+    /// The roundings of a mass.
+    pub roundings: usize,
+    /// The double-double operations that averaged a reward.
+    pub averaging: usize,
+}
+
+/// The records that a merge makes one.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    mass: DoubleDouble,
+    /// Whether their rewards differ.
+    is_mixed: bool,
 }
 
 impl Records {
@@ -93,6 +128,7 @@ impl Records {
     pub fn clear(&mut self) {
         self.keys.clear();
         self.weights.clear();
+        self.operations = OperationCount::default();
     }
 
     #[inline]
@@ -122,19 +158,21 @@ impl Records {
     /// Makes one record of those with equal keys, at the place of the first, with their mean reward.
     /// With `by_reward`, records with different rewards stay apart.
     pub fn merge(&mut self, by_reward: bool) {
-        let Records { words, keys, weights, moved_to, table } = self;
+        let Records { words, keys, weights, moved_to, table, unmerged, .. } = self;
         let (words, hashing) = (*words, weights.len() > FEW);
         moved_to.clear();
         if hashing {
             *table = HashTable::with_capacity(weights.len());
         }
+        unmerged.clear();
         let mut kept = 0;
         for record in 0..weights.len() {
             let key = |record: usize| &keys[record * words..][..words];
-            let reward = |record: usize| if by_reward { (weights[record].reward + 0.0).to_bits() } else { 0 };
             let same = |other: usize| {
-                key(other).iter().zip(key(record)).all(|(a, b)| a == b) && reward(other) == reward(record)
+                key(other).iter().zip(key(record)).all(|(a, b)| a == b)
+                    && (!by_reward || weights[other].reward == weights[record].reward)
             };
+            let reward = |record: usize| if by_reward { weights[record].reward.to_f64().to_bits() } else { 0 };
             let hash = |record: usize| FxBuildHasher.hash_one((key(record), reward(record)));
             let earlier = if hashing {
                 match table.entry(hash(record), |&other| same(other as usize), |&other| hash(other as usize)) {
@@ -148,22 +186,60 @@ impl Records {
                 (0..kept).find(|&other| same(other))
             };
             moved_to.push(earlier.unwrap_or(kept) as u32);
-            if let Some(earlier) = earlier {
-                let Weight { mass, reward } = weights[record];
-                let first = &mut weights[earlier];
-                first.mass += mass;
-                if first.reward != reward && mass > 0.0 {
-                    first.reward += (reward - first.reward) * (mass / first.mass);
+            if earlier.is_none() {
+                if kept != record {
+                    keys.copy_within(record * words..(record + 1) * words, kept * words);
+                    weights[kept] = weights[record];
                 }
-                continue;
+                kept += 1;
+            } else if unmerged.is_empty() {
+                // Nothing has moved yet.
+                unmerged.extend_from_slice(weights);
             }
-            if kept != record {
-                keys.copy_within(record * words..(record + 1) * words, kept * words);
-                weights[kept] = weights[record];
-            }
-            kept += 1;
         }
-        keys.truncate(kept * words);
-        weights.truncate(kept);
+        if kept < weights.len() {
+            keys.truncate(kept * words);
+            weights.truncate(kept);
+            self.add_masses();
+        }
+    }
+
+    /// Gives each record that a merge kept the mass of all that it stands for.
+    fn add_masses(&mut self) {
+        let Records { weights, moved_to, unmerged, totals, operations, .. } = self;
+        totals.clear();
+        totals.resize(weights.len(), Total::default());
+        for (part, &merged) in unmerged.iter().zip(&*moved_to) {
+            let (total, first) = (&mut totals[merged as usize], &weights[merged as usize]);
+            total.mass += part.mass.into();
+            total.is_mixed |= part.reward != first.reward || part.deviation != first.deviation;
+        }
+        weights.iter_mut().zip(&*totals).for_each(|(weight, total)| weight.mass = total.mass.to_mass());
+        operations.roundings += 1;
+        if totals.iter().any(|total| total.is_mixed) {
+            self.average_rewards();
+        }
+    }
+
+    /// Gives each record that a merge kept the mean reward of all that it stands for.
+    fn average_rewards(&mut self) {
+        let Records { weights, moved_to, unmerged, totals, operations, .. } = self;
+        let parts = || {
+            let parts = unmerged.iter().zip(moved_to.iter().map(|&merged| merged as usize));
+            parts.filter(|&(_, merged)| totals[merged].is_mixed)
+        };
+        for (weight, _) in weights.iter_mut().zip(&*totals).filter(|(_, total)| total.is_mixed) {
+            (weight.reward, weight.deviation) = (DoubleDouble::ZERO, 0.0);
+        }
+        for (part, merged) in parts() {
+            weights[merged].reward += part.reward * (DoubleDouble::from(part.mass) / totals[merged].mass);
+        }
+        for (part, merged) in parts() {
+            let weight = &mut weights[merged];
+            // The mass of a part may have underflowed, and its reward may be huge.
+            let share = (part.mass + SMALLEST_MASS) / weight.mass.max(SMALLEST_MASS);
+            weight.deviation += share * (part.deviation + (part.reward - weight.reward).to_f64().abs());
+        }
+        operations.averaging += 2 * unmerged.len() + 2;
     }
 }

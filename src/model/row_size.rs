@@ -73,8 +73,8 @@ impl<'a> Walk<'a> {
         for table in tables {
             match *table {
                 Table::Interval(interval) => {
-                    let polytope = &interval.polytopes[step.context(&interval.inputs, |input| values[input])];
-                    let possible = polytope.possible().collect_vec();
+                    let set = &interval.sets[step.context(&interval.inputs, |input| values[input])];
+                    let possible = set.possible().collect_vec();
                     size.branches *= possible.len() as f64;
                     values[interval.variable] = *possible.choose(random).expect("some outcome has mass");
                 }

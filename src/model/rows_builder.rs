@@ -69,6 +69,7 @@ impl RowsBuilder {
 
     /// Adds a shape, and returns its position in [`Rows::shapes`].
     pub fn push_shape(&mut self, shape: Shape) -> usize {
+        self.add_rounding(shape.rounding());
         Arc::make_mut(&mut self.rows.shapes).push(shape);
         self.rows.shapes.len() - 1
     }
@@ -110,10 +111,11 @@ impl RowsBuilder {
 
     pub fn set_start(&mut self, shape: Shape, next: Vec<StateId>) {
         assert_eq!(next.len(), shape.rewards.len(), "the start has a state for each outcome of its shape");
+        self.add_rounding(shape.rounding());
         self.rows.start = Some((next, shape));
     }
 
-    /// Counts the error of the numbers that were pushed.
+    /// Counts the error of the numbers that were pushed, beyond what their shapes know of.
     pub fn add_rounding(&mut self, rounding: Rounding) {
         self.rows.rounding = self.rows.rounding.max(rounding);
     }

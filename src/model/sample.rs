@@ -1,14 +1,19 @@
 //! Drawing one step at random, with no rows.
 
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 
+use super::ambiguity::{AmbiguitySet, Vertex};
 use super::direct::Direct;
 use super::space::State;
 use super::step::Step;
 use super::tables::{Flag, VarId};
 use super::transition::Detail;
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
 use crate::base::id::IdVec;
@@ -21,8 +26,8 @@ const SPARSE: usize = 8;
 
 type Values = IdVec<VarId, u32>;
 
-/// The vertex that nature picks for each interval choice. One that is not named has its first.
-pub type Commitment = FxHashMap<ChoiceId, usize>;
+/// The distribution that nature gives each interval choice. One that is not named has its first vertex.
+pub type Commitment = FxHashMap<ChoiceId, Vertex>;
 
 /// What one total choice comes to.
 enum Trial {
@@ -70,12 +75,13 @@ pub fn draw<T>(masses: impl IntoIterator<Item = (T, f64)>, random: &mut impl Rng
 impl Step {
     /// Draws a total choice, and gives what its stable models come to, for nature to pick from. It gives
     /// nothing if the action is not available. `vertex` is nature's commitment: it is given an interval
-    /// choice and the number of its vertices, and picks one.
+    /// choice and its ambiguity set, and picks a distribution. There is no choice where `--inconsistent normalize` has
+    /// made one set of several.
     pub fn sample(
         &self,
         state: &[u32],
         action: &[u32],
-        mut vertex: impl FnMut(ChoiceId, usize) -> usize,
+        mut vertex: impl FnMut(Option<ChoiceId>, &AmbiguitySet) -> Result<Vertex>,
         random: &mut impl RngExt,
         budget: &Budget,
     ) -> Result<Vec<Sample>> {
@@ -83,7 +89,12 @@ impl Step {
         let rules =
             self.direct.as_ref().filter(|direct| direct.kind().is_precise() && (!self.is_tabulated() || is_sparse()));
         let mut committed = Commitment::default();
-        let mut commit = |choice, vertices| *committed.entry(choice).or_insert_with(|| vertex(choice, vertices));
+        let mut commit = |choice, set: &AmbiguitySet| {
+            Ok(match committed.entry(choice) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(place) => place.insert(vertex(Some(choice), set)?).clone(),
+            })
+        };
         for tries in 0..MOST_TRIES {
             let trial = match rules {
                 Some(rules) => self.try_rules(rules, state, action, random),
@@ -118,14 +129,14 @@ impl Step {
             return Trial::Faulty;
         }
         let holds = self.watched_atoms.iter().map(|atom| atoms.binary_search(atom).is_ok()).collect();
-        Trial::Models(vec![Sample { next, reward: rules.reward(&atoms), holds }])
+        Trial::Models(vec![Sample { next, reward: rules.reward(&atoms).to_f64(), holds }])
     }
 
     fn try_tables(
         &self,
         state: &[u32],
         action: &[u32],
-        commit: &mut impl FnMut(ChoiceId, usize) -> usize,
+        commit: &mut impl FnMut(ChoiceId, &AmbiguitySet) -> Result<Vertex>,
         random: &mut impl RngExt,
         budget: &Budget,
     ) -> Result<Trial> {
@@ -136,10 +147,10 @@ impl Step {
             let last_input = node.map_or(Some(VarId(u32::MAX)), |node| node.inputs.iter().copied().max());
             while let Some(interval) = intervals.next_if(|it| Some(it.variable) <= last_input) {
                 let context = self.context(&interval.inputs, |input| values[input]);
-                let vertices = &interval.polytopes[context].vertices;
-                let choice = interval.choices[context].filter(|_| vertices.len() > 1);
-                let vertex = choice.map_or(0, |choice| commit(choice, vertices.len()));
-                values[interval.variable] = draw((0..).zip(vertices[vertex].iter().copied()), random);
+                let set = &interval.sets[context];
+                let choice = interval.choices[context].filter(|_| !set.is_precise());
+                let masses = choice.map_or_else(|| Ok(set.first()), |choice| commit(choice, set))?;
+                values[interval.variable] = draw((0..).zip(masses), random);
             }
             let Some(node) = node else { break };
             let row = &node.rows[self.context(&node.inputs, |input| values[input])];
@@ -176,7 +187,12 @@ impl Step {
         }
         let sample = |values: &Values| Sample {
             next: self.next.iter().map(|&variable| values[variable]).collect(),
-            reward: self.rewards.iter().map(|it| it.values[values[it.variable] as usize]).sum::<f64>() + 0.0,
+            reward: self
+                .rewards
+                .iter()
+                .map(|it| it.values[values[it.variable] as usize])
+                .sum::<DoubleDouble>()
+                .to_f64(),
             holds: self.watched_atoms.iter().map(|atom| holds(&self.watched[atom], values)).collect(),
         };
         let mut samples: Vec<Sample> = models.iter().map(sample).collect();
@@ -190,22 +206,21 @@ impl Step {
         &self,
         state: &[u32],
         action: &[u32],
-        mut vertex: impl FnMut(ChoiceId, usize) -> usize,
+        mut vertex: impl FnMut(Option<ChoiceId>, &AmbiguitySet) -> Result<Vertex>,
         random: &mut impl RngExt,
         budget: &Budget,
     ) -> Result<Vec<Sample>> {
         let detail = Detail { labelled: &self.watched_atoms, exact_rewards: true };
         let Some(transition) = self.transition(state, action, detail, budget)? else { return Ok(Vec::new()) };
         let row = transition.row();
-        let commitment = row.shape.polytopes.iter().enumerate().fold(0, |earlier, (position, polytope)| {
-            let vertices = polytope.vertices.len();
-            earlier * vertices + vertex(transition.choices.get(position).copied().unwrap_or(ChoiceId(0)), vertices)
-        });
+        let commit =
+            |(position, set): (usize, &Arc<AmbiguitySet>)| vertex(transition.choices.get(position).copied(), set);
+        let commitment: Vec<Vertex> = row.shape.intervals.iter().enumerate().map(commit).collect::<Result<_>>()?;
         let sample = |&position: &u32| {
             let outcome = row.outcome(position as usize);
             let holds = self.watched_atoms.iter().map(|atom| transition.labels[outcome.label].contains(atom)).collect();
             Sample { next: transition.states.get(outcome.next), reward: outcome.reward, holds }
         };
-        Ok(draw(row.shape.distribution(commitment), random).iter().map(sample).collect())
+        Ok(draw(row.shape.distribution_under(&commitment), random).iter().map(sample).collect())
     }
 }

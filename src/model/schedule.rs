@@ -10,6 +10,7 @@ use super::states::{Field, Packer};
 use super::step::{Step, Table};
 use super::tables::{Node, VarId};
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::error::{Error, Result};
 use crate::base::id::IdVec;
 
@@ -82,7 +83,7 @@ impl<'a> Schedule<'a> {
     pub fn frontier(&self) -> Frontier {
         let (chance, guess) = (Records::new(self.words), Records::new(self.words));
         let values = IdVec::filled(0, self.step.variables.len());
-        Frontier { values, of_state: vec![0; self.words], state_reward: 0.0, chance, guess }
+        Frontier { values, of_state: vec![0; self.words], state_reward: DoubleDouble::ZERO, chance, guess }
     }
 
     /// Works out what the state alone settles.
@@ -105,19 +106,21 @@ impl<'a> Schedule<'a> {
         let ((layout, exact_rewards), Frontier { values, of_state, state_reward, chance, guess }) = (plan, frontier);
         self.step.actions.space.variables.iter().zip(action).for_each(|(&variable, &value)| values[variable] = value);
         chance.clear();
-        chance.push(of_state.iter().copied(), Weight { mass: 1.0, reward: 0.0 });
-        draft.reward = *state_reward + settle(&self.by_action, values, chance.key_mut(0));
+        chance.push(of_state.iter().copied(), Weight::certain(DoubleDouble::ZERO));
+        draft.reward = *state_reward;
+        draft.reward += settle(&self.by_action, values, chance.key_mut(0));
         if layout.failed.get(chance.key(0)) == 1 {
             return Ok(true);
         }
         if !apply(&self.by_chance, values, chance, exact_rewards, most, budget)? {
             return Ok(false);
         }
+        draft.operations = chance.operations;
         let mut fields = SmallVec::<[Field; 4]>::new();
         for (interval, &field) in self.step.intervals.iter().zip(&self.interval_fields) {
             let context = self.step.context(&interval.inputs, |input| values[input]);
-            if let Some(choice) = interval.choices[context].filter(|_| interval.polytopes[context].vertices.len() > 1) {
-                draft.polytopes.push(interval.polytopes[context].clone());
+            if let Some(choice) = interval.choices[context].filter(|_| !interval.sets[context].is_precise()) {
+                draft.intervals.push(interval.sets[context].clone());
                 draft.choices.push(choice);
                 fields.push(field);
             }
@@ -125,7 +128,7 @@ impl<'a> Schedule<'a> {
         for (record, &weight) in chance.weights.iter().enumerate() {
             let key = chance.key(record);
             let case = draft
-                .polytopes
+                .intervals
                 .iter()
                 .zip(&fields)
                 .fold(0, |case, (it, field)| case * it.outcomes() + field.get(key) as usize);
@@ -155,7 +158,7 @@ pub struct Frontier {
     /// The variables that the state and the action settle.
     values: IdVec<VarId, u32>,
     of_state: Vec<u64>,
-    state_reward: f64,
+    state_reward: DoubleDouble,
     chance: Records,
     guess: Records,
 }

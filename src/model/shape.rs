@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::polytope::{Extreme, Polytope};
+use super::ambiguity::{AmbiguitySet, Vertex, dot};
+use super::extreme::Extreme;
+use super::rounding::{Rounding, SMALLEST_MASS, relative_error};
 use super::space::ActionId;
 use super::states::StateId;
+use crate::base::double::DoubleDouble;
+use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::id;
 
@@ -60,7 +64,7 @@ pub struct Outcome {
 
 /// A row without its next states, which many rows share. Outcomes are named by their position in the row.
 ///
-/// Nature picks a vertex of each polytope. An outcome of each is drawn, and together they are a *case*.
+/// Nature *commits* to a distribution for each interval choice. An outcome of each is drawn, and together they are a *case*.
 /// The case draws a set of outcomes, and nature picks a member. Every outcome can have positive mass.
 #[derive(Clone, Debug, Default)]
 pub struct Shape {
@@ -69,16 +73,20 @@ pub struct Shape {
     pub labels: Vec<LabelId>,
     /// Distinct sets of outcomes, none of them empty.
     pub sets: Csr<u32>,
-    /// The interval choices that matter here.
-    pub polytopes: Vec<Arc<Polytope>>,
-    /// For each case, with the last polytope varying fastest: sets and their masses, which sum to 1.
-    /// Without polytopes there is one case. A case that cannot occur is empty.
+    /// The interval choices that matter here. The vertices of all but the last can be listed.
+    pub intervals: Vec<Arc<AmbiguitySet>>,
+    /// For each case, with the last interval varying fastest: sets and their masses, which sum to 1.
+    /// Without intervals there is one case. A case that cannot occur is empty.
     pub cases: Csr<(u32, f64)>,
     /// A shortcut: for each vertex in turn, the mass of every outcome. A precise shape has just its one
     /// distribution here. It is empty if a set has several members, or if the vertices are many.
     pub masses: Vec<f64>,
     /// The lower and upper mass without a stable model, which `--inconsistent normalize` conditioned away.
     pub inconsistent: [f64; 2],
+    /// The most roundings in a mass of a case.
+    pub roundings: usize,
+    /// Whether some mass may have underflowed.
+    pub underflow: bool,
 }
 
 impl Shape {
@@ -88,51 +96,84 @@ impl Shape {
         let (mut sets, mut cases) = (Csr::default(), Csr::default());
         (0..masses.len() as u32).for_each(|outcome| sets.push([outcome]));
         cases.push((0..).zip(masses.iter().copied()));
-        Shape { rewards, labels, sets, cases, masses, ..Shape::default() }
+        let underflow = masses.iter().any(|&mass| mass < SMALLEST_MASS);
+        Shape { rewards, labels, sets, cases, masses, underflow, ..Shape::default() }
     }
 
-    /// Fills in the shortcut.
+    /// Fills in the shortcut, and looks for an underflow.
     pub(super) fn finish(mut self) -> Shape {
-        let few = self.polytopes.is_empty() || self.vertices().saturating_mul(self.rewards.len()) <= MOST_MASSES;
+        let few = self.intervals.is_empty() || self.vertices().saturating_mul(self.rewards.len()) <= MOST_MASSES;
         if few && !self.kind().sets {
             let of_vertex = |vertex| {
                 let mut masses = vec![0.0; self.rewards.len()];
-                self.distribution(vertex).iter().for_each(|&(set, mass)| masses[set[0] as usize] += mass);
+                self.distribution(vertex).iter().for_each(|&(set, mass)| masses[set[0] as usize] = mass);
                 masses
             };
             self.masses = (0..self.vertices()).flat_map(of_vertex).collect();
         }
+        let least = self.cases.iter().flatten().map(|&(_, mass)| mass).fold(1.0, f64::min);
+        self.underflow |= self.intervals.iter().fold(least, |least, set| least * set.least_mass) < SMALLEST_MASS;
         self
     }
 
     pub fn kind(&self) -> Kind {
-        Kind { sets: self.sets.iter().any(|set| set.len() > 1), intervals: !self.polytopes.is_empty() }
+        Kind { sets: self.sets.iter().any(|set| set.len() > 1), intervals: !self.intervals.is_empty() }
+    }
+
+    /// The error of its masses.
+    pub fn rounding(&self) -> Rounding {
+        let mut more = self.roundings_of_commitment();
+        if self.masses.is_empty() {
+            // An expectation sums over the sets of a case, and then over the outcomes of each interval.
+            let sets = self.cases.iter().map(<[_]>::len).max().unwrap_or(0);
+            let terms = sets + self.intervals.iter().map(|set| set.outcomes()).sum::<usize>();
+            // A solver that lists nature's picks adds the masses of the few sets that share an outcome.
+            more += terms.saturating_sub(self.rewards.len()).max(3);
+        }
+        Rounding { mass: relative_error(self.roundings + more), underflow: self.underflow, ..Rounding::default() }
+    }
+
+    /// The roundings that [`Shape::distribution_under`] adds to those of the cases.
+    pub(super) fn roundings_of_commitment(&self) -> usize {
+        self.intervals.iter().map(|set| set.roundings() + 1).sum::<usize>() + usize::from(!self.intervals.is_empty())
     }
 
     /// The mass of each outcome, if nature has no say.
     #[inline]
     pub fn precise(&self) -> Option<&[f64]> {
-        (self.polytopes.is_empty() && !self.masses.is_empty()).then_some(&self.masses)
+        (self.intervals.is_empty() && !self.masses.is_empty()).then_some(&self.masses)
     }
 
-    /// The number of nature's commitments: a vertex of each polytope, with the last varying fastest.
+    /// The number of ways to pick a vertex of each interval choice, or `usize::MAX` if a choice is wide.
     pub fn vertices(&self) -> usize {
-        self.polytopes.iter().fold(1, |count, polytope| count.saturating_mul(polytope.vertices.len()))
+        let counts = self.intervals.iter().map(|set| set.few_vertices().map_or(usize::MAX, <[_]>::len));
+        counts.fold(1, usize::saturating_mul)
     }
 
-    /// The sets of outcomes that have positive mass under one commitment, with their masses.
-    pub fn distribution(&self, mut vertex: usize) -> Vec<(&[u32], f64)> {
+    /// The same number, for which the vertices of wide choices are listed.
+    pub fn list_vertices(&self) -> Result<usize> {
+        self.intervals.iter().try_fold(1, |count: usize, set| Ok(count.saturating_mul(set.vertices()?.len())))
+    }
+
+    /// [`Shape::distribution_under`] one of the ways that [`Shape::list_vertices`] counts.
+    pub fn distribution(&self, vertex: usize) -> Vec<(&[u32], f64)> {
+        self.distribution_under(&commitment(&self.intervals, vertex))
+    }
+
+    /// The sets of outcomes that have positive mass under a distribution for each interval, with their masses.
+    pub fn distribution_under(&self, commitment: &[Vertex]) -> Vec<(&[u32], f64)> {
         let mut weights = vec![1.0];
-        for polytope in self.polytopes.iter().rev() {
-            let masses = &polytope.vertices[vertex % polytope.vertices.len()];
-            weights = masses.iter().flat_map(|mass| weights.iter().map(move |weight| mass * weight)).collect();
-            vertex /= polytope.vertices.len();
+        for masses in commitment.iter().rev() {
+            let product = |a: f64, b: f64| if a > 0.0 && b > 0.0 { (a * b).max(f64::MIN_POSITIVE) } else { 0.0 };
+            weights = masses.iter().flat_map(|&mass| weights.iter().map(move |&it| product(mass, it))).collect();
         }
         let mut masses = vec![None; self.sets.len()];
         for (case, weight) in self.cases.iter().zip(weights).filter(|&(_, weight)| weight > 0.0) {
-            case.iter().for_each(|&(set, mass)| *masses[set as usize].get_or_insert(0.0) += weight * mass);
+            for &(set, mass) in case {
+                *masses[set as usize].get_or_insert(DoubleDouble::ZERO) += (weight * mass).into();
+            }
         }
-        self.sets.iter().zip(masses).filter_map(|(set, mass)| Some((set, mass?))).collect()
+        self.sets.iter().zip(masses).filter_map(|(set, mass)| Some((set, mass?.to_mass()))).collect()
     }
 
     /// The least or the greatest expectation of a value of the outcomes.
@@ -141,40 +182,53 @@ impl Shape {
         if let Some(masses) = self.precise() {
             return masses.iter().enumerate().map(|(outcome, mass)| mass * value(outcome)).sum();
         }
-        self.commit(nature, value).1
+        let values: Values = (0..self.rewards.len()).map(value).collect();
+        if !self.masses.is_empty() {
+            return nature.of(self.masses.chunks_exact(values.len()).map(|masses| dot(masses, &values)));
+        }
+        self.expect_sets(nature, |set| nature.of(set.iter().map(|&member| values[member as usize])))
+    }
+
+    /// The least or the greatest expectation of a value of the sets.
+    pub fn expect_sets(&self, nature: Extreme, value: impl Fn(&[u32]) -> f64) -> f64 {
+        search(&self.intervals, nature, &self.values_of_cases(value)).1
     }
 
     /// How nature attains [`Shape::expect`]: outcomes and their positive masses. An outcome can repeat.
     pub fn respond(&self, nature: Extreme, value: impl Fn(usize) -> f64) -> Vec<(usize, f64)> {
-        let pick = |set: &[u32]| set[nature.position(set.iter().map(|&member| value(member as usize))).0] as usize;
-        self.distribution(self.commit(nature, &value).0).into_iter().map(|(set, mass)| (pick(set), mass)).collect()
-    }
-
-    /// The first commitment that attains [`Shape::expect`], and that expectation.
-    #[inline]
-    pub fn commit(&self, nature: Extreme, value: impl Fn(usize) -> f64) -> (usize, f64) {
-        let values: SmallVec<[f64; 16]> = (0..self.rewards.len()).map(value).collect();
+        let values: Values = (0..self.rewards.len()).map(value).collect();
         if !self.masses.is_empty() {
-            return nature.position(self.masses.chunks_exact(values.len()).map(|masses| dot(masses, &values)));
+            let (vertex, _) = nature.position(self.masses.chunks_exact(values.len()).map(|it| dot(it, &values)));
+            let masses = self.masses[vertex * values.len()..][..values.len()].iter().copied();
+            return masses.enumerate().filter(|&(_, mass)| mass > 0.0).collect();
         }
-        self.commit_to_sets(nature, |set| nature.of(set.iter().map(|&member| values[member as usize])))
+        let pick = |set: &[u32]| set[nature.position(set.iter().map(|&member| values[member as usize])).0] as usize;
+        let distribution = self.best_distribution(nature, |set| values[pick(set)]);
+        distribution.into_iter().map(|(set, mass)| (pick(set), mass)).collect()
     }
 
-    /// The vertex of each polytope in the first commitment that attains [`Shape::expect`].
-    pub fn committed_vertices(&self, nature: Extreme, value: impl Fn(usize) -> f64) -> Vec<usize> {
-        let (mut vertices, (mut commitment, _)) = (vec![0; self.polytopes.len()], self.commit(nature, value));
-        for (vertex, polytope) in vertices.iter_mut().zip(&self.polytopes).rev() {
-            (*vertex, commitment) = (commitment % polytope.vertices.len(), commitment / polytope.vertices.len());
-        }
-        vertices
+    /// The distribution over sets that attains [`Shape::expect_sets`].
+    pub fn best_distribution(&self, nature: Extreme, value: impl Fn(&[u32]) -> f64) -> Vec<(&[u32], f64)> {
+        self.distribution_under(&self.commit_to_sets(nature, value))
     }
 
-    /// The commitment with the least or the greatest expectation of a value of the sets, and that expectation.
-    pub fn commit_to_sets(&self, nature: Extreme, value: impl Fn(&[u32]) -> f64) -> (usize, f64) {
-        let of_sets: SmallVec<[f64; 16]> = self.sets.iter().map(value).collect();
-        let of_case = |case: &[(u32, f64)]| case.iter().map(|&(set, mass)| mass * of_sets[set as usize]).sum();
-        let of_cases: SmallVec<[f64; 16]> = self.cases.iter().map(of_case).collect();
-        contract(&self.polytopes, nature, &of_cases)
+    /// A distribution for each interval with which nature attains [`Shape::expect`].
+    pub fn commit(&self, nature: Extreme, value: impl Fn(usize) -> f64) -> Vec<Vertex> {
+        self.commit_to_sets(nature, |set| nature.of(set.iter().map(|&member| value(member as usize))))
+    }
+
+    fn commit_to_sets(&self, nature: Extreme, value: impl Fn(&[u32]) -> f64) -> Vec<Vertex> {
+        let Some((last, others)) = self.intervals.split_last() else { return Vec::new() };
+        let values = self.values_of_cases(value);
+        let mut committed = commitment(others, search(&self.intervals, nature, &values).0);
+        let of_last = committed.iter().fold(values, |values, masses| sum_out_first(masses, &values));
+        committed.push(last.best(nature, &of_last));
+        committed
+    }
+
+    fn values_of_cases(&self, value: impl Fn(&[u32]) -> f64) -> Values {
+        let of_sets: Values = self.sets.iter().map(value).collect();
+        self.cases.iter().map(|case| case.iter().map(|&(set, mass)| mass * of_sets[set as usize]).sum()).collect()
     }
 
     /// The least and the greatest mass of each set.
@@ -190,47 +244,65 @@ impl Shape {
             }
             let mut of_cases = vec![0.0; self.cases.len()];
             entries.iter().for_each(|&(case, mass)| of_cases[case] += mass);
-            [Extreme::Min, Extreme::Max].map(|end| contract(&self.polytopes, end, &of_cases).1)
+            [Extreme::Min, Extreme::Max].map(|end| search(&self.intervals, end, &of_cases).1)
         };
         Csr::group(self.sets.len(), entries).iter().map(bounds).collect()
     }
 
-    /// The least and the greatest mass of one case. Each polytope can give its outcome either end.
+    /// The least and the greatest mass of one case. Each interval can give its outcome either end.
     fn case_masses(&self, mut case: usize) -> [f64; 2] {
-        self.polytopes.iter().rfold([1.0; 2], |[low, high], polytope| {
-            let outcome = case % polytope.outcomes();
-            case /= polytope.outcomes();
-            [low * polytope.low[outcome], high * polytope.high[outcome]]
+        self.intervals.iter().rfold([1.0; 2], |[low, high], set| {
+            let outcome = case % set.outcomes();
+            case /= set.outcomes();
+            [low * set.low[outcome], high * set.high[outcome]]
         })
     }
 }
 
-/// Skips outcomes without mass, whose values may be infinite.
+type Values = SmallVec<[f64; 16]>;
+
 #[inline]
-fn dot(masses: &[f64], values: &[f64]) -> f64 {
-    masses.iter().zip(values).map(|(&mass, value)| if mass > 0.0 { mass * value } else { 0.0 }).sum()
+fn listed(set: &AmbiguitySet) -> &[Vertex] {
+    set.vertices().expect("the vertices have been listed")
 }
 
-/// The extreme expectation of the values of the cases over all commitments, and the first that attains it.
-fn contract(polytopes: &[Arc<Polytope>], nature: Extreme, values: &[f64]) -> (usize, f64) {
-    let Some((first, rest)) = polytopes.split_first() else { return (0, values[0]) };
-    if rest.is_empty() {
-        return nature.position(first.vertices.iter().map(|masses| dot(masses, values)));
+/// A vertex of each set, by the number of their combination, in which the last varies fastest.
+fn commitment(sets: &[Arc<AmbiguitySet>], mut number: usize) -> Vec<Vertex> {
+    let mut vertices = vec![Vertex::new(); sets.len()];
+    for (vertex, all) in vertices.iter_mut().zip(sets.iter().map(|set| listed(set))).rev() {
+        (*vertex, number) = (all[number % all.len()].clone(), number / all.len());
     }
-    let later: usize = rest.iter().map(|polytope| polytope.vertices.len()).product();
-    let mut reduced: SmallVec<[f64; 16]> = smallvec::smallvec![0.0; values.len() / first.outcomes()];
+    vertices
+}
+
+/// The expected values of the cases of the later intervals, under a distribution for the first.
+#[inline]
+fn sum_out_first(masses: &[f64], values: &[f64]) -> Values {
+    let mut sums: Values = smallvec::smallvec![0.0; values.len() / masses.len()];
+    for (&mass, slice) in masses.iter().zip(values.chunks_exact(sums.len())).filter(|(mass, _)| **mass > 0.0) {
+        sums.iter_mut().zip(slice).for_each(|(sum, value)| *sum += mass * value);
+    }
+    sums
+}
+
+/// The extreme expectation of the values of the cases, and the first [`commitment`] to all sets but the last that
+/// attains it. The expectation is linear in each set's distribution. So it is enough to try the vertices of the others,
+/// and under each combination the last set, which is the widest, finds its own best vertex.
+fn search(sets: &[Arc<AmbiguitySet>], nature: Extreme, values: &[f64]) -> (usize, f64) {
+    let (first, middle) = match sets {
+        [] => return (0, values[0]),
+        [last] => return (0, last.expect(nature, values)),
+        [first, middle @ .., _] => (first, middle),
+    };
+    let later: usize = middle.iter().map(|set| listed(set).len()).product();
     let mut best = None;
-    for (vertex, masses) in first.vertices.iter().enumerate() {
-        reduced.fill(0.0);
-        for (&mass, slice) in masses.iter().zip(values.chunks_exact(reduced.len())).filter(|(mass, _)| **mass > 0.0) {
-            reduced.iter_mut().zip(slice).for_each(|(sum, value)| *sum += mass * value);
-        }
-        let (inner, value) = contract(rest, nature, &reduced);
+    for (vertex, masses) in listed(first).iter().enumerate() {
+        let (inner, value) = search(&sets[1..], nature, &sum_out_first(masses, values));
         if best.is_none_or(|(_, best)| nature.prefers(value, best)) {
             best = Some((vertex * later + inner, value));
         }
     }
-    best.expect("a polytope has a vertex")
+    best.expect("a credal set has a vertex")
 }
 
 /// One available action in one state.

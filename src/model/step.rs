@@ -9,14 +9,16 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::build::{self, Effort, Excerpt, Wanted};
+use super::amounts::{Amounts, extents};
+use super::build::{self, Excerpt, TableLimits, Wanted};
 use super::direct::Direct;
-use super::rounding::{Rounding, UNIT_ROUNDOFF};
+use super::rounding::{Rounding, SMALLEST_MASS, relative_error};
 use super::settler::Settler;
 use super::shape::Kind;
 use super::space::{Actions, Space};
 use super::tables::{Flag, Interval, Node, Reading, VarId, Variable};
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::error::Result;
 use crate::base::id::IdVec;
@@ -51,6 +53,8 @@ pub struct Step {
     pub faults: Vec<(FluentId, Flag)>,
     /// The reward is their sum, sanctions included. No two read the same variable.
     pub rewards: Vec<Reading>,
+    /// The most that the terms of one reward gain, and the most that they lose.
+    pub reward_extents: [f64; 2],
     /// Whether the run ends in a state. Only the state matters to its variable.
     pub terminal: Option<Flag>,
     /// The violations of all norms, the observations, and the atoms that the caller asked for.
@@ -60,6 +64,7 @@ pub struct Step {
     /// Whether this is the step from nothing to the start, whose next state `initially` gives.
     pub(super) is_start: bool,
     is_tabulated: bool,
+    rounding: Rounding,
     /// Present if there are no tables, or if the rules can give a row sooner than the tables do.
     pub(super) direct: Option<Direct>,
     pub(super) settler: Settler,
@@ -74,19 +79,19 @@ impl Step {
         on_inconsistent: OnInconsistent,
         budget: &Budget,
     ) -> Result<Step> {
-        Step::with_effort(program, watched, (engine, on_inconsistent), Effort::Usual, budget)
+        Step::with_limits(program, watched, (engine, on_inconsistent), TableLimits::USUAL, budget)
     }
 
-    pub(super) fn with_effort(
+    pub fn with_limits(
         program: GroundProgram,
         watched: &[AtomId],
         settings: (Engine, OnInconsistent),
-        effort: Effort,
+        limits: TableLimits,
         budget: &Budget,
     ) -> Result<Step> {
         let (states, actions) = (Arc::new(Space::of_states(&program)), Arc::new(Actions::of(&program)));
         let excerpt = Excerpt::new(&program, Wanted::of_step(&program, watched), false, &states, &actions);
-        let step = Step::of_excerpt(excerpt, (Arc::new(program), states, actions), settings, effort, budget)?;
+        let step = Step::of_excerpt(excerpt, (Arc::new(program), states, actions), settings, limits, budget)?;
         if step.is_tabulated() {
             budget.statistic("step nodes", step.all_nodes().count());
             budget.statistic("step contexts", step.contexts());
@@ -102,7 +107,7 @@ impl Step {
         let shared = (self.program.clone(), self.states.clone(), self.actions.clone());
         Ok(Step {
             is_start: true,
-            ..Step::of_excerpt(excerpt, shared, (self.engine, self.on_inconsistent), Effort::Usual, budget)?
+            ..Step::of_excerpt(excerpt, shared, (self.engine, self.on_inconsistent), TableLimits::USUAL, budget)?
         })
     }
 
@@ -110,17 +115,21 @@ impl Step {
         excerpt: Excerpt,
         (program, states, actions): (Arc<GroundProgram>, Arc<Space>, Arc<Actions>),
         (engine, on_inconsistent): (Engine, OnInconsistent),
-        effort: Effort,
+        limits: TableLimits,
         budget: &Budget,
     ) -> Result<Step> {
         let settler = Settler::new(&excerpt)?;
         let watched_atoms = excerpt.wanted.watched.iter().copied().sorted_unstable().dedup().collect();
-        let network = build::network(&excerpt, engine, effort, budget)?;
+        let network = build::network(&excerpt, engine, limits, budget)?;
         let is_tabulated = network.is_some();
+        let amounts = Amounts::new(&excerpt.wanted.rewards, excerpt.program.names.len());
         let direct = network.as_ref().is_none_or(build::Network::is_sprawling).then(|| Direct::new(excerpt, engine));
         let direct = direct.filter(|direct| !is_tabulated || direct.evaluator.is_some());
         let network = network.unwrap_or_default();
         let build::Network { variables, intervals, nodes, next, faults, rewards, terminal, watched } = network;
+        let reward_extents =
+            if is_tabulated { extents(rewards.iter().map(Reading::floats)) } else { amounts.extents() };
+        let rounding = rounding(&nodes, rewards.len(), reward_extents, &amounts);
         let follows = |node: &Node| node.inputs.iter().any(|&input| variables[input].depends.guess);
         let (followers, nodes) = nodes.into_iter().partition(follows);
         Ok(Step {
@@ -136,11 +145,13 @@ impl Step {
             next,
             faults,
             rewards,
+            reward_extents,
             terminal,
             watched,
             watched_atoms,
             is_start: false,
             is_tabulated,
+            rounding,
             direct,
             settler,
         })
@@ -165,11 +176,17 @@ impl Step {
         !self.is_tabulated || self.all_nodes().any(|(_, node)| node.can_fail())
     }
 
-    /// The error of the masses and rewards in the tables.
+    /// The error of one mass of a table, and of the sum of the reward's terms before it is rounded to a float.
     pub fn rounding(&self) -> Rounding {
-        let random = self.nodes.iter().filter(|node| node.is_random()).count();
-        let factors = if self.is_tabulated { random } else { self.program.choices.len().min(64) };
-        Rounding { mass: (3 * factors + self.rewards.len()) as f64 * UNIT_ROUNDOFF, ..Rounding::default() }
+        self.rounding
+    }
+
+    /// No outcome of a step that has tables has a positive mass below this, whichever vertices nature picks.
+    pub fn least_mass(&self) -> f64 {
+        let least = |masses: &mut dyn Iterator<Item = f64>| masses.fold(1.0, f64::min);
+        let nodes = self.nodes.iter().map(|node| least(&mut node.rows.iter().flatten().map(|&(_, mass)| mass)));
+        let intervals = self.intervals.iter().map(|it| least(&mut it.sets.iter().map(|set| set.least_mass)));
+        nodes.chain(intervals).product()
     }
 
     /// The number of contexts in all the tables.
@@ -233,5 +250,18 @@ impl Step {
     /// Whether the run ends in a state.
     pub fn is_terminal(&self, state: &[u32]) -> bool {
         self.program.process.terminal.is_some_and(|terminal| self.settled(state).contains(&terminal))
+    }
+}
+
+/// The terms of a reward are converted and added in double-double. Their sizes sum to no more than the size of the
+/// reward and twice what cancels.
+fn rounding(nodes: &[Node], terms: usize, [gains, losses]: [f64; 2], amounts: &Amounts) -> Rounding {
+    let operations = 2 * terms.saturating_sub(1);
+    let of_sum = operations as f64 * DoubleDouble::ROUNDOFF * 2.0 * gains.min(losses);
+    Rounding {
+        mass: relative_error(1),
+        relative_reward: 0.0,
+        absolute_reward: of_sum + terms.max(1) as f64 * amounts.error(),
+        underflow: nodes.iter().flat_map(|node| node.rows.iter().flatten()).any(|&(_, mass)| mass < SMALLEST_MASS),
     }
 }

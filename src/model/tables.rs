@@ -4,7 +4,8 @@
 
 use std::sync::Arc;
 
-use super::polytope::Polytope;
+use super::ambiguity::AmbiguitySet;
+use crate::base::double::DoubleDouble;
 use crate::base::graph::Csr;
 use crate::base::id::{IdVec, id};
 use crate::ground::program::ChoiceId;
@@ -97,7 +98,7 @@ impl Node {
     }
 }
 
-/// A variable whose distribution nature picks from a polytope, anew for each state and action.
+/// A variable whose distribution nature picks from an ambiguity set, anew for each state and action.
 ///
 /// Interval choices that never matter in the same state under the same action share one such variable,
 /// so that a model with one for each state stays small. The inputs tell which of them it stands for.
@@ -107,7 +108,7 @@ pub struct Interval {
     /// The state and the action settle their values. Often there are none.
     pub inputs: Vec<VarId>,
     /// For each context of the inputs. Where no choice matters, it is a single point.
-    pub polytopes: Vec<Arc<Polytope>>,
+    pub sets: Vec<Arc<AmbiguitySet>>,
     /// The choice that it stands for in each context.
     pub choices: Vec<Option<ChoiceId>>,
 }
@@ -117,7 +118,14 @@ pub struct Interval {
 pub struct Reading {
     pub variable: VarId,
     /// One for each value of the variable.
-    pub values: Vec<f64>,
+    pub values: Vec<DoubleDouble>,
+}
+
+impl Reading {
+    /// The nearest floats.
+    pub fn floats(&self) -> impl Iterator<Item = f64> {
+        self.values.iter().map(|value| value.to_f64())
+    }
 }
 
 /// Something that holds under some values of one variable.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::draft::Labeller;
 use super::expander::{Batch, Expander, Plan};
+use super::rounding::Rounding;
 use super::shape::{LabelId, Row, Shape};
 use super::space::ActionId;
 use super::states::{StateId, StateTable};
@@ -31,12 +32,13 @@ pub struct Detail<'a> {
 pub struct Transition {
     pub states: StateTable,
     pub labels: Labels,
-    /// The choice of each polytope of the shape. It is empty where `--inconsistent normalize` has made one polytope
+    /// The choice of each interval of the shape. It is empty where `--inconsistent normalize` has made one interval
     /// of them all.
     pub choices: Vec<ChoiceId>,
     pub(super) reward: f64,
     pub(super) next: Vec<StateId>,
     pub(super) shape: Shape,
+    rounding: Rounding,
 }
 
 impl Transition {
@@ -45,13 +47,18 @@ impl Transition {
         Row { action: ActionId(0), reward: self.reward, next: &self.next, shape: &self.shape }
     }
 
+    /// The error of building the row.
+    pub fn rounding(&self) -> Rounding {
+        self.rounding
+    }
+
     /// The start that is surely this state.
     pub fn certain(step: &Step, state: &[u32]) -> Transition {
         let mut states = StateTable::new(&step.states);
         let next = vec![states.insert(state)];
         let shape = Shape::of_outcomes([(1.0, 0.0, LabelId(0))]);
         let labels = vec![Vec::new()].into();
-        Transition { states, labels, choices: Vec::new(), reward: 0.0, next, shape }
+        Transition { states, labels, choices: Vec::new(), reward: 0.0, next, shape, rounding: Rounding::default() }
     }
 }
 
@@ -79,7 +86,8 @@ impl<'a> Stepper<'a> {
         let next = batch.next.chunks_exact(states.words()).map(|packed| states.insert_packed(packed)).collect();
         let (mut labeller, (shape, choices)) = (Labeller::new(&self.plan.layout), batch.shapes.swap_remove(0));
         let shape = labeller.relabel(shape, &batch.labels);
-        Ok(Some(Transition { states, labels: labeller.labels, choices, reward: batch.rows[0].reward, next, shape }))
+        let (reward, rounding) = (batch.rows[0].reward, batch.rounding.max(shape.rounding()));
+        Ok(Some(Transition { states, labels: labeller.labels, choices, reward, next, shape, rounding }))
     }
 }
 

@@ -7,8 +7,6 @@
 //! States are numbered `0..states()`, and joint actions `0..actions()` in the order in which ties are broken.
 //! A terminal state has no action, and a sweep gives it the value 0. What goes in is read as it stands.
 
-use std::slice;
-
 use super::mask::ActionMask;
 use super::zero_reward::{ZeroRewardActions, ZeroRewardComponents};
 use crate::base::budget::Budget;
@@ -35,23 +33,11 @@ impl RewardModel {
 
     /// Bounds on the sum of a step's gains, and on the sum of its losses.
     pub fn extents(&self, step: &Step) -> [f64; 2] {
-        let process = &step.program.process;
-        let mut terms: Vec<&[f64]> = self.violations.iter().map(|(_, amount)| slice::from_ref(amount)).collect();
-        terms.push(slice::from_ref(&self.constant));
-        let fines: Vec<f64> = process.norms.iter().filter_map(|norm| Some(-norm.sanction?)).collect();
-        if self.reward && step.is_tabulated() {
-            terms.extend(step.rewards.iter().map(|reading| &reading.values[..]));
-        } else if self.reward {
-            terms.extend(process.utilities.iter().map(|utility| &utility.amount).chain(&fines).map(slice::from_ref));
+        let mut extents = if self.reward { step.reward_extents } else { [0.0; 2] };
+        for amount in self.violations.iter().map(|&(_, amount)| amount).chain([self.constant]) {
+            extents[usize::from(amount < 0.0)] += amount.abs();
         }
-        let most = |sign: f64, amounts: &[f64]| amounts.iter().fold(0.0, |most: f64, amount| most.max(sign * amount));
-        [1.0, -1.0].map(|sign| terms.iter().map(|amounts| most(sign, amounts)).sum())
-    }
-
-    /// The most that gains and losses can cancel within one step.
-    pub fn cancelled(&self, step: &Step) -> f64 {
-        let [gains, losses] = self.extents(step);
-        gains.min(losses)
+        extents
     }
 
     /// An amount for each violation of these norms.

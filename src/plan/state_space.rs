@@ -103,7 +103,7 @@ impl StateSpace {
         space.start = scope.start.as_ref().map(|start| Start {
             shape: start.row().shape.clone(),
             states: space.outcomes(start),
-            rounding: step.rounding().mass,
+            rounding: start.rounding().mass,
         });
         space
     }

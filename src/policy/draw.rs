@@ -8,7 +8,7 @@ use super::simulate::{Drawn, Random, Simulator};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::ground::program::AtomId;
-use crate::model::{ActionId, Extreme, State, Step, Transition, draw};
+use crate::model::{ActionId, AmbiguitySet, Extreme, State, Step, Transition, Vertex, draw};
 use crate::plan::backup::RewardModel;
 use crate::plan::sparse::violations;
 
@@ -69,8 +69,8 @@ pub struct StartSampler<'a> {
 /// How nature's policy plays the start.
 struct StartResponse {
     extreme: Extreme,
-    /// Its vertex of each polytope.
-    vertices: Vec<usize>,
+    /// Its distribution for each interval choice.
+    vertices: Vec<Vertex>,
     /// Its value of each outcome.
     values: Vec<f64>,
 }
@@ -79,23 +79,19 @@ impl<'a> StartSampler<'a> {
     pub fn new(start: &'a Transition, nature: Option<&NaturePolicy>) -> StartSampler<'a> {
         let response = nature.map(|nature| {
             let (extreme, values) = (nature.extreme(), nature.start_values(start));
-            StartResponse {
-                extreme,
-                vertices: start.row().shape.committed_vertices(extreme, |outcome| values[outcome]),
-                values,
-            }
+            StartResponse { extreme, vertices: start.row().shape.commit(extreme, |outcome| values[outcome]), values }
         });
         StartSampler { start, response }
     }
 
     pub fn draw(&self, random: &mut Random) -> State {
         let (row, mut case) = (self.start.row(), 0);
-        for (position, polytope) in row.shape.polytopes.iter().enumerate() {
+        for (position, set) in row.shape.intervals.iter().enumerate() {
             let vertex = match &self.response {
-                Some(response) => response.vertices[position],
-                None => random.random_range(0..polytope.vertices.len()),
+                Some(response) => response.vertices[position].clone(),
+                None => set.random(random),
             };
-            case = case * polytope.outcomes() + draw(polytope.vertices[vertex].iter().copied().enumerate(), random);
+            case = case * set.outcomes() + draw(vertex.into_iter().enumerate(), random);
         }
         let set = &row.shape.sets[draw(row.shape.cases[case].iter().copied(), random) as usize];
         let member = match &self.response {
@@ -120,9 +116,9 @@ pub fn draw_step(
 ) -> Result<Option<Drawn>> {
     let committed = nature.map_or(Ok(None), |nature| nature.commitment(state, steps_left))?;
     let mut nature_random = Random::seed_from_u64(random.random());
-    let vertex = |choice, vertices: usize| match &committed {
-        Some(committed) => committed.get(&choice).copied().unwrap_or(0),
-        None => nature_random.random_range(0..vertices),
+    let vertex = |choice: Option<_>, set: &AmbiguitySet| match &committed {
+        Some(committed) => Ok(choice.and_then(|it| committed.get(&it)).cloned().unwrap_or_else(|| set.first())),
+        None => Ok(set.random(&mut nature_random)),
     };
     let mut samples = step.sample(state, &step.actions.get(action), vertex, random, budget)?;
     let picked = match nature {

@@ -114,13 +114,13 @@ impl<'a> NaturePolicy<'a> {
         let row = |stepper: &mut Stepper| space.transition(stepper, state, action, problem.budget);
         let transition = self.steppers.lend(|| space.stepper(), row)?;
         let shape = transition.row().shape;
-        if transition.choices.len() != shape.polytopes.len() {
+        if transition.choices.len() != shape.intervals.len() {
             let message = "a worst or best nature cannot be simulated where intervals meet --inconsistent normalize";
             return Err(Error::new(message).help("`evaluate` gives both values"));
         }
         let (next, after) = (space.outcomes(&transition), self.values_after(steps_left));
         let value = |outcome: usize| shape.rewards[outcome] + problem.accumulation.discount() * after[next[outcome]];
-        Ok(transition.choices.iter().copied().zip(shape.committed_vertices(self.extreme(), value)).collect())
+        Ok(transition.choices.iter().copied().zip(shape.commit(self.extreme(), value)).collect())
     }
 
     /// Improves a guess by the row of the state where it falls shortest, for as long as that pays.

@@ -158,7 +158,7 @@ fn branches(shape: &Shape, next: &[usize]) -> Option<Vec<Branch>> {
     let states = |set: &[u32]| set.iter().map(|&outcome| next[outcome as usize]).sorted().dedup().collect_vec();
     let distinct = shape.sets.iter().map(states).unique().take(MOST_BRANCHES + 1).collect_vec();
     let branch = |wanted: Vec<usize>| {
-        let mass = |extreme| shape.commit_to_sets(extreme, |set| f64::from(states(set) == wanted)).1;
+        let mass = |extreme| shape.expect_sets(extreme, |set| f64::from(states(set) == wanted));
         Branch { mass: [mass(Extreme::Min), mass(Extreme::Max)], states: wanted }
     };
     (distinct.len() <= MOST_BRANCHES).then(|| distinct.into_iter().map(branch).collect())

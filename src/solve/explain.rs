@@ -164,13 +164,10 @@ impl RewardOptimum {
         let (row, next, extreme) = (transition.row(), space.outcomes(&transition), self.nature.extreme());
         let value_of = |outcome: usize| row.outcome(outcome).reward + discount * after[next[outcome]];
         let program = &space.step.program;
-        for ((&choice, polytope), vertex) in
-            transition.choices.iter().zip(&row.shape.polytopes).zip(row.shape.committed_vertices(extreme, value_of))
-        {
+        for (&choice, vertex) in transition.choices.iter().zip(row.shape.commit(extreme, value_of)) {
             let heads =
                 program.choices[choice].alternatives.iter().map(|alternative| program.terms.show(alternative.head));
-            let values =
-                heads.zip(&polytope.vertices[vertex]).map(|(atom, &probability)| IntervalValue { atom, probability });
+            let values = heads.zip(vertex).map(|(atom, probability)| IntervalValue { atom, probability });
             explanation.intervals.extend(values);
         }
         explanation.intervals.sort_by(|a, b| a.atom.cmp(&b.atom));

@@ -31,15 +31,16 @@ impl<'a> Lotteries<'a> {
     /// The lottery of each of nature's commitments.
     #[inline]
     pub fn of(&mut self, shape: &'a Shape) -> impl ExactSizeIterator<Item = Lottery> + use<> {
+        let vertices = shape.list_vertices().expect("the caller has listed the vertices");
         let first = *self.first.entry(shape).or_insert_with(|| {
             let first = self.sets.len() as u32;
-            for distribution in (0..shape.vertices()).map(|vertex| shape.distribution(vertex)) {
+            for distribution in (0..vertices).map(|vertex| shape.distribution(vertex)) {
                 self.sets.push(distribution.iter().map(|&(set, _)| set));
                 self.masses.push(distribution.iter().map(|&(_, mass)| mass.max(f64::MIN_POSITIVE)));
             }
             first
         });
-        (first..first + shape.vertices() as u32).map(Lottery)
+        (first..first + vertices as u32).map(Lottery)
     }
 
     #[inline]

@@ -1,19 +1,19 @@
 //! Utilities, and norms with their sanctions and priorities.
 
 use indexmap::{IndexMap, IndexSet};
-use num_traits::ToPrimitive;
+use num_traits::Signed;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Declaration, unknown};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-use crate::base::term::TermId;
+use crate::base::term::{Number, Rational, TermId};
 use crate::ground::process::{Norm, Utility};
 use crate::ground::program::{GroundProgram, Literal, Rule};
 
-/// A clause, the atom or norm that it speaks of, and the bits of its amount. Each of these counts once.
-type Amount = (Span, TermId, u64);
+/// A clause, the atom or norm that it speaks of, and its amount. Each of these counts once.
+type Amount = (Span, TermId, Number);
 
 #[derive(Default)]
 pub struct Rewards {
@@ -27,7 +27,7 @@ pub struct Rewards {
 impl Rewards {
     pub fn utility(&mut self, program: &GroundProgram, atom: TermId, amount: TermId, from: Declaration) -> Result<()> {
         let amount = number(program, amount, "the amount of a utility", from.origin)?;
-        self.utilities.entry((from.origin, atom, amount.to_bits())).or_default().push(from.body);
+        self.utilities.entry((from.origin, atom, amount)).or_default().push(from.body);
         Ok(())
     }
 
@@ -36,7 +36,7 @@ impl Rewards {
     }
 
     pub fn sanction(&mut self, program: &GroundProgram, name: TermId, cost: TermId, origin: Span) -> Result<()> {
-        self.sanctions.insert((origin, name, number(program, cost, "the cost of a sanction", origin)?.to_bits()));
+        self.sanctions.insert((origin, name, number(program, cost, "the cost of a sanction", origin)?));
         Ok(())
     }
 
@@ -55,14 +55,18 @@ impl Rewards {
     pub fn finish(self, program: &mut GroundProgram, warn: impl Fn(Error)) -> Result<()> {
         self.names_norms(program, self.sanctions.iter().map(|&(origin, name, _)| (name, origin)))?;
         self.names_norms(program, self.priorities.iter().map(|(&name, &(_, origin))| (name, origin)))?;
-        let mut costs: FxHashMap<TermId, f64> = FxHashMap::default();
-        self.sanctions.iter().for_each(|&(_, name, cost)| *costs.entry(name).or_default() += f64::from_bits(cost));
+        let mut costs: FxHashMap<TermId, Rational> = FxHashMap::default();
+        for (_, name, cost) in &self.sanctions {
+            *costs.entry(*name).or_default() += cost.rational().expect("an amount is finite");
+        }
         self.warn(program, &costs, warn);
 
         let norm = |(&name, &origin): (&TermId, &Span)| {
             let violation = program.terms.compound("violation", &[name]);
             let priority = self.priorities.get(&name).map_or(0, |&(rank, _)| rank);
-            Norm { name, violation: program.atom(violation), sanction: costs.get(&name).copied(), priority, origin }
+            let exact_sanction = costs.get(&name).cloned().map(Number::decimal);
+            let sanction = exact_sanction.as_ref().map(Number::float);
+            Norm { name, violation: program.atom(violation), sanction, exact_sanction, priority, origin }
         };
         program.process.norms = self.norms.iter().map(norm).collect();
         program.process.norms.sort_by_cached_key(|norm| program.terms.show(norm.name));
@@ -80,7 +84,7 @@ impl Rewards {
                     earned
                 }
             };
-            program.process.utilities.push(Utility { atom, amount: f64::from_bits(amount) });
+            program.process.utilities.push(Utility { atom, amount });
         }
         Ok(())
     }
@@ -101,8 +105,8 @@ impl Rewards {
             .note(format!("no rule derives `violation({name})`, and no `forbidden` or `obliged` has that name")))
     }
 
-    fn warn(&self, program: &GroundProgram, costs: &FxHashMap<TermId, f64>, warn: impl Fn(Error)) {
-        if let Some(&(origin, ..)) = self.sanctions.iter().find(|&&(_, name, _)| costs[&name] < 0.0) {
+    fn warn(&self, program: &GroundProgram, costs: &FxHashMap<TermId, Rational>, warn: impl Fn(Error)) {
+        if let Some(&(origin, ..)) = self.sanctions.iter().find(|&&(_, name, _)| costs[&name].is_negative()) {
             let warning = Error::warning("this sanction is negative, so it rewards a violation");
             warn(warning.at(origin).help("a sanction is taken off the reward: write a cost as a positive number"));
         }
@@ -113,11 +117,11 @@ impl Rewards {
     }
 }
 
-fn number(program: &GroundProgram, term: TermId, what: &str, origin: Span) -> Result<f64> {
-    let value = program.terms.as_integer(term).map(|whole| whole as f64);
-    match value.or_else(|| program.terms.as_number(term)?.to_f64()) {
-        // Adding zero turns -0 into 0, so that equal amounts have equal bits.
-        Some(value) if value.is_finite() => Ok(value + 0.0),
+/// The number as a decimal, so that 2 and 2.0 are one amount.
+fn number(program: &GroundProgram, term: TermId, what: &str, origin: Span) -> Result<Number> {
+    let decimal = |value: Number| value.small().map(Number::Decimal).or_else(|| value.rational().map(Number::decimal));
+    match program.terms.value(term).and_then(decimal) {
+        Some(value) if value.float().is_finite() => Ok(value),
         Some(_) => Err(Error::new(format!("{what} is beyond the range of floating-point numbers")).at(origin)),
         None => Err(Error::new(format!("{what} must be a number, not `{}`", program.terms.show(term))).at(origin)),
     }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cluster::Parts;
 use super::excerpt::Excerpt;
-use super::intervals::{self, Polytopes};
+use super::intervals::{self, AmbiguitySets};
 use super::network::Network;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
@@ -19,10 +19,8 @@ use crate::ground::process::FluentId;
 use crate::ground::program::{AtomId, ChoiceId, RuleId};
 use crate::infer;
 use crate::model::forward::Forward;
-use crate::model::tables::{Dependence, Flag, Node, Reading, VarId, Variable};
+use crate::model::tables::{Dependence, Flag, Node, VarId, Variable};
 
-/// The most contexts in all the tables of a step together.
-const MOST_CONTEXTS: f64 = (1 << 22) as f64;
 /// The most values that are looked at to find which atoms clusters read of wide variables.
 const MOST_PROJECTED: usize = 1 << 23;
 /// A cluster with more outputs than this, and at most so many pairs of a context and a total choice, is listed.
@@ -45,15 +43,15 @@ pub struct Builder<'a> {
     /// The node whose output a variable is, if its rules have no choice, guess or constraint.
     pub function_of: IdVec<VarId, Option<usize>>,
     pub projections: FxHashMap<(VarId, Vec<u32>), VarId>,
-    pub polytopes: Polytopes,
+    pub ambiguity_sets: AmbiguitySets,
     /// The fluent and the value that each next-state atom stands for.
     pub next_of: FxHashMap<AtomId, (FluentId, u32)>,
-    spent: f64,
+    contexts_left: f64,
 }
 
 impl<'a> Builder<'a> {
     /// Starts with the variables of the state and of the action.
-    pub fn new(excerpt: &'a Excerpt, engine: Engine, budget: &'a Budget) -> Builder<'a> {
+    pub fn new(excerpt: &'a Excerpt, engine: Engine, most_contexts: f64, budget: &'a Budget) -> Builder<'a> {
         let next = &excerpt.wanted.next;
         let values =
             next.entries().flat_map(|(fluent, next)| next.values().map(move |(atom, value)| (atom, (fluent, value))));
@@ -68,9 +66,9 @@ impl<'a> Builder<'a> {
             carrier: IdVec::filled(None, excerpt.program.names.len()),
             function_of: IdVec::default(),
             projections: FxHashMap::default(),
-            polytopes: Polytopes::default(),
+            ambiguity_sets: AmbiguitySets::default(),
             next_of: values.collect(),
-            spent: 0.0,
+            contexts_left: most_contexts,
         };
         for (position, root) in excerpt.roots.iter().enumerate() {
             let state = position < next.len();
@@ -98,7 +96,7 @@ impl<'a> Builder<'a> {
                 continue;
             }
             match self.forward.alternative(atoms[0]).filter(|_| traits.is_bare_choice()) {
-                Some((choice, _)) => self.add_choice(choice)?,
+                Some((choice, _)) => self.add_choice(choice),
                 None if self.add_cluster(atoms, &outputs, !restricts && !traits.is_choice)? => {}
                 None => return Ok(None),
             }
@@ -119,8 +117,8 @@ impl<'a> Builder<'a> {
 
     /// Takes contexts from those that are left, if there are enough.
     pub fn afford(&mut self, contexts: f64) -> bool {
-        let affordable = self.spent + contexts <= MOST_CONTEXTS;
-        self.spent += if affordable { contexts } else { 0.0 };
+        let affordable = contexts <= self.contexts_left;
+        self.contexts_left -= if affordable { contexts } else { 0.0 };
         affordable
     }
 
@@ -149,18 +147,17 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a variable for a choice that several clusters read.
-    fn add_choice(&mut self, choice: ChoiceId) -> Result<()> {
+    fn add_choice(&mut self, choice: ChoiceId) {
         let alternatives = &self.excerpt.program.choices[choice].alternatives;
         let held = intervals::atoms_by_outcome(&self.excerpt.program, &self.forward, choice);
         let variable = if self.forward.is_interval(choice) {
-            self.add_interval(Vec::new(), vec![Some(choice)], held)?
+            self.add_interval(Vec::new(), vec![Some(choice)], held)
         } else {
             let mut node = Node::singletons(Vec::new(), held.len());
             node.rows.push(self.forward.outcomes(choice).iter().copied());
             self.add_node(node, [held])[0]
         };
         self.carry(variable, alternatives.iter().map(|one| one.atom));
-        Ok(())
     }
 
     /// Adds the node of some atoms, unless its table is too large.
@@ -190,7 +187,7 @@ impl<'a> Builder<'a> {
             Some(table) => table,
             None if own_intervals.is_empty() => infer::tabulate(fragment, self.engine_for(fragment), self.budget)?,
             None => {
-                own_intervals.into_iter().try_for_each(|choice| self.add_choice(choice))?;
+                own_intervals.into_iter().for_each(|choice| self.add_choice(choice));
                 return self.add_cluster(atoms, outputs, false);
             }
         };
@@ -224,20 +221,8 @@ impl<'a> Builder<'a> {
         Network { rewards, terminal, watched, ..self.network }.pruned(self.excerpt.roots.len())
     }
 
-    fn carrier(&self, atom: AtomId) -> VarId {
+    pub fn carrier(&self, atom: AtomId) -> VarId {
         self.carrier[atom].expect("a wanted atom is an output")
-    }
-
-    fn rewards(&self) -> Vec<Reading> {
-        let (wanted, mut amounts) = (&self.excerpt.wanted.rewards, IdVec::filled(0.0, self.carrier.len()));
-        wanted.iter().for_each(|&(atom, amount)| amounts[atom] += amount);
-        let reward = |variable: VarId| {
-            let amount = |&atom: &AtomId| if self.carrier[atom] == Some(variable) { amounts[atom] } else { 0.0 };
-            let values = self.held[variable].iter().map(|atoms| atoms.iter().map(amount).sum::<f64>() + 0.0);
-            Reading { variable, values: values.collect() }
-        };
-        let rewarded = wanted.iter().map(|&(atom, _)| self.carrier(atom)).sorted_unstable().dedup();
-        rewarded.map(reward).filter(|it| it.values.iter().any(|&amount| amount != 0.0)).collect()
     }
 
     fn flags(&self, atoms: &[AtomId]) -> FxHashMap<AtomId, Flag> {

@@ -3,14 +3,15 @@
 use super::super::space::{Actions, Space};
 use crate::base::graph::{Components, Csr, reachable};
 use crate::base::id::{Id, IdVec};
-use crate::ground::process::{Fluent, FluentId, FluentKind, Instance};
+use crate::base::term::Number;
+use crate::ground::process::{Fluent, FluentId, FluentKind, Instance, Norm};
 use crate::ground::program::{AtomId, GroundProgram, Rule, RuleId};
 
 /// The atoms whose values are wanted.
 #[derive(Clone, Default)]
 pub struct Wanted {
     pub next: IdVec<FluentId, Next>,
-    pub rewards: Vec<(AtomId, f64)>,
+    pub rewards: Vec<(AtomId, Number)>,
     pub terminal: Option<AtomId>,
     pub watched: Vec<AtomId>,
 }
@@ -41,11 +42,12 @@ impl Next {
 impl Wanted {
     pub fn of_step(program: &GroundProgram, more: &[AtomId]) -> Wanted {
         let process = &program.process;
-        let sanctions = process.norms.iter().filter_map(|norm| Some((norm.violation, -norm.sanction?)));
+        let cost = |norm: &Norm| norm.exact_sanction.as_ref()?.rational();
+        let sanctions = process.norms.iter().filter_map(|norm| Some((norm.violation, Number::decimal(-cost(norm)?))));
         let violations = process.norms.iter().map(|norm| norm.violation);
         Wanted {
             next: process.fluents.iter().map(|fluent| Next::of(fluent, |instance| instance.next)).collect(),
-            rewards: process.utilities.iter().map(|it| (it.atom, it.amount)).chain(sanctions).collect(),
+            rewards: process.utilities.iter().map(|it| (it.atom, it.amount.clone())).chain(sanctions).collect(),
             terminal: process.terminal,
             watched: violations.chain(process.observations.iter().chain(more).copied()).collect(),
         }

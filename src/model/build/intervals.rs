@@ -11,8 +11,8 @@ use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::ground::fragment::Tabulation;
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
+use crate::model::ambiguity::AmbiguitySet;
 use crate::model::forward::{Evaluator, Forward, Leaf};
-use crate::model::polytope::Polytope;
 use crate::model::rounding::sum_by_key;
 use crate::model::tables::advance;
 use crate::model::tables::{Dependence, Interval, VarId};
@@ -20,25 +20,24 @@ use crate::model::tables::{Dependence, Interval, VarId};
 /// The most leaves in one context of a cluster whose interval choices share variables.
 const MOST_LEAVES: usize = 1 << 14;
 
-/// One polytope for all the choices with the same labels, so that rows can share their shapes.
+/// One ambiguity set for all the choices with the same labels, so that rows can share their shapes.
 #[derive(Default)]
-pub struct Polytopes(FxHashMap<(Option<u32>, usize), Arc<Polytope>>);
+pub struct AmbiguitySets(FxHashMap<(Option<u32>, usize), Arc<AmbiguitySet>>);
 
-impl Polytopes {
-    /// The polytope of a choice over so many outcomes. Without a choice, the first outcome is certain.
+impl AmbiguitySets {
+    /// The set of a choice over so many outcomes. Without a choice, the first outcome is certain.
     pub fn get(
         &mut self,
         program: &GroundProgram,
         forward: &Forward,
         choice: Option<ChoiceId>,
         outcomes: usize,
-    ) -> Result<Arc<Polytope>> {
-        let key = (choice.map(|choice| forward.kind(choice)), outcomes);
-        if let Some(known) = self.0.get(&key) {
-            return Ok(known.clone());
-        }
-        let polytope = choice.map_or(Ok(Polytope::simplex(1, outcomes)), |it| Polytope::of(program, it, outcomes))?;
-        Ok(self.0.entry(key).or_insert(Arc::new(polytope)).clone())
+    ) -> Arc<AmbiguitySet> {
+        let make = || match choice {
+            Some(choice) => AmbiguitySet::of(program, choice, outcomes).into(),
+            None => AmbiguitySet::simplex((0..outcomes).map(|outcome| outcome == 0)).into(),
+        };
+        self.0.entry((choice.map(|choice| forward.kind(choice)), outcomes)).or_insert_with(make).clone()
     }
 }
 
@@ -85,20 +84,15 @@ impl Leaves {
 
 impl Builder<'_> {
     /// Adds a variable that stands for one choice, or for none, in each context of its inputs.
-    pub fn add_interval(
-        &mut self,
-        inputs: Vec<VarId>,
-        choices: Vec<Option<ChoiceId>>,
-        held: Csr<AtomId>,
-    ) -> Result<VarId> {
+    pub fn add_interval(&mut self, inputs: Vec<VarId>, choices: Vec<Option<ChoiceId>>, held: Csr<AtomId>) -> VarId {
         let is_constant = choices.iter().all(|&choice| choice == choices[0]);
         let (inputs, choices) = if is_constant { (Vec::new(), choices[..1].to_vec()) } else { (inputs, choices) };
-        let polytope = |&choice| self.polytopes.get(&self.excerpt.program, &self.forward, choice, held.len());
-        let polytopes = choices.iter().map(polytope).collect::<Result<_>>()?;
+        let set = |&choice| self.ambiguity_sets.get(&self.excerpt.program, &self.forward, choice, held.len());
+        let sets = choices.iter().map(set).collect();
         let depends = self.dependence(&inputs) | Dependence { interval: true, ..Dependence::default() };
         let variable = self.add_variable(held, depends);
-        self.network.intervals.push(Interval { variable, inputs, polytopes, choices });
-        Ok(variable)
+        self.network.intervals.push(Interval { variable, inputs, sets, choices });
+        variable
     }
 
     /// Tabulates a stratified cluster, and adds the variables for its interval choices to its inputs.
@@ -142,7 +136,7 @@ impl Builder<'_> {
         }
         for (slot, &outcomes) in domains.iter().enumerate() {
             let choices = relevant.iter().map(|choices| choices.get(slot).copied()).collect();
-            inputs.push(self.add_interval(known.clone(), choices, Csr::group(outcomes, []))?);
+            inputs.push(self.add_interval(known.clone(), choices, Csr::group(outcomes, [])));
         }
         let (mut rows, mut row, mut values, mut outcomes) =
             (Csr::default(), Vec::new(), vec![0; domains.len()], Vec::new());
@@ -167,7 +161,7 @@ impl Builder<'_> {
         Ok(Some(Tabulation { valuations: valuations.lists, sets: sets.lists, rows }))
     }
 
-    fn domains(&self, variables: &[VarId]) -> Vec<usize> {
+    pub fn domains(&self, variables: &[VarId]) -> Vec<usize> {
         variables.iter().map(|&variable| self.network.variables[variable].domain).collect()
     }
 

@@ -8,49 +8,47 @@ mod inputs;
 mod intervals;
 mod network;
 mod outputs;
+mod rewards;
 
 use self::builder::Builder;
 pub use self::excerpt::{Dependencies, Excerpt, Wanted, needed_rules};
-pub use self::intervals::{Leaves, Polytopes, atoms_by_outcome, domain};
+pub use self::intervals::{AmbiguitySets, Leaves, atoms_by_outcome, domain};
 pub use self::network::Network;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
 
-/// How tables are built. Tests ask for the ways that only large programs would otherwise take.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effort {
-    Usual,
+/// Where the building of tables changes its ways.
+#[derive(Clone, Copy)]
+pub struct TableLimits {
+    /// The most bits in the contexts of a node that holds a guess together with all that reads it.
+    pub guess_bits: f64,
+    /// The most contexts in all the tables of a step together.
+    pub contexts: f64,
+}
+
+impl TableLimits {
+    pub const USUAL: TableLimits = TableLimits { guess_bits: cluster::SMALL_BITS, contexts: (1 << 22) as f64 };
     #[cfg(test)]
-    ApartFromGuesses,
-    #[cfg(test)]
-    NoTables,
+    pub const NO_TABLES: TableLimits = TableLimits { contexts: 0.0, ..TableLimits::USUAL };
 }
 
 /// The network of an excerpt, or nothing if its tables would be too large.
-pub fn network(excerpt: &Excerpt, engine: Engine, effort: Effort, budget: &Budget) -> Result<Option<Network>> {
-    // The most bits in the contexts of a node that holds a guess together with all that reads it.
-    let guess_bits = match effort {
-        Effort::Usual => cluster::SMALL_BITS,
-        #[cfg(test)]
-        Effort::ApartFromGuesses => -1.0,
-        #[cfg(test)]
-        Effort::NoTables => return Ok(None),
-    };
+pub fn network(excerpt: &Excerpt, engine: Engine, limits: TableLimits, budget: &Budget) -> Result<Option<Network>> {
     if engine == Engine::Enumerate {
-        return Builder::new(excerpt, engine, budget).plain();
+        return Builder::new(excerpt, engine, limits.contexts, budget).plain();
     }
     let dependencies = Dependencies::new(&excerpt.program);
     let first_link = excerpt.program.names.len();
     let attempt = |guess_bits| {
         let clustering = cluster::cluster(excerpt, &dependencies, first_link, guess_bits);
         let Some(chained) = chain::chained(excerpt, &dependencies, &clustering) else {
-            return Builder::new(excerpt, engine, budget).clustered(&clustering.clusters);
+            return Builder::new(excerpt, engine, limits.contexts, budget).clustered(&clustering.clusters);
         };
         let clustering = cluster::cluster(&chained, &Dependencies::new(&chained.program), first_link, guess_bits);
-        Builder::new(&chained, engine, budget).clustered(&clustering.clusters)
+        Builder::new(&chained, engine, limits.contexts, budget).clustered(&clustering.clusters)
     };
-    match attempt(guess_bits)? {
+    match attempt(limits.guess_bits)? {
         None if excerpt.program.rules.iter().any(|rule| dependencies.guesses(rule)) => attempt(f64::INFINITY),
         network => Ok(network),
     }

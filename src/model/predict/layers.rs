@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::model::explore::NamedRows;
-use crate::model::polytope::Extreme;
+use crate::model::extreme::Extreme;
 use crate::model::rows::Rows;
 use crate::model::space::Action;
 use crate::model::states::{StateId, StateTable};

@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::base::source::{SourceId, Span};
-use crate::base::term::Rational;
+use crate::base::term::{Number, Rational};
 use crate::ground::process::{Fluent, FluentKind, Instance, Utility};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, WeightBody};
 use crate::testing::{Random, add_choice};
@@ -47,7 +47,7 @@ pub fn process(random: &mut Random, wide: bool) -> (GroundProgram, Vec<AtomId>) 
         it.program.rules.push(Rule::new([], body, None));
     }
     for _ in 0..4 {
-        let (atom, amount) = (it.literal().atom(), f64::from(it.random.random_range(-4..=4)));
+        let (atom, amount) = (it.literal().atom(), Number::Integer(it.random.random_range(-4..=4)));
         it.program.process.utilities.push(Utility { atom, amount });
     }
     (it.program, watched)

@@ -9,7 +9,6 @@ use itertools::Itertools;
 use rand::RngExt;
 use rustc_hash::FxBuildHasher;
 
-use super::build::Effort;
 use super::*;
 use crate::base::budget::Budget;
 use crate::base::engine::{Engine, OnInconsistent};
@@ -26,13 +25,14 @@ const ENDS: [Extreme; 2] = [Extreme::Min, Extreme::Max];
 fn steps(random: &mut Random, wide: bool) -> (Step, Vec<Step>, Vec<AtomId>) {
     let (program, watched) = generate::process(random, wide);
     let on_inconsistent = if random.random_bool(0.7) { OnInconsistent::Normalize } else { OnInconsistent::Error };
-    let step = |engine, effort| {
-        Step::with_effort(program.clone(), &watched, (engine, on_inconsistent), effort, &Budget::unlimited()).unwrap()
+    let step = |engine, limits| {
+        Step::with_limits(program.clone(), &watched, (engine, on_inconsistent), limits, &Budget::unlimited()).unwrap()
     };
-    let plain = step(Engine::Enumerate, if wide { Effort::NoTables } else { Effort::Usual });
+    let apart_from_guesses = TableLimits { guess_bits: -1.0, ..TableLimits::USUAL };
+    let plain = step(Engine::Enumerate, if wide { TableLimits::NO_TABLES } else { TableLimits::USUAL });
     (
         plain,
-        [Effort::Usual, Effort::ApartFromGuesses, Effort::NoTables].map(|it| step(Engine::Compile, it)).into(),
+        [TableLimits::USUAL, apart_from_guesses, TableLimits::NO_TABLES].map(|it| step(Engine::Compile, it)).into(),
         watched,
     )
 }
@@ -204,7 +204,8 @@ fn samples_follow_their_row() {
         else {
             continue;
         };
-        let mut sample = || step.sample(&state, &action, |_, vertices| vertices - 1, &mut random, &budget).unwrap();
+        let last_vertex = |_, set: &AmbiguitySet| Ok(set.vertices()?.last().unwrap().clone());
+        let mut sample = || step.sample(&state, &action, last_vertex, &mut random, &budget).unwrap();
         let Some(transition) = found else {
             assert_eq!(sample(), []);
             continue;
@@ -218,8 +219,9 @@ fn samples_follow_their_row() {
             value(&transition.states.get(it.next), it.reward, transition.labels[it.label].contains(&watched[0]))
         });
         let of_set = |set: &[u32]| Extreme::Min.of(set.iter().map(|&member| of(row.outcome(member as usize))));
-        // Normalizing makes one polytope of all, so the commitment is then known only to lie among its vertices.
-        let vertices = if row.shape.inconsistent[1] > 0.0 { 0 } else { row.shape.vertices() - 1 }..row.shape.vertices();
+        // Normalizing makes one ambiguity set of all, so the commitment is then known only to lie among its vertices.
+        let vertices = if row.shape.inconsistent[1] > 0.0 { 0 } else { row.shape.list_vertices().unwrap() - 1 }
+            ..row.shape.list_vertices().unwrap();
         let mut means =
             vertices.map(|it| row.shape.distribution(it).iter().map(|&(set, mass)| mass * of_set(set)).sum::<f64>());
         assert!(means.any(|want| (want - mean).abs() < 1.0), "seed {seed}");

@@ -8,9 +8,10 @@ use super::axes::{Axis, Domains, Strides};
 use super::network::{Factor, Network, Row, Semiring, Table, Tables};
 use super::piece::{Interner, Piece, intern, pieces};
 use super::schedule::Tuning;
+use crate::base::double::DoubleDouble;
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, Commitment, Flag, Reading, Step};
+use crate::model::{Action, AmbiguitySet, Commitment, Flag, Reading, Step};
 use crate::plan::backup::{Nature, RewardModel};
 
 pub struct Factoring {
@@ -48,8 +49,8 @@ impl Factoring {
     pub fn readings(&self, gain: &RewardModel) -> Vec<Reading> {
         let violation = |&(norm, amount): &(usize, f64)| {
             let violated = self.violation(norm);
-            let mut values = vec![0.0; self.domains[violated.variable]];
-            violated.values.iter().for_each(|&value| values[value as usize] = amount);
+            let mut values = vec![DoubleDouble::ZERO; self.domains[violated.variable]];
+            violated.values.iter().for_each(|&value| values[value as usize] = amount.into());
             Reading { variable: violated.variable, values }
         };
         let rewards = self.step.rewards.iter().filter(|_| gain.reward).cloned();
@@ -74,7 +75,9 @@ impl Factoring {
         let needed = self.ancestors(contested.map(|reading| reading.variable).chain(outputs));
         let (mut inside, outside): (Vec<_>, Vec<_>) =
             readings.into_iter().partition(|one| self.producers[one.variable].is_some_and(|at| needed.contains(&at)));
-        inside.iter_mut().flat_map(|reading| &mut reading.values).for_each(|value| *value *= sign(nature));
+        if nature == Nature::Best {
+            inside.iter_mut().flat_map(|reading| &mut reading.values).for_each(|value| *value = -*value);
+        }
         let mut network = self.network(&self.step.next, &self.step.states.variables, actions);
         let stop = stop.map(|flag| (flag, network.domains.0.push(2)));
         network.source.splice(0..0, stop.map(|(_, axis)| (axis, self.domains.len(&self.step.next))));
@@ -150,19 +153,31 @@ impl Factoring {
             network.factors.push(extension.factor(axes(&picked), sets));
             outputs.push(sets);
         }
-        let row = |terms: Vec<(u32, f64)>| Row {
-            gain: terms.iter().map(|&(set, mass)| mass * floors[set as usize]).sum(),
-            terms,
+        let row = |terms: Vec<(u32, f64)>| match terms[..] {
+            [(set, _)] if set as usize >= floors.len() => {
+                Row { gain: (set as usize - floors.len()) as f64, terms: Vec::new() }
+            }
+            _ => {
+                let gains = terms.iter().map(|&(set, mass)| DoubleDouble::from(mass * floors[set as usize]));
+                Row { gain: gains.sum::<DoubleDouble>().to_f64(), terms }
+            }
         };
         // Only signs count for `Possible`, and no product of ones underflows.
         let weigh = |(set, mass): (u32, f64)| (set, if nature == Nature::Possible { 1.0 } else { mass });
         let rows = piece.rows().map(|terms| row(terms.map(weigh).collect())).collect();
+        let weigh_set = |set: &Arc<AmbiguitySet>| match nature {
+            Nature::Possible => Arc::new(AmbiguitySet::simplex(set.high.iter().map(|&high| high > 0.0))),
+            _ => set.clone(),
+        };
+        let sorted = piece.sorted.iter().map(weigh_set).collect();
         network.factors.push(Factor {
             semiring: Semiring::Expectation,
             outputs,
             outcomes,
             rows,
             tables: tables.clone(),
+            sorted,
+            roundings: piece.roundings,
         });
     }
 }
@@ -173,7 +188,7 @@ pub fn sign(nature: Nature) -> f64 {
 }
 
 fn gains_of_tuples(piece: &Piece, readings: &[Reading]) -> Vec<f64> {
-    let mut gains = vec![0.0; piece.tuples.len()];
+    let mut gains = vec![DoubleDouble::ZERO; piece.tuples.len()];
     for reading in readings {
         if let Some(at) = piece.outputs.iter().position(|&output| output == reading.variable) {
             gains
@@ -182,7 +197,7 @@ fn gains_of_tuples(piece: &Piece, readings: &[Reading]) -> Vec<f64> {
                 .for_each(|(gain, tuple)| *gain += reading.values[tuple[at] as usize]);
         }
     }
-    gains
+    gains.into_iter().map(DoubleDouble::to_f64).collect()
 }
 
 /// The distinct sets of one piece, as far as nature cares: each member is some next fluents' values and a gain.
@@ -211,6 +226,6 @@ impl Extension {
         let rows =
             self.sets.iter().map(|set| Row { gain: f64::INFINITY, terms: set.iter().map(term).collect() }).collect();
         let tables = Arc::new(Tables { classes: Vec::new(), tables: vec![table] });
-        Factor { semiring: Semiring::Minimum, outputs, outcomes, rows, tables }
+        Factor { semiring: Semiring::Minimum, outputs, outcomes, rows, tables, sorted: Vec::new(), roundings: 1 }
     }
 }

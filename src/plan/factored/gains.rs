@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::axes::Strides;
 use super::factoring::Factoring;
+use super::network::Network;
 use super::piece::{Interner, intern};
 use super::walk::{Contractor, Terms};
 use crate::base::budget::Budget;
@@ -17,8 +18,10 @@ pub struct Gains {
     pub by_state: Vec<f64>,
     pub by_action: Vec<f64>,
     pub by_both: Vec<Classified>,
-    /// The relative error of the sum.
-    pub rounding: f64,
+    /// The most roundings that a term goes through on its way to the sum of the parts.
+    pub roundings: usize,
+    /// Whether some mass may have underflowed.
+    pub underflows: bool,
 }
 
 /// A table over states for each class of actions.
@@ -61,19 +64,20 @@ impl Gains {
             embedding.gather(sums, term.values.of(action), |sum, value| *sum += value);
         };
         let (by_state, by_action) = (vec![0.0; states], vec![0.0; factoring.actions.len()]);
-        let mut gains =
-            Gains { by_state, by_action, by_both: Vec::new(), rounding: readings.len() as f64 * f64::EPSILON };
-        let (mut groups, mut rounding) = (Vec::new(), 0.0_f64);
+        let mut gains = Gains { by_state, by_action, by_both: Vec::new(), roundings: 0, underflows: false };
+        let mut groups = Vec::new();
         for reading in readings {
             if let Some(at) =
                 reading.variable.index().checked_sub(fluents.len()).filter(|&at| at < factoring.actions[0].len())
             {
-                let values = factoring.actions.iter().map(|action| reading.values[action[at] as usize]);
+                let values = factoring.actions.iter().map(|action| reading.values[action[at] as usize].to_f64());
                 gains.by_action.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
                 continue;
             }
-            let (term, error) = average(factoring, reading, nature, actions, budget)?;
-            rounding = rounding.max(error);
+            let network = factoring.average(reading.variable, nature, actions.to_vec());
+            gains.roundings = gains.roundings.max(network.roundings());
+            gains.underflows |= network.underflows();
+            let term = average(factoring, network, reading, budget)?;
             if term.fluents.is_empty() {
                 actions.iter().for_each(|&action| gains.by_action[action as usize] += term.values.of(action)[0]);
             } else if term.values.tables.len() == 1 {
@@ -91,24 +95,17 @@ impl Gains {
             }
             gains.by_both.push(Classified { classes, tables });
         }
-        gains.rounding += rounding;
+        gains.roundings += readings.len();
         Ok(gains)
     }
 }
 
-/// The expectation of a reading, and its relative error.
-fn average(
-    factoring: &Factoring,
-    reading: &Reading,
-    nature: Nature,
-    actions: &[u32],
-    budget: &Budget,
-) -> Result<(Term, f64)> {
-    let network = factoring.average(reading.variable, nature, actions.to_vec());
+/// The expectation of a reading, from the network that averages its variable.
+fn average(factoring: &Factoring, network: Network, reading: &Reading, budget: &Budget) -> Result<Term> {
     let contractor = Contractor::new(&network, factoring.tuning, budget)?;
     let states = network.target.iter().map(|&(axis, _)| network.domains[axis]).product();
     let (mut classes, mut tables, mut leaves) = (vec![0; factoring.actions.len()], Vec::new(), Interner::default());
-    contractor.run(&reading.values, &Terms::new(budget, 0.0), &mut |leaf, base, results| {
+    contractor.run(&reading.floats().collect_vec(), &Terms::new(budget, 0.0), &mut |leaf, base, results| {
         let class = intern(&mut leaves, leaf.actions[0]);
         if class as usize == tables.len() {
             tables.push(vec![0.0; states]);
@@ -117,8 +114,7 @@ fn average(
         let table = &mut tables[class as usize][base..];
         leaf.states.iter().zip(results).for_each(|(&state, &result)| table[state as usize] = result);
     })?;
-    let rounding = network.rounding();
-    Ok((Term { fluents: network.target, values: Classified { classes, tables } }, rounding))
+    Ok(Term { fluents: network.target, values: Classified { classes, tables } })
 }
 
 /// Puts a term in the first group where that takes no more memory than a group of its own, or at most `few` tables.

@@ -63,6 +63,11 @@ impl Estimate {
         } else if states >= MOST_ENTRIES {
             return Err("the fluents have more than 2^32 combinations of values");
         }
+        let widest = piece::widest_interval(step);
+        let mut others = step.intervals.iter().filter(|it| Some(it.variable) != widest).flat_map(|it| &it.sets);
+        if others.any(|set| set.vertices().is_err()) {
+            return Err("two interval choices have too many vertices to list");
+        }
         let ids = step.actions.ids().ok().filter(|ids| ids.len() as f64 <= MOST_ACTIONS);
         let actions: Vec<_> =
             ids.ok_or("there are more than 2^20 joint actions")?.map(|id| step.actions.get(id)).collect();

@@ -5,9 +5,12 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::axes::{Axis, Domains, Strides};
 use crate::base::graph::Csr;
 use crate::base::id::{IdVec, id};
+use crate::model::{AmbiguitySet, SMALLEST_MASS};
 
 id!(pub FactorId);
 
@@ -38,6 +41,11 @@ pub struct Factor {
     pub outcomes: Csr<u32>,
     pub rows: Vec<Row>,
     pub tables: Arc<Tables>,
+    /// The ambiguity sets of a wide interval. Its tables then have a vertex that is sure of each outcome, and a last
+    /// one whose result is a position in this list.
+    pub sorted: Vec<Arc<AmbiguitySet>>,
+    /// The most roundings in a weight.
+    pub roundings: usize,
 }
 
 pub struct Row {
@@ -80,19 +88,40 @@ impl Network {
         self.target.iter().any(|&(other, _)| other == axis)
     }
 
-    /// A bound on the error of a result, relative to the sum of the sizes of its terms. A sum rounds once for each
-    /// term, and each weight comes with some roundings of its own.
-    pub fn rounding(&self) -> f64 {
-        let terms = |factor: &Factor| factor.rows.iter().map(|row| row.terms.len()).max().unwrap_or(0);
-        (4 + self.factors.iter().map(|factor| terms(factor) + 6).sum::<usize>()) as f64 * f64::EPSILON / 2.0
+    /// The most roundings that a term goes through on its way to a result.
+    pub fn roundings(&self) -> usize {
+        let inputs = self.factors.iter().flat_map(Factor::inputs);
+        let read: FxHashSet<Axis> = inputs.chain(self.source_axes()).collect();
+        let of_factor = |factor: &Factor| {
+            let longest = factor.rows.iter().map(|row| row.terms.len()).max().unwrap_or(0);
+            let longest = if factor.sorted.is_empty() { longest } else { factor.outcomes.len() };
+            // Outcomes that differ only in outputs that nothing reads are one term, whose weight is rounded once more.
+            let distinct = self.domains.size(factor.outputs.iter().filter(|axis| read.contains(axis)));
+            match factor.semiring {
+                Semiring::Expectation => factor.roundings + 2 + (longest as f64).min(distinct) as usize,
+                Semiring::Minimum => factor.roundings + 1,
+            }
+        };
+        self.factors.iter().map(of_factor).sum()
+    }
+
+    /// Whether some mass may have underflowed.
+    pub fn underflows(&self) -> bool {
+        self.factors.iter().filter(|factor| factor.semiring == Semiring::Expectation).any(|factor| {
+            let mut masses = factor.rows.iter().flat_map(|row| &row.terms).map(|&(_, mass)| mass);
+            masses.any(|mass| mass < SMALLEST_MASS) || factor.sorted.iter().any(|set| set.least_mass < SMALLEST_MASS)
+        })
     }
 
     pub fn source_axes(&self) -> Vec<Axis> {
         self.source.iter().map(|&(axis, _)| axis).collect()
     }
 
-    /// For each factor, those that read one of its outputs. They are contracted before it.
-    pub fn readers(&self) -> IdVec<FactorId, Vec<FactorId>> {
+    /// For each factor, those that are contracted before it: the ones that read one of its outputs.
+    ///
+    /// A wide interval also waits for every factor that it does not depend on. No coin is then left to land, so
+    /// nature's best distribution for each entry is one that it can commit to.
+    pub fn predecessors(&self) -> IdVec<FactorId, Vec<FactorId>> {
         let mut producers = IdVec::<Axis, Option<FactorId>>::filled(None, self.domains.count());
         for (id, factor) in self.factors.entries() {
             factor.outputs.iter().for_each(|&axis| producers[axis] = Some(id));
@@ -102,6 +131,17 @@ impl Network {
             for producer in factor.inputs().into_iter().filter_map(|axis| producers[axis]) {
                 readers[producer].push(id);
             }
+        }
+        if let Some((wide, factor)) = self.factors.entries().find(|(_, factor)| !factor.sorted.is_empty()) {
+            let mut is_needed = IdVec::filled(false, self.factors.len());
+            is_needed[wide] = true;
+            let mut pending = factor.inputs();
+            while let Some(axis) = pending.pop() {
+                if let Some(producer) = producers[axis].filter(|&it| !std::mem::replace(&mut is_needed[it], true)) {
+                    pending.extend(self.factors[producer].inputs());
+                }
+            }
+            readers[wide] = self.factors.ids().filter(|&other| !is_needed[other]).collect();
         }
         readers
     }

@@ -14,7 +14,7 @@ pub struct Orderer<'a> {
     network: &'a Network,
     inputs: IdVec<FactorId, Vec<Axis>>,
     pub efforts: IdVec<FactorId, f64>,
-    readers: IdVec<FactorId, Vec<FactorId>>,
+    predecessors: IdVec<FactorId, Vec<FactorId>>,
 }
 
 struct Partial {
@@ -28,10 +28,10 @@ impl<'a> Orderer<'a> {
     pub fn new(network: &'a Network) -> Orderer<'a> {
         let inputs = network.factors.iter().map(|factor| factor.inputs()).collect();
         let efforts = network.factors.iter().map(|factor| factor.effort()).collect();
-        Orderer { network, inputs, efforts, readers: network.readers() }
+        Orderer { network, inputs, efforts, predecessors: network.predecessors() }
     }
 
-    /// Orders `factors` for a tensor over `axes`. Those in `early` go first, as far as their readers allow.
+    /// Orders `factors` for a tensor over `axes`. Those in `early` go first, as far as their predecessors allow.
     pub fn order(&self, axes: &[Axis], factors: &[FactorId], early: &[FactorId]) -> Vec<FactorId> {
         // The search should cost a small part of one sweep.
         let width = (self.network.domains.size(axes) / (16 * factors.len()) as f64).clamp(1.0, WIDEST_BEAM) as usize;
@@ -58,7 +58,7 @@ impl<'a> Orderer<'a> {
     /// The factors that may come next.
     fn ready(&self, partial: &Partial, factors: &[FactorId], early: &[FactorId]) -> Vec<FactorId> {
         let is_ready = |&factor: &FactorId| {
-            partial.pending[factor] && self.readers[factor].iter().all(|&reader| !partial.pending[reader])
+            partial.pending[factor] && self.predecessors[factor].iter().all(|&earlier| !partial.pending[earlier])
         };
         let first: Vec<FactorId> = early.iter().copied().filter(is_ready).collect();
         if first.is_empty() { factors.iter().copied().filter(is_ready).collect() } else { first }

@@ -3,6 +3,7 @@
 //! A hidden variable that stays costs an axis and a contraction in every sweep. One that the state and the action
 //! settle is copied into all its readers; a random one is absorbed only by a sole reader, or correlation would be lost.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -13,7 +14,7 @@ use super::axes::{Axis, Domains};
 use super::network::{Table, Tables};
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, Commitment, Flag, Interval, Node, Step, sum_by_key};
+use crate::model::{Action, AmbiguitySet, Commitment, Flag, Interval, Node, Step, Vertex, sum_by_key};
 
 pub type Interner<T> = IndexSet<T, FxBuildHasher>;
 
@@ -32,6 +33,10 @@ pub struct Piece {
     rows: Interner<Vec<(u32, u64)>>,
     /// For each vertex, the row of each context.
     vertices: Vec<Vec<u32>>,
+    /// The ambiguity sets of a wide interval, whose vertices are not listed: see [`Piece::of_wide_interval`].
+    pub sorted: Vec<Arc<AmbiguitySet>>,
+    /// The most roundings in a mass. It is 0 exactly if every mass is 1.
+    pub roundings: usize,
 }
 
 impl Piece {
@@ -50,25 +55,54 @@ impl Piece {
             sets: sets.clone(),
             rows,
             vertices,
+            sorted: Vec::new(),
+            roundings: node.is_random().into(),
         }
     }
 
     /// Under a commitment, nature has only the vertex that it names.
     fn of_interval(interval: &Interval, outcomes: usize, committed: Option<&Commitment>) -> Piece {
-        let singletons = Csr::group(outcomes, (0..outcomes as u32).map(|outcome| (outcome, outcome)));
-        let options = interval.polytopes.iter().zip(&interval.choices).map(|(polytope, choice)| match committed {
-            Some(committed) => &polytope.vertices[choice.and_then(|it| committed.get(&it)).map_or(0, |&it| it)..][..1],
-            None => &polytope.vertices[..],
+        let options = interval.sets.iter().zip(&interval.choices).map(|(set, choice)| match committed {
+            Some(committed) => {
+                Cow::Owned(vec![choice.and_then(|it| committed.get(&it)).cloned().unwrap_or_else(|| set.first())])
+            }
+            None => Cow::Borrowed(set.vertices().expect("the vertices have been listed")),
         });
-        let mut rows = Interner::default();
-        let mut row = |masses: &Vec<f64>| {
+        let (options, mut rows) = (options.collect_vec(), Interner::default());
+        let mut row = |masses: &Vertex| {
             let possible = (0..).zip(masses).filter(|(_, mass)| **mass > 0.0);
             intern(&mut rows, possible.map(|(set, mass)| (set, mass.to_bits())).collect())
         };
-        let count = options.clone().map(<[_]>::len).max().unwrap_or(1);
-        let vertices = (0..count).map(|at| options.clone().map(|one| row(padded(one, at))).collect()).collect();
-        let (inputs, outputs) = (interval.inputs.clone(), vec![interval.variable]);
-        Piece { inputs, outputs, tuples: singletons.clone(), sets: singletons, rows, vertices }
+        let count = options.iter().map(|one| one.len()).max().unwrap_or(1);
+        let vertices = (0..count).map(|at| options.iter().map(|one| row(padded(one, at))).collect()).collect();
+        Piece { rows, vertices, ..Piece::without_rows(interval, outcomes) }
+    }
+
+    /// In place of its vertices, a wide interval has one that is sure of each outcome, so a contraction gives the value
+    /// of each outcome, and these are then sorted. One more tells which ambiguity set applies in a context: its row is
+    /// sure of the set `outcomes + i`, which does not exist, and stands for `sorted[i]`.
+    fn of_wide_interval(interval: &Interval, outcomes: usize) -> Piece {
+        let sorted = interval.sets.iter().unique_by(|set| Arc::as_ptr(set)).cloned().collect_vec();
+        let rows = (0..(outcomes + sorted.len()) as u32).map(|set| vec![(set, 1.0_f64.to_bits())]).collect();
+        let mut vertices = (0..outcomes as u32).map(|outcome| vec![outcome; interval.sets.len()]).collect_vec();
+        let mut numbers = Interner::default();
+        vertices
+            .push(interval.sets.iter().map(|set| outcomes as u32 + intern(&mut numbers, Arc::as_ptr(set))).collect());
+        Piece { rows, vertices, sorted, ..Piece::without_rows(interval, outcomes) }
+    }
+
+    fn without_rows(interval: &Interval, outcomes: usize) -> Piece {
+        let singletons = Csr::group(outcomes, (0..outcomes as u32).map(|outcome| (outcome, outcome)));
+        Piece {
+            inputs: interval.inputs.clone(),
+            outputs: vec![interval.variable],
+            tuples: singletons.clone(),
+            sets: singletons,
+            rows: Interner::default(),
+            vertices: Vec::new(),
+            sorted: Vec::new(),
+            roundings: interval.sets.iter().map(|set| set.roundings()).max().unwrap_or(1),
+        }
     }
 
     /// This piece with one more output, which is 1 where a flag of one of its outputs holds.
@@ -129,6 +163,9 @@ impl Piece {
             vertices.push(own.iter().enumerate().map(&mut row).collect());
         }
         (self.inputs, self.rows, self.vertices) = (inputs, rows, vertices);
+        // Each random producer brings its own roundings and a product, and then the sum rounds once.
+        let random = producers.iter().filter(|producer| producer.roundings > 0);
+        self.roundings += random.map(|producer| producer.roundings + 1).reduce(|a, b| a + b).map_or(0, |sum| sum + 1);
     }
 
     /// Where the one member of each set lies under `strides`.
@@ -189,11 +226,22 @@ fn without_idle_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domai
     Table { inputs, vertices }
 }
 
+/// The widest of the wide intervals, which needs no vertices.
+pub fn widest_interval(step: &Step) -> Option<Axis> {
+    let wide = step.intervals.iter().filter(|interval| interval.sets.iter().any(|set| set.is_wide()));
+    wide.map(|interval| interval.variable).max_by_key(|&variable| step.variables[variable].domain)
+}
+
 /// The pieces of a step in topological order. No absorption makes one of more than `limit` rows.
+/// Without a commitment, it must be possible to list the vertices of all intervals but the widest.
 pub fn pieces(step: &Step, domains: &Domains, limit: f64, committed: Option<&Commitment>) -> Vec<Piece> {
     // A constraint only decides which actions are available.
     let nodes = step.nodes.iter().filter(|node| !node.outputs.is_empty()).map(Piece::of_node);
-    let intervals = step.intervals.iter().map(|it| Piece::of_interval(it, domains[it.variable], committed));
+    let widest = widest_interval(step).filter(|_| committed.is_none());
+    let intervals = step.intervals.iter().map(|it| match widest == Some(it.variable) {
+        true => Piece::of_wide_interval(it, domains[it.variable]),
+        false => Piece::of_interval(it, domains[it.variable], committed),
+    });
     let mut pieces = nodes.chain(intervals).sorted_by_key(|piece| piece.outputs.iter().min().copied()).collect_vec();
 
     let (mut producers, mut uses) = (IdVec::filled(None, domains.count()), vec![0; pieces.len()]);
@@ -210,7 +258,8 @@ pub fn pieces(step: &Step, domains: &Domains, limit: f64, committed: Option<&Com
         let (earlier, [piece, ..]) = pieces.split_at_mut(at) else { break };
         let is_free = |&at: &usize| {
             let is_known = earlier[at].outputs.iter().all(|&output| step.variables[output].depends.is_known());
-            (is_known || uses[at] == 1) && producers_of(&earlier[at]).is_empty() && !earlier[at].is_set_valued()
+            let is_plain = !earlier[at].is_set_valued() && earlier[at].sorted.is_empty();
+            (is_known || uses[at] == 1) && producers_of(&earlier[at]).is_empty() && is_plain
         };
         let mut absorbed = producers_of(piece).into_iter().filter(is_free).map(|at| &earlier[at]).collect_vec();
         absorbed.sort_by_key(|producer| domains.len(&producer.inputs));

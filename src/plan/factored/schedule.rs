@@ -13,6 +13,8 @@ use super::axes::{Axis, Embedding, Strides, offset, stride};
 use super::kernel::Contraction;
 use super::network::{FactorId, Network, Table};
 use super::outline::Outline;
+use crate::base::double::DoubleDouble;
+use crate::model::AmbiguitySet;
 
 /// Sizes that suit the hardware. No result depends on them beyond rounding.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +68,8 @@ pub struct Placed {
     /// The strides, among the contexts, of the inputs that are fixed.
     pub fixed: Strides,
     pub vertices: usize,
+    /// The ambiguity sets of a wide interval.
+    pub sorted: Vec<Arc<AmbiguitySet>>,
     pub contexts: usize,
     /// With several vertices, an entry of the result lies at the sum of two offsets: one for the axes of the current
     /// state, and one for those whose coins have yet to land.
@@ -259,7 +263,7 @@ fn place(
         for (lane, row) in lanes().enumerate() {
             terms.extend(row.terms.iter().map(|&(outcome, weight)| (outcomes[outcome as usize], lane, weight)));
         }
-        terms.sort_by_key(|&(offset, ..)| offset);
+        terms.sort_by_key(|&(offset, lane, _)| (offset, lane));
         offsets.push(0);
         weights.extend(lanes().map(|row| row.gain));
         // Outcomes that differ only in outputs that the tensor lacks meet at one offset. Those of a minimum never do.
@@ -267,7 +271,10 @@ fn place(
             offsets.push(same[0].0);
             let start = weights.len();
             weights.resize(start + lane_rows.len(), 0.0);
-            same.iter().for_each(|&(_, lane, weight)| weights[start + lane] += weight);
+            for of_lane in same.chunk_by(|a, b| a.1 == b.1) {
+                let weight: DoubleDouble = of_lane.iter().map(|&(.., weight)| DoubleDouble::from(weight)).sum();
+                weights[start + of_lane[0].1] = weight.to_f64();
+            }
         }
         starts.push(offsets.len() as u32);
     }
@@ -283,6 +290,7 @@ fn place(
         contraction: Contraction { semiring, lanes, per_lane, runs, starts, offsets, weights },
         fixed: contexts.into_iter().filter(|(axis, _)| layout.fixed.contains(axis)).collect(),
         vertices: table.vertices.len(),
+        sorted: factor.sorted.clone(),
         contexts: network.domains.len(&outside),
         states,
         coins,

@@ -7,12 +7,14 @@ use super::anderson::Anderson;
 use super::factoring::{Factoring, sign};
 use super::gains::Gains;
 use super::kernel::{self, greatest};
+use super::network::{Network, Semiring};
 use super::schedule::Leaf;
 use super::walk::{Contractor, Terms};
 use super::{Factored, UNSOLVED};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::plan::backup::{Backup, BellmanOperator, Nature};
+use crate::model::{LARGE_AMOUNT, Reading, SMALLEST_MASS, Step, extents, relative_error};
+use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel};
 use crate::plan::iteration::magnitude;
 use crate::plan::mask::ActionMask;
 
@@ -37,10 +39,42 @@ struct Prepared<'a> {
     gains: Gains,
     /// The number of factors that have several vertices.
     intervals: f64,
-    /// The most that gains and losses can cancel within one step.
-    cancelled: f64,
+    error: ErrorBound,
+}
+
+/// What rounding can do to a result, in the model and in a backup.
+struct ErrorBound {
     /// The error of a result, relative to the sum of the sizes of its terms.
-    rounding: f64,
+    relative: f64,
+    absolute: f64,
+    /// The most that the expected gains and losses of one step can cancel.
+    cancelled: f64,
+    /// How often the size of the values counts among the sizes of the terms.
+    values: f64,
+}
+
+impl ErrorBound {
+    fn new(step: &Step, network: &Network, gains: &Gains, [gain, loss]: [f64; 2], intervals: f64) -> ErrorBound {
+        // A value is rounded with the discount and by it, and an amount twice before it is used. Three sums then put
+        // the parts of a result together.
+        let roundings = 2 + (network.roundings() + gains.by_both.len()).max(gains.roundings) + 3;
+        let underflow = if network.underflows() || gains.underflows { SMALLEST_MASS * (gain + loss) } else { 0.0 };
+        // A minimum splits a reward into the least of its set and the excess, which is at most twice the size of the
+        // values where nature takes it. Each of the two parts can be that much larger.
+        let has_minima = network.factors.iter().any(|factor| factor.semiring == Semiring::Minimum);
+        ErrorBound {
+            relative: relative_error(roundings) + intervals * kernel::NOISE,
+            absolute: step.rounding().absolute_reward + underflow,
+            cancelled: gain.min(loss),
+            values: if has_minima { 6.0 } else { 2.0 },
+        }
+    }
+
+    /// The bound for results of at most this size. The terms of each add up, in absolute value, to no more than the
+    /// result and twice what cancels, so a huge penalty on an action that is never taken costs no accuracy.
+    fn of(&self, size: f64, values: &[f64]) -> f64 {
+        self.absolute + self.relative * (size + self.values * magnitude(values) + 2.0 * self.cancelled)
+    }
 }
 
 impl<'a> Sweeper<'a> {
@@ -50,16 +84,55 @@ impl<'a> Sweeper<'a> {
         operator: &BellmanOperator,
         budget: &'a Budget,
     ) -> Result<Sweeper<'a>> {
-        let states = model.numbers.len();
         let readings = factoring.readings(&operator.rewards);
-        let cancelled = operator.rewards.cancelled(&factoring.step) + operator.rewards.constant.abs();
+        let mut sweeper = Sweeper::of_readings(model, factoring, readings.clone(), operator, budget)?;
+        // The tables also hold contexts that never occur, so what can really cancel may be far less.
+        let cancelled = &mut sweeper.prepared.error.cancelled;
+        if *cancelled > LARGE_AMOUNT {
+            let most = |sign| Sweeper::most_expected(model, factoring, &readings, sign, budget);
+            *cancelled = cancelled.min(most(1.0)?.min(most(-1.0)?) + operator.rewards.constant.abs());
+        }
+        Ok(sweeper)
+    }
+
+    /// The most that those amounts of some readings that have one sign are expected to add up to in a step.
+    fn most_expected(
+        model: &Factored,
+        factoring: &Factoring,
+        readings: &[Reading],
+        sign: f64,
+        budget: &Budget,
+    ) -> Result<f64> {
+        let part = |reading: &Reading| Reading {
+            variable: reading.variable,
+            values: reading.floats().map(|amount| (sign * amount).max(0.0).into()).collect(),
+        };
+        let operator = BellmanOperator::new(RewardModel::constant(0.0), Nature::Best, 1.0);
+        let mut sweeper =
+            Sweeper::of_readings(model, factoring, readings.iter().map(part).collect(), &operator, budget)?;
+        let (zeros, mut expected) = (vec![0.0; model.solved.len()], vec![0.0; model.solved.len()]);
+        let error = sweeper.sweep(&zeros, ActionMask::Available, 0.0, &mut expected)?;
+        Ok(expected.into_iter().fold(0.0, greatest) + error)
+    }
+
+    /// The backup in which these readings take the place of the operator's rewards, but for their constant.
+    fn of_readings(
+        model: &'a Factored,
+        factoring: &Factoring,
+        readings: Vec<Reading>,
+        operator: &BellmanOperator,
+        budget: &'a Budget,
+    ) -> Result<Sweeper<'a>> {
+        let states = model.numbers.len();
+        let constant = operator.rewards.constant;
+        let [gain, loss] = extents(readings.iter().map(Reading::floats));
+        let extents = [gain + constant.max(0.0), loss - constant.min(0.0)];
         let (network, outside) = factoring.backup(readings, operator.nature, operator.until, model.usable.clone());
         let contractor = Contractor::new(&network, factoring.tuning, budget)?;
         let gains = Gains::new(factoring, &outside, operator.nature, &model.usable, budget)?;
         let intervals = network.factors.iter().filter(|factor| factor.vertices() > 1).count() as f64;
-        let rounding = network.rounding() + gains.rounding + intervals * kernel::NOISE;
-        let prepared =
-            Prepared { model, budget, operator: operator.clone(), contractor, gains, intervals, cancelled, rounding };
+        let error = ErrorBound::new(&factoring.step, &network, &gains, extents, intervals);
+        let prepared = Prepared { model, budget, operator: operator.clone(), contractor, gains, intervals, error };
         // Without a discount, the search for endless loops relies on values that rise from below.
         let never_ends = model.terminal.is_none() && operator.until.is_none();
         let anderson = (operator.discount < 1.0).then(|| Anderson::new(never_ends, operator.discount));
@@ -172,11 +245,10 @@ impl Prepared<'_> {
         if self.operator.nature == Nature::Possible && value != BARRED { value.max(-1.0) } else { value }
     }
 
-    /// A bound on the error of results of at most this size. The terms of each add up, in absolute value, to no more
-    /// than the result and twice what cancels, so a huge penalty on an action that is never taken costs no accuracy.
+    /// A bound on the error of results of at most this size.
     fn error(&self, size: f64, values: &[f64], terms: &Terms) -> f64 {
         let open = if terms.tolerated.load(Relaxed) { terms.tolerance * self.intervals } else { 0.0 };
-        open + self.rounding * (size + 2.0 * (magnitude(values) + self.cancelled))
+        open + self.error.of(size, values)
     }
 }
 

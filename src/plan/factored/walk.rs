@@ -6,6 +6,7 @@
 //! goes on with each vertex in turn, and the least of the final results is the answer.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -17,7 +18,7 @@ use super::schedule::{Leaf, Operation, Placed, Stage, Then, Tuning, schedule};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
-use crate::model::Spares;
+use crate::model::{AmbiguitySet, Extreme, Spares};
 
 /// The entries that are computed between two looks at the budget.
 const CHECK_EVERY: usize = 1 << 20;
@@ -182,7 +183,12 @@ impl<'a> Walker<'a, '_> {
     fn choose(&mut self, placed: &Placed, next: &'a Stage, tensor: &[f64], base: usize) -> Result<()> {
         let results = (0..placed.vertices).map(|vertex| self.contract(placed, vertex, tensor));
         let results: Vec<Buffer> = results.collect::<Result<_>>()?;
-        if let Some(worst) = results.iter().find(|a| results.iter().all(|b| kernel::stays_within(a, b, 0.0))) {
+        if !placed.sorted.is_empty() {
+            let mut least = self.pool.take(results[0].len());
+            minimise_by_sorting(&placed.sorted, &results, &mut least);
+            self.stage(next, &least, base)?;
+            self.pool.extend([least]);
+        } else if let Some(worst) = results.iter().find(|a| results.iter().all(|b| kernel::stays_within(a, b, 0.0))) {
             self.stage(next, worst, base)?;
         } else {
             let mut floors = self.pool.take(results[0].len());
@@ -226,6 +232,17 @@ impl<'a> Walker<'a, '_> {
             kernel::lower(&mut search.floors[search.cursor..], results);
         }
         search.cursor += results.len();
+    }
+}
+
+/// Gives each entry its least expectation over a wide interval. `results` has the entries under each outcome, and
+/// last the position of each entry's set.
+fn minimise_by_sorting(sets: &[Arc<AmbiguitySet>], results: &[Buffer], least: &mut [f64]) {
+    let Some((positions, outcomes)) = results.split_last() else { return };
+    let mut values = vec![0.0; outcomes.len()];
+    for (entry, least) in least.iter_mut().enumerate() {
+        values.iter_mut().zip(outcomes).for_each(|(value, outcome)| *value = outcome[entry]);
+        *least = sets[positions[entry] as usize].expect(Extreme::Min, &values);
     }
 }
 

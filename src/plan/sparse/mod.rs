@@ -42,7 +42,7 @@ impl Mdp for Rows {
 
     fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
         let (rewards, built) = (&operator.rewards, self.rounding());
-        let longest = self.shapes.iter().map(|shape| shape.rewards.len() + shape.polytopes.len()).max().unwrap_or(0);
+        let longest = self.shapes.iter().map(|shape| shape.rewards.len()).max().unwrap_or(0);
         let precision = built.mass + (longest + rewards.violations.len() + 8) as f64 * f64::EPSILON / 2.0;
         let (mut extents, reward_error) =
             if rewards.reward { (self.reward_extents(), built.absolute_reward) } else { ([0.0; 2], 0.0) };

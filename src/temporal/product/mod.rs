@@ -73,7 +73,9 @@ impl<'a> Product<'a> {
         all: bool,
         budget: &Budget,
     ) -> Result<Product<'a>> {
-        let masses = board.rows.shapes.iter().map(|shape| shape.vertices() as f64 * shape.labels.len() as f64);
+        let masses =
+            board.rows.shapes.iter().map(|shape| Ok(shape.list_vertices()? as f64 * shape.labels.len() as f64));
+        let masses = masses.collect::<Result<Vec<f64>>>()?.into_iter();
         budget.reserve(32.0 * masses.sum::<f64>(), || "nature's choices of interval values".to_owned())?;
         let mut builder = Builder::new(board, goal, control);
         let start = board.rows.start().map(|row| builder.step(row, None));

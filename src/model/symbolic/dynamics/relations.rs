@@ -53,7 +53,7 @@ impl Dynamics<'_> {
         let relation = |table| match table {
             Table::Node(position, node) => of(self, position, node),
             Table::Interval(interval) => self.table(&interval.inputs, &[interval.variable], |context, add| {
-                interval.polytopes[context].possible().for_each(|outcome| add(&[outcome]));
+                interval.sets[context].possible().for_each(|outcome| add(&[outcome]));
             }),
         };
         tables.into_iter().map(relation).collect()

@@ -1,5 +1,7 @@
 //! The factored backup against sparse rows from the `enumerate` engine, on random processes.
 
+mod exact;
+
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
@@ -12,17 +14,21 @@ use super::*;
 use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::id::Id;
 use crate::base::source::{Source, SourceId, Sources};
+use crate::ground::program::GroundProgram;
 use crate::ground::request::Request;
-use crate::model::{ActionId, Detail, NamedRows, StateId};
+use crate::model::{Detail, NamedRows, StateId};
 use crate::plan::mask::{ActionMask, ActionSets};
 use crate::plan::sparse::violations;
 use crate::testing::{Random, cases};
 
-fn step(text: &str, engine: Engine) -> Arc<Step> {
+fn ground(text: &str) -> GroundProgram {
     let (mut sources, budget): (Sources, _) = (vec![Source::from_text("test", text)].into(), Budget::unlimited());
     let request = Request { step: true, ..Request::default() };
-    let grounding = crate::ground::prolog::ground(&mut sources, &[SourceId(0)], &request, &budget).expect(text);
-    Step::new(grounding.program, &[], engine, OnInconsistent::Error, &budget).expect(text).into()
+    crate::ground::prolog::ground(&mut sources, &[SourceId(0)], &request, &budget).expect(text).program
+}
+
+fn step(text: &str, engine: Engine) -> Arc<Step> {
+    Step::new(ground(text), &[], engine, OnInconsistent::Error, &Budget::unlimited()).expect(text).into()
 }
 
 fn scope(step: &Step) -> Scope {
@@ -87,6 +93,11 @@ impl Author<'_> {
         author.maybe(0.2, |body| format!("terminal_state :- {body}."));
         author.maybe(0.3, |_| format!("0.5::initially(f0). {}", if has_dial { "initially(dial(1))." } else { "" }));
         author.actions(fluents);
+        if vagueness[0] > 0.0 && author.random.random_bool(0.5) {
+            let heads = (0..7).map(|i| format!("[0.0{i},0.{}]::wide{i}", 2 + i % 3)).join("; ");
+            author.maybe(1.0, |body| format!("{heads} :- {body}."));
+            author.atoms.extend((0..4).map(|i| format!("wide{i}")));
+        }
         for hidden in (0..author.random.random_range(0..3)).map(|i| format!("h{i}")) {
             author.define(&hidden);
             author.atoms.push(hidden);
@@ -187,8 +198,9 @@ impl Trial {
         };
         let values = states.iter().map(|state| (state.clone(), value())).collect();
         let slack = if nature != Nature::Possible && random.random_bool(0.2) { 1.0 } else { 0.0 };
+        let until = random.random_bool(0.3).then_some(0);
         Trial {
-            operator: BellmanOperator::new(gain, nature, discount),
+            operator: BellmanOperator { until, ..BellmanOperator::new(gain, nature, discount) },
             values,
             is_restricted: random.random_bool(0.3),
             slack,
@@ -229,38 +241,6 @@ fn random_processes_agree_with_enumerated_rows() {
         *kinds.entry(step(&text, Engine::Auto).kind().to_string()).or_insert(0) += 1;
     }
     assert!(kinds.len() == 4 && kinds.values().all(|&count| count >= 8), "{kinds:?}");
-}
-
-#[test]
-fn a_violation_ends_the_sum_as_it_does_in_rows() {
-    let budget = Budget::unlimited();
-    for (_, mut random) in cases(80) {
-        let text = Author::process(&mut random);
-        let step = step(&text, Engine::Auto);
-        let estimate = Estimate::tuned(&step, tuning(&mut random)).unwrap();
-        let factored = estimate.prepare(&scope(&step), &budget).unwrap().unwrap();
-        let detail = Detail { labelled: &step.shown_atoms(), exact_rewards: false };
-        let rows = NamedRows::new(&step, &scope(&step), detail, &budget).unwrap();
-        let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
-        for nature in [Nature::Worst, Nature::Best] {
-            let mut trial = Trial::new(&mut random, nature, &states);
-            trial.operator.until = Some(0);
-            let BellmanOperator { rewards, discount, .. } = &trial.operator;
-            let (results, error) = back_up(&factored, &states, &trial);
-            for ((state, action), got) in results {
-                let Some(action) = action else { continue };
-                let row = rows.row(rows.find(rows.states.find(&state).unwrap(), ActionId(action)).unwrap());
-                let want = row.expect(nature.extreme(), |outcome| {
-                    let earned = f64::from(rewards.reward) * outcome.reward + rewards.constant;
-                    match rows.violates(outcome.label, 0) {
-                        true => earned + rewards.violations[0].1,
-                        false => earned + discount * trial.values[&rows.states.get(outcome.next)],
-                    }
-                });
-                assert!((got - want).abs() <= error + 1e-12, "{state:?} {action}: {got} is not {want}\n{text}");
-            }
-        }
-    }
 }
 
 /// Machines on a ring, each of which is likelier to run if its neighbour does. `control` declares the repairs.
