@@ -28,6 +28,10 @@ pub struct Process {
     /// Those of the norms' monitors that have a memory.
     pub monitors: Vec<MonitorIdentity>,
     pub knowledge: Vec<Knowledge>,
+    /// The default of `--horizon`, which an RDDL instance gives.
+    pub horizon: Option<usize>,
+    /// The default of `--discount`, likewise.
+    pub discount: Option<f64>,
 }
 
 impl Process {
