@@ -3,6 +3,7 @@
 
 #![deny(unsafe_code)]
 
+mod analysis;
 mod api;
 mod base;
 mod clingo;

@@ -6,13 +6,14 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
+use crate::analysis::Class;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result, Witness};
 use crate::base::output::{number, table};
 use crate::base::source::Sources;
 use crate::ground::program::GroundProgram;
 use crate::ground::request::{Purpose, Request};
-use crate::infer::{self, Class, LostMass};
+use crate::infer::{self, LostMass};
 use crate::model::{Actions, Detail, NamedRows, Space};
 
 /// `check` has no options of its own.

@@ -51,6 +51,12 @@ impl Budget {
         Budget::new(None, u64::MAX, Arc::new(()))
     }
 
+    /// A short, silent budget for turning what a stopped run has reached into a result. It has half a second, and a
+    /// tenth of the time spent so far.
+    pub fn overtime(&self) -> Budget {
+        Budget::new(Some(Duration::from_millis(500) + self.start.elapsed() / 10), self.memory, Arc::new(()))
+    }
+
     /// Fails once a limit is passed. It reads the clock, so tight loops call it every few thousand steps.
     pub fn check(&self) -> Result<()> {
         let elapsed = self.start.elapsed();

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::id::{IdVec, id};
+use super::tuning::Tuning;
 
 id!(
     /// A Boolean function. Within one [`BddManager`], equal functions have equal ids.
@@ -50,21 +51,21 @@ impl Operation {
     const AND_NOT: Operation = Operation(u32::MAX - 3);
 }
 
-/// One operation that is remembered until another takes its slot.
-type Remembered = (Operation, Bdd, Bdd, Bdd);
-const NOTHING: Remembered = (Operation::AND, Bdd::FALSE, Bdd::FALSE, Bdd::FALSE);
+/// An entry of the computed table. It lasts until another takes its slot.
+type CacheEntry = (Operation, Bdd, Bdd, Bdd);
+const NOTHING: CacheEntry = (Operation::AND, Bdd::FALSE, Bdd::FALSE, Bdd::FALSE);
 const LARGEST_CACHE: usize = 1 << 22;
-/// The steps between two calls of the watcher.
-const POLL: u64 = if cfg!(test) { 4 } else { 1 << 10 };
 
 #[derive(Clone)]
 pub struct BddManager {
     nodes: IdVec<Bdd, Node>,
     unique: HashTable<Bdd>,
-    cache: Vec<Remembered>,
+    cache: Vec<CacheEntry>,
     ceiling: usize,
     steps: u64,
     watcher: Option<Arc<dyn Fn(u64) -> bool + Send + Sync>>,
+    /// One less than the steps between two calls of the watcher.
+    stride_mask: u64,
     halted: bool,
 }
 
@@ -73,7 +74,16 @@ impl Default for BddManager {
         let constant = |value| Node { level: u32::MAX, low: value, high: value };
         let nodes = vec![constant(Bdd::FALSE), constant(Bdd::TRUE)].into();
         let (unique, cache) = (HashTable::new(), vec![NOTHING; 256]);
-        BddManager { nodes, unique, cache, ceiling: 1 << 31, steps: 0, watcher: None, halted: false }
+        BddManager {
+            nodes,
+            unique,
+            cache,
+            ceiling: 1 << 31,
+            steps: 0,
+            watcher: None,
+            stride_mask: u64::MAX,
+            halted: false,
+        }
     }
 }
 
@@ -95,7 +105,13 @@ impl BddManager {
 
     /// Makes operations give up once `go_on`, which is told the steps now and then, says no.
     pub fn watch(&mut self, go_on: impl Fn(u64) -> bool + Send + Sync + 'static) {
+        self.watch_every(Tuning::DEFAULT.diagram_stride, go_on);
+    }
+
+    /// The same, with a call after every `stride` steps, which is a power of two.
+    pub fn watch_every(&mut self, stride: u64, go_on: impl Fn(u64) -> bool + Send + Sync + 'static) {
         self.watcher = Some(Arc::new(go_on));
+        self.stride_mask = stride - 1;
         self.halted = false;
     }
 
@@ -224,7 +240,7 @@ impl BddManager {
         if cube == Bdd::TRUE {
             return self.and(f, g);
         }
-        self.remember(Operation(cube.0), f, g, |this| {
+        self.cached(Operation(cube.0), f, g, |this| {
             let ((f_low, f_high), (g_low, g_high)) = (this.cofactors(f, level), this.cofactors(g, level));
             let (quantified, low) = (this.nodes[cube].level == level, this.exists_and(cube, f_low, g_low));
             if quantified && low == Bdd::TRUE {
@@ -259,7 +275,7 @@ impl BddManager {
 
     #[inline]
     fn apply(&mut self, operation: Operation, f: Bdd, g: Bdd, recurse: impl Fn(&mut Self, Bdd, Bdd) -> Bdd) -> Bdd {
-        self.remember(operation, f, g, |this| {
+        self.cached(operation, f, g, |this| {
             let level = this.nodes[f].level.min(this.nodes[g].level);
             let ((f_low, f_high), (g_low, g_high)) = (this.cofactors(f, level), this.cofactors(g, level));
             let (low, high) = (recurse(this, f_low, g_low), recurse(this, f_high, g_high));
@@ -268,7 +284,7 @@ impl BddManager {
     }
 
     #[inline]
-    fn remember(&mut self, operation: Operation, f: Bdd, g: Bdd, compute: impl FnOnce(&mut Self) -> Bdd) -> Bdd {
+    fn cached(&mut self, operation: Operation, f: Bdd, g: Bdd, compute: impl FnOnce(&mut Self) -> Bdd) -> Bdd {
         let hash = FxBuildHasher.hash_one((operation, f, g)) as usize;
         let known = self.cache[hash & (self.cache.len() - 1)];
         if (known.0, known.1, known.2) == (operation, f, g) {
@@ -292,7 +308,7 @@ impl BddManager {
         if self.steps > 4 * self.cache.len() as u64 && self.cache.len() < LARGEST_CACHE {
             self.cache = vec![NOTHING; 4 * self.cache.len()];
         }
-        if self.steps.is_multiple_of(POLL) {
+        if self.steps & self.stride_mask == 0 {
             self.halted |= self.watcher.as_ref().is_some_and(|go_on| !go_on(self.steps));
         }
     }

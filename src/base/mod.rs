@@ -16,3 +16,4 @@ pub mod output;
 pub mod property;
 pub mod source;
 pub mod term;
+pub mod tuning;

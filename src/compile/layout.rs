@@ -8,8 +8,8 @@ use crate::base::id::IdVec;
 /// under a mask, and eliminating is a mask too.
 pub type Key = u128;
 
-/// The bit of a row in which a probe is active.
-pub const PROBED: Key = 1 << 127;
+/// The bit of a row in which a query indicator is active.
+pub const INDICATED: Key = 1 << 127;
 
 #[derive(Clone)]
 pub struct Layout {
@@ -42,7 +42,7 @@ impl Layout {
 /// The lowest bits that `taken` leaves free.
 pub fn allocate(taken: Key, bits: u32) -> Option<Key> {
     (0..bits).try_fold(0, |mask, _| {
-        let free = !(taken | mask | PROBED);
+        let free = !(taken | mask | INDICATED);
         (free != 0).then(|| mask | free & free.wrapping_neg())
     })
 }

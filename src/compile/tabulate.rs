@@ -5,31 +5,30 @@ use itertools::Itertools;
 use num_traits::ToPrimitive;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::evaluate::point::Point;
-use super::evaluate::weight::{Residue, Weight};
-use super::labels::Labels;
-use super::logic::Logic;
-use super::logic::dependency::Dependencies;
+use super::arithmetic::{RandomPoint, Residue, Semiring};
 use super::network::{Var, encode};
-use super::race::{Effort, Race};
-use super::too_hard;
+use super::parameters::Parameters;
+use super::portfolio::Portfolio;
+use super::too_wide;
+use crate::analysis::Subprogram;
 use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, BddManager};
-use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::term::Rational;
+use crate::base::tuning::Tuning;
 use crate::ground::fragment::{Fragment, Tabulation};
 
-pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<Tabulation> {
-    let mut labels = Labels::default();
-    let logic = Logic::of_fragment(fragment, &mut labels).prepare(budget)?;
-    let (network, inputs, outputs) = encode::for_fragment(&logic, &Dependencies::new(&logic), budget)?;
-    let done = Race::new(effort, budget).run(&network, &FxHashSet::default())?.ok_or_else(too_hard)?;
-    let mut masses =
-        done.tape.inputs(|draw| DoubleDouble::from(&labels.of(draw.choice).exact[0][draw.outcome as usize]));
-    done.tape.forward(&mut masses, budget)?;
-    let residues = Point::new(&done.tape, &labels).evaluate(&done.tape, budget)?;
+/// It gives up after `work`.
+pub fn tabulate(fragment: Fragment, work: u64, tuning: &'static Tuning, budget: &Budget) -> Result<Tabulation> {
+    let mut subprogram = Subprogram::of_fragment(fragment, tuning).simplified(budget)?;
+    let parameters = Parameters::of_choices(fragment.program, subprogram.choices().map(|(choice, _)| choice), tuning);
+    subprogram.retain_outcomes(|choice, outcome| parameters.of(choice).is_possible(outcome));
+    let (network, inputs, outputs) = encode::for_fragment(&subprogram, budget)?;
+    let done = Portfolio::new(None, work, tuning, budget).run(&network, &FxHashSet::default())?.ok_or_else(too_wide)?;
+    let mut masses = done.circuit.inputs(|draw| parameters.of(draw.choice).rounded[0][draw.outcome as usize]);
+    done.circuit.forward(&mut masses, budget)?;
+    let residues = RandomPoint::new(&done.circuit, &parameters).evaluate(&done.circuit, budget)?;
 
     // The kept guesses lie at consecutive levels, below all others.
     let guesses = network.kept.iter().filter(|&&var| !network.sorts[var].is_column());
@@ -37,7 +36,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
     let mut valuations: IndexSet<_, FxBuildHasher> = IndexSet::default();
     let mut sets: IndexSet<Vec<u32>, FxBuildHasher> = IndexSet::default();
     let mut entries = Vec::new();
-    for &(cell, key, models) in &done.rows {
+    for &(node, key, models) in &done.roots {
         let mut set = Vec::new();
         each_model(&done.diagrams, &levels, models, &mut Vec::new(), &mut |bits| {
             let bit = |value, level| 2 * value + bits[(level - levels[0]) as usize];
@@ -53,29 +52,29 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
         let digits = inputs.iter().zip(fragment.inputs);
         let context =
             digits.fold(0, |context, (&var, input)| context * input.len() as u32 + done.layout.value(key, var));
-        entries.push((context, (sets.insert_full(set.into_iter().sorted().dedup().collect()).0 as u32, cell as usize)));
+        entries.push((context, (sets.insert_full(set.into_iter().sorted().dedup().collect()).0 as u32, node as usize)));
     }
 
     let (mut table, mut exact) = (Tabulation::default(), None);
     for entries in Csr::group(fragment.inputs.iter().map(|input| input.len()).product(), entries).iter() {
-        let by_set = entries.iter().map(|&(set, cell)| (set, masses[cell])).sorted_by_key(|&(set, _)| set);
-        let row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
-        let mut row = row.map(|(set, mass)| (set, mass.to_mass())).collect_vec();
-        if Residue::sum(entries.iter().map(|&(_, cell)| &residues[cell])) != Residue::unit() {
+        let by_set = entries.iter().map(|&(set, node)| (set, masses[node].to_f64())).sorted_by_key(|&(set, _)| set);
+        let mut row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect_vec();
+        if Residue::sum(entries.iter().map(|&(_, node)| &residues[node])) != Residue::one() {
             if exact.is_none() && !entries.is_empty() {
-                let (mut cells, scale) =
-                    done.tape.whole_inputs(|draw| labels.of(draw.choice).exact[0][draw.outcome as usize].clone());
-                done.tape.forward(&mut cells, budget)?;
-                exact = Some((cells, scale));
+                let (mut values, scale) = done
+                    .circuit
+                    .integer_inputs(|draw| parameters.of(draw.choice).exact[0][draw.outcome as usize].clone());
+                done.circuit.forward(&mut values, budget)?;
+                exact = Some((values, scale));
             }
-            let lost = exact.as_ref().and_then(|(cells, scale)| {
+            let lost = exact.as_ref().and_then(|(values, scale)| {
                 Rational::new_raw(
-                    entries.iter().fold(scale.clone(), |rest, &(_, cell)| rest - &cells[cell]),
+                    entries.iter().fold(scale.clone(), |rest, &(_, node)| rest - &values[node]),
                     scale.clone(),
                 )
                 .to_f64()
             });
-            row.push((sets.insert_full(Vec::new()).0 as u32, lost.unwrap_or(1.0).max(f64::MIN_POSITIVE)));
+            row.push((sets.insert_full(Vec::new()).0 as u32, lost.unwrap_or(1.0)));
         }
         table.rows.push(row);
     }
@@ -84,7 +83,7 @@ pub fn tabulate(fragment: Fragment, effort: Effort, budget: &Budget) -> Result<T
     Ok(table)
 }
 
-/// Visits each setting of the diagram's bits at these levels that satisfies it.
+/// Visits each assignment of the diagram's bits at these levels that satisfies it.
 fn each_model(
     diagrams: &BddManager,
     levels: &[u32],
@@ -103,18 +102,4 @@ fn each_model(
         bits.pop();
     }
     Ok(())
-}
-
-impl Weight for DoubleDouble {
-    fn nothing() -> DoubleDouble {
-        DoubleDouble::ZERO
-    }
-
-    fn unit() -> DoubleDouble {
-        DoubleDouble::ONE
-    }
-
-    fn add_product(&mut self, a: &DoubleDouble, b: &DoubleDouble) {
-        *self += *a * *b;
-    }
 }

@@ -60,7 +60,8 @@ impl TotalChoices {
         }
         if count > MOST {
             let message = format!("too many total choices to list: the limit of `enumerate` is {MOST}");
-            return Err(Error::limit(message).help("`--engine compile` does not list them"));
+            return Err(Error::limit(message)
+                .help("`--engine compile` does not list them, and suits any program that is not too wide"));
         }
         // Precise choices go last, where sums are taken most often and are not yet split by vertex.
         choices.sort_by_key(|choice| choice.vertices.len() == 1);

@@ -2,7 +2,7 @@
 //! stable models of each. It is the reference for `compile`, with which it shares no inference.
 
 mod choices;
-mod judge;
+mod classify;
 mod models;
 #[cfg(test)]
 mod tests;
@@ -16,7 +16,7 @@ use num_traits::{One, ToPrimitive, Zero};
 use rustc_hash::FxHashSet;
 
 use self::choices::{MOST, TotalChoices};
-pub use self::judge::{Judge, Verdict};
+pub use self::classify::{Classifier, ModelKinds};
 pub use self::models::StableModels;
 use crate::base::budget::Budget;
 use crate::base::double::DoubleDouble;
@@ -25,16 +25,21 @@ use crate::base::formula::Formula;
 use crate::base::term::Rational;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule};
-use crate::ground::question::{Answer, Bounds, Inconsistency, Probability, Question};
+use crate::ground::question::{Bounds, Inconsistency, Probability, Question};
 
-/// The bounds on each query, given the evidence and that there is a stable model.
-pub fn answer(program: &GroundProgram, question: &Question, exact: bool, budget: &Budget) -> Result<Answer> {
+/// The bounds on each query, given the evidence and that there is a stable model. `None` if that is impossible.
+pub fn answer(
+    program: &GroundProgram,
+    question: &Question,
+    exact: bool,
+    budget: &Budget,
+) -> Result<Option<Vec<Bounds>>> {
     let asked = question.queries.iter().chain([&question.evidence]).flat_map(Formula::atoms).copied();
     let choices = TotalChoices::read_by(program, read(program.rules.iter()).chain(asked), 1.0)?;
-    let mut judge = Judge::new(program, question, choices.atoms(), budget)?;
+    let mut classifier = Classifier::new(program, question, choices.atoms(), budget)?;
     let masses = choices.weigh(budget, |drawn| {
-        let ruling = judge.rule_on(drawn)?;
-        Ok([ruling.possible].into_iter().chain(ruling.verdicts.iter().flat_map(Verdict::events)).collect())
+        let found = classifier.classify(drawn)?;
+        Ok([found.possible].into_iter().chain(found.queries.iter().flat_map(ModelKinds::events)).collect())
     })?;
     let possible: Vec<&Vec<BigInt>> = masses.iter().filter(|masses| !masses[0].is_zero()).collect();
     let bounds = |query: usize| {
@@ -42,8 +47,7 @@ pub fn answer(program: &GroundProgram, question: &Question, exact: bool, budget:
         let (lowers, uppers): (Vec<_>, Vec<_>) = ends.unzip();
         Some(bounds(lowers.into_iter().min()?, uppers.into_iter().max()?, exact))
     };
-    let bounds = (0..question.queries.len()).map(bounds).collect::<Option<_>>().filter(|_| !possible.is_empty());
-    Ok(Answer { bounds, stopped: None, proves_consistency: false })
+    Ok((0..question.queries.len()).map(bounds).collect::<Option<_>>().filter(|_| !possible.is_empty()))
 }
 
 /// The lower and upper P(q | e), from the lower and upper P(q, e) and P(not q, e).
@@ -58,7 +62,7 @@ fn conditional(masses: &[BigInt]) -> (Rational, Rational) {
 
 fn bounds(lower: Rational, upper: Rational, exact: bool) -> Bounds {
     let end = |end: Rational| Probability { value: end.to_f64().unwrap_or(f64::NAN), exact: exact.then_some(end) };
-    Bounds { lower: end(lower), upper: end(upper), inner: None }
+    Bounds { lower: end(lower), upper: end(upper) }
 }
 
 /// The total choices that have no stable model, if any of them can have positive probability.

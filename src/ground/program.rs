@@ -47,6 +47,13 @@ impl From<AtomId> for Literal {
     }
 }
 
+impl From<Literal> for Formula<AtomId> {
+    fn from(literal: Literal) -> Formula<AtomId> {
+        let atom = Formula::Atom(literal.atom());
+        if literal.is_positive() { atom } else { !atom }
+    }
+}
+
 impl std::ops::Not for Literal {
     type Output = Literal;
 

@@ -1,11 +1,12 @@
 //! What an engine is asked, and what it answers.
 
 use super::program::AtomId;
-use crate::base::error::Error;
+use crate::base::enclosure::Enclosure;
 use crate::base::formula::Formula;
 use crate::base::term::Rational;
 
 /// Queries that share their evidence. Open atoms other than those of choices are false.
+#[derive(Clone)]
 pub struct Question {
     pub queries: Vec<Formula<AtomId>>,
     pub evidence: Formula<AtomId>,
@@ -23,19 +24,24 @@ pub struct Probability {
 pub struct Bounds {
     pub lower: Probability,
     pub upper: Probability,
-    /// Present when the search over interval values stopped at a limit. `lower` and `upper` then only
-    /// enclose the answer, and these two values, which some interval values attain, lie within it.
-    pub inner: Option<[f64; 2]>,
 }
 
-/// Bounds conditioned on the evidence and on there being a stable model.
-pub struct Answer {
-    /// One for each query, or nothing when the evidence is impossible.
-    pub bounds: Option<Vec<Bounds>>,
-    /// The limit that left some bounds with an `inner`.
-    pub stopped: Option<Error>,
-    /// Whether the work showed on its way that every total choice has a stable model.
-    pub proves_consistency: bool,
+/// The bounds on one query, conditioned on the evidence and on there being a stable model.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Final(Bounds),
+    /// The ranges in which the lower and the upper bound lie, when a limit has stopped the work on them.
+    Partial([Enclosure; 2]),
+}
+
+impl Answer {
+    pub fn unknown() -> Answer {
+        Answer::Partial([Enclosure::new(0.0, 1.0); 2])
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Answer::Partial(ranges) if *ranges == [Enclosure::new(0.0, 1.0); 2])
+    }
 }
 
 /// The total choices that can have positive probability and have no stable model.

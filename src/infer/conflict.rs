@@ -7,10 +7,10 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::class::is_constraint;
 use super::evidence::has_model;
 use super::inconsistency;
 use super::shrink::{minimal_core, shrink};
+use crate::analysis::is_constraint;
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::{Error, Result, Witness};
@@ -58,20 +58,21 @@ impl LostMass<'_> {
 
 /// The error for a program that has no stable model when just the alternatives in `drawn` are drawn.
 pub fn inconsistent(program: &GroundProgram, mass: LostMass, drawn: &[AtomId], budget: &Budget) -> Error {
-    let (is_hopeless, text) = (!has_model(program, budget).unwrap_or(true), mass.text());
-    let text = if text == "1" && !is_hopeless { "almost 1" } else { &text };
+    let (has_no_model, text) = (!has_model(program, budget).unwrap_or(true), mass.text());
+    let text = if text == "1" && !has_no_model { "almost 1" } else { &text };
     let error = Error::new(format!("the program is inconsistent: with probability {text} it has no stable model"));
-    let wording = Wording::new(program);
+    let words = ConflictText::new(program);
     // The verdict stands even if the search for its cause meets a limit.
     let (error, conflict) = match Conflict::find(program, drawn, budget) {
-        Ok(conflict) => (wording.describe(&conflict, error), conflict),
+        Ok(conflict) => (words.describe(&conflict, error), conflict),
         Err(limit) => {
             let note = format!("the rules in conflict were not found: {}", limit.message());
             (error.note(note), Conflict::unreduced(program, drawn))
         }
     };
-    let error = error.with_witness(Witness { mass: mass.ends(), ..wording.witness(&conflict) });
-    if is_hopeless {
+    let error = error.with_witness(Witness { mass: mass.ends(), ..words.witness(&conflict) });
+    // Conditioning needs a stable model, and every odd cycle in the ground program.
+    if has_no_model || program.unproved_loop.is_some() {
         return error;
     }
     error.help(
@@ -86,7 +87,7 @@ pub fn unavailable(program: &GroundProgram, witness: &[AtomId], budget: &Budget)
     }
     let error = Error::new("the action is not available in this state: no total choice has a stable model");
     let conflict = Conflict::find(program, witness, budget)?;
-    Ok(Some(quote(&Wording::new(program).culprits(&conflict), error)))
+    Ok(Some(quote(&ConflictText::new(program).rules_to_show(&conflict), error)))
 }
 
 fn quote(rules: &[&Rule], error: Error) -> Error {
@@ -115,12 +116,12 @@ impl Conflict {
         let mut models = StableModels::new(&rules, alternatives.iter().copied().chain(switches.clone()), budget)?;
         let strict = switches.map(Literal::from).collect_vec();
 
-        let (is_choice, forced) = split_witness(program, witness);
+        let (optional, forced) = split_witness(program, witness);
         let total = |drawn: &[AtomId]| {
             let drawn: FxHashSet<&AtomId> = drawn.iter().chain(&forced).collect();
             alternatives.iter().map(|atom| Literal::new(*atom, drawn.contains(atom))).collect_vec()
         };
-        let drawn = shrink(program, is_choice, |drawn| Ok(!models.exist(&[&strict[..], &total(drawn)].concat())?))?;
+        let drawn = shrink(program, optional, |drawn| Ok(!models.exist(&[&strict[..], &total(drawn)].concat())?))?;
         let draws = minimal_core(program, &mut models, &strict, &total(&drawn))?.unwrap_or_default();
         let needed = minimal_core(program, &mut models, &total(&drawn), &strict)?.unwrap_or_default();
         let rule_of = |switch: &Literal| RuleId::new((switch.atom().index() - program.names.len()) / 2);
@@ -142,39 +143,39 @@ fn switched(rule: &Rule, switch: AtomId) -> [Rule; 3] {
 /// The alternatives of a witness whose choices could have drawn none instead, and the others.
 fn split_witness(program: &GroundProgram, witness: &[AtomId]) -> (Vec<AtomId>, Vec<AtomId>) {
     let witness: FxHashSet<&AtomId> = witness.iter().collect();
-    let (mut is_choice, mut forced) = (Vec::new(), Vec::new());
+    let (mut optional, mut forced) = (Vec::new(), Vec::new());
     for (id, choice) in program.choices.entries() {
         if let Some(drawn) = choice.alternatives.iter().find(|one| witness.contains(&one.atom)) {
             let may_draw_none = program.possible_outcomes(id).last() == Some(&true);
-            if may_draw_none { &mut is_choice } else { &mut forced }.push(drawn.atom);
+            if may_draw_none { &mut optional } else { &mut forced }.push(drawn.atom);
         }
     }
-    (is_choice, forced)
+    (optional, forced)
 }
 
-struct Wording<'a> {
+struct ConflictText<'a> {
     program: &'a GroundProgram,
     /// The head that the user wrote for each alternative.
     heads: FxHashMap<AtomId, TermId>,
 }
 
-impl<'a> Wording<'a> {
-    fn new(program: &'a GroundProgram) -> Wording<'a> {
+impl<'a> ConflictText<'a> {
+    fn new(program: &'a GroundProgram) -> ConflictText<'a> {
         let alternatives = program.choices.iter().flat_map(|choice| &choice.alternatives);
-        Wording { program, heads: alternatives.map(|one| (one.atom, one.head)).collect() }
+        ConflictText { program, heads: alternatives.map(|one| (one.atom, one.head)).collect() }
     }
 
     /// The rules worth showing: constraints first, then rules with a negation.
-    fn culprits(&self, conflict: &Conflict) -> Vec<&'a Rule> {
-        // Facts and drawn alternatives only set the scene.
-        let is_scenery = |rule: &&Rule| rule.head.len() == 1 && self.conditions(rule).next().is_none();
-        let rules = conflict.rules.iter().map(|&rule| &self.program.rules[rule]).filter(|rule| !is_scenery(rule));
+    fn rules_to_show(&self, conflict: &Conflict) -> Vec<&'a Rule> {
+        // Facts and drawn alternatives are left out, since the draws tell of them.
+        let is_given = |rule: &&Rule| rule.head.len() == 1 && self.conditions(rule).next().is_none();
+        let rules = conflict.rules.iter().map(|&rule| &self.program.rules[rule]).filter(|rule| !is_given(rule));
         let is_positive = |rule: &Rule| rule.body.iter().all(|literal| literal.is_positive());
         rules.sorted_by_key(|rule| (!is_constraint(rule), is_positive(rule), rule.origin)).collect()
     }
 
     fn describe(&self, conflict: &Conflict, error: Error) -> Error {
-        let rules = self.culprits(conflict);
+        let rules = self.rules_to_show(conflict);
         let instances = listed(rules.iter().map(|rule| self.rule(rule, MOST_SHOWN)).collect(), "\n  ", MOST_SHOWN);
         let error = quote(&rules, error).note(self.draws(&conflict.draws));
         let error = error.note(format!("these ground rules are then in conflict:\n  {instances}"));
@@ -191,7 +192,7 @@ impl<'a> Wording<'a> {
 
     fn witness(&self, conflict: &Conflict) -> Witness {
         let [drawn, not_drawn] = [true, false].map(|value| self.heads_with(value, &conflict.draws));
-        let rules = self.culprits(conflict).into_iter().map(|rule| self.rule(rule, usize::MAX)).sorted().collect();
+        let rules = self.rules_to_show(conflict).into_iter().map(|rule| self.rule(rule, usize::MAX)).sorted().collect();
         Witness { drawn, not_drawn, rules, ..Witness::default() }
     }
 

@@ -1,14 +1,20 @@
-//! Bounds on queries, from whichever engine suits, and the reasons when there are none.
+//! The way of a query: the choice of engine, the bounds, and the explanation when there are none.
+//! [`Inference::answer`] tells it.
 
-mod class;
+mod changes;
 mod conflict;
 mod engine;
+mod estimate;
 mod evidence;
+mod inference;
+mod problem;
 mod shrink;
 #[cfg(test)]
 mod tests;
 
-pub use self::class::Class;
-pub use self::conflict::{Conflict, LostMass, explain, inconsistent, unavailable};
-pub use self::engine::{answer, inconsistency, tabulate};
-pub use self::evidence::impossible_evidence;
+pub use self::changes::Changes;
+pub use self::conflict::{Conflict, LostMass, explain, inconsistent};
+pub use self::engine::{Method, inconsistency, tabulate};
+pub use self::estimate::{Estimated, can_estimate, estimate};
+pub use self::inference::{Inference, Inferred};
+pub use self::problem::Problem;

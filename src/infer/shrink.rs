@@ -5,7 +5,7 @@ use crate::enumerate::StableModels;
 use crate::ground::program::{GroundProgram, Literal};
 
 /// Drops items while the failure stays, in ever smaller runs, until no single one can go. It makes fewer
-/// tries in a large program, where each is dear: the result then still fails, but may not be minimal.
+/// tries in a large program, where each takes long: the result then still fails, but may not be minimal.
 pub fn shrink<T: Copy>(
     program: &GroundProgram,
     mut items: Vec<T>,

@@ -7,8 +7,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::base::error::{Error, Result};
-use crate::compile::labels::Labels;
-use crate::compile::roles::{Role, Roles};
+use crate::compile::{Parameters, Role, Roles};
 use crate::ground::program::{ChoiceId, GroundProgram};
 
 /// The most corners that are sampled.
@@ -18,16 +17,16 @@ const MOST: usize = 64;
 pub type Corner = Vec<(ChoiceId, usize)>;
 
 /// Corners that include each query's extremes.
-pub fn corners(program: &GroundProgram, labels: &Labels, roles: &[Roles]) -> Result<IndexSet<Corner>> {
+pub fn corners(program: &GroundProgram, parameters: &Parameters, roles: &[Roles]) -> Result<IndexSet<Corner>> {
     let mut corners = IndexSet::new();
     for (roles, raised) in roles.iter().cartesian_product([Role::Lowers, Role::Raises]) {
-        if let Some(&choice) = roles.keys().filter(|&&choice| labels.of(choice).unlisted.is_some()).min() {
+        if let Some(&choice) = roles.keys().filter(|&&choice| parameters.of(choice).unlisted.is_some()).min() {
             return Err(too_many().at(program.choices[choice].origin));
         }
         let choices = roles.iter().sorted_by_key(|(choice, _)| **choice);
         let vertices = choices.map(|(&choice, &role)| {
             let end = usize::from(role == raised);
-            let vertices = if role == Role::Searched { 0..labels.of(choice).exact.len() } else { end..end + 1 };
+            let vertices = if role == Role::Searched { 0..parameters.of(choice).exact.len() } else { end..end + 1 };
             vertices.map(move |vertex| (choice, vertex))
         });
         for mut corner in vertices.multi_cartesian_product().take(MOST + 1) {

@@ -3,19 +3,19 @@
 use std::collections::VecDeque;
 
 use super::Lanes;
-use super::dice::Drawn;
+use super::draw::Drawn;
+use crate::analysis::{ComponentKind, Source, Subprogram};
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::compile::logic::dependency::{Dependencies, Kind};
-use crate::compile::logic::{Logic, Source};
 use crate::ground::program::{AtomId, Literal, Rule};
 
 pub struct Derivation {
-    /// Its rules are in the order of their strata, and the constraints come last.
-    logic: Logic,
-    /// Where the rules of each stratum end.
+    subprogram: Subprogram,
+    /// Its rules in the order of their components, with the constraints last.
+    rules: Vec<Rule>,
+    /// Where the rules of each component end.
     ends: Vec<usize>,
-    /// For each atom, the rules of its own stratum that read it.
+    /// For each atom, the rules of its own component that read it.
     readers: Csr<u32>,
 }
 
@@ -30,45 +30,49 @@ struct Model {
 }
 
 impl Derivation {
-    /// Nothing if the rules leave a guess.
-    pub fn new(mut logic: Logic) -> Option<Derivation> {
-        let dependencies = Dependencies::new(&logic);
-        if dependencies.kinds.iter().any(|&kind| kind != Kind::Determined) {
+    /// `None` if the rules leave a guess.
+    pub fn new(subprogram: Subprogram) -> Option<Derivation> {
+        let dependencies = subprogram.dependencies();
+        if dependencies.kinds.iter().any(|&kind| kind != ComponentKind::Determined) {
             return None;
         }
-        let stratum = |rule: &Rule| rule.head.first().map_or(usize::MAX, |&head| dependencies.stratum(head));
-        logic.rules.sort_by_cached_key(stratum);
+        let component = |rule: &Rule| rule.head.first().map_or(usize::MAX, |&head| dependencies.component(head));
+        let mut rules = subprogram.rules().to_vec();
+        rules.sort_by_cached_key(component);
         let mut end = 0;
-        let ends = logic.rules.chunk_by(|a, b| stratum(a) == stratum(b)).map(|rules| {
+        let ends = rules.chunk_by(|a, b| component(a) == component(b)).map(|rules| {
             end += rules.len();
             end
         });
-        let inner = logic.rules.iter().zip(0..).flat_map(|(rule, id)| {
+        let inner = rules.iter().zip(0..).flat_map(|(rule, id)| {
             let read = rule.body.iter().map(|literal| literal.atom());
-            read.filter(|&atom| dependencies.stratum(atom) == stratum(rule)).map(move |atom| (atom.0, id))
+            read.filter(|&atom| dependencies.component(atom) == component(rule)).map(move |atom| (atom.0, id))
         });
-        let (ends, readers) = (ends.collect(), Csr::group(logic.atoms, inner));
-        Some(Derivation { logic, ends, readers })
+        let (ends, readers) = (ends.collect(), Csr::group(subprogram.atoms(), inner));
+        Some(Derivation { subprogram, rules, ends, readers })
     }
 
     /// The lanes that have a stable model, and those in which each output holds.
     pub fn outputs(&self, drawn: &Drawn) -> (Lanes, Vec<Lanes>) {
-        let Derivation { logic, ends, readers } = self;
-        let (holds, is_grown) = (IdVec::filled(0, logic.atoms), IdVec::filled(false, logic.atoms));
+        let Derivation { subprogram, rules, ends, readers } = self;
+        let (holds, is_grown) = (IdVec::filled(0, subprogram.atoms()), IdVec::filled(false, subprogram.atoms()));
         let mut model = Model { holds, is_grown, ..Model::default() };
-        for root in &logic.roots {
+        for root in &subprogram.roots {
             let Source::Choice(choice) = root.source else { unreachable!("only a fragment has inputs") };
             root.atoms.iter().for_each(|&(atom, alternative)| model.holds[atom] = drawn.lanes(choice, alternative));
         }
         let mut start = 0;
         for &end in ends {
-            logic.rules[std::mem::replace(&mut start, end)..end].iter().for_each(|rule| model.fire(rule, readers));
+            rules[std::mem::replace(&mut start, end)..end].iter().for_each(|rule| model.fire(rule, readers));
             while let Some(atom) = model.grown.pop_front() {
                 model.is_grown[atom] = false;
-                readers[atom.index()].iter().for_each(|&rule| model.fire(&logic.rules[rule as usize], readers));
+                readers[atom.index()].iter().for_each(|&rule| model.fire(&rules[rule as usize], readers));
             }
         }
-        (model.all(&logic.assumed) & !model.broken, logic.outputs.iter().map(|&output| model.lanes(output)).collect())
+        (
+            model.all(&subprogram.assumed) & !model.broken,
+            subprogram.outputs.iter().map(|&output| model.lanes(output)).collect(),
+        )
     }
 }
 
@@ -76,9 +80,9 @@ impl Model {
     fn fire(&mut self, rule: &Rule, readers: &Csr<u32>) {
         let fired = self.body(rule);
         let Some(&head) = rule.head.first() else { return self.broken |= fired };
-        let is_news = !readers[head.index()].is_empty() && fired & !self.holds[head] != 0;
+        let has_grown = !readers[head.index()].is_empty() && fired & !self.holds[head] != 0;
         self.holds[head] |= fired;
-        if is_news && !std::mem::replace(&mut self.is_grown[head], true) {
+        if has_grown && !std::mem::replace(&mut self.is_grown[head], true) {
             self.grown.push_back(head);
         }
     }

@@ -3,7 +3,7 @@
 mod binomial;
 mod corners;
 mod derive;
-mod dice;
+mod draw;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -17,16 +17,15 @@ use rayon::prelude::*;
 
 use self::corners::corners;
 use self::derive::Derivation;
-use self::dice::{Dice, Drawn};
+use self::draw::{ChoiceSampler, Drawn};
 pub use self::tally::{CONFIDENCE, Estimate};
 use self::tally::{Events, Tally, estimate};
+use crate::analysis::{Subprogram, constant};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::compile::labels::Labels;
-use crate::compile::logic::dependency::Dependencies;
-use crate::compile::logic::{Logic, constant};
-use crate::compile::roles::{Roles, roles};
-use crate::enumerate::Judge;
+use crate::base::tuning::Tuning;
+use crate::compile::{Parameters, Roles, roles};
+use crate::enumerate::Classifier;
 use crate::ground::program::{AtomId, GroundProgram};
 use crate::ground::question::Question;
 
@@ -44,13 +43,13 @@ pub struct Sampled {
 
 /// Draws `count` total choices at each corner of the intervals that can be an extreme.
 pub fn sample(program: &GroundProgram, question: &Question, count: u64, seed: u64, budget: &Budget) -> Result<Sampled> {
-    let labels = Labels::new(program);
-    let logic = evidence_as_outputs(program, question, &labels, budget)?;
-    let sampler = Sampler { program, question, sides: Sides::of(&logic), count, seed, budget };
-    let corners = corners(program, &labels, &roles_in(logic, &labels))?;
+    let parameters = Parameters::new(program, Tuning::DEFAULT);
+    let subprogram = evidence_as_outputs(program, question, budget)?;
+    let sampler = Sampler { program, question, sides: Sides::of(&subprogram), count, seed, budget };
+    let corners = corners(program, &parameters, &roles_in(subprogram, &parameters))?;
     budget.statistic("corners sampled", corners.len());
     budget.statistic("samples judged by", if sampler.sides.is_some() { "derivation" } else { "clingo" });
-    let tallies = corners.iter().map(|corner| sampler.run(&Dice::new(program, &labels, corner)));
+    let tallies = corners.iter().map(|corner| sampler.run(&ChoiceSampler::new(program, &parameters, corner)));
     let tallies: Vec<Tally> = tallies.collect::<Result<_>>()?;
 
     let possible = tallies.iter().any(|tally| tally.possible > 0);
@@ -61,35 +60,30 @@ pub fn sample(program: &GroundProgram, question: &Question, count: u64, seed: u6
 }
 
 /// The rules that matter, whose outputs are the evidence, its negation, and then the queries. So a sample that
-/// misses the evidence is told from one without a stable model, and no guess below the evidence is settled.
-fn evidence_as_outputs(
-    program: &GroundProgram,
-    question: &Question,
-    labels: &Labels,
-    budget: &Budget,
-) -> Result<Logic> {
-    let mut logic = Logic::of_question(program, question, labels);
-    let evidence = logic.evidence.remove(0);
-    logic.outputs.splice(..0, [evidence, !evidence]);
-    logic.prepare(budget)
+/// misses the evidence is told from one without a stable model, and no guess below the evidence is decided beforehand.
+fn evidence_as_outputs(program: &GroundProgram, question: &Question, budget: &Budget) -> Result<Subprogram> {
+    let mut subprogram = Subprogram::of_question(program, question, Tuning::DEFAULT);
+    let evidence = subprogram.evidence.remove(0);
+    subprogram.outputs.splice(..0, [evidence, !evidence]);
+    subprogram.simplified(budget)
 }
 
-fn roles_in(mut logic: Logic, labels: &Labels) -> Vec<Roles> {
-    logic.evidence = logic.outputs.drain(..2).collect();
-    if logic.outputs.is_empty() {
-        logic.outputs.push(constant(true));
+fn roles_in(mut subprogram: Subprogram, parameters: &Parameters) -> Vec<Roles> {
+    subprogram.evidence = subprogram.outputs.drain(..2).collect();
+    if subprogram.outputs.is_empty() {
+        subprogram.outputs.push(constant(true));
     }
-    roles(&logic, &Dependencies::new(&logic), labels)
+    roles(&subprogram, parameters)
 }
 
 /// Programs without guesses whose one stable model is the worst for the queries, and the best if that differs.
 struct Sides(Derivation, Option<Derivation>);
 
 impl Sides {
-    fn of(logic: &Logic) -> Option<Sides> {
-        Some(match logic.extremes() {
+    fn of(subprogram: &Subprogram) -> Option<Sides> {
+        Some(match subprogram.extremes() {
             Some([lower, upper]) => Sides(Derivation::new(lower)?, Some(Derivation::new(upper)?)),
-            None => Sides(Derivation::new(logic.clone())?, None),
+            None => Sides(Derivation::new(subprogram.clone())?, None),
         })
     }
 
@@ -103,19 +97,25 @@ impl Sides {
     }
 }
 
-fn judge<'a>(program: &GroundProgram, question: &Question, budget: &'a Budget) -> Result<Judge<'a>> {
+fn classifier<'a>(program: &GroundProgram, question: &Question, budget: &'a Budget) -> Result<Classifier<'a>> {
     let alternatives = program.choices.iter().flat_map(|choice| &choice.alternatives);
-    Judge::new(program, question, alternatives.map(|alternative| alternative.atom), budget)
+    Classifier::new(program, question, alternatives.map(|alternative| alternative.atom), budget)
 }
 
 /// The events of the first few lanes, by asking clingo about each.
-fn solve(program: &GroundProgram, question: &Question, judge: &mut Judge, drawn: &Drawn, lanes: u32) -> Result<Events> {
+fn solve(
+    program: &GroundProgram,
+    question: &Question,
+    classifier: &mut Classifier,
+    drawn: &Drawn,
+    lanes: u32,
+) -> Result<Events> {
     let mut events = Events { consistent: 0, possible: 0, queries: vec![[0; 4]; question.queries.len()] };
     for lane in 0..lanes {
-        let ruling = judge.rule_on(&drawn.literals(program, lane).collect_vec())?;
-        let happened = ruling.verdicts.iter().flat_map(|verdict| verdict.events());
+        let found = classifier.classify(&drawn.literals(program, lane).collect_vec())?;
+        let happened = found.queries.iter().flat_map(|kinds| kinds.events());
         let sets = [&mut events.consistent, &mut events.possible].into_iter().chain(events.queries.as_flattened_mut());
-        for (set, holds) in sets.zip([ruling.consistent, ruling.possible].into_iter().chain(happened)) {
+        for (set, holds) in sets.zip([found.consistent, found.possible].into_iter().chain(happened)) {
             *set |= Lanes::from(holds) << lane;
         }
     }
@@ -132,15 +132,15 @@ struct Sampler<'a> {
 }
 
 impl Sampler<'_> {
-    fn run(&self, dice: &Dice) -> Result<Tally> {
+    fn run(&self, choices: &ChoiceSampler) -> Result<Tally> {
         let workers = self.count.div_ceil(Lanes::BITS.into()).clamp(1, rayon::current_num_threads() as u64);
         let next_batch = AtomicU64::new(0);
         let work = |_| match &self.sides {
-            Some(sides) => self.work(dice, &next_batch, |drawn, _| Ok(sides.events(drawn))),
+            Some(sides) => self.work(choices, &next_batch, |drawn, _| Ok(sides.events(drawn))),
             None => {
-                let mut judge = judge(self.program, self.question, self.budget)?;
-                self.work(dice, &next_batch, |drawn, lanes| {
-                    solve(self.program, self.question, &mut judge, drawn, lanes)
+                let mut classifier = classifier(self.program, self.question, self.budget)?;
+                self.work(choices, &next_batch, |drawn, lanes| {
+                    solve(self.program, self.question, &mut classifier, drawn, lanes)
                 })
             }
         };
@@ -151,11 +151,11 @@ impl Sampler<'_> {
     /// Each batch has a generator of its own, so that it does not matter which thread draws it.
     fn work(
         &self,
-        dice: &Dice,
+        choices: &ChoiceSampler,
         next_batch: &AtomicU64,
         mut events: impl FnMut(&Drawn, u32) -> Result<Events>,
     ) -> Result<Tally> {
-        let (mut tally, mut drawn) = (Tally::new(self.question.queries.len()), dice.blank());
+        let (mut tally, mut drawn) = (Tally::new(self.question.queries.len()), choices.blank());
         let stream = Xoshiro256PlusPlus::seed_from_u64(self.seed).random::<u64>();
         loop {
             let batch = next_batch.fetch_add(1, Relaxed);
@@ -166,7 +166,7 @@ impl Sampler<'_> {
             }
             self.budget.check()?;
             self.budget.progress(|| format!("{done} of {} samples", self.count));
-            dice.roll(&mut drawn, &mut Xoshiro256PlusPlus::seed_from_u64(stream.wrapping_add(batch)));
+            choices.draw(&mut drawn, &mut Xoshiro256PlusPlus::seed_from_u64(stream.wrapping_add(batch)));
             let events = events(&drawn, lanes)?;
             tally.add(&events, Lanes::MAX >> (Lanes::BITS - lanes));
             let first_lost = events.consistent.trailing_ones();

@@ -1,26 +1,25 @@
+use std::cell::Cell;
+
 use num_traits::ToPrimitive;
 
 use super::*;
-use crate::testing::{self, Knobs, cases, oracle};
+use crate::testing::{self, Case, Knobs, cases, check, oracle};
 
 #[test]
 fn derived_events_are_those_that_the_solver_finds() {
-    let (budget, mut derived) = (Budget::unlimited(), 0);
-    for (seed, mut random) in cases(400) {
-        let program = testing::program(Knobs::random(&mut random), &mut random);
-        let question = testing::question(&program, &mut random);
-        let labels = Labels::new(&program);
-        let Some(sides) = Sides::of(&evidence_as_outputs(&program, &question, &labels, &budget).unwrap()) else {
-            continue;
-        };
-        let dice = Dice::new(&program, &labels, &Vec::new());
-        let mut drawn = dice.blank();
-        dice.roll(&mut drawn, &mut random);
-        let solved = solve(&program, &question, &mut judge(&program, &question, &budget).unwrap(), &drawn, Lanes::BITS);
-        assert_eq!(sides.events(&drawn), solved.unwrap(), "seed {seed}\n{}", testing::show(&program, &question));
-        derived += 1;
-    }
-    assert!(derived > 100);
+    let (budget, derived) = (Budget::unlimited(), Cell::new(0));
+    check(400, testing::any_program, |case| {
+        let Case { program, question, .. } = case;
+        let Some(sides) = Sides::of(&evidence_as_outputs(program, question, &budget).unwrap()) else { return };
+        let choices = ChoiceSampler::new(program, &Parameters::new(program, Tuning::DEFAULT), &Vec::new());
+        let mut drawn = choices.blank();
+        choices.draw(&mut drawn, &mut case.random());
+        let solved =
+            solve(program, question, &mut classifier(program, question, &budget).unwrap(), &drawn, Lanes::BITS);
+        assert_eq!(sides.events(&drawn), solved.unwrap());
+        derived.set(derived.get() + 1);
+    });
+    assert!(derived.get() > 100);
 }
 
 #[test]

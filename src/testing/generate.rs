@@ -52,20 +52,24 @@ impl Knobs {
     pub const STRATIFIED: Knobs =
         Knobs { negative_loops: false, disjunction: false, constraints: false, choice_rules: false, ..Knobs::ALL };
 
-    /// Each feature is on or off at random, so that none hides the faults of another.
     pub fn random(random: &mut Random) -> Knobs {
-        let mut on = |chance| random.random_bool(chance);
+        Knobs::ALL.some(random)
+    }
+
+    /// Turns each feature off at random, so that none hides the faults of another.
+    pub fn some(self, random: &mut Random) -> Knobs {
+        let mut on = |is_on: bool, chance| random.random_bool(chance) && is_on;
         Knobs {
-            positive_loops: on(0.6),
-            negative_loops: on(0.6),
-            disjunction: on(0.4),
-            constraints: on(0.4),
-            choice_rules: on(0.4),
-            weight_rules: on(0.4),
-            annotated_disjunctions: on(0.5),
-            intervals: on(0.4),
-            extreme_labels: on(0.3),
-            ..Knobs::ALL
+            positive_loops: on(self.positive_loops, 0.6),
+            negative_loops: on(self.negative_loops, 0.6),
+            disjunction: on(self.disjunction, 0.4),
+            constraints: on(self.constraints, 0.4),
+            choice_rules: on(self.choice_rules, 0.4),
+            weight_rules: on(self.weight_rules, 0.4),
+            annotated_disjunctions: on(self.annotated_disjunctions, 0.5),
+            intervals: on(self.intervals, 0.4),
+            extreme_labels: on(self.extreme_labels, 0.3),
+            ..self
         }
     }
 }
@@ -90,6 +94,11 @@ pub fn program(knobs: Knobs, random: &mut Random) -> GroundProgram {
         }
     }
     program
+}
+
+/// A program with a random set of features.
+pub fn any_program(random: &mut Random) -> GroundProgram {
+    program(Knobs::random(random), random)
 }
 
 /// Adds a choice with these lower and upper labels, and gives the atoms of its alternatives.

@@ -12,7 +12,7 @@ pub fn show(program: &GroundProgram, question: &Question) -> String {
     show_program(program) + &queries.collect::<String>()
 }
 
-pub fn show_program(program: &GroundProgram) -> String {
+fn show_program(program: &GroundProgram) -> String {
     let choices = program.choices.iter().map(|one| choice(program, one));
     choices.chain(program.rules.iter().map(|one| rule(program, one))).map(|clause| clause + ".\n").collect()
 }

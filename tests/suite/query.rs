@@ -116,6 +116,18 @@ fn sampling_refuses_what_it_cannot_estimate() {
 fn a_limit_of_the_exact_engines_points_to_sampling() {
     let text = "0.5::h(I) :- between(1,40,I). some :- h(_). query(some).";
     query(text, "--engine enumerate").assert_refused(3, &["too many total choices", "--samples"]);
+    query(text, "--engine enumerate --given 'h(1)' --exact")
+        .assert_refused(3, &["`--samples 100000` in place of --exact"]);
+}
+
+#[test]
+fn sampling_is_not_recommended_where_it_would_be_refused() {
+    let text = |label| format!("{label}::h(I) :- between(1,40,I). some :- h(_). evidence(some). query(h(1)).");
+    for label in ["1e-12", "[0.1,0.2]"] {
+        let run = query(&text(label), "--engine enumerate");
+        run.assert_refused(3, &["too many total choices"]);
+        assert!(!run.stderr.contains("--samples"), "{}", run.stderr);
+    }
 }
 
 #[test]

@@ -2,15 +2,18 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::pose::Posed;
 use crate::api::Outcome;
+use crate::base::enclosure::Enclosure;
 use crate::base::error::Error;
 use crate::base::output::{number, table};
 use crate::ground::program::Query;
-use crate::ground::question::Bounds;
-use crate::sample::Estimate;
+use crate::ground::question::{Answer, Bounds};
+use crate::infer::{Estimated, Inferred};
+use crate::sample::{CONFIDENCE, Estimate};
 
 /// The bounds on a program's queries.
 #[derive(Clone, Debug, Serialize)]
@@ -25,7 +28,7 @@ pub struct Answers {
     /// Present when the numbers are estimates.
     #[serde(flatten)]
     pub sampling: Option<Sampling>,
-    /// The limit that stopped the search over interval values, if one did.
+    /// The limit that stopped the run before every bound was known, if one did.
     #[serde(skip)]
     pub stopped: Option<Error>,
     #[serde(skip)]
@@ -58,7 +61,7 @@ pub struct QueryAnswer {
     /// A confidence interval for the upper probability.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upper_interval: Option<[f64; 2]>,
-    /// Present when the search over interval values stopped at a limit. The lower probability then lies
+    /// Present when a limit stopped the work on this query. The lower probability then surely lies
     /// between `lower` and the first of these, and the upper one between the second and `upper`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inner: Option<[f64; 2]>,
@@ -78,32 +81,40 @@ pub struct Sampling {
 }
 
 impl Answers {
+    pub(super) fn inferred(posed: &Posed, Inferred { answers, inconsistent, stopped }: Inferred) -> Answers {
+        let mut result = Answers { stopped, ..Answers::new(posed) };
+        result.queries.iter_mut().zip(answers).for_each(|(query, answer)| query.set(answer));
+        if let Some(mass) = inconsistent {
+            result.normalized = true;
+            result.inconsistent = [mass.lower.value, mass.upper.value];
+            result.inconsistent_exact = fractions(&mass);
+        }
+        result
+    }
+
+    pub(super) fn estimated(posed: &Posed, estimated: Estimated, samples: u64, seed: u64) -> Answers {
+        let Estimated { bounds, inconsistent, is_surely_consistent: surely_consistent } = estimated;
+        let sampling = Some(Sampling { samples, seed, confidence: CONFIDENCE, surely_consistent });
+        let mut result = Answers { inconsistent, sampling, ..Answers::new(posed) };
+        result.queries.iter_mut().zip(bounds).for_each(|(query, bounds)| query.set_estimates(bounds));
+        result
+    }
+
     /// The queries, with no numbers yet.
-    pub(super) fn new(posed: &Posed) -> Answers {
+    fn new(posed: &Posed) -> Answers {
         let blank = |query: &Query| QueryAnswer {
             query: query.text.clone(),
             given: query.given.as_ref().map(|(text, _)| text.clone()),
             ..QueryAnswer::default()
         };
         Answers {
-            queries: posed.program.queries.iter().map(blank).collect(),
+            queries: posed.problem.program.queries.iter().map(blank).collect(),
             inconsistent: [0.0; 2],
             inconsistent_exact: None,
             sampling: None,
             stopped: None,
             step: posed.step.as_ref().map(|step| step.text.clone()),
             normalized: false,
-        }
-    }
-
-    pub(super) fn set_inconsistent(&mut self, mass: &Bounds) {
-        self.normalized = true;
-        self.inconsistent = [mass.lower.value, mass.upper.value];
-        self.inconsistent_exact = fractions(mass);
-        if mass.inner.is_some() {
-            let message =
-                "the search over interval values stopped, so the mass without a stable model is only enclosed";
-            self.stopped = Some(Error::limit(message));
         }
     }
 }
@@ -113,21 +124,27 @@ fn fractions(bounds: &Bounds) -> Option<[String; 2]> {
 }
 
 impl QueryAnswer {
-    pub(super) fn set(&mut self, bounds: &Bounds) {
-        (self.lower, self.upper, self.inner) = (bounds.lower.value, bounds.upper.value, bounds.inner);
-        if let (Some([lower, upper]), None) = (fractions(bounds), bounds.inner) {
-            (self.lower_exact, self.upper_exact) = (Some(lower), Some(upper));
+    fn set(&mut self, answer: Answer) {
+        match answer {
+            Answer::Final(bounds) => {
+                (self.lower, self.upper) = (bounds.lower.value, bounds.upper.value);
+                [self.lower_exact, self.upper_exact] = fractions(&bounds).map_or([None, None], |both| both.map(Some));
+            }
+            Answer::Partial([lower, upper]) => {
+                (self.lower, self.upper) = (lower.lower(), upper.upper());
+                self.inner = Some([lower.upper(), upper.lower()]);
+            }
         }
     }
 
-    pub(super) fn set_estimates(&mut self, [lower, upper]: [Estimate; 2]) {
+    fn set_estimates(&mut self, [lower, upper]: [Estimate; 2]) {
         (self.lower, self.lower_interval) = (lower.value, Some(lower.interval));
         (self.upper, self.upper_interval) = (upper.value, Some(upper.interval));
     }
 
     fn row(&self) -> Vec<String> {
         let name = self.given.as_ref().map_or_else(|| self.query.clone(), |given| format!("{} | {given}", self.query));
-        let range = |low, high| format!("{} to {}", number(low), number(high));
+        let range = |low, high| Enclosure::new(low, high).ends().iter().dedup().join(" to ");
         let [lower, upper] = match self.inner {
             Some([least, greatest]) => [range(self.lower, least), range(greatest, self.upper)],
             None => [
@@ -196,15 +213,15 @@ impl Outcome for Answers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::term::Rational;
-    use crate::ground::question::Probability;
 
     #[test]
-    fn bounds_that_only_enclose_the_answer_are_never_shown_as_exact() {
-        let end = |value| Probability { value, exact: Rational::from_float(value) };
-        let mut answer = QueryAnswer { query: "q".to_owned(), ..QueryAnswer::default() };
-        answer.set(&Bounds { lower: end(0.125), upper: end(0.75), inner: Some([0.25, 0.5]) });
-        assert_eq!(answer.row(), ["q", "0.125 to 0.25", "0.5 to 0.75"]);
-        assert_eq!((answer.lower_exact, answer.upper_exact), (None, None));
+    fn the_ranges_of_a_stopped_run_are_rounded_outwards_and_keep_small_numbers() {
+        let row = |ranges: [[f64; 2]; 2]| {
+            let mut answer = QueryAnswer { query: "q".to_owned(), ..QueryAnswer::default() };
+            answer.set(Answer::Partial(ranges.map(|[low, high]| Enclosure::new(low, high))));
+            answer.row()
+        };
+        assert_eq!(row([[0.1299, 0.2501], [0.5, 0.75]]), ["q", "0.12 to 0.26", "0.5 to 0.75"]);
+        assert_eq!(row([[0.0, 0.0], [4.809e-8, 4.9101e-8]]), ["q", "0", "4.8e-8 to 4.92e-8"]);
     }
 }

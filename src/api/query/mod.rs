@@ -1,24 +1,20 @@
 //! `credal query`: the lower and upper probability of each query.
 
 mod answers;
+mod ask;
 mod pose;
-mod reuse;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
 pub use self::answers::{Answers, QueryAnswer, Sampling};
-use self::pose::{Group, Posed};
-pub use self::reuse::{AskOptions, CompileOptions, CompiledQueries, NewLabel, Parameter};
+pub use self::ask::{AskOptions, CompileOptions, CompiledQueries, NewLabel, Parameter};
 use super::Program;
 use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::formula::Formula;
-use crate::ground::program::AtomId;
-use crate::ground::question::{Answer, Inconsistency};
-use crate::infer::{self, LostMass};
-use crate::sample::{CONFIDENCE, Sampled, sample};
+use crate::base::tuning::Tuning;
+use crate::infer::{self, Changes, Inference, Method, Problem};
 
 /// What to ask, and how to answer.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -77,95 +73,39 @@ impl Program {
         self.run(|sources, budget| {
             let posed = self.pose(options, None, sources, budget)?;
             let answers = match options.samples {
-                Some(count) => self.estimate(&posed, count, options.seed, budget),
-                None => self.compute(&posed, options.exact, budget).map_err(|error| self.suggest_sampling(error)),
+                Some(count) => infer::estimate(&posed.problem, self.settings.inconsistent, count, options.seed, budget)
+                    .map(|estimated| Answers::estimated(&posed, estimated, count, options.seed)),
+                None => {
+                    // The circuit is dropped first, since the advice on a limit may need its memory.
+                    let inferred = Inference::new(posed.problem.clone(), self.method(), budget).answer(
+                        &Changes::default(),
+                        self.method(),
+                        options.exact,
+                        budget,
+                    );
+                    let advise = |error| self.suggest_sampling(error, &posed.problem, options.exact, budget);
+                    inferred.map(|inferred| Answers::inferred(&posed, inferred)).map_err(advise)
+                }
             };
             answers.map_err(|error| posed.situate(error))
         })
-    }
-
-    fn compute(&self, posed: &Posed, exact: bool, budget: &Budget) -> Result<Answers> {
-        let engine = self.settings.engine;
-        let answer = |group: &Group| infer::answer(&posed.program, &group.question, exact, engine, budget);
-        let answers = || posed.groups.iter().map(answer).collect::<Result<Vec<_>>>();
-        let inconsistency = || infer::inconsistency(&posed.program, exact, engine, budget);
-        // An answer without evidence covers every total choice, so it mostly settles the consistency too.
-        let (lost, found) = if posed.groups.iter().any(|group| group.question.evidence == Formula::TRUE) {
-            let found = answers();
-            let is_proved = found.iter().flatten().any(|answer| answer.proves_consistency);
-            (if is_proved { Ok(None) } else { inconsistency() }, found)
-        } else {
-            rayon::join(inconsistency, answers)
-        };
-        self.gather(posed, lost?, found, budget)
-    }
-
-    /// Puts together what an engine found: the total choices without a stable model, and each group's answer.
-    fn gather(
-        &self,
-        posed: &Posed,
-        lost: Option<Inconsistency>,
-        found: Result<Vec<Answer>>,
-        budget: &Budget,
-    ) -> Result<Answers> {
-        let mut answers = Answers::new(posed);
-        if let Some(lost) = lost {
-            self.admit(posed, LostMass::Bounds(&lost.mass), &lost.witness, budget)?;
-            answers.set_inconsistent(&lost.mass);
-        }
-        for (Group { positions, given, .. }, Answer { bounds, stopped, .. }) in posed.groups.iter().zip(found?) {
-            let Some(bounds) = bounds else { return Err(infer::impossible_evidence(&posed.program, *given, budget)?) };
-            positions.iter().zip(&bounds).for_each(|(&position, bounds)| answers.queries[position].set(bounds));
-            answers.stopped = stopped.or(answers.stopped);
-        }
-        Ok(answers)
-    }
-
-    fn estimate(&self, posed: &Posed, count: u64, seed: u64, budget: &Budget) -> Result<Answers> {
-        let mut answers = Answers::new(posed);
-        let surely_consistent =
-            infer::Class::of(&posed.program).is_surely_consistent() && posed.program.unproved_loop.is_none();
-        answers.sampling = Some(Sampling { samples: count, seed, confidence: CONFIDENCE, surely_consistent });
-        for Group { question, positions, given } in &posed.groups {
-            let Sampled { bounds, inconsistent, witness } = sample(&posed.program, question, count, seed, budget)?;
-            if let Some(witness) = witness {
-                self.admit(posed, LostMass::Estimate(inconsistent[1]), &witness, budget)?;
-            }
-            answers.inconsistent = inconsistent;
-            let Some(bounds) = bounds else {
-                let error =
-                    Error::limit(format!("none of the {count} samples has a stable model that holds the evidence"));
-                let evidence = given.iter().chain(posed.program.evidence.first().map(|(_, span)| span));
-                return Err(evidence.copied().fold(error, Error::at).help("draw more samples, or leave out --samples"));
-            };
-            positions
-                .iter()
-                .zip(bounds)
-                .for_each(|(&position, bounds)| answers.queries[position].set_estimates(bounds));
-        }
-        Ok(answers)
-    }
-
-    /// Fails unless the answers may be conditioned on there being a stable model, which the witness lacks.
-    fn admit(&self, posed: &Posed, mass: LostMass, witness: &[AtomId], budget: &Budget) -> Result<()> {
-        if posed.step.is_some() {
-            infer::unavailable(&posed.program, witness, budget)?.map_or(Ok(()), Err)?;
-        }
-        if self.refuses_inconsistency() {
-            Err(infer::inconsistent(&posed.program, mass, witness, budget))
-        } else {
-            Ok(())
-        }
     }
 
     pub(super) fn refuses_inconsistency(&self) -> bool {
         self.settings.inconsistent == OnInconsistent::Error
     }
 
-    fn suggest_sampling(&self, error: Error) -> Error {
-        if error.kind() != ErrorKind::Limit || self.watcher.interrupted() {
+    fn method(&self) -> Method {
+        Method { engine: self.settings.engine, on_inconsistent: self.settings.inconsistent, tuning: Tuning::DEFAULT }
+    }
+
+    /// Adds `--samples` to the help of a limit, if it works on this problem.
+    fn suggest_sampling(&self, error: Error, problem: &Problem, exact: bool, budget: &Budget) -> Error {
+        let is_limit = error.kind() == ErrorKind::Limit && !self.watcher.interrupted();
+        if !is_limit || !infer::can_estimate(problem, self.settings.inconsistent, budget) {
             return error;
         }
-        error.help("`--samples 100000` estimates the bounds instead, with confidence intervals")
+        let replacing = if exact { " in place of --exact" } else { "" };
+        error.help(format!("`--samples 100000`{replacing} estimates the bounds instead, with confidence intervals"))
     }
 }

@@ -1,8 +1,9 @@
 //! From the options of `query` to a ground program and the questions about it.
 
-use indexmap::IndexMap;
+use std::sync::Arc;
+
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::QueryOptions;
 use crate::api::Program;
@@ -13,25 +14,20 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Query, Rule};
-use crate::ground::question::Question;
 use crate::ground::request::{Grounding, Request};
+use crate::infer::Problem;
 use crate::model::{Actions, Space};
 use crate::syntax::formula;
 
 pub(super) struct Posed {
-    /// Its queries are those to answer, and the state and the action are among its facts.
-    pub program: GroundProgram,
-    pub groups: Vec<Group>,
+    pub problem: Arc<Problem>,
     /// Present where the queries are about one step.
     pub step: Option<FixedStep>,
     /// The atoms that evidence may be added on, and where each was named.
     pub observable: Vec<(AtomId, Span)>,
-    /// The text of `--given`.
-    given: Option<Span>,
 }
 
 /// The state and the action that the queries are about.
-#[derive(Clone)]
 pub(super) struct FixedStep {
     /// As in "from the state {a} under the action {b}".
     pub text: String,
@@ -39,28 +35,7 @@ pub(super) struct FixedStep {
     action: Vec<String>,
 }
 
-/// The queries that share their condition, which an engine answers together.
-pub(super) struct Group {
-    pub question: Question,
-    /// Where each of them stands among the program's queries.
-    pub positions: Vec<usize>,
-    /// Where the condition is written.
-    pub given: Option<Span>,
-}
-
 impl Posed {
-    /// The same queries about an edited program. New evidence on an atom replaces the old.
-    pub fn with(&self, mut program: GroundProgram, evidence: impl Iterator<Item = Literal>) -> Posed {
-        let stated = self.program.evidence.iter().map(|&(literal, span)| (literal.atom(), span));
-        let places: FxHashMap<AtomId, Span> = self.observable.iter().copied().chain(stated).collect();
-        let new: IndexMap<_, _> =
-            evidence.map(|literal| (literal.atom(), (literal, places[&literal.atom()]))).collect();
-        program.evidence.retain(|(literal, _)| !new.contains_key(&literal.atom()));
-        program.evidence.extend(new.into_values());
-        let (groups, step) = (groups(&program, self.given), self.step.clone());
-        Posed { program, groups, step, observable: Vec::new(), given: self.given }
-    }
-
     /// Says which step a fault of the program belongs to.
     pub fn situate(&self, error: Error) -> Error {
         match &self.step {
@@ -120,8 +95,8 @@ impl Program {
             budget.warn(Error::warning("there is nothing to answer").help(help));
         }
         let step = fix_step(&mut program, options, sources)?;
-        let given = given.map(|(_, whole)| whole);
-        Ok(Posed { groups: groups(&program, given), program, step, observable, given })
+        let problem = Problem::new(program, given.map(|(_, whole)| whole), step.is_some());
+        Ok(Posed { problem: Arc::new(problem), step, observable })
     }
 }
 
@@ -167,14 +142,9 @@ fn queries(grounding: &Grounding, sources: &Sources, &(ref asked, origin): &Type
         } else {
             typed.replacen(sources.text(atom.span), &grounding.program.show(instance), 1)
         };
-        query(text, literal(Literal::new(instance, positive)))
+        query(text, Literal::new(instance, positive).into())
     };
     grounding.instances(atom).iter().map(instance).collect()
-}
-
-fn literal(literal: Literal) -> Formula<AtomId> {
-    let atom = Formula::Atom(literal.atom());
-    if literal.is_positive() { atom } else { !atom }
 }
 
 fn add_condition(query: &mut Query, text: &str, formula: &Formula<AtomId>) {
@@ -185,22 +155,6 @@ fn add_condition(query: &mut Query, text: &str, formula: &Formula<AtomId>) {
             (format!("{}, {}", bracketed(&own_text), bracketed(text)), Formula::And(vec![own, formula.clone()]))
         }
     });
-}
-
-/// Groups the queries by their condition. `option` is the text of `--given`.
-fn groups(program: &GroundProgram, option: Option<Span>) -> Vec<Group> {
-    let mut groups = IndexMap::new();
-    for (position, query) in program.queries.iter().enumerate() {
-        let condition = query.given.as_ref().map(|(_, formula)| formula);
-        let group = groups.entry(condition).or_insert_with(|| {
-            let evidence = program.evidence.iter().map(|&(stated, _)| literal(stated)).chain(condition.cloned());
-            let question = Question { queries: Vec::new(), evidence: Formula::And(evidence.collect()) };
-            Group { question, positions: Vec::new(), given: option.or(condition.map(|_| query.origin)) }
-        });
-        group.question.queries.push(query.formula.clone());
-        group.positions.push(position);
-    }
-    groups.into_values().collect()
 }
 
 /// Makes facts of the state and the action, and names them. Where an option is left out and the queries

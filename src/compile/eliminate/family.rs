@@ -1,4 +1,36 @@
-//! What a part of the program still asks of the guesses and of the positive loops, under one total choice.
+//! Families: what the factors joined so far still ask of the guesses and of the positive loops, under one total choice.
+//!
+//! A candidate model is stable if it satisfies its reduct and no smaller set of atoms does. That is "there is a guess
+//! such that for all smaller sets", and a family keeps enough of both quantifiers to eliminate variables one at a time,
+//! without iterating a fixpoint. A *primed* variable p' says whether p is in the set that is tried against the reduct.
+//! A *member* says: under these `guesses`, the sets that satisfy the reduct so far are `closed`, and those of them that
+//! already lack an atom of the candidate are `smaller`.
+//!
+//! Take `{a}.  p :- a.  p :- q.  q :- p.`, with the guesses a and p. Each factor is a family:
+//!
+//! ```text
+//!                   guesses         closed            smaller
+//! p :- a.           a               p'                false
+//!                   not a           true              false
+//! p :- q.           true            q' -> p'          false
+//! q :- p.           true            p' -> q'          false
+//! export of p       p               true              not p'
+//!                   not p           not p'            false
+//! ```
+//!
+//! A join pairs the members. It conjoins `guesses` and `closed`, and a set is `smaller` if it is so on one side and
+//! closed on the other. A variable that no other factor mentions is then quantified existentially. Joining all four,
+//! which eliminates q', gives
+//!
+//! ```text
+//! a, p              p'                false            stable
+//! a, not p          false             false            dropped: the candidate does not satisfy its reduct
+//! not a, p          true              not p'           refuted once p' goes: p only supports itself
+//! not a, not p      not p'            false            stable
+//! ```
+//!
+//! Members with the same `closed` and `smaller` merge, so eliminating p' leaves one, with the guesses a <-> p. Total
+//! choices that give the same columns and the same family behave alike from then on, and so share one row.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -63,7 +95,7 @@ impl Families {
         family.index().map_or(std::slice::from_ref(&family.0), |index| &self.larger[index])
     }
 
-    /// Nothing if no member can be stable.
+    /// `None` if no member can be stable.
     pub fn of(&mut self, members: impl IntoIterator<Item = Member>) -> Option<Family> {
         let mut members: Members = members.into_iter().filter(Member::can_be_stable).collect();
         members.sort_unstable();
@@ -74,7 +106,6 @@ impl Families {
             }
             same
         });
-        self.drop_dominated(&mut members);
         if members.len() <= 1 {
             return members.pop().map(Family);
         }
@@ -83,19 +114,6 @@ impl Families {
             self.larger.insert_full(members[..].into()).0
         });
         Some(Family(Member { closed: Bdd(index as u32), smaller: Bdd::FALSE, guesses: Bdd::FALSE }))
-    }
-
-    /// Guesses need not be listed under a state if they also reach one that is stable whenever it is.
-    fn drop_dominated(&mut self, members: &mut Members) {
-        for rivals in members.chunk_by_mut(|a, b| a.closed == b.closed) {
-            self.pairs += (rivals.len() * (rivals.len() - 1) / 2) as u64;
-            for (weak, strong) in itertools::iproduct!(0..rivals.len(), 0..rivals.len()).filter(|(a, b)| a != b) {
-                if self.diagrams.and_not(rivals[strong].smaller, rivals[weak].smaller) == Bdd::FALSE {
-                    rivals[weak].guesses = self.diagrams.and_not(rivals[weak].guesses, rivals[strong].guesses);
-                }
-            }
-        }
-        members.retain(|member| member.can_be_stable());
     }
 
     /// Both families at once, with the variables of `cube` quantified.
@@ -114,7 +132,7 @@ impl Families {
         self.of(joined)
     }
 
-    /// Drops all but these families, which it renames.
+    /// Garbage collection: drops all but these families, and renumbers them.
     pub fn keep<'a>(&mut self, live: impl Iterator<Item = &'a mut Family>) {
         let old = std::mem::take(self);
         self.pairs = old.work();

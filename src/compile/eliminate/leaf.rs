@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 use super::family::{Families, Family, Member};
 use super::rows::Row;
 use crate::base::diagram::Bdd;
-use crate::compile::evaluate::tape::Mark;
-use crate::compile::layout::{Key, Layout, PROBED};
-use crate::compile::network::{Draw, Factor, Network, QUERY, Sort, Test, Var};
-use crate::compile::sum::at_least;
+use crate::compile::arithmetic::{Draw, Indicator};
+use crate::compile::layout::{INDICATED, Key, Layout};
+use crate::compile::network::{Factor, Network, QUERY, Sort, Test, Var};
+use crate::compile::weight_body::at_least;
 
 pub struct Leaves<'a> {
     pub network: &'a Network,
@@ -39,11 +39,11 @@ impl Leaves<'_> {
         let mut rows = Vec::new();
         loop {
             let key: Key = columns.iter().map(|&(var, value)| self.layout.key(var, value)).sum();
-            let probe = matches!(factor, Factor::Probe { .. });
-            if probe && self.network.queries > 1 {
+            let is_indicator = matches!(factor, Factor::QueryIndicator { .. });
+            if is_indicator && self.network.queries > 1 {
                 rows.push((Row { key, family: Family::ANY }, &[][..]));
             }
-            let key = if probe { key | PROBED } else { key };
+            let key = if is_indicator { key | INDICATED } else { key };
             rows.extend(self.family(factor, &columns).map(|family| (Row { key, family }, &[][..])));
             let Some(next) = columns.iter().position(|&(var, value)| value + 1 < sorts[var].values()) else {
                 return rows;
@@ -87,10 +87,10 @@ impl Leaves<'_> {
                     .of([Member { closed, guesses, ..Member::ANY }, Member { guesses: otherwise, ..Member::ANY }])
             }
             Factor::Export { atom, primed, .. } => self.export(*atom, *primed, columns),
-            Factor::Probe { atom, .. } if self.network.sorts[atom.var] == Sort::Primed => {
+            Factor::QueryIndicator { atom, .. } if self.network.sorts[atom.var] == Sort::Primed => {
                 self.export(if atom.positive { Test::of(QUERY) } else { !Test::of(QUERY) }, atom.var, columns)
             }
-            Factor::Probe { atom, .. } => {
+            Factor::QueryIndicator { atom, .. } => {
                 let holds = self.test(*atom, columns);
                 self.equal(Test::of(QUERY), holds, columns)
             }
@@ -142,12 +142,12 @@ impl Leaves<'_> {
     }
 }
 
-/// What one row of a factor says of a query.
-pub fn mark(network: &Network, layout: &Layout, factor: &Factor, key: Key, cell: u32) -> Option<Mark> {
+/// The indicator that one row of a factor is, if it belongs to a query.
+pub fn indicator(network: &Network, layout: &Layout, factor: &Factor, key: Key, node: u32) -> Option<Indicator> {
     match *factor {
-        Factor::Probe { query, .. } if key & PROBED != 0 => Some(Mark { query, cell, holds: true }),
+        Factor::QueryIndicator { query, .. } if key & INDICATED != 0 => Some(Indicator { query, node, holds: true }),
         Factor::Marginal { query, atom } => {
-            Some(Mark { query, cell, holds: network.passes(atom, layout.value(key, atom.var)) })
+            Some(Indicator { query, node, holds: network.passes(atom, layout.value(key, atom.var)) })
         }
         _ => None,
     }

@@ -1,15 +1,15 @@
-//! Bucket elimination over sparse tables. It depends on no probability: it records its multiply-adds
-//! on a tape, which is evaluated afterwards.
+//! Bucket elimination over sparse tables. It reads no probability: each join becomes a layer of an
+//! arithmetic circuit, with a node for each row.
 
+mod elimination;
 mod family;
 mod leaf;
 mod order;
 mod plan;
 mod rows;
-mod run;
 mod spine;
 mod tree;
 
+pub use elimination::Elimination;
 pub use order::Heuristic;
-pub use plan::Plan;
-pub use run::Run;
+pub use plan::EliminationPlan;

@@ -5,19 +5,14 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::hash::BuildHasher;
 
 use itertools::Itertools;
+use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
-
-/// Past this degree a vertex is ranked by its degree alone, since counting its fill is quadratic.
-const COUNTED: u32 = 48;
-/// The pairs, for each edge, that min-fill may always look at.
-const LEAST_PAIRS: u64 = 64;
-/// Once every vertex has this degree, no order will do, and the rest is ordered without fill.
-const HOPELESS: u32 = 300;
+use crate::base::tuning::Tuning;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Heuristic {
@@ -28,7 +23,8 @@ pub enum Heuristic {
     Sweep { greedy: bool },
 }
 
-pub struct Graph {
+/// The primal graph of a network, as its vertices are eliminated.
+pub struct PrimalGraph {
     /// May still list eliminated vertices.
     neighbours: Vec<SmallVec<[u32; 6]>>,
     edges: FxHashSet<(u32, u32)>,
@@ -36,24 +32,31 @@ pub struct Graph {
     /// The bits of each vertex's domain, in quarters.
     weight: Vec<u32>,
     pinned: Vec<bool>,
-    gone: Vec<bool>,
+    is_eliminated: Vec<bool>,
     order: Vec<u32>,
     /// The pairs of neighbours that min-fill may still look at.
     pairs_left: u64,
+    tuning: &'static Tuning,
 }
 
-impl Graph {
-    pub fn new(cliques: &Csr<u32>, weight: Vec<u32>, pinned: impl IntoIterator<Item = u32>) -> Graph {
+impl PrimalGraph {
+    pub fn new(
+        cliques: &Csr<u32>,
+        weight: Vec<u32>,
+        pinned: impl IntoIterator<Item = u32>,
+        tuning: &'static Tuning,
+    ) -> PrimalGraph {
         let size = weight.len();
-        let mut graph = Graph {
+        let mut graph = PrimalGraph {
             neighbours: vec![SmallVec::new(); size],
             edges: FxHashSet::default(),
             degree: vec![0; size],
             weight,
             pinned: vec![false; size],
-            gone: vec![false; size],
+            is_eliminated: vec![false; size],
             order: Vec::with_capacity(size),
             pairs_left: 0,
+            tuning,
         };
         pinned.into_iter().for_each(|vertex| graph.pinned[vertex as usize] = true);
         for [&a, &b] in cliques.iter().flat_map(|clique| clique.iter().array_combinations()) {
@@ -64,26 +67,26 @@ impl Graph {
 
     /// Every vertex, with the pinned ones last. Those that are left after this much work are ordered without fill.
     pub fn order(mut self, heuristic: Heuristic, work: u64, budget: &Budget) -> Result<Vec<u32>> {
-        self.pairs_left = work.saturating_add(LEAST_PAIRS * self.edges.len() as u64);
+        self.pairs_left = work.saturating_add(self.tuning.least_fill_pairs * self.edges.len() as u64);
         match heuristic {
-            Heuristic::MinFill { seed } => self.min_fill(seed, HOPELESS, budget)?,
+            Heuristic::MinFill { seed } => self.min_fill(seed, self.tuning.hopeless_degree, budget)?,
             Heuristic::Sweep { greedy } => {
                 self.min_fill(0, 2, budget)?;
                 self.sweep(greedy);
             }
         }
-        let rest = self.vertices().filter(|&vertex| !self.gone[vertex as usize]);
+        let rest = self.vertices().filter(|&vertex| !self.is_eliminated[vertex as usize]);
         let rest = rest.sorted_by_key(|&vertex| (self.pinned[vertex as usize], self.degree[vertex as usize]));
         self.order.extend(rest);
         Ok(self.order)
     }
 
     fn vertices(&self) -> std::ops::Range<u32> {
-        0..self.gone.len() as u32
+        0..self.is_eliminated.len() as u32
     }
 
     fn is_free(&self, vertex: u32) -> bool {
-        !self.gone[vertex as usize] && !self.pinned[vertex as usize]
+        !self.is_eliminated[vertex as usize] && !self.pinned[vertex as usize]
     }
 
     fn adjacent(&self, a: u32, b: u32) -> bool {
@@ -99,20 +102,20 @@ impl Graph {
         new
     }
 
-    fn around(&mut self, vertex: u32) -> SmallVec<[u32; 16]> {
+    fn neighbours_of(&mut self, vertex: u32) -> SmallVec<[u32; 16]> {
         let neighbours = &mut self.neighbours[vertex as usize];
-        neighbours.retain(|other| !self.gone[*other as usize]);
+        neighbours.retain(|other| !self.is_eliminated[*other as usize]);
         neighbours[..].into()
     }
 
     /// The weight of the edges that eliminating a vertex adds, then that of its neighbours.
     fn score(&mut self, vertex: u32, seed: u64) -> (u32, u32, u32) {
         let noise = if seed == 0 { 0 } else { FxBuildHasher.hash_one((seed, vertex, seed)) as u32 };
-        if self.degree[vertex as usize] > COUNTED {
+        if self.degree[vertex as usize] > self.tuning.most_counted_degree {
             return (u32::MAX, self.degree[vertex as usize], noise);
         }
-        self.spend(vertex);
-        let (around, weight) = (self.around(vertex), |vertex: &u32| self.weight[*vertex as usize]);
+        self.count_pairs(vertex);
+        let (around, weight) = (self.neighbours_of(vertex), |vertex: &u32| self.weight[*vertex as usize]);
         let missing = around.iter().array_combinations().filter(|&[&a, &b]| !self.adjacent(a, b));
         let fill: u32 = missing.map(|[a, b]| weight(a) * weight(b)).sum();
         (fill + fill * (noise % 64) / 192, around.iter().map(weight).sum(), noise)
@@ -120,7 +123,7 @@ impl Graph {
 
     /// Eliminates vertices of at most `most` neighbours while there are any.
     fn min_fill(&mut self, seed: u64, most: u32, budget: &Budget) -> Result<()> {
-        let mut scores = vec![None; self.gone.len()];
+        let mut scores = vec![None; self.is_eliminated.len()];
         let (mut queue, mut stale) = (BinaryHeap::new(), self.vertices().collect_vec());
         while self.pairs_left > 0 {
             stale.sort_unstable();
@@ -143,22 +146,22 @@ impl Graph {
         Ok(())
     }
 
-    fn spend(&mut self, vertex: u32) {
+    fn count_pairs(&mut self, vertex: u32) {
         self.pairs_left = self.pairs_left.saturating_sub(u64::from(self.degree[vertex as usize]).pow(2) / 2);
     }
 
     /// Adds to `stale` the vertices whose score changes.
     fn eliminate(&mut self, vertex: u32, stale: &mut Vec<u32>) {
-        self.spend(vertex);
-        let around = self.around(vertex);
-        self.gone[vertex as usize] = true;
+        self.count_pairs(vertex);
+        let around = self.neighbours_of(vertex);
+        self.is_eliminated[vertex as usize] = true;
         self.order.push(vertex);
         around.iter().for_each(|&other| self.degree[other as usize] -= 1);
         stale.extend(&around);
         for [&a, &b] in around.iter().array_combinations() {
             let (few, many) = if self.degree[a as usize] < self.degree[b as usize] { (a, b) } else { (b, a) };
-            if self.connect(a, b) && self.degree[few as usize] <= COUNTED {
-                stale.extend(self.around(few).into_iter().filter(|&other| self.adjacent(other, many)));
+            if self.connect(a, b) && self.degree[few as usize] <= self.tuning.most_counted_degree {
+                stale.extend(self.neighbours_of(few).into_iter().filter(|&other| self.adjacent(other, many)));
             }
         }
     }
@@ -167,7 +170,7 @@ impl Graph {
     fn breadth_first(&self, starts: Vec<u32>, seen: &mut [bool]) -> Vec<u32> {
         let (mut found, mut pending) = (Vec::new(), VecDeque::from(starts));
         while let Some(vertex) = pending.pop_front() {
-            if !self.gone[vertex as usize] && !std::mem::replace(&mut seen[vertex as usize], true) {
+            if !self.is_eliminated[vertex as usize] && !std::mem::replace(&mut seen[vertex as usize], true) {
                 found.push(vertex);
                 pending.extend(&self.neighbours[vertex as usize]);
             }
@@ -176,12 +179,12 @@ impl Graph {
     }
 
     fn sweep(&mut self, greedy: bool) {
-        let mut seen = vec![false; self.gone.len()];
+        let mut seen = vec![false; self.is_eliminated.len()];
         let pinned = self.vertices().filter(|&vertex| self.pinned[vertex as usize]).collect();
         let mut starts = self.breadth_first(pinned, &mut seen);
         // Variables are numbered from causes to effects, so a sweep with no pin ends at the last one.
         starts.extend(self.vertices().rev().flat_map(|vertex| self.breadth_first(vec![vertex], &mut seen)));
-        let outside = |vertex| self.around(vertex).iter().map(|&other| self.weight[other as usize]).sum();
+        let outside = |vertex| self.neighbours_of(vertex).iter().map(|&other| self.weight[other as usize]).sum();
         let mut outside: Vec<u32> = (0..seen.len() as u32).map(outside).collect();
         let (mut entered, mut clock) = (vec![None; seen.len()], 0);
         let (mut queue, ceiling) = (BinaryHeap::new(), if greedy { u32::MAX } else { 1 });
@@ -201,7 +204,7 @@ impl Graph {
                 }
                 let next = std::iter::from_fn(|| queue.pop()).find(|Reverse((_, _, vertex))| self.is_free(*vertex));
                 let Some(Reverse((_, _, vertex))) = next else { break };
-                self.gone[vertex as usize] = true;
+                self.is_eliminated[vertex as usize] = true;
                 self.order.push(vertex);
                 entering.extend(&self.neighbours[vertex as usize]);
             }
@@ -218,14 +221,14 @@ pub fn depth_first(order: &[u32], cliques: &Csr<u32>) -> Vec<u32> {
     });
     let earlier = Csr::group(order.len(), chained);
     let top = order.len() as u32;
-    let (mut parent, mut size, mut sets) = (vec![top; order.len()], vec![1; order.len()], Sets::new(order.len()));
+    let (mut parent, mut size, mut forest) = (vec![top; order.len()], vec![1; order.len()], Forest::new(order.len()));
     for place in 0..top {
         for &below in &earlier[place as usize] {
-            let child = sets.find(below);
+            let child = forest.root(below);
             if child != place {
                 parent[child as usize] = place;
                 size[place as usize] += size[child as usize];
-                sets.attach(child, place);
+                forest.attach(child, place);
             }
         }
     }
@@ -240,23 +243,25 @@ pub fn depth_first(order: &[u32], cliques: &Csr<u32>) -> Vec<u32> {
     reversed
 }
 
-/// A forest in which each member knows its root.
-pub struct Sets(Vec<u32>);
+/// A growing forest in which each member finds the root of its tree.
+pub struct Forest {
+    trees: UnionFind<u32>,
+    /// The root of each tree, at its representative.
+    roots: Vec<u32>,
+}
 
-impl Sets {
-    pub fn new(members: usize) -> Sets {
-        Sets((0..members as u32).collect())
+impl Forest {
+    pub fn new(members: usize) -> Forest {
+        Forest { trees: UnionFind::new(members), roots: (0..members as u32).collect() }
     }
 
-    pub fn find(&mut self, mut member: u32) -> u32 {
-        while self.0[member as usize] != member {
-            self.0[member as usize] = self.0[self.0[member as usize] as usize];
-            member = self.0[member as usize];
-        }
-        member
+    pub fn root(&mut self, member: u32) -> u32 {
+        self.roots[self.trees.find_mut(member) as usize]
     }
 
-    pub fn attach(&mut self, root: u32, parent: u32) {
-        self.0[root as usize] = parent;
+    /// Hangs the tree of `child` below `parent`, which is a root.
+    pub fn attach(&mut self, child: u32, parent: u32) {
+        self.trees.union(child, parent);
+        self.roots[self.trees.find_mut(parent) as usize] = parent;
     }
 }

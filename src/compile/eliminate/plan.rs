@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::order::{Graph, Heuristic, depth_first};
+use super::order::{Heuristic, PrimalGraph, depth_first};
 use super::spine::straighten;
-use super::tree::{NodeId, Tree};
+use super::tree::{Tree, TreeNodeId};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
@@ -15,11 +15,8 @@ use crate::compile::layout::{Key, Layout, allocate};
 use crate::compile::network::{EVIDENCE, Network, QUERY, Sort, Var};
 use crate::ground::program::ChoiceId;
 
-/// The bits of the largest full table that memory could hold.
-const REACH: f64 = 30.0;
-
 pub struct Join {
-    pub operands: [NodeId; 2],
+    pub operands: [TreeNodeId; 2],
     /// The bits of the columns that both operands have.
     pub shared: Key,
     /// The bits of the columns that are summed out.
@@ -28,27 +25,28 @@ pub struct Join {
     pub quantified: Range<u32>,
 }
 
-pub struct Plan<'a> {
+pub struct EliminationPlan<'a> {
     pub network: Cow<'a, Network>,
     pub joins: Vec<Join>,
     pub layout: Layout,
     pub heuristic: Heuristic,
+    /// An estimate of its work.
     pub cost: f64,
     /// The most variables in one table.
     pub width: usize,
-    /// Whether it can only get through if most values of its columns never occur together.
-    pub is_long_shot: bool,
+    /// The most bits that the columns of one table take.
+    pub column_bits: f64,
 }
 
-impl<'a> Plan<'a> {
-    /// Nothing if some table has more columns than fit in a key. Ordering takes little more than `work`.
+impl<'a> EliminationPlan<'a> {
+    /// `None` if some table has more columns than fit in a key. Ordering takes little more than `work`.
     pub fn new(
         network: &'a Network,
         heuristic: Heuristic,
         searched: &FxHashSet<ChoiceId>,
         work: u64,
         budget: &Budget,
-    ) -> Result<Option<Plan<'a>>> {
+    ) -> Result<Option<EliminationPlan<'a>>> {
         let mut network = Cow::Borrowed(network);
         if network.has_wide_factors() {
             let mut position = vec![0; network.sorts.len()];
@@ -64,8 +62,16 @@ impl<'a> Plan<'a> {
             tree = straighten(&tree, searched);
         }
         let (cost, width) = (tree.cost, tree.nodes.iter().map(|node| node.scope.len()).max().unwrap_or(0));
-        let is_long_shot = tree.column_bits > REACH;
-        Ok(lay_out(&tree).map(|(joins, layout)| Plan { network, joins, layout, heuristic, cost, width, is_long_shot }))
+        let column_bits = tree.column_bits;
+        Ok(lay_out(&tree).map(|(joins, layout)| EliminationPlan {
+            network,
+            joins,
+            layout,
+            heuristic,
+            cost,
+            width,
+            column_bits,
+        }))
     }
 }
 
@@ -77,7 +83,12 @@ fn order(network: &Network, heuristic: Heuristic, work: u64, budget: &Budget) ->
         Some(sort) => 6 * sort.bits(),
         None => 4,
     };
-    let graph = Graph::new(&cliques, (0..vertices).map(weight).collect(), network.pinned.iter().map(|var| var.0));
+    let graph = PrimalGraph::new(
+        &cliques,
+        (0..vertices).map(weight).collect(),
+        network.pinned.iter().map(|var| var.0),
+        network.tuning,
+    );
     let order = depth_first(&graph.order(heuristic, work, budget)?, &cliques);
     Ok(order.into_iter().map(Var).filter(|var| var.index() < network.sorts.len()).collect())
 }
@@ -86,10 +97,10 @@ fn order(network: &Network, heuristic: Heuristic, work: u64, budget: &Budget) ->
 fn lay_out(tree: &Tree) -> Option<(Vec<Join>, Layout)> {
     let sorts = &tree.network.sorts;
     let mut layout = Layout::new(sorts.len());
-    let mask = |bits: &IdVec<Var, Key>, node: NodeId| {
+    let mask = |bits: &IdVec<Var, Key>, node: TreeNodeId| {
         tree.nodes[node].scope.iter().fold(0, |mask, &(var, _)| mask | bits[var])
     };
-    let mut place = |taken: Option<NodeId>, vars: &[Var]| {
+    let mut place = |taken: Option<TreeNodeId>, vars: &[Var]| {
         let mut taken = taken.map_or(0, |node| mask(&layout.bits, node));
         for &var in vars.iter().filter(|&&var| sorts[var].is_column()) {
             layout.bits[var] = allocate(taken, sorts[var].bits())?;

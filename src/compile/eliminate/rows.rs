@@ -7,10 +7,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::family::Family;
 use super::plan::Join;
-use crate::compile::layout::{Key, PROBED};
-
-/// An array over all keys is used when at least one in this many could be taken.
-const DENSITY: Key = 16;
+use crate::base::tuning::Tuning;
+use crate::compile::layout::{INDICATED, Key};
 
 /// The total choices, of the choices eliminated so far, that give these columns and this family.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,8 +18,6 @@ pub struct Row {
 }
 
 enum Index {
-    /// No two rows can be equal.
-    Distinct,
     /// Rows have only columns: for each key, one more than its row's position, or 0.
     Dense(Vec<u32>),
     /// Each position with its row's hash, so that growing reads no row.
@@ -41,12 +37,10 @@ impl Default for RowSet {
 }
 
 impl RowSet {
-    pub fn for_join(left: &[Row], right: &[Row], join: &Join) -> RowSet {
-        let plain = [left, right].map(|rows| rows.iter().all(|row| row.family == Family::ANY && row.key & PROBED == 0));
+    pub fn for_join(left: &[Row], right: &[Row], join: &Join, tuning: &Tuning) -> RowSet {
+        let only_columns = left.iter().chain(right).all(|row| row.family == Family::ANY && row.key & INDICATED == 0);
         let keys = left.iter().chain(right).fold(0, |keys, row| keys | row.key) & !join.summed;
-        let index = if plain.contains(&true) && join.summed == 0 && join.quantified.is_empty() {
-            Index::Distinct
-        } else if plain == [true; 2] && keys < DENSITY * (left.len() + right.len()) as Key {
+        let index = if only_columns && keys < tuning.array_density * (left.len() + right.len()) as Key {
             Index::Dense(vec![0; keys as usize + 1])
         } else {
             Index::Hashed(HashTable::with_capacity(left.len()))
@@ -59,16 +53,15 @@ impl RowSet {
     pub fn insert(&mut self, row: Row) -> u32 {
         let (rows, fresh) = (&self.rows, self.rows.len() as u32);
         let position = match &mut self.index {
-            Index::Distinct => fresh,
             Index::Dense(slots) => {
                 let slot = &mut slots[row.key as usize];
                 *slot = if *slot == 0 { fresh + 1 } else { *slot };
                 *slot - 1
             }
             Index::Hashed(table) => {
-                let (hash, spread) = (FxBuildHasher.hash_one(row) as u32, |hash| u64::from(hash) * (1 << 32 | 1));
+                let (hash, widen) = (FxBuildHasher.hash_one(row) as u32, |hash| u64::from(hash) * (1 << 32 | 1));
                 let same = |&(other, its): &(u32, u32)| its == hash && rows[other as usize] == row;
-                table.entry(spread(hash), same, |&(_, its)| spread(its)).or_insert((fresh, hash)).get().0
+                table.entry(widen(hash), same, |&(_, its)| widen(its)).or_insert((fresh, hash)).get().0
             }
         };
         if position == fresh {

@@ -1,11 +1,11 @@
 //! The tree that the interval search needs. One chain of joins, the spine, takes in every searched
 //! choice as a right operand, and does so before anything that the choice decides. A bound that lets
-//! nature pick an end for each row of the spine then never lets it see how its coin lands.
+//! nature pick a vertex for each row of the spine then cannot let it see the outcome of the choice first.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::tree::{NodeId, Tree};
+use super::tree::{Tree, TreeNodeId};
 use crate::base::graph::{Csr, reachable};
 use crate::base::id::{Id, IdVec};
 use crate::compile::network::Factor;
@@ -28,7 +28,7 @@ pub fn straighten<'a>(tree: &Tree<'a>, searched: &FxHashSet<ChoiceId>) -> Tree<'
     for (id, node) in tree.nodes.entries().rev() {
         node.operands.into_iter().flatten().for_each(|operand| place[operand] = place[operand].or(place[id]));
     }
-    let place_of = |cause: usize| (cause < factors.len()).then(|| place[NodeId::new(cause)]).flatten();
+    let place_of = |cause: usize| (cause < factors.len()).then(|| place[TreeNodeId::new(cause)]).flatten();
 
     let mut straight = Tree::new(tree.network);
     let (mut spine, mut started, mut joined) = (straight.unit(), vec![false; causes.len()], vec![false; pieces.len()]);
@@ -71,7 +71,7 @@ fn awaited_by_checks(
     checks.map(|(id, _)| (id as u32, awaited(id).collect())).collect()
 }
 
-/// For each factor, those that settle the columns it reads. After the factors comes one entry for each
+/// For each factor, those that define the columns it reads. After the factors comes one entry for each
 /// positive loop, which its exports wait for and which waits for its clauses.
 fn causes(tree: &Tree) -> Csr<u32> {
     let network = tree.network;
@@ -107,8 +107,8 @@ fn causes(tree: &Tree) -> Csr<u32> {
 }
 
 /// The affected factors and the largest subtrees without one, from left to right, larger branches first.
-fn pieces(tree: &Tree, affected: &[bool]) -> Vec<NodeId> {
-    let mut weight: IdVec<NodeId, usize> = IdVec::default();
+fn pieces(tree: &Tree, affected: &[bool]) -> Vec<TreeNodeId> {
+    let mut weight: IdVec<TreeNodeId, usize> = IdVec::default();
     for (id, node) in tree.nodes.entries() {
         let own = usize::from(affected.get(id.index()) == Some(&true));
         weight.push(node.operands.map_or(own, |[left, right]| weight[left] + weight[right]));
@@ -126,7 +126,7 @@ fn pieces(tree: &Tree, affected: &[bool]) -> Vec<NodeId> {
     pieces
 }
 
-fn copy(from: &Tree, top: NodeId, to: &mut Tree) -> NodeId {
+fn copy(from: &Tree, top: TreeNodeId, to: &mut Tree) -> TreeNodeId {
     let (mut pending, mut done) = (vec![(top, false)], Vec::new());
     while let Some((node, ready)) = pending.pop() {
         match from.nodes[node].operands {

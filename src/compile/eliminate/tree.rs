@@ -4,7 +4,7 @@
 use itertools::{EitherOrBoth, Itertools};
 use smallvec::SmallVec;
 
-use super::order::Sets;
+use super::order::Forest;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
@@ -14,14 +14,11 @@ use crate::compile::network::{Factor, Network, Sort, Var};
 
 id!(
     /// The factors in their order, then the table with one empty row, then the joins.
-    pub NodeId
+    pub TreeNodeId
 );
 
-/// Tables with diagrams that together have more than 2^this rows are joined to a larger one singly.
-const SMALL: f64 = 2.5;
-
-pub struct Node {
-    pub operands: Option<[NodeId; 2]>,
+pub struct TreeNode {
+    pub operands: Option<[TreeNodeId; 2]>,
     /// Its variables in ascending order, each with the number of factors below that mention it.
     pub scope: SmallVec<[(Var, u32); 4]>,
     pub eliminated: SmallVec<[Var; 4]>,
@@ -31,9 +28,9 @@ pub struct Node {
 
 pub struct Tree<'a> {
     pub network: &'a Network,
-    pub nodes: IdVec<NodeId, Node>,
+    pub nodes: IdVec<TreeNodeId, TreeNode>,
     /// The factors that mention each variable.
-    mentions: Csr<NodeId>,
+    mentions: Csr<TreeNodeId>,
     kept: IdVec<Var, bool>,
     /// An estimate of the pairs of rows that all the joins go through.
     pub cost: f64,
@@ -44,7 +41,7 @@ pub struct Tree<'a> {
 impl<'a> Tree<'a> {
     /// Just the leaves.
     pub fn new(network: &'a Network) -> Tree<'a> {
-        let leaf = |scope: &[Var], size| Node {
+        let leaf = |scope: &[Var], size| TreeNode {
             operands: None,
             scope: scope.iter().map(|&var| (var, 1)).collect(),
             eliminated: SmallVec::new(),
@@ -66,22 +63,22 @@ impl<'a> Tree<'a> {
         Tree { network, mentions: Csr::group(network.sorts.len(), mentions), nodes, kept, cost: 0.0, column_bits: 0.0 }
     }
 
-    /// Joins, for each variable in turn, the tables that mention it. Nothing if they cannot fit in a key.
+    /// Joins, for each variable in turn, the tables that mention it. `None` if they cannot fit in a key.
     pub fn of_order(network: &'a Network, order: Vec<Var>, budget: &Budget) -> Result<Option<Tree<'a>>> {
         let mut tree = Tree::new(network);
-        let (leaves, mut sets) = (tree.nodes.ids(), Sets::new(2 * tree.nodes.len()));
+        let (leaves, mut forest) = (tree.nodes.ids(), Forest::new(2 * tree.nodes.len()));
         for (var, count) in order.into_iter().zip(0u32..) {
             if count.is_multiple_of(64) {
                 budget.check()?;
             }
-            let bucket = tree.mentions[var.index()].iter().map(|leaf| NodeId(sets.find(leaf.0))).collect();
-            tree.join_all(bucket, &mut sets);
+            let bucket = tree.mentions[var.index()].iter().map(|leaf| TreeNodeId(forest.root(leaf.0))).collect();
+            tree.join_all(bucket, &mut forest);
             if !tree.fits() {
                 return Ok(None);
             }
         }
-        let parts = leaves.filter(|&leaf| leaf != tree.unit()).map(|leaf| NodeId(sets.find(leaf.0))).collect();
-        let all = tree.join_all(parts, &mut sets).unwrap_or(tree.unit());
+        let parts = leaves.filter(|&leaf| leaf != tree.unit()).map(|leaf| TreeNodeId(forest.root(leaf.0))).collect();
+        let all = tree.join_all(parts, &mut forest).unwrap_or(tree.unit());
         if !tree.fits() {
             return Ok(None);
         }
@@ -93,16 +90,16 @@ impl<'a> Tree<'a> {
         self.column_bits < f64::from(Key::BITS)
     }
 
-    pub fn unit(&self) -> NodeId {
-        NodeId::new(self.network.factors.len())
+    pub fn unit(&self) -> TreeNodeId {
+        TreeNodeId::new(self.network.factors.len())
     }
 
-    fn join_all(&mut self, mut bucket: Vec<NodeId>, sets: &mut Sets) -> Option<NodeId> {
+    fn join_all(&mut self, mut bucket: Vec<TreeNodeId>, forest: &mut Forest) -> Option<TreeNodeId> {
         bucket.sort_unstable_by(|&a, &b| self.nodes[a].size.total_cmp(&self.nodes[b].size).then(a.cmp(&b)));
         bucket.dedup();
-        let mut join = |tree: &mut Tree, a: NodeId, b: NodeId| {
+        let mut join = |tree: &mut Tree, a: TreeNodeId, b: TreeNodeId| {
             let joined = if tree.nodes[a].size >= tree.nodes[b].size { tree.join(a, b) } else { tree.join(b, a) };
-            [a, b].iter().for_each(|operand| sets.attach(operand.0, joined.0));
+            [a, b].iter().for_each(|operand| forest.attach(operand.0, joined.0));
             joined
         };
         let (mut largest, mut small) = (bucket.pop()?, None);
@@ -121,13 +118,14 @@ impl<'a> Tree<'a> {
     }
 
     /// Rows that differ in their columns only meet their match, but those that differ in diagrams all meet.
-    fn stays_small(&self, a: NodeId, b: NodeId) -> bool {
+    fn stays_small(&self, a: TreeNodeId, b: TreeNodeId) -> bool {
         let nodes = [&self.nodes[a], &self.nodes[b]];
-        let plain = |node: &Node| node.scope.iter().all(|&(var, _)| self.network.sorts[var].is_column());
-        nodes.into_iter().filter(|node| !plain(node)).map(|node| node.size).sum::<f64>() <= SMALL
+        let plain = |node: &TreeNode| node.scope.iter().all(|&(var, _)| self.network.sorts[var].is_column());
+        nodes.into_iter().filter(|node| !plain(node)).map(|node| node.size).sum::<f64>()
+            <= self.network.tuning.small_table_bits
     }
 
-    pub fn join(&mut self, left: NodeId, right: NodeId) -> NodeId {
+    pub fn join(&mut self, left: TreeNodeId, right: TreeNodeId) -> TreeNodeId {
         let (a, b) = (&self.nodes[left], &self.nodes[right]);
         let (mut scope, mut eliminated, mut shared) = (SmallVec::new(), SmallVec::new(), 0.0);
         for entry in a.scope.iter().merge_join_by(&b.scope, |x, y| x.0.cmp(&y.0)) {
@@ -146,7 +144,7 @@ impl<'a> Tree<'a> {
         let size = pairs.min(self.capacity(&scope, columns));
         self.cost += pairs.exp2();
         self.column_bits = self.column_bits.max(columns);
-        self.nodes.push(Node { operands: Some([left, right]), scope, eliminated, size })
+        self.nodes.push(TreeNode { operands: Some([left, right]), scope, eliminated, size })
     }
 
     /// A rough count of the distinct rows over a scope whose columns take these bits, as a power of two.

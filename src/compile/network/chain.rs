@@ -8,25 +8,18 @@ use super::{Conjunction, Factor, Network, Sort, Test, Var};
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 
-/// The most variables in a factor that stays whole.
-const NARROW: usize = 4;
-/// The most tests in a conjunction that stays whole.
-const SHORT: usize = 3;
-
-impl Factor {
-    /// Whether planning replaces it by a chain.
-    pub fn is_wide(&self) -> bool {
-        match self {
-            Factor::Gate { .. } | Factor::Clause { .. } => self.scope().len() > NARROW,
+impl Network {
+    /// Whether planning replaces a factor by a chain.
+    pub(super) fn is_wide(&self, factor: &Factor) -> bool {
+        match factor {
+            Factor::Gate { .. } | Factor::Clause { .. } => factor.scope().len() > self.tuning.widest_gate,
             Factor::Count { .. } | Factor::Dense { .. } => true,
             _ => false,
         }
     }
-}
 
-impl Network {
     pub fn has_wide_factors(&self) -> bool {
-        self.factors.iter().any(Factor::is_wide)
+        self.factors.iter().any(|factor| self.is_wide(factor))
     }
 
     /// The cliques of the graph to order, and its number of vertices. A wide factor is a star,
@@ -40,11 +33,11 @@ impl Network {
         for factor in &self.factors {
             let scope = factor.scope();
             match factor {
-                Factor::Gate { output, any } if factor.is_wide() => {
+                Factor::Gate { output, any } if self.is_wide(factor) => {
                     let centre = if scope.contains(&output.var) { output.var.0 } else { hub() };
                     for conjunction in any {
                         let vars = conjunction.iter().map(|test| test.var.0).filter(|&var| var != centre);
-                        if conjunction.len() <= SHORT {
+                        if conjunction.len() <= self.tuning.longest_conjunction {
                             cliques.push(vars.chain([centre]));
                         } else {
                             let inner = hub();
@@ -53,11 +46,11 @@ impl Network {
                     }
                 }
                 Factor::WeightBody { hub: centre, .. } | Factor::Count { output: centre, .. }
-                    if scope.len() > NARROW =>
+                    if scope.len() > self.tuning.widest_gate =>
                 {
                     scope.iter().for_each(|var| cliques.push([centre.0, var.0]));
                 }
-                _ if factor.is_wide() => {
+                _ if self.is_wide(factor) => {
                     let centre = hub();
                     scope.iter().for_each(|var| cliques.push([centre, var.0]));
                 }
@@ -72,11 +65,11 @@ impl Network {
         let place = |var: Var| position.get(var.index()).copied().unwrap_or(u32::MAX);
         for factor in take(&mut self.factors) {
             let narrow = match factor {
-                _ if !factor.is_wide() => factor,
+                _ if !self.is_wide(&factor) => factor,
                 Factor::Gate { output, any } => Factor::Gate { output, any: self.paired(any, place) },
                 Factor::Dense { output, any } => Factor::Gate {
                     output,
-                    any: self.read_in_turn(&any, place).unwrap_or_else(|| self.paired(any, place)),
+                    any: self.as_automaton(&any, place).unwrap_or_else(|| self.paired(any, place)),
                 },
                 Factor::Clause { within, condition, mut body, head } => {
                     body.sort_by_key(|&var| std::cmp::Reverse(place(var)));
@@ -111,7 +104,7 @@ impl Network {
             if link.len() == 2 {
                 link = vec![smallvec![self.gate(link)]];
             }
-            link.push(self.shortened(conjunction, SHORT, place));
+            link.push(self.shortened(conjunction, self.tuning.longest_conjunction, place));
         }
         link
     }

@@ -1,4 +1,7 @@
-//! Chains that read many variables one by one, and pass on only a state.
+//! Chains of factors that read many variables one by one, as an automaton does, and pass on only its state.
+//!
+//! "Some two of a, b, c and d hold" has six conjunctions, which link every variable to every other. As a chain it has
+//! three states, for none, one, and two or more so far.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -12,15 +15,8 @@ use super::{Conjunction, Factor, Network, Sort, Table, Test, UNIT, Var};
 use crate::base::diagram::{Bdd, BddManager};
 use crate::compile::digits::Digits;
 
-/// A gate is dense if it has this many conjunctions for each variable.
-const DENSE: usize = if cfg!(test) { 1 } else { 3 };
-/// The most pairs of a state and a value in one link of a dense gate.
-const MOST_MOVES: usize = if cfg!(test) { 8 } else { 1 << 12 };
-/// The steps, for each conjunction, after which a gate counts as having too many states.
-const MOST_STEPS: u64 = 64;
-
 /// One variable of a chain, and the next state for each state and value in turn.
-struct Link {
+struct Transitions {
     input: Var,
     next: Vec<u32>,
     states: u32,
@@ -37,16 +33,17 @@ impl Network {
         for (position, &(term, weight)) in terms.iter().enumerate() {
             rest -= weight;
             // Sums that have passed every bound, or can reach none, need not be told apart.
-            let (hopeless, certain) = (bounds[0] - rest - 1, bounds[bounds.len() - 1]);
+            let (unreachable, certain) = (bounds[0] - rest - 1, bounds[bounds.len() - 1]);
             let added = (0..self.sorts[term.var].values()).map(|value| weight * i64::from(self.passes(term, value)));
-            let next = sums.iter().cartesian_product(added).map(|(sum, added)| (sum + added).clamp(hopeless, certain));
+            let next =
+                sums.iter().cartesian_product(added).map(|(sum, added)| (sum + added).clamp(unreachable, certain));
             let next = next.collect_vec();
             sums = next.iter().copied().sorted_unstable().dedup().collect();
             let state = |sum| match position + 1 == terms.len() {
                 true => bounds.partition_point(|&bound| bound <= sum) as u32,
                 false => sums.partition_point(|&other| other < sum) as u32,
             };
-            links.push(Link {
+            links.push(Transitions {
                 input: term.var,
                 next: next.into_iter().map(state).collect(),
                 states: sums.len() as u32,
@@ -60,13 +57,13 @@ impl Network {
     pub(super) fn is_dense(&self, any: &[Conjunction]) -> bool {
         let variables = || any.iter().flatten().map(|test| test.var).unique().count();
         let shuffled = |var: Var| FxBuildHasher.hash_one((var, var)) as u32;
-        any.len() > 3 * DENSE
-            && (4..=any.len() / DENSE).contains(&variables())
+        any.len() > 3 * self.tuning.dense_gate
+            && (4..=any.len() / self.tuning.dense_gate).contains(&variables())
             && self.residuals(any, shuffled).is_some()
     }
 
     /// The disjunction as the end of a chain in this order, unless that would have too many states.
-    pub(super) fn read_in_turn(&mut self, any: &[Conjunction], place: impl Fn(Var) -> u32) -> Option<Vec<Conjunction>> {
+    pub(super) fn as_automaton(&mut self, any: &[Conjunction], place: impl Fn(Var) -> u32) -> Option<Vec<Conjunction>> {
         let links = self.residuals(any, place)?;
         let determined = links.iter().all(|link| self.sorts[link.input].is_column());
         let output = self.sorts.push(Sort::new(2, determined));
@@ -74,8 +71,8 @@ impl Network {
         Some(vec![smallvec![Test::of(output)]])
     }
 
-    /// A state is what is left of the disjunction once the variables so far have values.
-    fn residuals(&self, any: &[Conjunction], place: impl Fn(Var) -> u32) -> Option<Vec<Link>> {
+    /// A state is the cofactor of the disjunction once the variables so far have values.
+    fn residuals(&self, any: &[Conjunction], place: impl Fn(Var) -> u32) -> Option<Vec<Transitions>> {
         let inputs = any.iter().flatten().map(|test| test.var).unique().sorted_by_key(|&var| (place(var), var));
         let (mut digits, mut levels) = (indexmap::IndexMap::with_hasher(FxBuildHasher), 0);
         for var in inputs {
@@ -84,7 +81,8 @@ impl Network {
             digits.insert(var, own);
         }
         let (mut diagrams, mut tests) = (BddManager::default(), FxHashMap::default());
-        let most = MOST_STEPS * any.len() as u64 + (MOST_MOVES * digits.len()) as u64;
+        let most =
+            self.tuning.dense_gate_steps * any.len() as u64 + (self.tuning.most_link_entries * digits.len()) as u64;
         diagrams.watch(move |steps| steps < most);
         let conjunctions = any.iter().map(|conjunction| {
             let mut diagram = |test: Test| self.diagram(test, &digits[&test.var], &mut diagrams);
@@ -94,20 +92,21 @@ impl Network {
         let conjunctions = conjunctions.collect();
         let mut states: IndexSet<Bdd, FxBuildHasher> = [diagrams.any(conjunctions)].into_iter().collect();
         let links = digits.iter().enumerate().map(|(position, (&input, own))| {
-            (!diagrams.is_full() && states.len() * own.values as usize <= MOST_MOVES).then_some(())?;
+            (!diagrams.is_full() && states.len() * own.values as usize <= self.tuning.most_link_entries)
+                .then_some(())?;
             let ends = if position + 1 == digits.len() { &[Bdd::FALSE, Bdd::TRUE][..] } else { &[] };
             let before = std::mem::replace(&mut states, ends.iter().copied().collect());
             let next = before.iter().cartesian_product(0..own.values).map(|(&f, value)| own.given(&diagrams, f, value));
             let next = next.map(|rest| states.insert_full(rest).0 as u32).collect();
-            Some(Link { input, next, states: states.len() as u32 })
+            Some(Transitions { input, next, states: states.len() as u32 })
         });
         links.collect()
     }
 
     /// Adds a chain that starts in state 0 and ends in `output`.
-    fn connect(&mut self, links: Vec<Link>, output: Var) {
+    fn connect(&mut self, links: Vec<Transitions>, output: Var) {
         let (mut before, last) = (UNIT, links.len() - 1);
-        for (position, Link { input, next, states }) in links.into_iter().enumerate() {
+        for (position, Transitions { input, next, states }) in links.into_iter().enumerate() {
             let determined = self.sorts[before].is_column() && self.sorts[input].is_column();
             let after = if position == last { output } else { self.sorts.push(Sort::new(states, determined)) };
             self.factors.push(match determined {

@@ -10,13 +10,15 @@ mod links;
 
 use std::sync::Arc;
 
+use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 
+use super::arithmetic::Draw;
 use super::digits::Digits;
 use crate::base::diagram::{Bdd, BddManager};
-use crate::base::graph::{Components, Csr};
+use crate::base::graph::Csr;
 use crate::base::id::{IdVec, id};
-use crate::ground::program::ChoiceId;
+use crate::base::tuning::Tuning;
 
 id!(pub Var);
 
@@ -57,7 +59,7 @@ pub struct Test {
 
 /// The column whose only value is 0. Tests on it are the constants.
 const UNIT: Var = Var(0);
-/// The guess that equals the query being probed.
+/// The guess that equals the query whose indicator is active.
 pub const QUERY: Var = Var(1);
 /// The guess that equals the evidence.
 pub const EVIDENCE: Var = Var(2);
@@ -86,13 +88,6 @@ impl std::ops::Not for Test {
 }
 
 pub type Conjunction = SmallVec<[Test; 3]>;
-
-/// An outcome of a choice.
-#[derive(Clone, Copy, Debug)]
-pub struct Draw {
-    pub choice: ChoiceId,
-    pub outcome: u32,
-}
 
 /// A conditional distribution: each entry gives values to the columns, and weighs the product of its draws.
 #[derive(Debug, Default)]
@@ -151,12 +146,12 @@ pub enum Factor {
         atom: Test,
         primed: Var,
     },
-    /// Ties [`QUERY`] to one query. At most one probe is active in a row.
-    Probe {
+    /// Makes [`QUERY`] equal one query, in the rows in which it is active. At most one is active in a row.
+    QueryIndicator {
         query: u32,
         atom: Test,
     },
-    /// Marks the values of a column under which a query holds. Unlike a probe, it adds no rows.
+    /// Marks the values of a column under which a query holds. Unlike a query indicator, it adds no rows.
     Marginal {
         query: u32,
         atom: Test,
@@ -179,7 +174,7 @@ impl Factor {
                 condition.iter().map(|test| test.var).chain(body.iter().chain(head).copied()).collect()
             }
             Factor::Export { atom, primed, .. } => [atom.var, *primed][..].into(),
-            Factor::Probe { atom, .. } | Factor::Marginal { atom, .. } => [atom.var][..].into(),
+            Factor::QueryIndicator { atom, .. } | Factor::Marginal { atom, .. } => [atom.var][..].into(),
         };
         scope.retain(|var| *var > EVIDENCE);
         scope.sort_unstable();
@@ -187,7 +182,7 @@ impl Factor {
         scope
     }
 
-    /// The variable whose value this factor settles, if there is one.
+    /// The variable that this factor defines, if there is one.
     pub fn defines(&self) -> Option<Var> {
         match self {
             Factor::Table(table) => table.columns.last().copied(),
@@ -208,23 +203,16 @@ pub struct Network {
     /// The variables that are best eliminated last.
     pub pinned: Vec<Var>,
     pub queries: usize,
-}
-
-impl Default for Network {
-    fn default() -> Network {
-        let sorts = vec![Sort::Column { values: 1 }, Sort::new(2, false), Sort::new(2, false)].into();
-        Network {
-            sorts,
-            factors: Vec::new(),
-            sets: Csr::group(1, [(0, 1)]),
-            kept: Vec::new(),
-            pinned: Vec::new(),
-            queries: 0,
-        }
-    }
+    pub tuning: &'static Tuning,
 }
 
 impl Network {
+    fn new(tuning: &'static Tuning) -> Network {
+        let sorts = vec![Sort::Column { values: 1 }, Sort::new(2, false), Sort::new(2, false)].into();
+        let (factors, kept, pinned) = Default::default();
+        Network { sorts, factors, sets: Csr::group(1, [(0, 1)]), kept, pinned, queries: 0, tuning }
+    }
+
     pub fn passes(&self, test: Test, value: u32) -> bool {
         self.sets[test.set as usize].binary_search(&value).is_ok() == test.positive
     }
@@ -236,13 +224,14 @@ impl Network {
         digits.select(diagrams, &cases)
     }
 
-    /// The part of the network that each factor lies in. Parts share no variable.
-    pub fn parts(&self) -> Vec<u32> {
-        let factors = self.factors.len() as u32;
-        let links = self.factors.iter().zip(0..).flat_map(|(factor, id)| {
-            factor.scope().into_iter().flat_map(move |var| [(id, factors + var.0), (factors + var.0, id)])
-        });
-        Components::new(&Csr::group(self.factors.len() + self.sorts.len(), links)).of
+    /// A number for each factor, which is the same exactly for those in one connected component.
+    pub fn parts(&self) -> Vec<usize> {
+        let factors = self.factors.len();
+        let mut parts = UnionFind::new(factors + self.sorts.len());
+        for (id, factor) in self.factors.iter().enumerate() {
+            factor.scope().into_iter().for_each(|var| _ = parts.union(id, factors + var.0 as usize));
+        }
+        parts.into_labeling()
     }
 
     fn test(&mut self, var: Var, values: &[u32]) -> Test {

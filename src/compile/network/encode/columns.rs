@@ -5,9 +5,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Encoder;
-use super::node::{Draft, Node, Valuation};
-use crate::compile::logic::{Root, Source};
-use crate::compile::network::{Draw, Factor, Sort, Table};
+use super::conditional::{PartialTable, TableBuilder, Valuation};
+use crate::analysis::{Root, Source};
+use crate::compile::arithmetic::Draw;
+use crate::compile::network::{Factor, Sort, Table};
 use crate::ground::program::AtomId;
 
 impl Encoder<'_> {
@@ -21,7 +22,7 @@ impl Encoder<'_> {
     }
 
     pub(super) fn root(&mut self, root: &Root) {
-        let (mut draft, atoms) = (Draft::default(), root.atoms.iter().map(|&(atom, _)| atom));
+        let (mut partial, atoms) = (PartialTable::default(), root.atoms.iter().map(|&(atom, _)| atom));
         let valuation = |outcome: u32| -> Valuation {
             let from = root.atoms.partition_point(|&(_, other)| other < outcome);
             root.atoms[from..].iter().take_while(|&&(_, other)| other == outcome).map(|&(atom, _)| atom).collect()
@@ -30,16 +31,16 @@ impl Encoder<'_> {
             Source::Choice(choice) => {
                 let allowed = self.allows(atoms);
                 for &outcome in root.outcomes.iter().filter(|&&outcome| allowed(&valuation(outcome))) {
-                    draft.push(&[], valuation(outcome), [Draw { choice, outcome }]);
+                    partial.push(&[], valuation(outcome), [Draw { choice, outcome }]);
                 }
                 drop(allowed);
-                self.column(draft.table, draft.valuations.iter())
+                self.column(partial.table, partial.valuations.iter())
             }
             Source::Input(_) => {
-                draft.table.values = root.outcomes.to_vec();
-                root.outcomes.iter().for_each(|_| draft.table.draws.push([]));
-                let table =
-                    self.column(draft.table, root.outcomes.iter().map(|&value| valuation(value)).collect_vec().iter());
+                partial.table.values = root.outcomes.to_vec();
+                root.outcomes.iter().for_each(|_| partial.table.draws.push([]));
+                let table = self
+                    .column(partial.table, root.outcomes.iter().map(|&value| valuation(value)).collect_vec().iter());
                 self.inputs.extend(table.columns.last());
                 table
             }
@@ -62,12 +63,12 @@ impl Encoder<'_> {
     }
 
     /// Makes one column of a cluster. Returns whether its table was small enough for that.
-    pub(super) fn node(&mut self, atoms: &[AtomId], private: &[usize]) -> bool {
-        let rules = atoms.iter().flat_map(|&atom| self.dependencies.rules_of(self.logic, atom));
+    pub(super) fn cluster(&mut self, atoms: &[AtomId], private: &[usize]) -> bool {
+        let rules = atoms.iter().flat_map(|&atom| self.subprogram.rules_of(atom));
         let rules =
             rules.filter_map(|rule| Some((rule.head[0], self.conjunction(rule.body.iter().copied())?))).collect_vec();
         let tables = private.iter().filter_map(|&root| self.roots[root].as_ref());
-        let node = Node {
+        let partial = TableBuilder {
             network: &self.network,
             rules: &rules,
             private: tables.map(|table| (table.columns[0], table)).collect(),
@@ -76,9 +77,11 @@ impl Encoder<'_> {
         }
         .tabulate();
         // Atoms that mostly exclude each other belong in one column; independent ones do not.
-        let Some(draft) = node.filter(|draft| draft.valuations.len() <= 2 * atoms.len() + 1) else { return false };
+        let Some(partial) = partial.filter(|partial| partial.valuations.len() <= 2 * atoms.len() + 1) else {
+            return false;
+        };
         private.iter().for_each(|&root| self.roots[root] = None);
-        let table = self.column(draft.table, draft.valuations.iter());
+        let table = self.column(partial.table, partial.valuations.iter());
         self.network.factors.push(Factor::Table(Arc::new(table)));
         true
     }

@@ -5,46 +5,41 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Encoder;
-use crate::compile::logic::Logic;
-use crate::compile::logic::dependency::Kind;
+use crate::analysis::ComponentKind;
+use crate::analysis::Subprogram;
 use crate::compile::network::{Conjunction, Factor, Sort, Test, Var};
 use crate::ground::program::{AtomId, Literal, Rule, WeightBody};
-
-/// A wide gate reads a column with more values than this through a Boolean one, to keep its links small.
-const MOST_VALUES: u32 = 4;
-/// So does a narrow gate whose table would have more rows than this.
-const MOST_ROWS: f64 = if cfg!(test) { 16.0 } else { 65536.0 };
-/// A sum with more terms is counted too, since every table that its diagram passes through would list them all.
-const LONGEST_DIAGRAM: usize = if cfg!(test) { 3 } else { 1000 };
-/// The most partial sums with which a sum is counted. Past that, each weight rule is a diagram.
-const LARGEST_COUNT: i64 = if cfg!(test) { 6 } else { 4096 };
 
 /// For the terms that are long, or that several weight rules share: their bounds in ascending order, and once it is made,
 /// the variable that counts how many of those are reached.
 pub type SharedSums<'a> = FxHashMap<(&'a [Literal], &'a [i64]), (Vec<i64>, Option<Var>)>;
 
-pub fn shared_sums(logic: &Logic) -> SharedSums<'_> {
+pub fn shared_sums(subprogram: &Subprogram) -> SharedSums<'_> {
     let mut sums = SharedSums::default();
-    for (body, weight_body) in logic.rules.iter().filter_map(|rule| Some((&rule.body, rule.weight_body.as_ref()?))) {
+    for (body, weight_body) in
+        subprogram.rules().iter().filter_map(|rule| Some((&rule.body, rule.weight_body.as_ref()?)))
+    {
         sums.entry((body, &weight_body.weights)).or_default().0.push(weight_body.bound);
     }
     sums.retain(|(_, weights), (bounds, _)| {
         bounds.sort_unstable();
         bounds.dedup();
         let partial_sums = bounds[bounds.len() - 1].min(weights.iter().sum::<i64>() - bounds[0]);
-        (bounds.len() > 1 || weights.len() > LONGEST_DIAGRAM) && partial_sums <= LARGEST_COUNT
+        (bounds.len() > 1 || weights.len() > subprogram.tuning.longest_weight_diagram)
+            && partial_sums <= subprogram.tuning.most_partial_sums
     });
     sums
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn stratum(&mut self, stratum: usize) {
-        let atoms = self.dependencies.strata.members[stratum].iter().map(|&atom| AtomId(atom)).sorted().collect_vec();
+    pub(super) fn component(&mut self, component: usize) {
+        let atoms =
+            self.dependencies.components.members[component].iter().map(|&atom| AtomId(atom)).sorted().collect_vec();
         if self.fold(atoms[0]) {
             return;
         }
         let mut read = atoms.iter().flat_map(|&atom| self.rules(atom)).flat_map(|rule| &rule.body);
-        let determined = self.dependencies.kinds[stratum] == Kind::Determined
+        let determined = self.dependencies.kinds[component] == ComponentKind::Determined
             && read.all(|&literal| self.network.sorts[self.test(literal).var].is_column());
         for &atom in &atoms {
             self.primed[atom] = self.loops[atom].map(|_| self.network.sorts.push(Sort::Primed));
@@ -72,7 +67,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn rules(&self, atom: AtomId) -> Vec<&'a Rule> {
-        self.dependencies.rules_of(self.logic, atom).collect()
+        self.subprogram.rules_of(atom).collect()
     }
 
     /// What makes each rule derive its head. A choice rule derives it only where it holds.
@@ -85,7 +80,7 @@ impl<'a> Encoder<'a> {
 
     /// Makes an atom that is a function of one variable a test on that variable. Returns whether it is one.
     pub(super) fn fold(&mut self, atom: AtomId) -> bool {
-        if self.dependencies.kind(atom) != Kind::Determined
+        if self.dependencies.kind(atom) != ComponentKind::Determined
             || self.dependencies.is_cyclic(atom)
             || self.assumed[atom].is_some()
         {
@@ -164,7 +159,7 @@ impl<'a> Encoder<'a> {
         }
         let whole = Factor::Gate { output, any: any.clone() };
         let rows: f64 = whole.scope().iter().map(|&var| f64::from(self.network.sorts[var].values())).product();
-        if whole.is_wide() || rows > MOST_ROWS {
+        if self.network.is_wide(&whole) || rows > self.network.tuning.most_gate_rows {
             any.iter_mut().flatten().for_each(|test| self.narrow(test));
         }
         self.network.factors.push(Factor::Gate { output, any });
@@ -172,7 +167,7 @@ impl<'a> Encoder<'a> {
 
     fn narrow(&mut self, test: &mut Test) {
         let sort = self.network.sorts[test.var];
-        if sort.values() > MOST_VALUES {
+        if sort.values() > self.network.tuning.most_gate_values {
             *test = self.copy(*test, sort.is_column());
         }
     }

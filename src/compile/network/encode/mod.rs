@@ -3,8 +3,8 @@
 
 mod clusters;
 mod columns;
+mod conditional;
 mod gates;
-mod node;
 
 use std::sync::Arc;
 
@@ -14,25 +14,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::clusters::{Cluster, clusters};
 use self::gates::SharedSums;
 use super::{Conjunction, EVIDENCE, Factor, Network, Table, Test, UNIT, Var};
+use crate::analysis::Subprogram;
+use crate::analysis::{Dependencies, positive_loops};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::IdVec;
-use crate::compile::logic::Logic;
-use crate::compile::logic::dependency::{Dependencies, positive_loops};
 use crate::ground::program::{AtomId, ChoiceId, Literal};
 
-/// The network whose probes are the outputs of `logic`.
-pub fn for_queries(
-    logic: &Logic,
-    dependencies: &Dependencies,
-    searched: &FxHashSet<ChoiceId>,
-    budget: &Budget,
-) -> Result<Network> {
-    let mut encoder = Encoder::new(logic, dependencies, searched, &[]);
+/// The network whose queries are the outputs of `subprogram`.
+pub fn for_queries(subprogram: &Subprogram, searched: &FxHashSet<ChoiceId>, budget: &Budget) -> Result<Network> {
+    let mut encoder = Encoder::new(subprogram, searched, &[]);
     encoder.encode(budget)?;
-    let evidence = encoder.conjunction(logic.evidence.iter().copied());
+    let evidence = encoder.conjunction(subprogram.evidence.iter().copied());
     encoder.define(Test::of(EVIDENCE), evidence.into_iter().collect());
-    for (&literal, query) in logic.outputs.iter().zip(0..) {
+    for (&literal, query) in subprogram.outputs.iter().zip(0..) {
         let atom = match encoder.primed[literal.atom()].filter(|_| !encoder.exported[literal.atom()]) {
             Some(primed) => Test { positive: literal.is_positive(), ..Test::of(primed) },
             None => encoder.test(literal),
@@ -42,26 +37,22 @@ pub fn for_queries(
         encoder.network.factors.push(if marginal {
             Factor::Marginal { query, atom }
         } else {
-            Factor::Probe { query, atom }
+            Factor::QueryIndicator { query, atom }
         });
-        if logic.outputs.len() == 1 {
+        if subprogram.outputs.len() == 1 {
             encoder.network.pinned.extend(encoder.primed[literal.atom()].into_iter().chain([atom.var]));
         }
     }
-    encoder.network.queries = logic.outputs.len();
+    encoder.network.queries = subprogram.outputs.len();
     Ok(encoder.network)
 }
 
 /// The network that keeps the inputs and outputs of a fragment: it, its input columns, and its outputs.
-pub fn for_fragment(
-    logic: &Logic,
-    dependencies: &Dependencies,
-    budget: &Budget,
-) -> Result<(Network, Vec<Var>, Vec<Test>)> {
+pub fn for_fragment(subprogram: &Subprogram, budget: &Budget) -> Result<(Network, Vec<Var>, Vec<Test>)> {
     let searched = FxHashSet::default();
-    let mut encoder = Encoder::new(logic, dependencies, &searched, &logic.outputs);
+    let mut encoder = Encoder::new(subprogram, &searched, &subprogram.outputs);
     encoder.encode(budget)?;
-    let outputs = logic.outputs.iter().map(|&literal| encoder.test(literal)).collect_vec();
+    let outputs = subprogram.outputs.iter().map(|&literal| encoder.test(literal)).collect_vec();
     let kept = encoder.inputs.iter().copied().chain(outputs.iter().map(|test| test.var));
     encoder.network.kept = kept.filter(|&var| var != UNIT).unique().collect();
     encoder.network.pinned = encoder.network.kept.clone();
@@ -69,7 +60,7 @@ pub fn for_fragment(
 }
 
 struct Encoder<'a> {
-    logic: &'a Logic,
+    subprogram: &'a Subprogram,
     searched: &'a FxHashSet<ChoiceId>,
     dependencies: &'a Dependencies,
     loops: IdVec<AtomId, Option<u32>>,
@@ -79,7 +70,7 @@ struct Encoder<'a> {
     network: Network,
     tests: IdVec<AtomId, Test>,
     primed: IdVec<AtomId, Option<Var>>,
-    /// The table of each root, until a node absorbs it.
+    /// The table of each root, until a cluster absorbs it.
     roots: Vec<Option<Table>>,
     inputs: Vec<Var>,
     copies: FxHashMap<(Test, bool), Test>,
@@ -87,16 +78,11 @@ struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    fn new(
-        logic: &'a Logic,
-        dependencies: &'a Dependencies,
-        searched: &'a FxHashSet<ChoiceId>,
-        kept: &[Literal],
-    ) -> Encoder<'a> {
-        let loops = positive_loops(logic);
+    fn new(subprogram: &'a Subprogram, searched: &'a FxHashSet<ChoiceId>, kept: &[Literal]) -> Encoder<'a> {
+        let loops = positive_loops(subprogram);
         let mut exported: IdVec<AtomId, bool> = loops.iter().map(Option::is_none).collect();
         let mut disjunctive = FxHashSet::default();
-        for rule in &logic.rules {
+        for rule in subprogram.rules() {
             let within = rule.head.first().and_then(|&head| loops[head]);
             let outer = rule.body.iter().filter(|literal| !literal.is_positive() || loops[literal.atom()] != within);
             outer.for_each(|literal| exported[literal.atom()] = true);
@@ -105,51 +91,55 @@ impl<'a> Encoder<'a> {
         }
         // A disjunctive reduct has no least model, so minimality is checked on every atom.
         loops.entries().for_each(|(atom, id)| exported[atom] |= id.is_some_and(|id| disjunctive.contains(&id)));
-        kept.iter().chain(&logic.evidence).chain(&logic.assumed).for_each(|literal| exported[literal.atom()] = true);
+        kept.iter()
+            .chain(&subprogram.evidence)
+            .chain(&subprogram.assumed)
+            .for_each(|literal| exported[literal.atom()] = true);
         Encoder {
-            logic,
+            subprogram,
             searched,
-            dependencies,
+            dependencies: subprogram.dependencies(),
             loops,
             exported,
-            assumed: IdVec::filled(None, logic.atoms),
-            network: Network::default(),
-            tests: IdVec::filled(Test::constant(false), logic.atoms),
-            primed: IdVec::filled(None, logic.atoms),
+            assumed: IdVec::filled(None, subprogram.atoms()),
+            network: Network::new(subprogram.tuning),
+            tests: IdVec::filled(Test::constant(false), subprogram.atoms()),
+            primed: IdVec::filled(None, subprogram.atoms()),
             roots: Vec::new(),
             inputs: Vec::new(),
             copies: FxHashMap::default(),
-            sums: gates::shared_sums(logic),
+            sums: gates::shared_sums(subprogram),
         }
     }
 
     fn encode(&mut self, budget: &Budget) -> Result<()> {
-        let logic = self.logic;
-        logic.assumed.iter().for_each(|literal| self.assumed[literal.atom()] = Some(literal.is_positive()));
-        logic.roots.iter().for_each(|root| self.root(root));
+        let subprogram = self.subprogram;
+        subprogram.assumed.iter().for_each(|literal| self.assumed[literal.atom()] = Some(literal.is_positive()));
+        subprogram.roots.iter().for_each(|root| self.root(root));
         let mut encoded = FxHashSet::default();
-        for cluster in clusters(logic, self.dependencies) {
+        for cluster in clusters(subprogram, self.dependencies) {
             budget.check()?;
             debug_assert!(cluster.is_ready(self.dependencies, &mut encoded), "a cluster comes before what it reads");
             match cluster {
-                Cluster::Stratum(stratum) => self.stratum(stratum),
-                Cluster::Node { atoms, private } if atoms.len() == 1 && private.is_empty() && self.fold(atoms[0]) => {}
-                Cluster::Node { atoms, private } if !self.node(&atoms, &private) => {
+                Cluster::Component(component) => self.component(component),
+                Cluster::Column { atoms, private } if atoms.len() == 1 && private.is_empty() && self.fold(atoms[0]) => {
+                }
+                Cluster::Column { atoms, private } if !self.cluster(&atoms, &private) => {
                     for &atom in &atoms {
-                        if atoms.len() == 1 || !self.node(&[atom], &[]) {
-                            self.stratum(self.dependencies.stratum(atom));
+                        if atoms.len() == 1 || !self.cluster(&[atom], &[]) {
+                            self.component(self.dependencies.component(atom));
                         }
                     }
                 }
-                Cluster::Node { .. } => {}
+                Cluster::Column { .. } => {}
             }
         }
-        for rule in logic.rules.iter().filter(|rule| rule.head.is_empty()) {
+        for rule in subprogram.rules().iter().filter(|rule| rule.head.is_empty()) {
             let body = self.conjunction(rule.body.iter().copied());
             self.define(Test::constant(false), body.into_iter().collect());
         }
-        // An assumption that shaped its atom is constant by now. This checks the others.
-        for &literal in &logic.assumed {
+        // An atom that was encoded under its assumption is constant by now. This checks the others.
+        for &literal in &subprogram.assumed {
             let broken = self.conjunction([!literal]);
             self.define(Test::constant(false), broken.into_iter().collect());
         }
