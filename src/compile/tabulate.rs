@@ -1,11 +1,9 @@
 //! The conditional distribution of a fragment, by eliminating all but its inputs and outputs.
 
-use indexmap::IndexSet;
 use itertools::Itertools;
-use num_traits::ToPrimitive;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::arithmetic::{RandomPoint, Residue, Semiring};
+use super::arithmetic::{Draw, RandomPoint, Residue, Semiring};
 use super::network::{Var, encode};
 use super::parameters::Parameters;
 use super::portfolio::Portfolio;
@@ -13,6 +11,8 @@ use super::too_wide;
 use crate::analysis::Subprogram;
 use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, BddManager};
+use crate::base::distinct::Distinct;
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::term::Rational;
@@ -26,15 +26,15 @@ pub fn tabulate(fragment: Fragment, work: u64, tuning: &'static Tuning, budget: 
     subprogram.retain_outcomes(|choice, outcome| parameters.of(choice).is_possible(outcome));
     let (network, inputs, outputs) = encode::for_fragment(&subprogram, budget)?;
     let done = Portfolio::new(None, work, tuning, budget).run(&network, &FxHashSet::default())?.ok_or_else(too_wide)?;
-    let mut masses = done.circuit.inputs(|draw| parameters.of(draw.choice).rounded[0][draw.outcome as usize]);
+    let probability = |draw: Draw| &parameters.of(draw.choice).exact[0][draw.outcome as usize];
+    let mut masses = done.circuit.inputs(|draw| DoubleDouble::from(probability(draw)));
     done.circuit.forward(&mut masses, budget)?;
     let residues = RandomPoint::new(&done.circuit, &parameters).evaluate(&done.circuit, budget)?;
 
     // The kept guesses lie at consecutive levels, below all others.
     let guesses = network.kept.iter().filter(|&&var| !network.sorts[var].is_column());
     let levels = guesses.flat_map(|&var| done.layout.digits(&network, var).levels).collect_vec();
-    let mut valuations: IndexSet<_, FxBuildHasher> = IndexSet::default();
-    let mut sets: IndexSet<Vec<u32>, FxBuildHasher> = IndexSet::default();
+    let (mut valuations, mut sets) = (Distinct::default(), Distinct::default());
     let mut entries = Vec::new();
     for &(node, key, models) in &done.roots {
         let mut set = Vec::new();
@@ -46,41 +46,37 @@ pub fn tabulate(fragment: Fragment, work: u64, tuning: &'static Tuning, budget: 
             };
             let holding =
                 fragment.outputs.iter().zip(&outputs).filter(|(_, test)| network.passes(**test, value(test.var)));
-            set.push(valuations.insert_full(holding.map(|(&atom, _)| atom).sorted().dedup().collect_vec()).0 as u32);
+            set.push(valuations.number(&holding.map(|(&atom, _)| atom).sorted().dedup().collect_vec()));
             budget.check()
         })?;
         let digits = inputs.iter().zip(fragment.inputs);
         let context =
             digits.fold(0, |context, (&var, input)| context * input.len() as u32 + done.layout.value(key, var));
-        entries.push((context, (sets.insert_full(set.into_iter().sorted().dedup().collect()).0 as u32, node as usize)));
+        entries.push((context, (sets.number(&set.into_iter().sorted().dedup().collect_vec()), node as usize)));
     }
 
-    let (mut table, mut exact) = (Tabulation::default(), None);
+    let (mut rows, mut exact) = (Csr::default(), None);
     for entries in Csr::group(fragment.inputs.iter().map(|input| input.len()).product(), entries).iter() {
-        let by_set = entries.iter().map(|&(set, node)| (set, masses[node].to_f64())).sorted_by_key(|&(set, _)| set);
+        let by_set = entries.iter().map(|&(set, node)| (set, masses[node])).sorted_by_key(|&(set, _)| set);
         let mut row = by_set.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect_vec();
-        if Residue::sum(entries.iter().map(|&(_, node)| &residues[node])) != Residue::one() {
-            if exact.is_none() && !entries.is_empty() {
-                let (mut values, scale) = done
-                    .circuit
-                    .integer_inputs(|draw| parameters.of(draw.choice).exact[0][draw.outcome as usize].clone());
-                done.circuit.forward(&mut values, budget)?;
-                exact = Some((values, scale));
-            }
-            let lost = exact.as_ref().and_then(|(values, scale)| {
-                Rational::new_raw(
-                    entries.iter().fold(scale.clone(), |rest, &(_, node)| rest - &values[node]),
-                    scale.clone(),
-                )
-                .to_f64()
-            });
-            row.push((sets.insert_full(Vec::new()).0 as u32, lost.unwrap_or(1.0)));
+        // The mass without a stable model is what the roots leave. It may be tiny, so it is subtracted exactly.
+        if entries.is_empty() {
+            row.push((sets.number(&[]), DoubleDouble::ONE));
+        } else if Residue::sum(entries.iter().map(|&(_, node)| &residues[node])) != Residue::one() {
+            let (values, scale) = match &mut exact {
+                Some(known) => known,
+                None => {
+                    let (mut values, scale) = done.circuit.integer_inputs(|draw| probability(draw).clone());
+                    done.circuit.forward(&mut values, budget)?;
+                    exact.insert((values, scale))
+                }
+            };
+            let lost = entries.iter().fold(scale.clone(), |rest, &(_, node)| rest - &values[node]);
+            row.push((sets.number(&[]), DoubleDouble::from(&Rational::new_raw(lost, scale.clone()))));
         }
-        table.rows.push(row);
+        rows.push(row.into_iter().map(|(set, mass)| (set, mass.to_mass())));
     }
-    valuations.into_iter().for_each(|valuation| table.valuations.push(valuation));
-    sets.into_iter().for_each(|set| table.sets.push(set));
-    Ok(table)
+    Ok(Tabulation { valuations: valuations.lists, sets: sets.lists, rows })
 }
 
 /// Visits each assignment of the diagram's bits at these levels that satisfies it.

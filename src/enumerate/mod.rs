@@ -19,9 +19,11 @@ use self::choices::{MOST, TotalChoices};
 pub use self::classify::{Classifier, ModelKinds};
 pub use self::models::StableModels;
 use crate::base::budget::Budget;
+use crate::base::distinct::Distinct;
 use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::formula::Formula;
+use crate::base::graph::Csr;
 use crate::base::term::Rational;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule};
@@ -90,21 +92,19 @@ pub fn tabulate(fragment: Fragment, budget: &Budget) -> Result<Tabulation> {
     let rules = fragment.rules.iter().map(|&rule| &program.rules[rule]);
     let mut models = StableModels::new(rules, choices.atoms().chain(given.iter().copied()), budget)?;
 
-    let (mut valuations, mut sets, mut table) = (IndexSet::new(), IndexSet::new(), Tabulation::default());
+    let (mut valuations, mut sets, mut rows) = (Distinct::default(), Distinct::default(), Csr::default());
     for context in inputs.iter().map(|input| input.iter()).multi_cartesian_product() {
         let holding: FxHashSet<&AtomId> = context.into_iter().flatten().collect();
         let fixed = given.iter().map(|atom| Literal::new(*atom, holding.contains(atom))).collect_vec();
         let mut row = BTreeMap::new();
         for (drawn, mass) in choices.precise() {
             let found = models.valuations(&[&fixed[..], &drawn].concat(), outputs)?;
-            let set = found.into_iter().map(|valuation| valuations.insert_full(valuation).0 as u32).sorted();
-            *row.entry(sets.insert_full(set.collect_vec()).0 as u32).or_insert(DoubleDouble::ZERO) += mass;
+            let set = found.into_iter().map(|valuation| valuations.number(&valuation)).sorted();
+            *row.entry(sets.number(&set.collect_vec())).or_insert(DoubleDouble::ZERO) += mass;
         }
-        table.rows.push(row.into_iter().map(|(set, mass)| (set, mass.to_mass())));
+        rows.push(row.into_iter().map(|(set, mass)| (set, mass.to_mass())));
     }
-    valuations.into_iter().for_each(|valuation| table.valuations.push(valuation));
-    sets.into_iter().for_each(|set| table.sets.push(set));
-    Ok(table)
+    Ok(Tabulation { valuations: valuations.lists, sets: sets.lists, rows })
 }
 
 /// The atoms that a fragment's inputs set, and the choices that it sums out.

@@ -4,7 +4,6 @@ use rand::RngExt;
 
 use super::*;
 use crate::base::error::ErrorKind;
-use crate::base::graph::Csr;
 use crate::testing::{self, Case, Knobs, check, oracle};
 
 fn exact(bounds: &Bounds) -> [Rational; 2] {

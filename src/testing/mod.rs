@@ -13,12 +13,8 @@ use self::show::show;
 
 pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
 
-/// One seeded generator for each of `count` cases, with its seed.
+/// One seeded generator for each of `count` cases, with its seed. `CREDAL_CASES=100` runs 100 times as many.
 pub fn cases(count: u64) -> impl Iterator<Item = (u64, Random)> {
-    (0..scaled(count)).map(|seed| (seed, Random::seed_from_u64(seed)))
-}
-
-/// `CREDAL_CASES=100` runs 100 times as many cases.
-fn scaled(count: u64) -> u64 {
-    count * std::env::var("CREDAL_CASES").map_or(1, |factor| factor.parse().expect("a whole number"))
+    let factor = u64::from(crate::base::property::config(1).cases);
+    (0..count * factor).map(|seed| (seed, Random::seed_from_u64(seed)))
 }

@@ -3,11 +3,12 @@
 use std::fmt;
 
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use rand::SeedableRng;
 
-use super::{Random, question, scaled, show};
+use super::{Random, question, show};
 use crate::base::formula::Formula;
+use crate::base::property::config;
 use crate::base::tuning::Tuning;
 use crate::ground::program::GroundProgram;
 use crate::ground::question::Question;
@@ -53,7 +54,7 @@ impl fmt::Debug for Case {
 }
 
 /// Checks a property, which panics to fail, on `count` seeded programs with a random question each.
-pub fn check(count: u64, program: impl Fn(&mut Random) -> GroundProgram, property: impl Fn(&Case)) {
+pub fn check(count: u32, program: impl Fn(&mut Random) -> GroundProgram, property: impl Fn(&Case)) {
     let generate = |random: &mut Random| {
         let program = program(random);
         let question = question(&program, random);
@@ -64,7 +65,7 @@ pub fn check(count: u64, program: impl Fn(&mut Random) -> GroundProgram, propert
 
 /// The same for programs that come with their question.
 pub fn check_questions(
-    count: u64,
+    count: u32,
     generate: impl Fn(&mut Random) -> (GroundProgram, Question),
     property: impl Fn(&Case),
 ) {
@@ -75,10 +76,7 @@ pub fn check_questions(
         let whole = Case { program, question, seed };
         kept.prop_map(move |kept| whole.keeping(kept))
     });
-    let (cases_wanted, rng_seed) = (scaled(count) as u32, RngSeed::Fixed(1));
-    let config =
-        ProptestConfig { cases: cases_wanted, rng_seed, failure_persistence: None, ..ProptestConfig::default() };
-    let result = TestRunner::new(config).run(&cases, |case| {
+    let result = TestRunner::new(config(count)).run(&cases, |case| {
         property(&case);
         Ok(())
     });

@@ -1,9 +1,10 @@
-//! The kinds of number that a circuit is evaluated in, and the exact ones among them.
+//! The kinds of number that a circuit is evaluated in.
 
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
 
+use crate::base::double::DoubleDouble;
 use crate::base::term::Rational;
 use crate::compile::parameters::Vertices;
 use crate::ground::credal_set::Mass;
@@ -63,6 +64,21 @@ pub trait Real: Semiring + Mass + Send + Sync {
 
     fn is_zero(&self) -> bool {
         *self == Self::zero()
+    }
+}
+
+impl Semiring for DoubleDouble {
+    fn zero() -> DoubleDouble {
+        DoubleDouble::ZERO
+    }
+
+    fn one() -> DoubleDouble {
+        DoubleDouble::ONE
+    }
+
+    #[inline]
+    fn add_product(&mut self, a: &DoubleDouble, b: &DoubleDouble) {
+        *self += *a * *b;
     }
 }
 

@@ -10,13 +10,12 @@ mod links;
 
 use std::sync::Arc;
 
-use petgraph::unionfind::UnionFind;
 use smallvec::SmallVec;
 
 use super::arithmetic::Draw;
 use super::digits::Digits;
 use crate::base::diagram::{Bdd, BddManager};
-use crate::base::graph::Csr;
+use crate::base::graph::{Components, Csr};
 use crate::base::id::{IdVec, id};
 use crate::base::tuning::Tuning;
 
@@ -225,13 +224,14 @@ impl Network {
     }
 
     /// A number for each factor, which is the same exactly for those in one connected component.
-    pub fn parts(&self) -> Vec<usize> {
-        let factors = self.factors.len();
-        let mut parts = UnionFind::new(factors + self.sorts.len());
-        for (id, factor) in self.factors.iter().enumerate() {
-            factor.scope().into_iter().for_each(|var| _ = parts.union(id, factors + var.0 as usize));
-        }
-        parts.into_labeling()
+    pub fn parts(&self) -> Vec<u32> {
+        let factors = self.factors.len() as u32;
+        let links = self
+            .factors
+            .iter()
+            .zip(0..)
+            .flat_map(|(factor, id)| factor.scope().into_iter().map(move |var| (id, factors + var.0)));
+        Components::connected(self.factors.len() + self.sorts.len(), links).of
     }
 
     fn test(&mut self, var: Var, values: &[u32]) -> Test {

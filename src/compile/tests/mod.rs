@@ -144,7 +144,7 @@ fn tabulations_are_those_of_enumerate() {
         for tuning in [Tuning::DEFAULT, Tuning::SMALL] {
             for (got, want) in by_set(tabulate(fragment, u64::MAX, tuning, &budget).unwrap()).iter().zip_eq(&want) {
                 assert!(got.keys().eq(want.keys()), "{got:?} {want:?} on the outputs {outputs:?}");
-                assert!(got.values().zip(want.values()).all(|(a, b)| (a - b).abs() < 1e-12));
+                assert!(got.values().zip(want.values()).all(|(a, b)| (a - b).abs() <= f64::EPSILON * b));
             }
         }
     });
