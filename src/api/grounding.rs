@@ -40,13 +40,20 @@ impl Program {
                 Err(Error::usage("--const sets a `#const`, which only clingo-style programs have"))
             }
             Syntax::Prolog => prolog::ground(sources, &files, request, budget).map_err(|error| {
-                let is_syntax_error = error.kind() == ErrorKind::Program && !syntax::prolog::parses(sources, &files);
-                if is_syntax_error && asp::parses(sources, &files, budget) {
+                let is_foreign = error.kind() == ErrorKind::Program
+                    && (prolog::is_strong_negation(&error) || !syntax::prolog::parses(sources, &files));
+                if is_foreign && asp::parses(sources, &files, budget) {
                     return error.help("the text is valid in clingo style; to read it so, add `--syntax clingo`");
                 }
                 error
             }),
-            Syntax::Clingo => asp::ground(sources, &files, request, budget),
+            Syntax::Clingo => asp::ground(sources, &files, request, budget).map_err(|error| {
+                let may_be_prolog = error.kind() == ErrorKind::Program && request.constants.is_empty();
+                if may_be_prolog && prolog::accepts(sources, &files, request) {
+                    return error.help("the text is valid in Prolog style; to read it so, add `--syntax prolog`");
+                }
+                error
+            }),
         }
     }
 

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use num_bigint::BigInt;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::formula::Formula;
 use crate::base::id::IdVec;
@@ -63,8 +63,14 @@ impl<'a> Writer<'a> {
         let taken: FxHashSet<&str> = program.names.ids().filter_map(functor).collect();
         let auxiliary = (0..).map(|longer| format!("aux{}", "_".repeat(longer))).find(|name| !taken.contains(&**name));
         let auxiliary = auxiliary.expect("the names are finitely many");
+        // An answer to a query can print like another atom. Only one of them may have that name here.
+        let mut owners = FxHashMap::default();
+        for (atom, name) in program.names.entries().filter_map(|(atom, &name)| Some((atom, name?))) {
+            owners.entry(name).or_insert(program.find_atom(name).unwrap_or(atom));
+        }
         let is_own = |atom| {
             functor(atom).is_some_and(|name| !name.starts_with('$'))
+                && program.names[atom].is_some_and(|name| owners[&name] == atom)
                 && !is_goal(program, atom)
                 && !declares(program, atom)
         };

@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use indexmap::IndexSet;
 pub use number::{Number, Rational};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 pub use show::quoted;
 
 use super::id::{IdVec, id};
@@ -80,6 +80,8 @@ pub struct Terms {
     numbers: IndexSet<Number, FxBuildHasher>,
     /// Whether terms print with Prolog's quotes, lists and operators. Otherwise they print as clingo's do.
     prolog: bool,
+    /// The numbers that print in full, since two atoms would otherwise print alike.
+    in_full: FxHashSet<TermId>,
 }
 
 impl Default for Terms {
@@ -92,6 +94,7 @@ impl Default for Terms {
             arguments: Vec::new(),
             numbers: IndexSet::default(),
             prolog: false,
+            in_full: FxHashSet::default(),
         };
         for name in ["[]", ".", ",", ";"] {
             terms.constant(name);

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 
 use num_bigint::BigInt;
 use num_rational::Rational64;
-use num_traits::{Pow, ToPrimitive};
+use num_traits::{Pow, Signed, ToPrimitive};
 
 /// Exact numbers: labels, and the masses of `--exact`.
 pub type Rational = num_rational::BigRational;
@@ -27,6 +27,10 @@ pub enum Number {
 }
 
 impl Number {
+    /// The floats that are not finite, as SWI-Prolog writes them. `inf` and `nan` read as constants.
+    pub const INFINITY: &str = "1.0Inf";
+    pub const NAN: &str = "1.5NaN";
+
     pub fn whole(value: BigInt) -> Number {
         value.to_i64().map_or_else(|| Number::BigInteger(Box::new(value)), Number::Integer)
     }
@@ -60,6 +64,7 @@ impl Number {
     pub fn exact(self) -> Number {
         match self {
             Number::Float(value) if value.is_finite() => Number::parse_decimal(&format!("{value:e}")).unwrap_or(self),
+            Number::Float(value) if value.is_nan() => Number::Float(f64::NAN),
             _ => self,
         }
     }
@@ -98,6 +103,30 @@ impl Number {
             Number::Float(value) => Some(*value),
         };
         nearest.unwrap_or(f64::NAN)
+    }
+
+    /// Whether its usual text reads back as another term.
+    pub fn prints_rounded(&self) -> bool {
+        !self.is_integer() && Number::parse_decimal(&self.to_string()).as_ref() != Some(self)
+    }
+
+    /// A text that reads back as this number: all the digits of a decimal, or a ratio such as `1r3` if they never end.
+    pub fn in_full(&self) -> String {
+        let value = match self.rational() {
+            _ if !self.prints_rounded() => return self.to_string(),
+            Some(value) => value,
+            None if self.float().is_nan() => return Number::NAN.to_owned(),
+            None => return format!("{}{}", if self.float() < 0.0 { "-" } else { "" }, Number::INFINITY),
+        };
+        // A denominator that divides a power of ten divides the one with as many zeros as it has bits.
+        let places = value.denom().bits() as usize;
+        let scaled = value.abs() * Pow::pow(BigInt::from(10), places);
+        if !scaled.is_integer() {
+            return format!("{}r{}", value.numer(), value.denom());
+        }
+        let digits = format!("{:0>width$}", scaled.to_string(), width = places + 1);
+        let (whole, fraction) = digits.split_at(digits.len() - places);
+        format!("{}{whole}.{:0<1}", if value.is_negative() { "-" } else { "" }, fraction.trim_end_matches('0'))
     }
 
     /// Compares values, whatever their kinds.

@@ -2,6 +2,11 @@
 
 /// The priority of a clause, which is the highest.
 pub const CLAUSE: u16 = 1200;
+/// The priority of `,`. An operator of this priority or more joins goals.
+pub const CONJUNCTION: u16 = 1000;
+
+/// The length of `\=@=`.
+const LONGEST: usize = 4;
 
 /// An operator's priority, and the highest priorities that its operands may have.
 #[derive(Clone, Copy)]
@@ -19,7 +24,7 @@ pub fn infix(name: &str) -> Option<Operator> {
         ":-" | "<-" | "-->" => xfx(CLAUSE),
         ";" | "|" => xfy(1100),
         "->" | "*->" => xfy(1050),
-        "," | "&" => xfy(1000),
+        "," | "&" => xfy(CONJUNCTION),
         "::" => xfx(950),
         "=" | "\\=" | "==" | "\\==" | "=@=" | "\\=@=" | "@<" | "@>" | "@=<" | "@>=" | "=.." => xfx(700),
         "is" | "=:=" | "=\\=" | "<" | ">" | "=<" | ">=" | "=>" | "as" | "~" | "~=" => xfx(700),
@@ -50,6 +55,18 @@ pub fn is_symbol(character: char) -> bool {
         character,
         '+' | '-' | '*' | '/' | '\\' | '^' | '<' | '>' | '=' | '~' | ':' | '.' | '?' | '@' | '#' | '&' | '$'
     )
+}
+
+/// The length of the name that a text of symbols starts with. As in ProbLog, a run of symbols is cut after its longest
+/// operator, so `X=-1` needs no space.
+pub fn symbolic_name(text: &str) -> usize {
+    let run = |most| text.bytes().take(most).take_while(|&byte| is_symbol(byte.into())).count();
+    let is_operator = |&length: &usize| match &text[..length] {
+        "<-" => !text[length..].starts_with(|next: char| next.is_ascii_digit()),
+        "<=" | "?" => true,
+        name => infix(name).or(prefix(name)).is_some(),
+    };
+    (1..=run(LONGEST)).rev().find(is_operator).unwrap_or_else(|| run(usize::MAX))
 }
 
 /// Whether a character starts a name such as `rain`. A letter of a script without capitals does.

@@ -19,11 +19,10 @@ use self::survey::{Declared, Survey};
 use super::declare::Reserved;
 use super::request::{Grounding, Request};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::source::{SourceId, Sources, Span};
 use crate::clingo::ground::{self as clingo, Instantiation, Value};
 use crate::syntax::formula::option;
-use crate::syntax::prolog;
 
 /// The most rules and facts that clingo may make.
 const MOST_RULES: usize = 5_000_000;
@@ -33,7 +32,7 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     let options: Vec<SourceId> = sources.ids().filter(|source| !files.contains(source)).collect();
     let constant = |(name, value): &(String, String)| option(sources, "--const", &format!("{name}={value}"));
     let constants: Vec<Span> = request.constants.iter().map(constant).collect();
-    let statements = Statements::read(sources, files, budget).map_err(|error| or_prolog(error, sources, files))?;
+    let statements = Statements::read(sources, files, budget)?;
     let mut survey = Survey::new(sources, &statements);
     let has_query = statements.iter().any(|statement| statement.form == Form::Query);
     survey.is_process = Reserved::declares_process(request, |name, arity| {
@@ -50,7 +49,7 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
         let blame = |error, atom, size| doubts.blame(error, atom, Some(size));
         let found = clingo::ground(std::mem::take(&mut text.line), MOST_RULES, budget, blame)?;
         if found.rejected {
-            return Err(or_prolog(doubts.rejection(&found.messages, &text), sources, files));
+            return Err(doubts.rejection(&found.messages, &text));
         }
         // `state_fluent(F) :- ...` shows only now which predicates it declares, and their atoms must be left open.
         let revealed: Vec<Declared> = declared(&found).filter(|one| !survey.declared.contains(one)).collect();
@@ -80,14 +79,6 @@ pub fn parses(sources: &Sources, files: &[SourceId], budget: &Budget) -> bool {
     let survey = Survey::new(&sources, &statements);
     rewrite::rewrite(&sources, &statements, &survey, &[], &[], budget)
         .is_ok_and(|(text, _)| clingo::parses(text.line, budget))
-}
-
-/// Adds to a syntax error that Prolog style would read the files, if it would.
-fn or_prolog(error: Error, sources: &Sources, files: &[SourceId]) -> Error {
-    if error.kind() == ErrorKind::Program && prolog::parses(sources, files) {
-        return error.help("the text is valid in Prolog style; to read it so, add `--syntax prolog`");
-    }
-    error
 }
 
 /// The predicates of the fluents and actions that a grounding declares.

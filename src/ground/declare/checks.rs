@@ -43,7 +43,7 @@ pub(super) fn dependencies(program: &GroundProgram, terminal: Option<Span>) -> R
     if process.initially.is_none() && terminal.is_none() {
         return Ok(());
     }
-    let reads = reads(program);
+    let reads = dependency_graph(program);
     let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);
     let actions = process.actions.iter().chain(&process.action_fluents).copied();
     let mut of_step = actions.chain(instances().map(|instance| instance.next));
@@ -70,7 +70,7 @@ pub(super) fn dependencies(program: &GroundProgram, terminal: Option<Span>) -> R
 }
 
 /// A graph from each atom to the rules that derive it, which follow the atoms, and from there to their bodies.
-fn reads(program: &GroundProgram) -> Csr<u32> {
+pub(super) fn dependency_graph(program: &GroundProgram) -> Csr<u32> {
     let atoms = program.names.len();
     let edges = program.rules.entries().flat_map(|(id, rule)| {
         let node = atoms as u32 + id.0;

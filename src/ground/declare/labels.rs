@@ -9,8 +9,13 @@ use crate::base::source::Span;
 use crate::base::term::Rational;
 use crate::ground::program::{Alternative, Choice, ChoiceId, GroundProgram, Label, LabelId};
 
-/// Labels that another program printed from floats can miss a sum of 1 by one part in this many.
-const ROUNDING: i64 = 100_000_000_000_000;
+/// The labels of a table that was rounded can miss a sum of 1 by one part in this many.
+const ROUNDING: i64 = 100_000;
+
+/// Whether labels with this sum are taken to be a distribution that was rounded.
+pub(super) fn is_nearly_one(sum: &Rational) -> bool {
+    (sum - Rational::one()).abs() <= Rational::new(1.into(), ROUNDING.into())
+}
 
 type Heads = SmallVec<[LabelId; 4]>;
 
@@ -57,7 +62,7 @@ impl Labels {
         Ok(program.choices.push(Choice { alternatives, exhaustive, origin }))
     }
 
-    /// Checks that the heads of one clause allow a distribution. The largest label absorbs a rounding error.
+    /// Checks that the heads of one clause allow a distribution. If they miss one only by rounding, it rescales them.
     pub fn fit(&mut self, program: &mut GroundProgram, heads: Heads, exhaustive: bool, at: Span) -> Result<Heads> {
         let key = (heads, exhaustive);
         if let Some(fitted) = self.fitted.get(&key) {
@@ -68,16 +73,15 @@ impl Labels {
         Ok(fitted)
     }
 
-    fn fit_anew(&mut self, program: &mut GroundProgram, mut heads: Heads, exhaustive: bool, at: Span) -> Result<Heads> {
+    fn fit_anew(&mut self, program: &mut GroundProgram, heads: Heads, exhaustive: bool, at: Span) -> Result<Heads> {
         let sum = |end: fn(&Label) -> &Rational| heads.iter().map(|&id| end(&program.labels[id])).sum::<Rational>();
         let (least, most, one) = (sum(|label| &label.low), sum(|label| &label.high), Rational::one());
-        let (total, bound) = match () {
-            () if least > one => (&least, "at least "),
-            () if exhaustive && most < one => (&most, "at most "),
+        let (total, bound, end): (_, _, fn(&Label) -> &Rational) = match () {
+            () if least > one => (&least, "at least ", |label| &label.low),
+            () if exhaustive && most < one => (&most, "at most ", |label| &label.high),
             () => return Ok(heads),
         };
-        let excess = total - &one;
-        if least != most || excess.abs() > Rational::new(1.into(), ROUNDING.into()) {
+        if !is_nearly_one(total) {
             let total = format!("{}{}", if least == most { "" } else { bound }, show(total));
             let error = Error::new(format!("the probabilities of these heads sum to {total}")).at(at);
             return Err(if exhaustive {
@@ -87,10 +91,11 @@ impl Labels {
                     .note("the heads exclude each other, so they sum to at most 1; independent ones need a clause each")
             });
         }
-        let largest = heads.iter_mut().max_by_key(|id| &program.labels[**id].low).expect("a clause has a head");
-        let value = &program.labels[*largest].low - excess;
-        *largest = self.label(program, Label { low: value.clone(), high: value }, at)?;
-        Ok(heads)
+        let rescaled = |id| {
+            let label = Label::precise(end(&program.labels[id]) / total);
+            self.label(program, label, at)
+        };
+        heads.into_iter().map(rescaled).collect()
     }
 }
 

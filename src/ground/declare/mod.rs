@@ -7,6 +7,7 @@
 //! [`Process`]: super::process::Process
 
 mod checks;
+mod exhaustive;
 mod knowledge;
 mod labels;
 mod lookalike;
@@ -42,6 +43,8 @@ pub struct Declaration {
 
 #[derive(Default)]
 pub struct Declarations {
+    /// Whether the rules of the next state were left out, since the question is not about a step.
+    pub lacks_step: bool,
     signature: signature::Signature,
     rewards: rewards::Rewards,
     initially: Vec<(TermId, Span)>,
@@ -131,6 +134,9 @@ impl Declarations {
         self.rewards.finish(program, warn)?;
         Timed::of(program).check_atoms(program)?;
         checks::open_atoms(program, &self.signature)?;
+        if !self.lacks_step {
+            exhaustive::rescale(program, budget)?;
+        }
         checks::dependencies(program, self.terminal)
     }
 }

@@ -59,7 +59,10 @@ impl Signature {
         origin: Span,
     ) -> Result<()> {
         let (functor, arguments) = atom_parts(program, name, Reserved::StateFluent, origin)?;
-        let key = kind.map(|kind| key(program, kind, origin)).transpose()?;
+        let key = match kind.filter(|&kind| !matches!(program.terms.parts(kind), Some(("bool", [])))) {
+            Some(kind) => Some(key(program, kind, origin)?),
+            None => None,
+        };
         let group = key.map(|key| (program.terms.compound(&functor, &[]), arguments.len(), key));
         if let Some(&(_, earlier, first)) = self.instances.get(&name) {
             let message = || format!("the fluent `{}` is declared in two ways", program.terms.show(name));
@@ -180,7 +183,7 @@ fn atom_parts(
     }
 }
 
-/// The key in the second argument of `state_fluent`.
+/// The key of a multi-valued fluent, from the second argument of `state_fluent`.
 fn key(program: &GroundProgram, kind: TermId, origin: Span) -> Result<Option<TermId>> {
     match program.terms.parts(kind) {
         Some(("multivalued", [])) => Ok(None),

@@ -145,11 +145,18 @@ fn is_output(name: &str, arity: usize) -> bool {
     matches!((name, arity), ("nl", 0) | ("write" | "writeln" | "writenl" | "debugprint" | "print" | "format", 1..))
 }
 
+const STRONG_NEGATION: &str = "strong negation, `-a`,";
+
+/// Whether this is the error for `-a`, which clingo style has.
+pub fn is_strong_negation(error: &Error) -> bool {
+    error.message().starts_with(STRONG_NEGATION)
+}
+
 /// The error for a predicate or a construct of Prolog or ProbLog that is left out.
 pub fn unsupported(name: &str, arity: usize) -> Option<Error> {
     let (what, help) = match (name, arity) {
         ("!", 0) => ("the cut, `!`,".into(), "write `(If -> Then ; Else)`, or guard the later clauses with `\\+`"),
-        ("-", 1) => ("strong negation, `-a`,".into(), "write `\\+ a` for \"not\", or use `--syntax clingo`"),
+        ("-", 1) => (STRONG_NEGATION.into(), "write `\\+ a` for \"not\", or give the negated atom a name of its own"),
         ("*->", 2) => ("the soft cut, `*->`,".into(), "write `(If, Then ; \\+ If, Else)`"),
         ("-->", 2) => {
             ("a grammar rule, `-->`,".into(), "write the clause with two more arguments for the list and its rest")

@@ -9,8 +9,19 @@ use crate::base::term::{TermId, Terms};
 use crate::syntax::prolog::AGGREGATE;
 
 /// The predicates that make a name which the text does not show as data.
-const SPELLING: [&str; 9] =
-    ["atom_concat", "atom_chars", "atomic_list_concat", "concat", "join", "lst2str", "str2lst", "sub_string", "clause"];
+const SPELLING: [&str; 11] = [
+    "atom_concat",
+    "atom_chars",
+    "atom_number",
+    "atomic_list_concat",
+    "concat",
+    "join",
+    "lst2str",
+    "str2int",
+    "str2lst",
+    "sub_string",
+    "clause",
+];
 
 /// The built-in names under which a goal can be negated.
 const NEGATING: [&str; 17] = [
@@ -78,7 +89,9 @@ struct Survey<'a> {
     terms: &'a mut Terms,
     database: &'a Database,
     closures: FxHashMap<PredicateId, Vec<Closure>>,
-    /// The first variable that the clause in hand does not use.
+    /// Whose names the clause in hand uses.
+    scope: Scope,
+    /// The first variable that it does not use.
     fresh: u32,
     /// Its goals. One that is a variable has the number of arguments that it is given.
     goals: Vec<(TermId, usize, Sign)>,
@@ -104,11 +117,23 @@ pub fn used(terms: &mut Terms, database: &Database) -> FxHashSet<PredicateId> {
     database.predicates.ids().filter(is_named).chain(edges.iter().map(|edge| PredicateId(edge.to))).collect()
 }
 
+/// The constants in these terms, and the names of their compound parts.
+pub fn functors(terms: &Terms, mut pending: Vec<TermId>) -> FxHashSet<TermId> {
+    let (mut seen, mut names) = (FxHashSet::default(), FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        if let Some((functor, arguments)) = terms.functor(term).filter(|_| seen.insert(term)) {
+            names.insert(functor);
+            pending.extend(arguments);
+        }
+    }
+    names
+}
+
 impl<'a> Survey<'a> {
     /// Also gives the calls that the text shows.
     fn new(terms: &'a mut Terms, database: &'a Database) -> (Survey<'a>, Vec<Edge>) {
         let (closures, goals, called, unknown) = Default::default();
-        let mut survey = Survey { terms, database, closures, fresh: 0, goals, called, unknown };
+        let mut survey = Survey { terms, database, closures, scope: Scope::User, fresh: 0, goals, called, unknown };
         let learnt = |survey: &Survey| survey.closures.values().map(Vec::len).sum::<usize>();
         loop {
             let (before, edges) = (learnt(&survey), survey.pass());
@@ -123,8 +148,12 @@ impl<'a> Survey<'a> {
         let (database, mut edges) = (self.database, Vec::new());
         self.called.clear();
         self.unknown.clear();
-        for clause in database.clauses.iter().filter(|clause| clause.scope == Scope::User) {
-            self.fresh = clause.variables;
+        // An alias from an import list is the user's predicate, and its clause calls the library.
+        let is_named = |head| database.predicates[database.heads[head].predicate].name.is_some();
+        for clause in
+            database.clauses.iter().filter(|clause| clause.scope == Scope::User || clause.heads().any(is_named))
+        {
+            (self.scope, self.fresh) = (clause.scope, clause.variables);
             clause.body.into_iter().for_each(|body| self.goal(body, Sign::Positive));
             if clause.kind == Kind::Disjunctive {
                 // A ring through the heads has the same cycles as an edge between every two.
@@ -135,7 +164,7 @@ impl<'a> Survey<'a> {
             }
             for (goal, more, sign) in std::mem::take(&mut self.goals) {
                 self.called.push(goal);
-                match database.defined(self.terms, goal, Scope::User) {
+                match self.callee(goal) {
                     Some(callee) => edges.extend(clause.heads().map(|head| Edge {
                         from: database.heads[head].predicate.0,
                         to: callee.0,
@@ -170,17 +199,16 @@ impl<'a> Survey<'a> {
         let (database, data) = (self.database, self.names_as_data());
         let called = self.called.iter().filter_map(|&goal| self.terms.functor(goal)).map(|(functor, _)| functor);
         let called: FxHashSet<TermId> = called.collect();
-        let mut is_used =
-            |name| data.contains(&self.terms.constant(name)) || called.contains(&self.terms.constant(name));
-        let (spells, reads_clauses) = (SPELLING.into_iter().any(&mut is_used), is_used("clause"));
+        let is_used = |name| data.contains(&self.terms.constant(name)) || called.contains(&self.terms.constant(name));
+        let spells = SPELLING.into_iter().any(is_used);
         let callees = database.predicates.entries().filter_map(|(id, predicate)| Some((id, predicate.name?)));
         let callees: Vec<_> = callees.filter(|(_, (functor, _))| spells || data.contains(functor)).collect();
 
-        // A built goal can hold a negation of its own, as `G = (\+ a)` and `G = no(a)` do.
+        // A built goal can hold a negation of its own, as `G = (\+ a)` and `G = no(a)` do, or spell one.
         let mut closures = callees.iter().filter_map(|(id, _)| self.closures.get(id)).flatten();
-        let negates = reads_clauses
+        let negates = spells
             || closures.any(|closure| closure.sign == Sign::Negative)
-            || NEGATING.iter().any(|name| self.is_among(name, &data, spells));
+            || NEGATING.iter().any(|name| data.contains(&self.terms.constant(name)));
         let mut edges = Vec::new();
         for (callee, (functor, arity)) in callees {
             for (head, sign) in self.unknown.clone() {
@@ -193,15 +221,6 @@ impl<'a> Survey<'a> {
             }
         }
         edges
-    }
-
-    /// Whether a name is one of these, or if `joined`, several in a row.
-    fn is_among(&mut self, name: &str, names: &FxHashSet<TermId>, joined: bool) -> bool {
-        let starts = |this: &mut Self, length| {
-            names.contains(&this.terms.constant(&name[..length]))
-                && (length == name.len() || joined && this.is_among(&name[length..], names, joined))
-        };
-        (1..=name.len()).any(|length| starts(self, length))
     }
 
     /// What a query or evidence asks for is no data.
@@ -220,19 +239,11 @@ impl<'a> Survey<'a> {
     /// The functors inside the arguments of these atoms, and of the goals.
     fn names_in(&self, atoms: impl Iterator<Item = TermId>) -> FxHashSet<TermId> {
         let (terms, atoms) = (&*self.terms, atoms.chain(self.called.iter().copied()));
-        let mut pending: Vec<TermId> = atoms.flat_map(|atom| terms.arguments(atom)).copied().collect();
-        let (mut seen, mut names) = (FxHashSet::default(), FxHashSet::default());
-        while let Some(term) = pending.pop() {
-            if let Some((functor, arguments)) = terms.functor(term).filter(|_| seen.insert(term)) {
-                names.insert(functor);
-                pending.extend(arguments);
-            }
-        }
-        names
+        functors(terms, atoms.flat_map(|atom| terms.arguments(atom)).copied().collect())
     }
 
     fn goal(&mut self, goal: TermId, sign: Sign) {
-        match Control::of(self.terms, self.database, Scope::User, goal) {
+        match Control::of(self.terms, self.database, self.scope, goal) {
             Control::And(goals) | Control::Or(goals) => goals.into_iter().for_each(|goal| self.goal(goal, sign)),
             Control::Not(inner, _) => self.goal(inner, sign.then(Sign::Negative)),
             // An answer is the first on condition that no earlier one holds.
@@ -259,6 +270,11 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// The user's predicate that a goal of the clause in hand calls.
+    fn callee(&self, goal: TermId) -> Option<PredicateId> {
+        self.database.defined(self.terms, goal, Scope::User).filter(|_| self.scope == Scope::User)
+    }
+
     fn either_way(&mut self, goal: TermId, sign: Sign) {
         EITHER.iter().for_each(|&inner| self.goal(goal, sign.then(inner)));
     }
@@ -271,7 +287,7 @@ impl<'a> Survey<'a> {
     /// `cut(r(X))` calls `r(Index, X)`.
     fn cut_rule(&mut self, goal: TermId) -> Option<TermId> {
         let Some(("cut", &[call] | &[call, _])) = self.terms.parts(goal) else { return None };
-        self.database.defined(self.terms, goal, Scope::User).is_none().then_some(())?;
+        self.callee(goal).is_none().then_some(())?;
         let mut arguments = self.fresh_variables(1);
         let Some((functor, rest)) = self.terms.functor(call) else { return arguments.pop() };
         arguments.extend(rest);
@@ -289,7 +305,7 @@ impl<'a> Survey<'a> {
     }
 
     fn closures_of(&self, goal: TermId) -> Vec<Closure> {
-        if let Some(predicate) = self.database.defined(self.terms, goal, Scope::User) {
+        if let Some(predicate) = self.callee(goal) {
             return self.closures.get(&predicate).cloned().unwrap_or_default();
         }
         // Those of `library.pl`, each as a position, a number of arguments, and signs.

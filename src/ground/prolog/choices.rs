@@ -141,7 +141,8 @@ fn foreign(terms: &Terms, label: TermId) -> Option<Error> {
     match terms.parts(label)? {
         ("t", [_, ..]) => Some(Error::new("learnable probabilities, `t(P)::`, are not supported")),
         ("?", []) => {
-            Some(Error::new("decisions, `?::`, are not supported").help("declare an action: `action_fluent(Atom).`"))
+            Some(Error::new("decisions, `?::`, are not supported").help(
+                "declare each by `action_fluent(Atom).`, or by `action(Atom).` if just one is taken, and run `credal solve --horizon 1`"))
         }
         _ => None,
     }

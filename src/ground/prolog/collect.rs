@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::bindings::within_limits;
 use super::control::Collection;
 use super::solver::{Caller, Solver};
-use super::tables::{Condition, Conditions, Node, NodeId, Origin, TableId};
+use super::tables::{Condition, Conditions, NodeId, Origin, TableId};
 use crate::base::error::{Error, Result};
 use crate::base::term::{TermId, Terms};
 
@@ -40,6 +40,16 @@ impl Solver<'_> {
         Ok(table.answers.to_vec())
     }
 
+    /// The answers that a table which reads them must reckon with, each with whether it surely holds.
+    fn relevant_answers(&mut self, reader: TableId, table: TableId) -> Result<Vec<(NodeId, bool)>> {
+        let answers = self.closed_answers(table)?.into_iter();
+        let relevant = answers.filter_map(|answer| match self.implied_value(reader, answer) {
+            Some(holds) => holds.then_some((answer, true)),
+            None => Some((answer, self.tables.nodes[answer].certain)),
+        });
+        Ok(relevant.collect())
+    }
+
     pub fn possible_answers(&self, table: TableId) -> Result<Listed> {
         Ok(self
             .closed_answers(table)?
@@ -49,10 +59,10 @@ impl Solver<'_> {
     }
 
     /// Each answer, on condition that it holds and that no earlier one does.
-    pub fn first_answers(&mut self, table: TableId) -> Result<Listed> {
+    pub fn first_answers(&mut self, reader: TableId, table: TableId) -> Result<Listed> {
         let (mut listed, mut earlier) = (Vec::new(), None);
-        for answer in self.closed_answers(table)? {
-            let Node { term, certain, .. } = self.tables.nodes[answer];
+        for (answer, certain) in self.relevant_answers(reader, table)? {
+            let term = self.tables.nodes[answer].term;
             let none_before = earlier.map(|node| Condition { node, holds: false });
             listed.push((term, none_before.into_iter().chain([answer.into()]).collect()));
             if certain {
@@ -81,9 +91,10 @@ impl Solver<'_> {
         let (mut lists, mut pending) = (Vec::new(), vec![Prefix::default()]);
         while let Some(mut prefix) = pending.pop() {
             self.budget.check()?;
+            self.spend(1 + prefix.conditions.len())?;
             while let Some(&(item, uncertain)) = elements.get(prefix.decided) {
                 prefix.decided += 1;
-                match uncertain.map(|(node, basis)| (node, basis, self.implied(&prefix.assumed, basis))) {
+                match uncertain.map(|(node, basis)| (node, basis, self.decided(&prefix.assumed, basis))) {
                     None | Some((.., Some(true))) => prefix.items.push(item),
                     Some((.., Some(false))) => {}
                     Some((node, basis, None)) => {
@@ -126,20 +137,20 @@ impl Solver<'_> {
 
     fn elements(&mut self, caller: &Caller, table: TableId, template: TermId) -> Result<Vec<Element>> {
         let (mut elements, mut variables) = (Vec::new(), 0);
-        for answer in self.closed_answers(table)? {
+        for (answer, certain) in self.relevant_answers(caller.frame.table, table)? {
             let (terms, node) = (&mut self.program.terms, &self.tables.nodes[answer]);
             let mut bindings = caller.frame.bindings.clone();
             if bindings.matches(terms, caller.goal, node.term) {
                 let item = bindings.resolve_from(terms, template, variables)?;
                 variables = variables.max(terms.variables(item));
-                elements.push((item, (!node.certain).then(|| (answer, self.basis(answer)))));
+                elements.push((item, (!certain).then(|| (answer, self.basis(answer)))));
             }
         }
         Ok(elements)
     }
 
     /// Follows an answer down while it has one derivation with one condition.
-    fn basis(&self, answer: NodeId) -> Condition {
+    pub fn basis(&self, answer: NodeId) -> Condition {
         let mut basis = Condition::from(answer);
         for _ in 0..LONGEST_CHAIN {
             let mut derivations = self.tables.derivations(basis.node);
@@ -154,7 +165,7 @@ impl Solver<'_> {
     }
 
     /// Whether a condition holds, if what is assumed decides that. The alternatives of a choice exclude each other.
-    fn implied(&self, assumed: &[Condition], condition: Condition) -> Option<bool> {
+    fn decided(&self, assumed: &[Condition], condition: Condition) -> Option<bool> {
         let choice = self.choice_of(condition.node);
         assumed.iter().rev().find_map(|known| match known.node == condition.node {
             true => Some(known.holds == condition.holds),

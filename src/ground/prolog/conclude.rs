@@ -12,6 +12,7 @@ use super::tables::{Caveats, Conditions, NodeId, Origin, TableId};
 use crate::base::error::Result;
 use crate::base::term::TermId;
 use crate::ground::declare::derives_open_atom;
+use crate::ground::program::AtomId;
 
 impl Solver<'_> {
     pub fn conclude(&mut self, mut frame: Box<Frame>) -> Result<Next> {
@@ -20,6 +21,10 @@ impl Solver<'_> {
         let terms = &mut self.program.terms;
         let answer = if terms.is_ground(goal) { Ok(goal) } else { frame.bindings.resolve(terms, head.atom) };
         let answer = answer.map_err(|error| self.blame(error, position))?;
+        let is_general = !self.program.terms.is_ground(answer);
+        if is_general {
+            self.spend_on(answer).map_err(|error| self.blame(error, position))?;
+        }
         if let Some(instances) = self.declared_instances(frame.table, head, answer) {
             return Ok(self.each(frame, head.atom, instances));
         }
@@ -46,10 +51,14 @@ impl Solver<'_> {
             }
             Kind::Plain => {}
             Kind::Choice { .. } => {
-                let drawn = self.draw(&frame)?;
-                frame.conditions.extend(drawn);
+                if self.draw(&frame)?.is_some_and(|drawn| !self.assume(&mut frame, drawn)) {
+                    return Ok(None);
+                }
             }
             Kind::Disjunctive => self.disjoin(&mut frame, answer).map_err(|error| self.blame(error, position))?,
+        }
+        if is_general {
+            self.tables.tables[frame.table].has_general_answer = true;
         }
         if let Some(node) = self.tables.answer(frame.table, answer, &frame.conditions, frame.head) {
             self.agenda
@@ -151,12 +160,17 @@ impl Solver<'_> {
         let variables = self.plan(clause)?.required;
         let values = frame.bindings.resolve(&mut self.program.terms, variables)?;
         self.disjunctions.push(Disjunction { clause, values, body: frame.conditions.clone() });
-        frame.conditions.push(self.tables.node(answer, Origin::Other, Some(self.program.atom(answer))).into());
+        frame.conditions.push(self.tables.node(answer, Origin::Input, Some(self.program.atom(answer))).into());
         Ok(())
+    }
+
+    /// The atoms that a step or a monitor gives their value.
+    pub fn open_atoms(&self) -> impl Iterator<Item = AtomId> {
+        self.open.values().filter_map(|&node| self.tables.nodes[node].atom)
     }
 
     /// The node of an atom that something other than the program's rules can make true.
     pub fn open_node(&mut self, name: TermId) -> NodeId {
-        *self.open.entry(name).or_insert_with(|| self.tables.node(name, Origin::Other, Some(self.program.atom(name))))
+        *self.open.entry(name).or_insert_with(|| self.tables.node(name, Origin::Input, Some(self.program.atom(name))))
     }
 }

@@ -21,15 +21,26 @@ pub struct Grounder<'a> {
     pub solver: Solver<'a>,
     /// The nodes that have an atom, and whose rules are still to be written.
     pending: Vec<NodeId>,
-    /// The atoms that calls share, although they have no name.
-    unnamed: FxHashMap<(PredicateId, TermId), AtomId>,
+    /// The atoms that tables share, although they have no name: by predicate and answer, and by the goal too
+    /// where the answer means something only for that goal.
+    unnamed: FxHashMap<(PredicateId, TermId, Option<TermId>), AtomId>,
+    /// Whether goals are now pruned by the evidence.
+    pruned: bool,
+    /// The atoms that had all their rules before pruning began. They get no others.
+    frozen: FxHashSet<AtomId>,
 }
 
 pub type Body = SmallVec<[Literal; 2]>;
 
 impl<'a> Grounder<'a> {
     pub fn new(solver: Solver<'a>) -> Grounder<'a> {
-        Grounder { solver, pending: Vec::new(), unnamed: FxHashMap::default() }
+        Grounder {
+            solver,
+            pending: Vec::new(),
+            unnamed: FxHashMap::default(),
+            pruned: false,
+            frozen: FxHashSet::default(),
+        }
     }
 
     /// The table of any goal. It may be stuck.
@@ -45,7 +56,7 @@ impl<'a> Grounder<'a> {
             }
             _ => solver.auxiliary(goal, goal, Scope::User, site.clause),
         };
-        solver.solve(Call { predicate, goal, mode: Mode::Solutions }, None, site)
+        solver.solve(Call { predicate, goal, mode: Mode::Solutions, pruned: self.pruned }, None, site)
     }
 
     pub fn site(&self, head: HeadId) -> Site {
@@ -54,7 +65,8 @@ impl<'a> Grounder<'a> {
 
     /// The table of what one clause derives for a goal. It may be stuck.
     pub fn table_by(&mut self, head: HeadId, goal: TermId) -> Result<TableId> {
-        let call = Call { predicate: self.solver.database.heads[head].predicate, goal, mode: Mode::Solutions };
+        let call =
+            Call { predicate: self.solver.database.heads[head].predicate, goal, mode: Mode::Solutions, pruned: false };
         self.solver.solve(call, Some(head), self.site(head))
     }
 
@@ -82,22 +94,18 @@ impl<'a> Grounder<'a> {
         self.table_by(head, site.goal).and_then(|table| self.answers(table, site))
     }
 
-    /// Grounds the instances of a goal, and returns their atoms. A ground goal has one, even if it cannot hold.
-    pub fn instances(&mut self, goal: TermId, site: Site) -> Result<Vec<AtomId>> {
+    /// Grounds an atom without variables under its own name, even if it cannot hold.
+    pub fn ground_atom(&mut self, goal: TermId, site: Site) -> Result<AtomId> {
         let table = self.table(goal, site)?;
-        let answers = self.ground_answers(table, site)?;
-        let mut atoms: Vec<AtomId> = answers.into_iter().map(|(_, node)| self.publish(node)).collect();
-        if atoms.is_empty() && self.solver.program.terms.is_ground(goal) {
-            atoms.push(self.solver.program.atom(goal));
-        }
-        Ok(atoms)
+        self.answers(table, site)?.into_iter().for_each(|(_, node)| _ = self.publish(node));
+        Ok(self.solver.program.atom(goal))
     }
 
-    /// Writes a ground answer under its own name.
+    /// Makes the atom that an answer names hold where the answer does.
     pub fn publish(&mut self, node: NodeId) -> AtomId {
         let atom = self.atom(node);
         let named = self.solver.program.atom(self.solver.tables.nodes[node].term);
-        if named != atom {
+        if named != atom && !self.frozen.contains(&named) {
             self.solver.program.rules.push(Rule::new([named], [atom.into()], None));
         }
         named
@@ -109,18 +117,29 @@ impl<'a> Grounder<'a> {
         let node = &mut tables.nodes[id];
         *node.atom.get_or_insert_with(|| {
             self.pending.push(id);
-            match node.origin {
-                Origin::Answer(table) if tables.tables[table].is_logical() => {
-                    let predicate = tables.tables[table].call.predicate;
-                    if database.predicates[predicate].name.is_some() && program.terms.is_ground(node.term) {
-                        program.atom(node.term)
-                    } else {
-                        *self.unnamed.entry((predicate, node.term)).or_insert_with(|| program.auxiliary_atom())
-                    }
-                }
-                _ => program.auxiliary_atom(),
+            let table = match node.origin {
+                Origin::Answer(table) if tables.tables[table].call.mode == Mode::Solutions => &tables.tables[table],
+                _ => return program.auxiliary_atom(),
+            };
+            let (Call { predicate, goal, .. }, is_atom) = (table.call, table.answers_are_atoms());
+            if is_atom && database.predicates[predicate].name.is_some() {
+                return program.atom(node.term);
             }
+            let key = (predicate, node.term, (!is_atom).then_some(goal));
+            *self.unnamed.entry(key).or_insert_with(|| program.auxiliary_atom())
         })
+    }
+
+    /// Writes all that is pending, and prunes every later goal. No atom that is written so far, and none of these,
+    /// will get another rule, since a pruned rule is right only where the evidence holds.
+    pub fn start_pruning(&mut self, observed: impl Iterator<Item = AtomId>) -> Result<()> {
+        self.flush()?;
+        for rule in self.solver.program.rules.iter() {
+            self.frozen.extend(rule.head.iter().copied().chain(rule.body.iter().map(|literal| literal.atom())));
+        }
+        self.frozen.extend(observed);
+        self.pruned = true;
+        Ok(())
     }
 
     fn literals_of(&mut self, body: &[Condition]) -> Body {
@@ -165,23 +184,32 @@ impl<'a> Grounder<'a> {
         Ok(true)
     }
 
+    /// The ground heads of a disjunctive rule.
+    pub fn heads_of(&mut self, disjunction: &Disjunction) -> Result<Vec<(TermId, Site)>> {
+        let variables = self.solver.plan(disjunction.clause)?.required;
+        let clause = self.solver.database.clauses[disjunction.clause].clone();
+        let mut bindings = Bindings::new(clause.variables);
+        bindings.matches(&self.solver.program.terms, variables, disjunction.values);
+        let instance = |head| {
+            let site = self.site(head);
+            Ok((bindings.resolve(&mut self.solver.program.terms, site.goal)?, site))
+        };
+        clause.heads().map(instance).collect()
+    }
+
     /// Writes a disjunctive rule, and grounds those of its heads that have not been `asked`.
-    fn disjunction(
-        &mut self,
-        Disjunction { clause, values, body }: Disjunction,
-        asked: &mut FxHashSet<TermId>,
-    ) -> Result<()> {
-        let (variables, clause) = (self.solver.plan(clause)?.required, self.solver.database.clauses[clause].clone());
-        let (mut bindings, mut heads) = (Bindings::new(clause.variables), Vec::new());
-        bindings.matches(&self.solver.program.terms, variables, values);
-        for site in clause.heads().map(|head| self.site(head)).collect::<Vec<_>>() {
-            let head = bindings.resolve(&mut self.solver.program.terms, site.goal)?;
-            if asked.insert(head) {
-                self.instances(head, site)?;
-            }
-            heads.push(self.solver.program.atom(head));
+    fn disjunction(&mut self, disjunction: Disjunction, asked: &mut FxHashSet<TermId>) -> Result<()> {
+        let heads = self.heads_of(&disjunction)?;
+        let is_frozen = |head| self.solver.program.find_atom(head).is_some_and(|atom| self.frozen.contains(&atom));
+        if heads.iter().any(|&(head, _)| is_frozen(head)) {
+            return Ok(());
         }
-        let rule = Rule::new(heads, self.literals_of(&body), Some(clause.span));
+        let mut atoms = Vec::new();
+        for (head, site) in heads {
+            atoms.push(if asked.insert(head) { self.ground_atom(head, site)? } else { self.solver.program.atom(head) });
+        }
+        let origin = self.solver.database.clauses[disjunction.clause].span;
+        let rule = Rule::new(atoms, self.literals_of(&disjunction.body), Some(origin));
         self.solver.program.rules.push(rule);
         Ok(())
     }
@@ -201,6 +229,9 @@ impl<'a> Grounder<'a> {
                 self.solver.budget.check()?;
             }
             let atom = self.atom(node);
+            if self.frozen.contains(&atom) {
+                continue;
+            }
             for (body, origin) in self.bodies(node) {
                 self.solver.program.rules.push(Rule::new([atom], body, origin));
             }

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::builtins;
+use super::builtins::{self, Builtin, Test};
 use super::database::{HIDDEN, Scope};
-use super::solver::{Position, Solver};
+use super::plan::{Action, Callee};
+use super::solver::{Frame, Position, Solver, Waiting};
 use crate::base::error::{Error, ErrorKind, Result, nearest};
 use crate::base::source::Span;
 use crate::base::term::{TermId, Terms};
@@ -68,6 +69,34 @@ impl Solver<'_> {
         }
     }
 
+    /// Warns, when a goal stops waiting, of a negation that ProbLog would have run while its variables were free.
+    pub fn warn_of_goal_order(&mut self, frame: &Frame, waiting: Waiting) {
+        let cause = waiting.cause.and_then(|table| self.tables.tables[table].stuck.as_deref());
+        let site = match (cause, &self.plans.steps[waiting.step].action) {
+            (Some(&Unbound { site, need: Need::Negation { .. }, .. }), _) => site,
+            (None, &Action::Not { callee, .. }) if self.database.clause_of(frame.head).scope == Scope::User => {
+                // With no clause to match, the negation holds whenever it runs.
+                let mut candidates = |predicate| self.database.candidates(&self.program.terms, predicate, waiting.goal);
+                match callee {
+                    Callee::Undefined => return,
+                    Callee::Predicate(predicate) if candidates(predicate).is_empty() => return,
+                    _ => self.site(frame.position(Some(waiting.step))),
+                }
+            }
+            _ => return,
+        };
+        // ProbLog refuses arithmetic on a free variable, so it gives no other answer there.
+        let builtin = self.program.terms.parts(site.goal).and_then(|(name, all)| Builtin::of(name, all.len()));
+        let is_arithmetic = matches!(builtin, Some(Builtin::Test(Test::Is | Test::Values(_))));
+        if !is_arithmetic && !self.enumerating.contains(&site) && self.reordered.insert(site) {
+            let warning = Error::warning("this negation waits for a later goal to bind its variables")
+                .at(self.place(site))
+                .note("ProbLog runs it at once and reads a free variable as \"any\", which can give another answer")
+                .help("put the goal that binds them first, or write `_` for \"any\"");
+            self.budget.warn(warning.within(self.sources));
+        }
+    }
+
     /// Fails on a goal that nothing defines, unless the program lets such goals be false.
     pub fn undefined(&mut self, goal: TermId) -> Result<()> {
         let terms = &self.program.terms;
@@ -95,6 +124,15 @@ impl Solver<'_> {
                 .find(functor, arity, Scope::User)
                 .is_some_and(|id| self.database.predicates[id].domain.is_some())
         };
+        let actions =
+            if self.program.process.is_declared() { Vec::new() } else { self.database.heads_of(terms, "action", 1) };
+        let mut actions =
+            actions.iter().filter_map(|&head| terms.functor(terms.arguments(self.database.heads[head].atom)[0]));
+        if actions.any(|(action, arguments)| (action, arguments.len()) == (functor, arity)) {
+            return Some(
+                "`action/1` declares it only for a question about a step: name the action with --action".into(),
+            );
+        }
         let name = terms.show(functor);
         let mut instances = self.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
         if has_domain(arity + 1)

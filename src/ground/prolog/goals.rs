@@ -93,13 +93,23 @@ impl Solver<'_> {
     }
 
     fn ask(&mut self, caller: Caller, predicate: PredicateId, mode: Mode) -> Result<Next> {
-        let call = Call { predicate, goal: caller.frame.bindings.resolve(&mut self.program.terms, caller.goal)?, mode };
+        let goal = caller.frame.bindings.resolve(&mut self.program.terms, caller.goal)?;
+        if !self.program.terms.is_ground(goal) {
+            self.spend_on(goal)?;
+        }
+        let pruned = self.tables.tables[caller.frame.table].call.pruned && !self.reads_answer_order(caller.step, mode);
+        let call = Call { predicate, goal, mode, pruned };
         let site = self.site(caller.frame.position(Some(caller.step)));
         if let Some(table) = self.tables.find(&self.program.terms, call, site) {
             return self.read(caller, table);
         }
         self.start(call, site, Some(caller));
         Ok(None)
+    }
+
+    /// Whether a step sees which answers a table lists, or in which order. Pruning could change both.
+    fn reads_answer_order(&self, step: StepId, mode: Mode) -> bool {
+        mode != Mode::Solutions || matches!(self.plans.steps[step].action, Action::Collect { .. } | Action::Possible(_))
     }
 
     /// Goes on with what a table has, as the caller's step wants it.
@@ -114,7 +124,7 @@ impl Solver<'_> {
         let (term, listed) = match self.plans.steps[caller.step].action {
             Action::Not { .. } => return Ok(self.negate(caller.frame, id)),
             Action::Collect { template, list, how, .. } => (list, self.lists(&caller, id, template, list, how)?),
-            Action::First(_) if committing => (caller.goal, self.first_answers(id)?),
+            Action::First(_) if committing => (caller.goal, self.first_answers(caller.frame.table, id)?),
             Action::Possible(_) => (caller.goal, self.possible_answers(id)?),
             _ => {
                 if open {
@@ -131,7 +141,12 @@ impl Solver<'_> {
             if self.tables.nodes[node].certain {
                 return None;
             }
-            frame.conditions.push(Condition { node, holds: false });
+            let condition = Condition { node, holds: false };
+            if self.tables.tables[table].is_open() {
+                frame.conditions.push(condition);
+            } else if !self.assume(&mut frame, condition) {
+                return None;
+            }
         }
         Some(frame)
     }
@@ -171,7 +186,8 @@ impl Solver<'_> {
                 let arguments = terms.arguments(value).to_vec();
                 let impure = arguments.iter().take(inspects).any(|&argument| !terms.is_ground(argument));
                 let found = solve(terms, &arguments)?;
-                self.taint(&frame, impure);
+                self.taint(&frame, impure || matches!(found, Found::Converted(_)));
+                self.spend_on(value)?;
                 found
             }
             Builtin::Clause => {
@@ -201,7 +217,7 @@ impl Solver<'_> {
                 let counter = *terms.arguments(goal).last().expect("it has arguments");
                 self.each(frame, counter, Solutions::Integers(range))
             }
-            Found::Instances(instances) => {
+            Found::Instances(instances) | Found::Converted(instances) => {
                 let (functor, _) = terms.functor(goal).expect("it is an atom");
                 let listed: Vec<_> =
                     instances.iter().map(|one| (terms.apply(functor, one), Conditions::new())).collect();

@@ -26,6 +26,8 @@ pub enum Found {
     Holds(bool),
     /// The solutions, as arguments for the goal to unify with.
     Instances(Vec<Arguments>),
+    /// The same, where a call with more bound would accept other forms too, such as `12` for `'12'` or `2` for `2.0`.
+    Converted(Vec<Arguments>),
     /// The values of the last argument.
     Integers(RangeInclusive<i64>),
 }
@@ -33,6 +35,10 @@ pub enum Found {
 impl Found {
     pub fn one(arguments: &[TermId]) -> Result<Found> {
         Ok(Found::Instances(vec![arguments.into()]))
+    }
+
+    pub fn converted(arguments: &[TermId]) -> Result<Found> {
+        Ok(Found::Converted(vec![arguments.into()]))
     }
 }
 
@@ -75,7 +81,7 @@ pub fn between(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
 pub fn succ(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
     let one = terms.integer(1);
     Ok(match plus(terms, &[arguments[0], one, arguments[1]])? {
-        Found::Instances(sums) => {
+        Found::Instances(sums) | Found::Converted(sums) => {
             Found::Instances(sums.iter().map(|sum| Arguments::from_slice(&[sum[0], sum[2]])).collect())
         }
         other => other,
@@ -90,9 +96,9 @@ pub fn plus(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
             (None, Some(y), Some(sum)) => (0, subtract(&sum, &y)?),
             _ => return Ok(Found::Wait),
         };
-    let mut solution = Arguments::from_slice(arguments);
+    let (mut solution, is_converted) = (Arguments::from_slice(arguments), position < 2 && !value.is_integer());
     solution[position] = terms.number(value);
-    Found::one(&solution)
+    if is_converted { Found::converted(&solution) } else { Found::one(&solution) }
 }
 
 pub fn functor(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {

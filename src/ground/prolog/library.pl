@@ -14,8 +14,11 @@ memberchk(X, List) :- once(member(X, List)).
 append([], Back, Back).
 append([X|Front], Back, [X|Whole]) :- append(Front, Back, Whole).
 
-append([], []).
-append([List|Lists], Whole) :- append(Lists, Rest), append(List, Rest, Whole).
+append(Lists, Whole) :- ( is_list(Whole) -> '$split'(Lists, Whole) ; '$join'(Lists, Whole) ).
+'$split'([], []).
+'$split'([List|Lists], Whole) :- append(List, Rest, Whole), '$split'(Lists, Rest).
+'$join'([], []).
+'$join'([List|Lists], Whole) :- '$join'(Lists, Rest), append(List, Rest, Whole).
 
 prefix(Front, Whole) :- append(Front, _, Whole).
 
@@ -92,7 +95,11 @@ unzip([], [], []).
 unzip([(X,Y)|Pairs], [X|Xs], [Y|Ys]) :- unzip(Pairs, Xs, Ys).
 zip(Xs, Ys, Pairs) :- unzip(Pairs, Xs, Ys).
 
-enum_groups(Pairs, Key, Group) :- unzip(Pairs, Keys, Values), enum_groups(Keys, Values, Key, Group).
+% As in ProbLog, a pair is any term with two arguments: `K-V`, `(K,V)` or `K=V`.
+enum_groups(Pairs, Key, Group) :- '$unpair'(Pairs, Keys, Values), enum_groups(Keys, Values, Key, Group).
+'$unpair'([], [], []).
+'$unpair'([Pair|Pairs], [Key|Keys], [Value|Values]) :- arg(1, Pair, Key), arg(2, Pair, Value),
+    '$unpair'(Pairs, Keys, Values).
 
 make_list(0, _, []).
 make_list(Length, X, [X|Xs]) :- Length > 0, Shorter is Length - 1, make_list(Shorter, X, Xs).

@@ -1,35 +1,32 @@
-//! From the terms of a file to clauses: the forms of heads, and the directives.
+//! From the terms of a file to clauses, by the forms of their heads.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::builtins;
 use super::database::{Clause, Database, HIDDEN, Kind, NewHead, PredicateId, Scope, extended, pattern};
+use super::directives::Modules;
 use super::faults::signature;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::source::{Source, SourceId, Sources, Span};
-use crate::base::term::{Term, TermId, Terms};
-use crate::ground::declare::Reserved;
+use crate::base::source::{SourceId, Sources, Span};
+use crate::base::term::{TermId, Terms};
 use crate::syntax::prolog::{AGGREGATE, Layout, Reader};
 
-/// The libraries of ProbLog whose predicates are there without being asked for.
-const LIBRARIES: [&str; 6] = ["lists", "apply", "aggregate", "string", "cut", "builtin"];
-
 pub struct Loader<'a> {
-    sources: &'a mut Sources,
-    terms: &'a mut Terms,
-    database: &'a mut Database,
+    pub(super) sources: &'a mut Sources,
+    pub(super) terms: &'a mut Terms,
+    pub(super) database: &'a mut Database,
     budget: &'a Budget,
-    scope: Scope,
-    consulted: FxHashSet<PathBuf>,
+    pub(super) scope: Scope,
+    /// The files that have been read, by their canonical paths.
+    pub(super) consulted: FxHashMap<PathBuf, SourceId>,
     /// The predicates that have a negative head, each with the first such clause.
     negated: IndexMap<PredicateId, (TermId, Span)>,
-    /// Each `module` directive, with the `name/arity` terms that it exports.
-    modules: Vec<(Span, Vec<TermId>)>,
+    pub(super) modules: Modules,
 }
 
 impl<'a> Loader<'a> {
@@ -45,15 +42,18 @@ impl<'a> Loader<'a> {
     }
 
     pub fn load(mut self, files: &[SourceId]) -> Result<()> {
-        self.consulted =
-            files.iter().filter_map(|&file| self.sources[file].path.as_ref()?.canonicalize().ok()).collect();
+        self.consulted = files
+            .iter()
+            .filter_map(|&file| Some((self.sources[file].path.as_ref()?.canonicalize().ok()?, file)))
+            .collect();
         files.iter().try_for_each(|&file| self.file(file))?;
         self.check_modules()?;
+        self.define_aliases();
         std::mem::take(&mut self.negated).into_iter().for_each(|(id, (atom, span))| self.join_signs(id, atom, span));
         Ok(())
     }
 
-    fn file(&mut self, file: SourceId) -> Result<()> {
+    pub(super) fn file(&mut self, file: SourceId) -> Result<()> {
         let text = self.sources[file].text.clone();
         let mut reader = Reader::new(&text, Span::new(file, 0..text.len()))?;
         while let Some((term, span)) = reader.clause(self.terms)? {
@@ -69,7 +69,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn refuse<T>(&mut self, error: Error, term: TermId, clause: Span) -> Result<T> {
+    pub(super) fn refuse<T>(&mut self, error: Error, term: TermId, clause: Span) -> Result<T> {
         Err(error.at(Layout::of(self.sources, clause, self.terms).place(term)))
     }
 
@@ -109,7 +109,7 @@ impl<'a> Loader<'a> {
     }
 
     /// The atom that a head derives.
-    fn head(&mut self, atom: TermId, span: Span) -> Result<TermId> {
+    pub(super) fn head(&mut self, atom: TermId, span: Span) -> Result<TermId> {
         let error = match self.terms.parts(atom) {
             Some(("\\+" | "not", &[inner])) => {
                 let inner = self.head(inner, span)?;
@@ -175,133 +175,5 @@ impl<'a> Loader<'a> {
         *body = extended(self.terms, aggregate, &[group, goal, result]);
         arguments.insert(position, result);
         Ok(self.terms.apply(functor, &arguments))
-    }
-
-    /// Obeys `:- body` if it is a directive, and otherwise adds it as a constraint.
-    fn directive(&mut self, body: TermId, span: Span) -> Result<()> {
-        let goals = self.terms.operands(Terms::AND, body);
-        if let Some((name, arguments)) = self.terms.parts(body)
-            && Reserved::QUESTIONS.contains(&(name, arguments.len()))
-        {
-            let error = Error::new(format!("`{name}` is not a directive")).help("write it as a fact, without `:-`");
-            return self.refuse(error, body, span);
-        }
-        if !self.obey(goals[0], span)? {
-            let (predicate, head) = (self.database.anonymous(), self.terms.constant("false"));
-            let head = self.database.add(self.terms, Clause::new(Some(body), span), &[(predicate, head, None)]);
-            self.database.constraints.push(head);
-            return Ok(());
-        }
-        for &goal in &goals[1..] {
-            if !self.obey(goal, span)? {
-                return self.refuse(Error::new("this is no directive, but it follows one"), goal, span);
-            }
-        }
-        Ok(())
-    }
-
-    /// Says whether the goal was a directive. `:- table(t1).` and `:- unknown(x).` are constraints.
-    fn obey(&mut self, goal: TermId, span: Span) -> Result<bool> {
-        let name = |term| self.terms.parts(term).map(|(name, _)| name);
-        let is_list = |term| matches!(name(term), Some("." | "[]"));
-        let names_predicates = |term| is_list(term) || matches!(name(term), Some("/" | "," | "as"));
-        match self.terms.parts(goal) {
-            Some(("use_module" | "consult" | "ensure_loaded", &[files] | &[files, _])) => self.consult(files, span)?,
-            Some((".", [_, _])) => self.consult(goal, span)?,
-            Some(("unknown", &[mode])) if matches!(name(mode), Some("fail" | "error" | "warning")) => {
-                self.database.undefined_is_false = name(mode) == Some("fail")
-            }
-            Some(("set_prolog_flag", &[flag, mode])) if name(flag) == Some("unknown") => {
-                self.database.undefined_is_false = name(mode) == Some("fail");
-            }
-            Some(("module", &[_, exports])) if is_list(exports) => {
-                self.modules.push((span, self.terms.chain(Terms::CONS, exports).0))
-            }
-            Some(("dynamic", &[predicates])) if names_predicates(predicates) => self.declare(predicates, span)?,
-            // Every predicate is tabled, and its clauses may stand anywhere.
-            Some(("discontiguous" | "multifile" | "table", &[predicates])) if names_predicates(predicates) => {}
-            Some(("style_check" | "nocache", [_, ..])) => {}
-            Some((name @ ("initialization" | "op" | "set_prolog_flag" | "load_external"), [_, ..])) => {
-                return self.refuse(Error::new(format!("the directive `{name}` is not supported")), goal, span);
-            }
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    /// `:- dynamic p/1, q/2.` lets these predicates have no clause.
-    fn declare(&mut self, predicates: TermId, span: Span) -> Result<()> {
-        match self.terms.parts(predicates) {
-            Some(("," | ".", &[first, rest])) => {
-                [first, rest].into_iter().try_for_each(|part| self.declare(part, span))
-            }
-            Some(("[]", [])) => Ok(()),
-            Some(("/", &[name, arity]))
-                if let (Term::Constant(_), Term::Integer(arity @ 0..=1000)) =
-                    (self.terms.get(name), self.terms.get(arity)) =>
-            {
-                let atom = pattern(self.terms, name, arity as usize, None);
-                let predicate = self.database.predicate(self.terms, atom, self.scope);
-                self.database.predicates[predicate].declared = true;
-                Ok(())
-            }
-            _ => self.refuse(Error::new("expected a predicate, as in `edge/2`"), predicates, span),
-        }
-    }
-
-    fn consult(&mut self, file: TermId, span: Span) -> Result<()> {
-        let name = match (self.terms.get(file), self.terms.parts(file)) {
-            (_, Some(("[]", []))) => return Ok(()),
-            (_, Some((".", &[first, rest]))) => {
-                return [first, rest].into_iter().try_for_each(|part| self.consult(part, span));
-            }
-            (_, Some(("library", &[library]))) => {
-                let name = self.terms.brief(library);
-                if LIBRARIES.contains(&name.trim_matches('\'').trim_end_matches(".pl")) {
-                    return Ok(());
-                }
-                let error = Error::new(format!("`library({name})` is not supported"));
-                return self.refuse(error.note(format!("the libraries are {}", LIBRARIES[..5].join(", "))), file, span);
-            }
-            (Term::Constant(name) | Term::Text(name), _) => name.to_owned(),
-            _ => return self.refuse(Error::new("expected the name of a file, in quotes"), file, span),
-        };
-        let folder = self.sources[span.source].path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        let [plain, prolog, python] = ["", ".pl", ".py"].map(|ending| folder.join(format!("{name}{ending}")));
-        let path = [prolog, python].into_iter().find(|path| !plain.is_file() && path.is_file()).unwrap_or(plain);
-        if path.extension().is_some_and(|extension| extension == "py") {
-            return self.refuse(Error::new("Python externals are not supported"), file, span);
-        }
-        if path.canonicalize().is_ok_and(|path| !self.consulted.insert(path)) {
-            return Ok(());
-        }
-        let source = Source::read(&path).or_else(|error| self.refuse(error, file, span))?;
-        let file = self.sources.push(source);
-        self.file(file)
-    }
-
-    /// All files share their names, which is right unless a module hides one that another file defines.
-    fn check_modules(&mut self) -> Result<()> {
-        for (module, exports) in &self.modules {
-            for predicate in self.database.predicates.iter() {
-                let Some((functor, arity)) = predicate.name else { continue };
-                let spans = predicate.heads.iter().map(|&head| self.database.clause_of(head).span);
-                let find = |inside: bool| spans.clone().find(|span| (span.source == module.source) == inside);
-                let (Some(inside), Some(outside)) = (find(true), find(false)) else { continue };
-                let arity = self.terms.integer(arity as i64);
-                let name = self.terms.compound("/", &[functor, arity]);
-                if !exports.contains(&name) {
-                    let error = Error::new(format!(
-                        "`{}` is private to a module, and defined outside it too",
-                        self.terms.show(name)
-                    ));
-                    return Err(error
-                        .at(inside)
-                        .at(outside)
-                        .help("modules do not hide names here: rename one of the two"));
-                }
-            }
-        }
-        Ok(())
     }
 }

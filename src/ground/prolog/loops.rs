@@ -1,8 +1,7 @@
-//! The rules that can remove a stable model although no query reaches them: those on a cycle through an odd
-//! number of negations.
+//! The clauses that may lie on a cycle through an odd number of negations, which can remove stable models.
 //!
 //! Cycles are looked for between predicates, then between the clauses of a suspect component, and last without the
-//! calls that make an argument smaller, since no ground cycle can have one of those. What is left is grounded.
+//! calls that make an argument smaller, since no ground cycle can have one of those.
 
 use rustc_hash::FxHashMap;
 
@@ -10,10 +9,10 @@ use super::bindings::Bindings;
 use super::calls::{self, Edge, Sign};
 use super::database::{HeadId, Kind, PredicateId};
 use super::descent::{Descent, Link};
-use super::emit::Grounder;
 use super::solver::Solver;
 use crate::base::error::Result;
 use crate::base::graph::{Components, Csr};
+use crate::base::odd_cycle::{SignedEdge, in_odd_component};
 
 impl Solver<'_> {
     /// Whether the body of some clause calls a predicate.
@@ -38,7 +37,7 @@ impl Solver<'_> {
     }
 
     /// The heads of the clauses that have a negation on a cycle that may be odd.
-    pub fn dangerous_heads(&mut self) -> Result<Vec<HeadId>> {
+    pub fn suspect_heads(&mut self) -> Result<Vec<HeadId>> {
         let suspects = odd_components(&calls::edges(&mut self.program.terms, &self.database)).concat();
         let (mut pending, mut heads) = (odd_components(&self.head_edges(&suspects)?), Vec::new());
         while let Some(edges) = pending.pop() {
@@ -75,36 +74,16 @@ fn odd_components(edges: &[Edge]) -> Vec<Vec<Edge>> {
     let component = Components::new(&Csr::group(nodes, ends.iter().copied())).of;
     let inner =
         || edges.iter().zip(&ends).filter(|(_, (from, to))| component[*from as usize] == component[*to as usize]);
-    // Node 2n + 1 is node n after an odd number of negations. An odd cycle joins the two.
-    let doubled = inner().flat_map(|(edge, &(from, to))| {
-        let flips: &[u32] = match edge.sign {
-            Sign::Positive | Sign::Doubled => &[0],
-            Sign::Negative => &[1],
-            Sign::Shared => &[0, 1],
+    let signed = inner().flat_map(|(edge, &(from, to))| {
+        let signs: &[bool] = match edge.sign {
+            Sign::Positive | Sign::Doubled => &[false],
+            Sign::Negative => &[true],
+            Sign::Shared => &[false, true],
         };
-        flips.iter().flat_map(move |flip| [(2 * from, 2 * to + flip), (2 * from + 1, 2 * to + 1 - flip)])
+        signs.iter().map(move |&is_negative| SignedEdge { from, to, is_negative })
     });
-    let parity = Components::new(&Csr::group(2 * nodes, doubled)).of;
-    let odd = inner().filter(|(_, (from, _))| parity[2 * *from as usize] == parity[2 * *from as usize + 1]);
+    let is_odd = in_odd_component(nodes, signed);
+    let odd = inner().filter(|(_, (from, _))| is_odd[*from as usize]);
     let groups = Csr::group(nodes, odd.map(|(&edge, &(from, _))| (component[from as usize], edge)));
     groups.iter().filter(|edges| edges.iter().any(|edge| edge.sign == Sign::Negative)).map(<[Edge]>::to_vec).collect()
-}
-
-impl Grounder<'_> {
-    pub fn odd_loops(&mut self, heads: Vec<HeadId>) -> Result<()> {
-        for head in heads {
-            let answers = self.derived(head).map_err(|error| {
-                error.note(
-                    "every instance of this clause is needed: it may lie on a cycle through an odd number of \
-                     negations, which can remove stable models",
-                )
-            })?;
-            for (_, node) in answers {
-                if !self.solver.tables.nodes[node].certain {
-                    self.atom(node);
-                }
-            }
-        }
-        Ok(())
-    }
 }

@@ -4,6 +4,7 @@
 //! and their derivations. [`emit`] turns the derivations that matter into rules.
 
 mod arithmetic;
+mod attempt;
 mod bindings;
 mod builtins;
 mod calls;
@@ -13,6 +14,7 @@ mod conclude;
 mod control;
 mod database;
 mod descent;
+mod directives;
 mod emit;
 mod faults;
 mod goals;
@@ -20,16 +22,23 @@ mod index;
 mod inspect;
 mod lists;
 mod load;
+mod lookalike;
 mod loops;
 mod plan;
 mod process;
+mod propagate;
+mod prune;
 mod questions;
 mod simplify;
 mod solver;
 mod tables;
 mod text;
+mod unreached;
+mod value_lists;
 
-pub use builtins::is_definable;
+use std::sync::Arc;
+
+pub use builtins::{is_definable, is_strong_negation};
 use database::{Database, Scope};
 use emit::Grounder;
 use load::Loader;
@@ -37,38 +46,66 @@ use process::Declarer;
 use solver::Solver;
 
 use super::program::GroundProgram;
-use super::request::{Grounding, Request};
+use super::request::{Grounding, Purpose, Request};
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
 use crate::base::source::{SourceId, Sources};
 use crate::base::term::Terms;
 
+/// The work that [`accepts`] may take.
+const WORK_TO_ACCEPT: usize = 1_000_000;
+
 /// Grounds the program in `files`. The files that it consults are added to `sources`.
 pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budget: &Budget) -> Result<Grounding> {
+    ground_loaded(load(sources, files, budget)?, request)
+}
+
+/// Whether grounding finds no fault in the program, as far as a little work shows. It gives no warning.
+pub fn accepts(sources: &Sources, files: &[SourceId], request: &Request) -> bool {
+    let (mut sources, silent) = (sources.clone(), Budget::new(None, u64::MAX, Arc::new(())));
+    let grounding = load(&mut sources, files, &silent).and_then(|mut solver| {
+        solver.allowance = Some(WORK_TO_ACCEPT);
+        ground_loaded(solver, request)
+    });
+    grounding.err().is_none_or(|error| error.kind() == ErrorKind::Limit)
+}
+
+fn load<'a>(sources: &'a mut Sources, files: &[SourceId], budget: &'a Budget) -> Result<Solver<'a>> {
     let (mut program, mut database) = (GroundProgram::default(), Database::default());
     program.terms = Terms::in_prolog_style();
     Loader::new(sources, &mut program.terms, &mut database, budget, Scope::User).load(files)?;
-    let mut grounder = Grounder::new(Solver::new(sources, budget, program, database));
-    grounder.solver.choices.variable_labels = request.variable_labels;
-    grounder.solver.check_labels()?;
+    Ok(Solver::new(sources, budget, program, database))
+}
 
-    let looping = grounder.solver.dangerous_heads()?;
+fn ground_loaded(mut solver: Solver, request: &Request) -> Result<Grounding> {
+    solver.choices.variable_labels = request.variable_labels;
+    solver.check_labels()?;
+    let suspects = solver.suspect_heads()?;
+    let mut grounder = Grounder::new(solver);
     let declarations = Declarer::declare(&mut grounder, request)?;
-    if request.queries {
-        grounder.queries()?;
+
+    let mut questions = grounder.questions(request)?;
+    let is_evidence_fixed = !request.variable_labels && request.purpose != Purpose::Export;
+    if is_evidence_fixed && declarations.is_none() && questions.iter().any(|question| question.observed.is_some()) {
+        grounder.ground_small(&mut questions)?;
+    } else {
+        questions.iter_mut().try_for_each(|question| grounder.ground_question(question))?;
     }
-    let goals = request.goals.iter().map(|&goal| grounder.goal(goal)).collect::<Result<_>>()?;
-    grounder.evidence()?;
     grounder.constraints()?;
-    grounder.odd_loops(looping)?;
+    grounder.odd_cycles(suspects, &mut questions, request)?;
+    grounder.ground_pruned(&mut questions)?;
     grounder.flush()?;
-    grounder.warn_of_lookalikes();
+
+    grounder.check_lookalikes(request)?;
     if request.step {
         grounder.check_timeless_heads()?;
     }
-
-    let Solver { mut program, open, tables, .. } = grounder.solver;
-    simplify::simplify(&mut program, open.values().filter_map(|&node| tables.nodes[node].atom));
+    let open: Vec<_> = grounder.solver.open_atoms().collect();
+    let Solver { mut program, sources, budget, .. } = grounder.solver;
+    program.terms.distinguish(program.names.iter().flatten().copied());
+    let goals = questions::record(&mut program, &questions);
+    let rules = std::mem::take(&mut program.rules).into_iter().collect();
+    program.rules = simplify::simplified(rules, &program, open.into_iter()).into();
     declarations.map(|declarations| declarations.finish(&mut program, sources, budget)).transpose()?;
     simplify::drop_unread_choices(&mut program);
     Ok(Grounding { program, goals })

@@ -59,6 +59,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
         if !Reserved::declares_process(request, |name, arity| !declarer.heads(name, arity).is_empty()) {
             return Ok(None);
         }
+        declarer.declarations.lacks_step = !request.step;
         declarer.check_arities()?;
         declarer.signature()?;
         if request.step {
@@ -85,7 +86,11 @@ impl<'g, 'a> Declarer<'g, 'a> {
         let site = self.grounder.site(head);
         let table = self.grounder.table_by(head, site.goal)?;
         let answers = self.grounder.ground_answers(table, site)?;
-        self.add_answers(&answers, site.clause).map(|()| answers)
+        match self.grounder.solver.listed_fluents(&answers) {
+            Some(fluents) => fluents.into_iter().try_for_each(|term| self.add(term, Body::new(), site.clause))?,
+            None => self.add_answers(&answers, site.clause)?,
+        }
+        Ok(answers)
     }
 
     fn add_answers(&mut self, answers: &[(TermId, NodeId)], origin: Span) -> Result<()> {
@@ -234,7 +239,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
             }
             for (position, &(atom, site)) in atoms.iter().enumerate() {
                 let before = self.grounder.solver.steps;
-                self.grounder.instances(atom, site)?;
+                self.grounder.in_goal_order(|grounder| grounder.ground_atom(atom, site))?;
                 // The first one also pays for the tables that all of them share.
                 if !together && position > 0 && self.grounder.solver.steps - before > atoms.len().max(MANY_STEPS) {
                     self.ask_together(&atoms[position + 1..])?;
@@ -274,7 +279,7 @@ impl<'g, 'a> Declarer<'g, 'a> {
             }
         }
         for (atom, clause) in self.declarations.wanted().to_vec() {
-            self.grounder.instances(atom, Site { clause, goal: atom })?;
+            self.grounder.ground_atom(atom, Site { clause, goal: atom })?;
         }
         Ok(())
     }

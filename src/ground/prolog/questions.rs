@@ -1,83 +1,110 @@
-//! Queries, evidence, and the atoms of options.
+//! Queries, evidence, and the atoms of options: which goals they ask, and what the ground program records of them.
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::bindings::Bindings;
-use super::calls;
-use super::database::{HeadId, Kind, Predicate, Scope, extended};
+use super::database::{HeadId, Kind, Scope, extended};
 use super::emit::Grounder;
 use super::faults::Site;
-use super::solver::Solver;
+use super::tables::NodeId;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::formula::Formula;
 use crate::base::term::TermId;
-use crate::ground::declare::Lookalikes;
-use crate::ground::program::{AtomId, Literal, Query};
-use crate::ground::request::Goal;
+use crate::ground::program::{AtomId, GroundProgram, Literal, Query};
+use crate::ground::request::{Goal, Request};
 use crate::syntax::prolog;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Query {
+        positive: bool,
+    },
+    Evidence,
+    /// An atom of an option.
+    Goal {
+        timeless: bool,
+    },
+}
+
+/// A goal whose instances are wanted.
+pub struct Question {
+    pub goal: TermId,
+    site: Site,
+    role: Role,
+    /// The truth value that the evidence or `--given` gives the goal.
+    pub observed: Option<bool>,
+    /// The instances, once they are grounded. One that cannot hold has no node.
+    pub instances: Option<Vec<(AtomId, Option<NodeId>)>>,
+}
+
+impl Question {
+    /// The instances that the evidence gives a value. `--given 'p(_)'` says only that some instance holds.
+    pub fn observations(&self) -> impl Iterator<Item = (AtomId, Option<NodeId>, bool)> {
+        let instances = self.instances.as_deref().unwrap_or_default();
+        let covers_each = |&value: &bool| !value || self.role == Role::Evidence || instances.len() == 1;
+        let observed = self.observed.filter(covers_each);
+        instances.iter().filter_map(move |&(atom, node)| Some((atom, node, observed?)))
+    }
+
+    fn atoms(&self) -> impl Iterator<Item = AtomId> {
+        self.instances.iter().flatten().map(|&(atom, _)| atom)
+    }
+}
+
+/// The answers to a question, before they have atoms.
+pub struct Answers {
+    nodes: Vec<NodeId>,
+    /// Whether a call of each answer by itself would agree with it.
+    is_logical: bool,
+}
+
 impl Grounder<'_> {
-    pub fn queries(&mut self) -> Result<()> {
-        let mut seen = FxHashSet::default();
-        for head in self.solver.database.heads_of(&mut self.solver.program.terms, "query", 1) {
-            let mut queries = Vec::new();
+    /// Lists the program's queries if they are wanted, the atoms of the options, and the evidence.
+    pub fn questions(&mut self, request: &Request) -> Result<Vec<Question>> {
+        let mut questions = Vec::new();
+        for head in self.heads_of_user("query", 1).into_iter().filter(|_| request.queries) {
             for term in self.stated(head)? {
-                let (goal, origin) = (self.solver.program.terms.arguments(term)[0], self.site(head).clause);
-                for literal in self.literals(goal, head)?.into_iter().filter(|&literal| seen.insert(literal)) {
-                    let (text, atom) = (self.solver.program.show(literal.atom()), Formula::Atom(literal.atom()));
-                    let (text, formula) =
-                        if literal.is_positive() { (text, atom) } else { (format!("\\+{text}"), !atom) };
-                    queries.push(Query { text, formula, given: None, origin });
-                }
+                let (goal, positive, site) = self.literal(term, head)?;
+                questions.push(Question {
+                    goal,
+                    site,
+                    role: Role::Query { positive },
+                    observed: None,
+                    instances: None,
+                });
             }
-            queries.sort_by(|a, b| a.text.cmp(&b.text));
-            self.solver.program.queries.append(&mut queries);
         }
-        Ok(())
-    }
-
-    /// Warns of predicates such as `evidense/1` and `query/2`, once all that reads any has been grounded.
-    pub fn warn_of_lookalikes(&mut self) {
-        let Solver { program, database, budget, sources, .. } = &mut self.solver;
-        let (lookalikes, terms) = (Lookalikes::of(program), &program.terms);
-        let unread =
-            database.predicates.entries().filter(|(_, predicate)| !predicate.read && predicate.domain.is_none());
-        let warning = |(id, predicate): (_, &Predicate)| {
-            let ((functor, arity), &head) = predicate.name.zip(predicate.heads.first())?;
-            Some((id, lookalikes.warning(terms.parts(functor)?.0, arity, database.clause_of(head).span)?))
-        };
-        let warnings: Vec<_> = unread.filter_map(warning).collect();
-        if !warnings.is_empty() {
-            let used = calls::used(&mut program.terms, database);
-            let unused = warnings.into_iter().filter(|(id, _)| !used.contains(id));
-            unused.for_each(|(_, warning)| budget.warn(warning.within(sources)));
+        let first_goal = questions.len();
+        for &goal in &request.goals {
+            questions.push(self.option(goal)?);
         }
-    }
+        request.given.iter().for_each(|&(position, value)| questions[first_goal + position].observed = Some(value));
 
-    pub fn evidence(&mut self) -> Result<()> {
-        let mut heads = [1, 2]
-            .map(|arity| self.solver.database.heads_of(&mut self.solver.program.terms, "evidence", arity))
-            .concat();
+        let mut heads = [1, 2].map(|arity| self.heads_of_user("evidence", arity)).concat();
         heads.sort_unstable();
         for head in heads {
             for term in self.stated(head)? {
-                let (terms, site) = (&self.solver.program.terms, self.site(head));
-                let (goal, value) = (terms.arguments(term)[0], terms.arguments(term).get(1).copied());
-                let holds = match value.map(|value| (value, terms.parts(value))) {
-                    None | Some((_, Some(("true", [])))) => true,
-                    Some((_, Some(("false", [])))) => false,
-                    Some((_, Some(("none", [])))) => continue,
-                    Some((goal, _)) => {
-                        let error = Error::new(format!("evidence is `true` or `false`, not `{}`", terms.brief(goal)));
-                        return Err(error.at(self.solver.place(Site { goal, ..site })));
-                    }
-                };
-                for literal in self.literals(goal, head)? {
-                    self.solver.program.evidence.push((if holds { literal } else { !literal }, site.clause));
-                }
+                let Some(value) = self.truth_value(term, head)? else { continue };
+                let (goal, positive, site) = self.literal(term, head)?;
+                let observed = Some(value == positive);
+                questions.push(Question { goal, site, role: Role::Evidence, observed, instances: None });
             }
         }
-        Ok(())
+        Ok(questions)
+    }
+
+    /// The user's heads for `name/arity`.
+    pub fn heads_of_user(&mut self, name: &str, arity: usize) -> Vec<HeadId> {
+        self.solver.database.heads_of(&mut self.solver.program.terms, name, arity)
+    }
+
+    /// Runs calls that ProbLog would make too, and warns where it would take their goals in another order.
+    pub fn in_goal_order<T>(&mut self, calls: impl FnOnce(&mut Self) -> T) -> T {
+        self.solver.warns_of_goal_order = true;
+        let result = calls(self);
+        self.solver.warns_of_goal_order = false;
+        result
     }
 
     /// The instances of a clause for `query` or `evidence`. As in ProbLog, it is enough that its body can hold.
@@ -92,27 +119,42 @@ impl Grounder<'_> {
         if clause.body.is_none() {
             return Ok(vec![self.site(head).goal]);
         }
-        Ok(self.derived(head)?.into_iter().map(|(term, _)| term).collect())
+        let answers = self.in_goal_order(|grounder| grounder.derived(head))?;
+        Ok(answers.into_iter().map(|(term, _)| term).collect())
     }
 
-    /// The instances of a goal that may be negated.
-    fn literals(&mut self, mut goal: TermId, head: HeadId) -> Result<Vec<Literal>> {
-        let (mut positive, terms) = (true, &mut self.solver.program.terms);
+    /// The goal in the first argument of a statement, whether it is under an even number of negations, and its place.
+    fn literal(&mut self, statement: TermId, head: HeadId) -> Result<(TermId, bool, Site)> {
+        let terms = &mut self.solver.program.terms;
+        let (mut goal, mut positive) = (terms.arguments(statement)[0], true);
         while let Some(("\\+" | "not", &[inner])) = terms.parts(goal) {
             (goal, positive) = (inner, !positive);
         }
-        let asked = Bindings::new(terms.variables(goal)).resolve(terms, goal)?;
-        let atoms = self.instances(asked, Site { goal, ..self.site(head) })?;
-        Ok(atoms.into_iter().map(|atom| Literal::new(atom, positive)).collect())
+        let renumbered = Bindings::new(terms.variables(goal)).resolve(terms, goal)?;
+        Ok((renumbered, positive, Site { goal, ..self.site(head) }))
     }
 
-    /// The instances of an atom of an option, sorted as text.
-    pub fn goal(&mut self, goal: Goal) -> Result<Vec<AtomId>> {
-        let written = prolog::term(self.solver.sources, goal.span, &mut self.solver.program.terms)?;
-        let term = if goal.timeless { self.timed(written).map_err(|error| error.at(goal.span))? } else { written };
-        let mut atoms = self.instances(term, Site { clause: goal.span, goal: written })?;
-        atoms.sort_by_cached_key(|&atom| self.solver.program.show(atom));
-        Ok(atoms)
+    /// The value that `evidence/1,2` states, unless it is `none`.
+    fn truth_value(&mut self, evidence: TermId, head: HeadId) -> Result<Option<bool>> {
+        let terms = &self.solver.program.terms;
+        let Some(&value) = terms.arguments(evidence).get(1) else { return Ok(Some(true)) };
+        match terms.parts(value) {
+            Some(("true", [])) => Ok(Some(true)),
+            Some(("false", [])) => Ok(Some(false)),
+            Some(("none", [])) => Ok(None),
+            _ => {
+                let error = Error::new(format!("evidence is `true` or `false`, not `{}`", terms.brief(value)));
+                let site = Site { goal: value, ..self.site(head) };
+                Err(error.at(self.solver.place(site)))
+            }
+        }
+    }
+
+    fn option(&mut self, Goal { span, timeless }: Goal) -> Result<Question> {
+        let written = prolog::term(self.solver.sources, span, &mut self.solver.program.terms)?;
+        let goal = if timeless { self.timed(written).map_err(|error| error.at(span))? } else { written };
+        let site = Site { clause: span, goal: written };
+        Ok(Question { goal, site, role: Role::Goal { timeless }, observed: None, instances: None })
     }
 
     /// The current-state atom of a fluent that is written without its time. Any other atom stays as it is.
@@ -137,4 +179,104 @@ impl Grounder<'_> {
             () => Ok(name),
         }
     }
+
+    /// Fills the tables for a question. A query may have an answer with variables, if that is certain.
+    pub fn solve_question(&mut self, &Question { goal, site, role, .. }: &Question) -> Result<Answers> {
+        let id = self.in_goal_order(|grounder| grounder.table(goal, site))?;
+        let table = &self.solver.tables.tables[id];
+        let (is_logical, has_general_answer) = (table.is_logical(), table.has_general_answer);
+        let may_be_general = matches!(role, Role::Query { .. } | Role::Goal { timeless: false });
+        let mut nodes = Vec::new();
+        for (term, node) in self.answers(id, site)? {
+            let is_ground = self.solver.program.terms.is_ground(term);
+            if !(is_ground || (may_be_general && self.solver.tables.nodes[node].certain)) {
+                return Err(self.solver.not_ground(term, site));
+            }
+            if is_ground && is_logical && has_general_answer {
+                // The answers with variables may cover this one, so it has more derivations than this table shows.
+                let own = self.table(term, site)?;
+                nodes.extend(self.answers(own, site)?.into_iter().map(|(_, node)| node));
+            } else {
+                nodes.push(node);
+            }
+        }
+        Ok(Answers { nodes, is_logical })
+    }
+
+    /// Gives the answers to a question their atoms.
+    pub fn record_answers(&mut self, question: &mut Question, answers: Answers) {
+        let atom =
+            |node| (if answers.is_logical { self.publish(node) } else { self.display_as_answer(node) }, Some(node));
+        let mut instances: Vec<_> = answers.nodes.iter().copied().map(atom).collect();
+        // That nothing matches a goal with variables is the answer to its negation, and contradicts its evidence.
+        let needs_instance = match question.role {
+            Role::Query { positive } => !positive,
+            Role::Evidence => question.observed == Some(true),
+            Role::Goal { .. } => false,
+        };
+        if instances.is_empty() && (needs_instance || self.solver.program.terms.is_ground(question.goal)) {
+            instances.push((self.solver.program.atom(question.goal), None));
+        }
+        question.instances = Some(instances);
+    }
+
+    pub fn ground_question(&mut self, question: &mut Question) -> Result<()> {
+        let answers = self.solve_question(question)?;
+        self.record_answers(question, answers);
+        Ok(())
+    }
+
+    /// An atom that prints as an answer, but is not the one that a call of that answer reads. With
+    /// `p(X) :- var(X), X = 1.` the call `p(X)` has the answer `p(1)`, although the call `p(1)` fails.
+    fn display_as_answer(&mut self, node: NodeId) -> AtomId {
+        let atom = self.atom(node);
+        self.solver.program.names[atom] = Some(self.solver.tables.nodes[node].term);
+        atom
+    }
+}
+
+/// Adds the queries and the evidence to the program, and returns the instances of each option's atom, sorted as text.
+pub fn record(program: &mut GroundProgram, questions: &[Question]) -> Vec<Vec<AtomId>> {
+    program.queries = queries(program, questions);
+    let mut goals = Vec::new();
+    for question in questions {
+        match question.role {
+            Role::Query { .. } => {}
+            Role::Evidence => {
+                let literals = question.observations().map(|(atom, _, value)| Literal::new(atom, value));
+                program.evidence.extend(literals.map(|literal| (literal, question.site.clause)));
+            }
+            Role::Goal { .. } => {
+                let mut atoms: Vec<AtomId> = question.atoms().collect();
+                atoms.sort_by_cached_key(|&atom| program.show(atom));
+                goals.push(atoms);
+            }
+        }
+    }
+    goals
+}
+
+/// One query for each name and sign, sorted as text within each clause. An atom wins over an answer of its name.
+fn queries(program: &GroundProgram, questions: &[Question]) -> Vec<Query> {
+    let mut rows = IndexMap::<_, _, FxBuildHasher>::default();
+    for question in questions {
+        let Role::Query { positive } = question.role else { continue };
+        for atom in question.atoms() {
+            let name = program.names[atom].expect("an instance has a name");
+            let (listed, _) = rows.entry((name, positive)).or_insert((atom, question.site.clause));
+            if *listed != atom && program.find_atom(name) == Some(atom) {
+                *listed = atom;
+            }
+        }
+    }
+    let query = |((_, positive), (atom, origin))| {
+        let (text, formula) = (program.show(atom), Formula::Atom(atom));
+        let (text, formula) = if positive { (text, formula) } else { (format!("\\+{text}"), !formula) };
+        Query { text, formula, given: None, origin }
+    };
+    let mut queries: Vec<Query> = rows.into_iter().map(query).collect();
+    for clause in queries.chunk_by_mut(|a, b| a.origin == b.origin) {
+        clause.sort_by(|a, b| a.text.cmp(&b.text));
+    }
+    queries
 }

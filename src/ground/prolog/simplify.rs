@@ -11,8 +11,7 @@ use crate::base::id::{Id, IdVec};
 use crate::ground::program::{AtomId, GroundProgram, Rule};
 
 /// `open` are the atoms, besides those of choices, that can hold without a rule.
-pub fn simplify(program: &mut GroundProgram, open: impl Iterator<Item = AtomId>) {
-    let mut rules: Vec<Rule> = std::mem::take(&mut program.rules).into_iter().collect();
+pub fn simplified(mut rules: Vec<Rule>, program: &GroundProgram, open: impl Iterator<Item = AtomId>) -> Vec<Rule> {
     rules.retain_mut(tidy);
     let mut support = IdVec::filled(0, program.names.len());
     let drawn = program.choices.iter().flat_map(|choice| &choice.alternatives).map(|one| one.atom);
@@ -20,7 +19,7 @@ pub fn simplify(program: &mut GroundProgram, open: impl Iterator<Item = AtomId>)
         .chain(rules.iter().flat_map(|rule| rule.head.iter().copied()))
         .for_each(|atom| support[atom] += 1);
     propagate(&mut rules, support);
-    program.rules = distinct(rules).into();
+    distinct(rules)
 }
 
 pub fn drop_unread_choices(program: &mut GroundProgram) {

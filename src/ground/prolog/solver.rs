@@ -14,7 +14,8 @@ use super::choices::Choices;
 use super::database::{Candidates, ClauseId, Database, HeadId, Scope};
 use super::faults::{Need, Site, Unbound};
 use super::plan::{Plans, StepId};
-use super::tables::{Call, Conditions, NodeId, TableId, Tables};
+use super::propagate::Implied;
+use super::tables::{Call, Condition, Conditions, NodeId, TableId, Tables};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
@@ -28,7 +29,9 @@ const LONGEST_AGENDA: usize = 20_000_000;
 const MOST_ANSWERS: usize = 10_000_000;
 /// The most terms, and the most calls, answers and derivations together.
 const LARGEST: usize = 100_000_000;
-const MOST_STEPS: usize = 500_000_000;
+pub const MOST_STEPS: usize = 500_000_000;
+/// Walking through a term of this weight takes about as long as a step.
+const WEIGHT_PER_STEP: usize = 32;
 
 pub struct Solver<'a> {
     pub sources: &'a mut Sources,
@@ -51,7 +54,15 @@ pub struct Solver<'a> {
     pub has_warned_of_output: bool,
     /// Whether a goal has failed because nothing defines it.
     pub has_met_undefined: bool,
+    /// Whether the running call is one that ProbLog would make too, so that a different goal order is worth a warning.
+    pub warns_of_goal_order: bool,
+    /// The negations that have had that warning.
+    pub reordered: FxHashSet<Site>,
     pub steps: usize,
+    /// The work that may still be done, if that is limited.
+    pub allowance: Option<usize>,
+    /// What the evidence implies, once calls are pruned by it.
+    pub implied: Implied,
 }
 
 /// A ground disjunctive rule. Each of its heads finds it anew, and needs its other rules too.
@@ -142,7 +153,11 @@ impl<'a> Solver<'a> {
             is_stale: false,
             has_warned_of_output: false,
             has_met_undefined: false,
+            warns_of_goal_order: false,
+            reordered: FxHashSet::default(),
             steps: 0,
+            allowance: None,
+            implied: Implied::default(),
         }
     }
 
@@ -260,7 +275,11 @@ impl<'a> Solver<'a> {
     fn wake(&mut self, frame: &mut Frame) -> Result<Option<StepId>> {
         for (place, waiting) in frame.waiting.iter().enumerate() {
             if frame.bindings.resolve(&mut self.program.terms, self.plans.steps[waiting.step].term)? != waiting.goal {
-                return Ok(Some(frame.waiting.remove(place).step));
+                let waiting = frame.waiting.remove(place);
+                if self.warns_of_goal_order {
+                    self.warn_of_goal_order(frame, waiting);
+                }
+                return Ok(Some(waiting.step));
             }
         }
         Ok(None)
@@ -275,7 +294,7 @@ impl<'a> Solver<'a> {
 
     /// Goes on with the first solution, and leaves the others on the agenda.
     pub fn each(&mut self, mut frame: Box<Frame>, term: TermId, mut solutions: Solutions) -> Next {
-        let mut conditions = Conditions::new();
+        let (mut conditions, mut is_complete) = (Conditions::new(), true);
         let solution = match &mut solutions {
             Solutions::Facts(heads) => self.database.heads[heads.next()?].atom,
             Solutions::Integers(range) => self.program.terms.integer(range.next()?),
@@ -283,6 +302,7 @@ impl<'a> Solver<'a> {
             Solutions::Answers(table, positions) => {
                 let answer = self.tables.tables[*table].answers[positions.next()?];
                 let node = &self.tables.nodes[answer];
+                is_complete = !self.tables.tables[*table].is_open();
                 conditions.extend((!node.certain).then_some(answer.into()));
                 node.term
             }
@@ -290,8 +310,30 @@ impl<'a> Solver<'a> {
         if !solutions.is_empty() {
             self.agenda.push(Task::Each(frame.clone(), term, solutions));
         }
-        frame.conditions.extend_from_slice(&conditions);
+        if !is_complete {
+            frame.conditions.extend_from_slice(&conditions);
+        } else if !conditions.iter().all(|&condition| self.assume(&mut frame, condition)) {
+            return None;
+        }
         frame.bindings.matches(&self.program.terms, term, solution).then_some(frame)
+    }
+
+    /// Adds a condition whose node has all its derivations. False if the frame is pruned and the evidence denies it.
+    #[inline]
+    pub fn assume(&mut self, frame: &mut Frame, condition: Condition) -> bool {
+        match self.implied_value(frame.table, condition.node) {
+            Some(value) => value == condition.holds,
+            None => {
+                frame.conditions.push(condition);
+                true
+            }
+        }
+    }
+
+    /// The value that the evidence gives a node, if the table that reads it is pruned.
+    #[inline]
+    pub fn implied_value(&mut self, reader: TableId, node: NodeId) -> Option<bool> {
+        if self.tables.tables[reader].call.pruned { self.implied.value(&self.tables, node) } else { None }
     }
 
     fn accept(&mut self, mut frame: Box<Frame>, goal: TermId, answer: NodeId) -> Next {
@@ -308,10 +350,30 @@ impl<'a> Solver<'a> {
 
     fn check_limits(&mut self, position: Position) -> Result<()> {
         self.steps += 1;
+        self.spend(1).map_err(|error| self.blame(error, position))?;
         if !self.steps.is_multiple_of(256) {
             return Ok(());
         }
         self.check_sizes(position.table).map_err(|error| self.blame(error, position))
+    }
+
+    /// Takes work from the allowance. A step is one unit.
+    #[inline]
+    pub fn spend(&mut self, work: usize) -> Result<()> {
+        if let Some(left) = &mut self.allowance {
+            *left = left.checked_sub(work).ok_or_else(|| Error::limit("grounding passed the work allowed for it"))?;
+        }
+        Ok(())
+    }
+
+    /// Takes from the allowance the work of walking through a term.
+    #[inline]
+    pub fn spend_on(&mut self, term: TermId) -> Result<()> {
+        if self.allowance.is_some() {
+            self.spend(self.program.terms.weight(term) as usize / WEIGHT_PER_STEP)
+        } else {
+            Ok(())
+        }
     }
 
     fn check_sizes(&self, table: TableId) -> Result<()> {

@@ -35,6 +35,8 @@ pub struct Call {
     pub predicate: PredicateId,
     pub goal: TermId,
     pub mode: Mode,
+    /// Whether the answers need be right only where the evidence holds.
+    pub pruned: bool,
 }
 
 /// How the answers to a goal with variables may differ from what each of its instances would answer.
@@ -60,6 +62,8 @@ pub struct Table {
     open: Option<u32>,
     /// Whether the goal has no variable.
     ground: bool,
+    /// Whether some answer has a variable.
+    pub has_general_answer: bool,
 }
 
 impl Table {
@@ -70,6 +74,14 @@ impl Table {
     /// Whether an answer means what its term says, whichever call derived it.
     pub fn is_logical(&self) -> bool {
         self.call.mode == Mode::Solutions && !self.caveats.impure
+    }
+
+    /// Whether each answer is a ground atom with all its derivations, so that it holds just when that atom does.
+    ///
+    /// For `s(_) :- u. s(k) :- v.` the call `s(Y)` has the answer `s(k)` by `v` alone, but the atom `s(k)` holds by
+    /// either clause. A caller that goes on to test `Y == k` can tell the difference.
+    pub fn answers_are_atoms(&self) -> bool {
+        self.is_logical() && !self.has_general_answer
     }
 
     fn has_one_answer(&self) -> bool {
@@ -97,7 +109,9 @@ pub struct Node {
 pub enum Origin {
     Answer(TableId),
     Alternative(ChoiceId),
-    /// It stands for several answers or for none, or its atom gets its value elsewhere.
+    /// An open atom, or a head of a disjunction.
+    Input,
+    /// It stands for several answers, or for an alternative whose label is 0 or 1.
     Other,
 }
 
@@ -141,8 +155,8 @@ pub struct Tables {
     open: Vec<Open>,
     /// The places in `open` at which components start.
     leaders: Vec<u32>,
-    /// For a predicate and maybe a last argument, the table that asked for every such atom.
-    general: FxHashMap<(PredicateId, Option<TermId>), TableId>,
+    /// For a predicate, maybe a last argument, and whether it is pruned: the table that asked for every such atom.
+    general: FxHashMap<(PredicateId, Option<TermId>, bool), TableId>,
 }
 
 impl Tables {
@@ -155,7 +169,15 @@ impl Tables {
     }
 
     /// The table of a call that was made before, or that a more general call has answered.
+    /// A table that is not pruned serves a pruned call too.
     pub fn find(&mut self, terms: &Terms, call: Call, site: Site) -> Option<TableId> {
+        match self.find_alike(terms, call, site) {
+            None if call.pruned => self.find_alike(terms, Call { pruned: false, ..call }, site),
+            found => found,
+        }
+    }
+
+    fn find_alike(&mut self, terms: &Terms, call: Call, site: Site) -> Option<TableId> {
         if let Some(&table) = self.by_call.get(&call) {
             return Some(table);
         }
@@ -163,11 +185,12 @@ impl Tables {
             return None;
         }
         let last = terms.arguments(call.goal).last().copied();
-        let general =
-            [None, last].into_iter().filter_map(|last| self.general.get(&(call.predicate, last))).find(|&&id| {
-                let table = &self.tables[id];
-                !table.is_open() && table.stuck.is_none() && !table.caveats.impure && !table.caveats.partial
-            })?;
+        let mut general =
+            [None, last].into_iter().filter_map(|last| self.general.get(&(call.predicate, last, call.pruned)));
+        let general = general.find(|&&id| {
+            let table = &self.tables[id];
+            !table.is_open() && table.stuck.is_none() && !table.caveats.impure && !table.caveats.partial
+        })?;
         Some(self.specialise(terms, *general, call.goal, site))
     }
 
@@ -192,9 +215,32 @@ impl Tables {
         self.general.clear();
     }
 
+    /// Makes later calls pass over the tables from `first` on, whose evaluation was stopped.
+    pub fn abandon(&mut self, first: usize) {
+        for id in (first as u32..self.tables.len() as u32).map(TableId) {
+            self.tables[id].open = None;
+            if self.by_call.get(&self.tables[id].call) == Some(&id) {
+                self.by_call.remove(&self.tables[id].call);
+            }
+        }
+        self.general.retain(|_, id| id.index() < first);
+        self.open.clear();
+        self.leaders.clear();
+    }
+
     fn create(&mut self, terms: &Terms, call: Call, site: Site) -> TableId {
         let (answers, caveats, ground) = (SmallVec::new(), Caveats::default(), terms.is_ground(call.goal));
-        self.tables.push(Table { call, site, answers, caveats, stuck: None, some: None, open: None, ground })
+        self.tables.push(Table {
+            call,
+            site,
+            answers,
+            caveats,
+            stuck: None,
+            some: None,
+            open: None,
+            ground,
+            has_general_answer: false,
+        })
     }
 
     /// Opens a table that no other call will find.
@@ -215,7 +261,7 @@ impl Tables {
             && (0..).zip(free).all(|(index, &argument)| terms.as_variable(argument) == Some(index))
             && (terms.is_ground(*last) || terms.as_variable(*last) == Some(free.len() as u32))
         {
-            self.general.insert((call.predicate, terms.is_ground(*last).then_some(*last)), table);
+            self.general.insert((call.predicate, terms.is_ground(*last).then_some(*last), call.pruned), table);
         }
     }
 
@@ -330,6 +376,11 @@ impl Tables {
         } else {
             node.last = Some(self.derivations.push(Derivation { body, head, previous: node.last }));
         }
+    }
+
+    /// Whether something other than its derivations gives a node its value: a choice, a disjunction or a step.
+    pub fn is_input(&self, node: NodeId) -> bool {
+        matches!(self.nodes[node].origin, Origin::Alternative(_) | Origin::Input)
     }
 
     /// The bodies that derive a node, the latest first. A certain node has just the empty one.

@@ -42,7 +42,7 @@ pub fn atom_number(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
             Some(number) => Found::one(&[arguments[0], terms.number(number)]),
             None => Ok(Found::Holds(false)),
         },
-        (None, Some(text)) => Found::one(&[terms.constant(&text), arguments[1]]),
+        (None, Some(text)) => Found::converted(&[terms.constant(&text), arguments[1]]),
         (None, None) => Ok(Found::Wait),
     }
 }
@@ -54,7 +54,8 @@ pub fn atom_length(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
 
 pub fn atom_chars(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
     let Some(text) = known(terms, arguments[0]) else {
-        return joined(terms, arguments[1], "")?.map_or(Ok(Found::Wait), |name| Found::one(&[name, arguments[1]]));
+        return joined(terms, arguments[1], "")?
+            .map_or(Ok(Found::Wait), |name| Found::converted(&[name, arguments[1]]));
     };
     let characters: Vec<TermId> = text.chars().map(|character| terms.constant(&character.to_string())).collect();
     Found::one(&[arguments[0], terms.list(&characters, Terms::NIL)])
@@ -62,7 +63,9 @@ pub fn atom_chars(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
 
 pub fn atom_concat(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
     match [0, 1, 2].map(|position| known(terms, arguments[position])) {
-        [Some(start), Some(end), None] => Found::one(&[arguments[0], arguments[1], name(terms, &(start + &end))?]),
+        [Some(start), Some(end), None] => {
+            Found::converted(&[arguments[0], arguments[1], name(terms, &(start + &end))?])
+        }
         [start, end, Some(whole)] => {
             // A part that is known stays as it is, since it may be a number or a string.
             let mut part = |position: usize, known: &Option<String>, text: &str| match known {
@@ -73,7 +76,7 @@ pub fn atom_concat(terms: &mut Terms, arguments: &[TermId]) -> Result<Found> {
             let solution = |(front, back)| {
                 Some(Arguments::from_slice(&[part(0, &start, front)?, part(1, &end, back)?, arguments[2]]))
             };
-            Ok(Found::Instances(cuts.filter_map(solution).collect()))
+            Ok(Found::Converted(cuts.filter_map(solution).collect()))
         }
         _ => Ok(Found::Wait),
     }

@@ -9,8 +9,6 @@ use crate::base::source::{SourceId, Span};
 use crate::base::term::Number;
 use crate::base::term::operator::{self, continues_name, is_symbol, starts_name};
 
-/// The length of `\=@=`.
-const LONGEST_OPERATOR: usize = 4;
 /// Reading a number takes time that is quadratic in its length.
 const MOST_DIGITS: usize = 30_000;
 
@@ -91,7 +89,7 @@ impl<'a> Lexer<'a> {
         let start = self.at;
         Ok(match self.rest().chars().next() {
             None => Token::End,
-            Some(first) if is_symbol(first) => Token::Name(self.symbols()),
+            Some(first) if is_symbol(first) => Token::Name(self.take(operator::symbolic_name(self.rest()))),
             Some(first) if starts_name(first) => Token::Name(self.word()),
             Some(first) if first.is_uppercase() => Token::Variable(self.word()),
             Some(first) => {
@@ -136,21 +134,6 @@ impl<'a> Lexer<'a> {
         &self.text[start..self.at]
     }
 
-    /// As in ProbLog, a run of symbols is cut after its longest operator, so `X=-1` needs no space.
-    fn symbols(&mut self) -> &'a str {
-        let rest = self.rest();
-        let run = rest.bytes().take(LONGEST_OPERATOR).take_while(|&byte| is_symbol(byte.into())).count();
-        let is_operator = |&length: &usize| match &rest[..length] {
-            "<-" => !self.byte(2).is_ascii_digit(),
-            "<=" | "?" => true,
-            name => operator::infix(name).or(operator::prefix(name)).is_some(),
-        };
-        match (1..=run).rev().find(is_operator) {
-            Some(length) => self.take(length),
-            None => self.take_while(is_symbol),
-        }
-    }
-
     fn digits(&mut self) {
         while self.byte(0).is_ascii_digit() {
             self.at += 1;
@@ -162,20 +145,32 @@ impl<'a> Lexer<'a> {
         if let Some(number) = self.prefixed_number()? {
             return Ok(number);
         }
+        for (text, value) in [(Number::INFINITY, f64::INFINITY), (Number::NAN, f64::NAN)] {
+            if self.rest().starts_with(text) {
+                self.at += text.len();
+                return Ok(Number::Float(value));
+            }
+        }
         self.digits();
         let whole = self.at;
-        if self.byte(0) == b'.' && self.byte(1).is_ascii_digit() {
+        if self.byte(0) == b'r' && matches!(self.byte(1), b'1'..=b'9') {
+            self.at += 1;
+            self.digits();
+        }
+        let is_ratio = whole < self.at;
+        if !is_ratio && self.byte(0) == b'.' && self.byte(1).is_ascii_digit() {
             self.at += 1;
             self.digits();
         }
         let exponent = 1 + usize::from(matches!(self.byte(1), b'+' | b'-'));
-        if matches!(self.byte(0), b'e' | b'E') && self.byte(exponent).is_ascii_digit() {
+        if !is_ratio && matches!(self.byte(0), b'e' | b'E') && self.byte(exponent).is_ascii_digit() {
             self.at += exponent;
             self.digits();
         }
         let text = &self.text[start..self.at];
         let number = match () {
             () if text.len() > MOST_DIGITS => None,
+            () if is_ratio => text.replace('r', "/").parse().ok().map(Number::decimal),
             () if whole < self.at => Number::parse_decimal(text),
             () => text.parse().map(Number::Integer).ok().or_else(|| text.parse().ok().map(Number::whole)),
         };

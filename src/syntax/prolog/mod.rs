@@ -84,8 +84,14 @@ impl Layout {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+    use rand::RngExt;
+    use rand::seq::IteratorRandom;
+
     use super::*;
     use crate::base::source::Source;
+    use crate::base::term::Term;
+    use crate::testing::{Random, cases};
 
     fn read(text: &str, terms: &mut Terms) -> Result<TermId> {
         let sources: Sources = vec![Source::from_text("", text)].into();
@@ -104,11 +110,55 @@ mod tests {
             ("f(<, +, (+) - (*), [-], dynamic, not)", "f(<,+,(+)-(*),[-],dynamic,not)"),
             ("f(a=-1, a<-1, 2** -1, 0.5::\\+a, - (a + b), -2^2)", "f(a=-1,a<-1,2**-1,0.5::\\+a,-(a+b),-(2^2))"),
             ("f(table-3, not-a, - - a)", "f(table-3,not-a,-(-a))"),
+            ("f(a : (-b), a < (-b), a / '*'(b), X, _, X)", "f(a: -b,a< -b,a/ *(b),_1,_,_1)"),
             ("f(/* a */ b % c\n)", "f(b)"),
         ] {
             let term = read(text, &mut terms).unwrap();
             assert_eq!(terms.show(term), printed);
             assert_eq!(read(printed, &mut terms).unwrap(), term, "{printed}");
+        }
+    }
+
+    fn random_term(terms: &mut Terms, random: &mut Random, depth: u32) -> TermId {
+        let leaves = "a 'B' '' [] 'it''s' '\\\\' \"a\" \"'\" - * (:-) not table inf nan 1 -1 1.0 -0.5 0.333333333333333 1r3 -1r3 \
+                      0.1 0.10000000000000000001 1e-400 2e-400 1e400 1.0Inf -1.0Inf 1.5NaN 1e20 100000000000000000000";
+        if depth == 0 || random.random_range(0..4) == 0 {
+            return read(leaves.split_whitespace().choose(random).unwrap(), terms).unwrap();
+        }
+        let names = r"f . , ; :- -> - + * / // < > = =.. \= : :: \+ \ ^ ** mod is";
+        let name = names.split(' ').choose(random).unwrap();
+        let arity = if name == ":-" { 2 } else { random.random_range(1..3) };
+        let mut arguments: Vec<TermId> = (0..arity).map(|_| random_term(terms, random, depth - 1)).collect();
+        // A negative base prints without brackets, as policy files have it. `-(1^2)` prints with them.
+        if matches!(name, "^" | "**") && terms.value(arguments[0]).is_some() {
+            arguments[0] = terms.integer(2);
+        }
+        terms.compound(name, &arguments)
+    }
+
+    #[test]
+    fn different_terms_print_differently_and_read_back() {
+        for (seed, mut random) in cases(30) {
+            let mut terms = Terms::in_prolog_style();
+            let all: Vec<TermId> = (0..300).map(|_| random_term(&mut terms, &mut random, 3)).unique().collect();
+            terms.distinguish(all.iter().copied());
+            assert!(all.iter().map(|&term| terms.show(term)).all_unique(), "seed {seed}");
+            for term in all {
+                let text = terms.show(term);
+                let back = read(&text, &mut terms).unwrap_or_else(|error| panic!("{text}: {error}"));
+                assert!(is_same_but_for_rounding(&terms, term, back), "{text} reads as {}", terms.show(back));
+            }
+        }
+    }
+
+    fn is_same_but_for_rounding(terms: &Terms, a: TermId, b: TermId) -> bool {
+        match (terms.get(a), terms.get(b)) {
+            (Term::Compound(f, xs), Term::Compound(g, ys)) => {
+                (f, xs.len()) == (g, ys.len())
+                    && xs.iter().zip(ys).all(|(&x, &y)| is_same_but_for_rounding(terms, x, y))
+            }
+            (Term::Number(number), _) if terms.show(a) != number.in_full() => true,
+            _ => a == b,
         }
     }
 

@@ -7,7 +7,7 @@ use super::AGGREGATE;
 use super::lexer::{Lexer, Token};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-use crate::base::term::operator::{self, CLAUSE, Operator, continues_name};
+use crate::base::term::operator::{self, CLAUSE, CONJUNCTION, Operator, continues_name};
 use crate::base::term::{DEEPEST, Number, TermId, Terms};
 
 /// What ends a term besides a closing bracket.
@@ -194,9 +194,9 @@ impl<'a> Parser<'a> {
     /// Whether a prefix operator before this token applies to something. Otherwise it is a plain name, as in `table-3`.
     fn starts_operand(&self, prefix: &str) -> bool {
         match self.token {
-            Token::Name(name) if operator::infix(name).is_some() => {
-                let is_word = prefix.starts_with(char::is_alphabetic);
-                !is_word && (operator::prefix(name).is_some() || self.lexer.rest().starts_with('('))
+            Token::Name(name) if let Some(infix) = operator::infix(name) => {
+                let (is_word, is_connective) = (prefix.starts_with(char::is_alphabetic), infix.priority >= CONJUNCTION);
+                !is_word && !is_connective && (operator::prefix(name).is_some() || self.lexer.rest().starts_with('('))
             }
             Token::Mark(b'(') => !self.opens_arguments() || prefix == ":-",
             Token::Mark(mark) => mark == b'[',

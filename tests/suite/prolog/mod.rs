@@ -1,6 +1,9 @@
 //! Prolog style: what programs mean, and how they are refused.
 
+mod evidence;
+mod odd_cycles;
 mod random;
+mod tables;
 
 use std::collections::BTreeMap;
 
@@ -112,6 +115,36 @@ fn a_test_that_sees_a_free_variable_does_not_leak_into_other_calls() {
 }
 
 #[test]
+fn a_test_sees_only_the_bindings_that_its_proof_made() {
+    let program = "0.5::u. 0.5::v. s(_) :- u. s(k) :- v. g :- s(Y), Y == k. query(g). query(s(k)).";
+    assert_answers(program, &[("g", 0.5), ("s(k)", 0.75)]);
+    let program = "0.5::u. 0.5::v. s(k,_) :- u. s(_,k) :- v. f(X,Y) :- X == k, Y == k. f(X,Y) :- s(X,Y), f(X,Y).";
+    assert_answers(&format!("{program} query(f(_,_))."), &[("f(k,k)", 0.25)]);
+    // The answer `p(1)` of the call `p(_)` is not the atom `p(1)`.
+    let program = "0.5::a. 0.25::b. p(X) :- var(X), X = 1, a. p(X) :- nonvar(X), b. bound :- p(1).";
+    assert_answers(&format!("{program} query(p(_)). query(bound)."), &[("p(1)", 0.5), ("bound", 0.25)]);
+    assert_answers(&format!("{program} query(p(_)). query(p(1))."), &[("p(1)", 0.25)]);
+    // The general call lists `'12'`, and the call for `12` holds too.
+    assert_answers("p(X) :- atom_concat(1,2,X). query(p(_)). query(p(12)).", &[("p('12')", 1.0), ("p(12)", 1.0)]);
+}
+
+#[test]
+fn a_negation_that_waits_is_warned_of_where_problog_would_not() {
+    let warns = |body: &str| {
+        let rules = ":- dynamic none/1. 0.5::p(1). n(1). n(2). lacks(X) :- \\+ p(X).";
+        let result = run("query", &format!("{rules} q :- {body}. query(q)."));
+        assert_eq!(result.status, 0);
+        result.stderr.matches("ProbLog runs it at once").count()
+    };
+    for body in ["\\+ p(X), n(X)", "X \\= 1, n(X)", "lacks(X), n(X)"] {
+        assert_eq!(warns(body), 1, "{body}");
+    }
+    for body in ["n(X), lacks(X)", "\\+ p(_)", "\\+ X > 1, n(X)", "Y is X + 1, n(X), n(Y)", "\\+ none(X), n(X)"] {
+        assert_eq!(warns(body), 0, "{body}");
+    }
+}
+
+#[test]
 fn control_constructs() {
     let program = "n(1). n(2). n(3). odd(1). odd(3). twice(X,Y) :- Y is 2*X.";
     assert_solutions(
@@ -181,6 +214,69 @@ fn queries_and_evidence_with_variables() {
 }
 
 #[test]
+fn a_goal_with_variables_and_no_instance_is_false() {
+    let facts = "0.5::spare(fan,1).";
+    assert_answers(&format!("{facts} query(\\+ spare(pump,_))."), &[("\\+spare(pump,_)", 1.0)]);
+    assert_eq!(bounds(&run("query --query 'not spare(pump,_)'", facts))["not spare(pump,_)"], [1.0; 2]);
+    let asked = format!("{facts} query(spare(fan,1)).");
+    run("query", &format!("{asked} evidence(spare(pump,_)).")).assert_refused(1, &["evidence"]);
+    assert_answers(&format!("{asked} evidence(spare(pump,_), false)."), &[("spare(fan,1)", 0.5)]);
+}
+
+#[test]
+fn a_certain_answer_may_have_variables() {
+    assert_answers("same(X,X,_). same(_,_,z). query(same(_,_,_)).", &[("same(_1,_1,_)", 1.0), ("same(_,_,z)", 1.0)]);
+    assert_answers("s(_). 0.5::s(k). query(s(_)).", &[("s(_)", 1.0), ("s(k)", 1.0)]);
+}
+
+#[test]
+fn a_query_or_evidence_with_several_atoms_is_refused() {
+    for clauses in ["query(a,b).", "query(a). query(a,b).", "query(1,2).", "query(a). evidence(a,b,true)."] {
+        run("query", &format!("0.5::a. 0.5::b. {clauses}")).assert_refused(1, &["takes one atom"]);
+    }
+    assert_answers("0.5::a. query(1, weather). query(a).", &[("a", 0.5)]);
+}
+
+#[test]
+fn the_variables_of_an_option_are_those_that_the_reader_finds() {
+    let program = r#"0.5::p("o'k",1). 0.5::p('It\'s "X"',1). 0.5::q("o'k",2)."#;
+    run(r#"query --query "p(\"o'k\",X), q(\"o'k\",X)""#, program).assert_refused(1, &["the variable `X`"]);
+    let answers = bounds(&run(r#"query --query "p('It\\'s \"X\"',1), q(\"o'k\",_)""#, program));
+    assert_eq!(answers.into_values().collect::<Vec<_>>(), [[0.25; 2]]);
+}
+
+#[test]
+fn action_is_an_ordinary_predicate_unless_a_step_is_asked_about() {
+    let plain = "0.6::action(shoot); 0.4::action(pass). 0.5::scores :- action(shoot). query(scores).";
+    for name in ["p.pl", "p.lp"] {
+        assert_close(bounds(&credal(&[(name, plain)], &format!("query {name} --json")))["scores"][0], 0.3, 1e-12);
+        assert_eq!(credal(&[(name, plain)], &format!("check {name} --json")).json()["consistent"], true);
+    }
+    let process = "action(shoot). action(pass). 0.5::scores :- shoot. query(scores).";
+    assert_eq!(bounds(&run("query --action shoot", process))["scores"], [0.5; 2]);
+    run("query", process).assert_refused(1, &["shoot/0", "--action"]);
+}
+
+#[test]
+fn different_atoms_print_differently() {
+    let third = "0.5::p(X) :- X is 1/3. query(p(_)).";
+    assert_answers(third, &[("p(0.333333333333333)", 0.5)]);
+    assert_answers(&format!("{third} p(0.333333333333333)."), &[("p(1r3)", 0.5), ("p(0.333333333333333)", 1.0)]);
+    assert_answers("0.5::p(X) :- X is inf. p(inf). query(p(_)).", &[("p(1.0Inf)", 0.5), ("p(inf)", 1.0)]);
+}
+
+#[test]
+fn a_problog_file_that_is_named_as_clingo_is_told_of_the_option() {
+    let hint = |text| credal(&[("p.lp", text)], "query p.lp").stderr.contains("--syntax prolog");
+    for text in ["P::a :- P is 1/2. query(a).", "0.5::a(X). b :- a(1). query(b).", "a :- member(1, [1]). query(a)."] {
+        assert!(hint(text), "{text}");
+    }
+    assert!(!hint("a :- X < 1. query(a)."));
+    assert!(run("query", "-a. b :- -a. query(b).").stderr.contains("--syntax clingo"));
+    assert!(!run("query", "-a. b :- member(1, [1]). query(b).").stderr.contains("--syntax clingo"));
+}
+
+#[test]
 fn arithmetic_agrees_with_problog() {
     assert_solutions(
         "",
@@ -232,6 +328,8 @@ fn the_libraries() {
         program,
         &[
             ("append(X, _, [1,2]) ; append([[1],[],[2]], X)", "[],[1],[1,2],[1,2]"),
+            ("append([X,_], [1,2]) ; append([[1],X], [1,2])", "[],[1],[1,2],[2]"),
+            ("enum_groups([a-1,b=2,(a,3)], K, V), X = K-V", "a-[1,3],b-[2]"),
             ("select(2, [1,2,3], X) ; select(2, [1,2], b, X) ; selectchk(a, [a,b,a], X)", "[1,3],[1,b],[b,a]"),
             ("nth0(1, [a,b], X) ; nth1(X, [a,b,a], a) ; nth1(2, [a,b,c], _, X) ; last([a,b], X)", "b,1,3,[a,c],b"),
             ("permutation([1,2], X) ; permutation(X, [3]) ; reverse([1,2], X)", "[1,2],[2,1],[3],[2,1]"),
@@ -269,60 +367,6 @@ fn a_programs_own_definition_wins_and_the_library_keeps_its_own() {
 }
 
 #[test]
-fn what_removes_stable_models_is_grounded_although_no_query_reaches_it() {
-    let guess = "p :- \\+ q. q :- \\+ p. n(1). query(p).";
-    for killer in [
-        ":- q.",
-        "bad :- \\+ bad, q.",
-        "a(X) :- n(X), q, \\+ b(X). b(X) :- n(X), \\+ c(X). c(X) :- n(X), \\+ a(X).",
-        "bad :- q, \\+ (n(1), call(bad)).",
-        "bad :- q, (bad -> fail ; true).",
-        "bad :- q. \\+bad :- bad.",
-        "no(G) :- \\+ G. bad :- q, no(bad).",
-        "of(P, X) :- call(P, X). bad(1) :- q, \\+ of(bad, 1).",
-        "bad(1) :- q, exclude(bad, [1], [1]).",
-        "a ; b :- q. a :- b. b :- \\+ c, q. c :- a, b. b :- a, \\+ c.",
-        "f(1) :- q, \\+ f(1). f(2) :- \\+ f(1).",
-        "bad(_,_,x) :- q, \\+ foldl_noinit(bad, [1,2], x).",
-        "bad(1,a) :- q, \\+ cut(bad(a)).",
-        "table(a) :- q. :- table(a).",
-        "unknown(a) :- q. :- unknown(a).",
-        "print(a) :- q. :- print(a).",
-    ] {
-        assert_answers(&format!("{guess} {killer}"), &[("p", 1.0)]);
-    }
-    assert_answers(&format!("{guess} x ; y ; z :- q. :- x. w :- \\+ w, y. w :- \\+ w, z."), &[("p", 1.0)]);
-    assert_bounds("a ; b. b :- c. 0.5::c. query(a).", &[("a", [0.0, 0.5])]);
-}
-
-#[test]
-fn an_odd_loop_through_a_goal_built_at_run_time_removes_stable_models() {
-    for rule in [
-        "bad :- q, a, G =.. [bad], \\+ call(G).",
-        "goal(bad). bad :- q, a, goal(G), \\+ G.",
-        "bad :- q, a, first(bad). first(G) :- second(G). second(G) :- third(G). third(G) :- \\+ G.",
-        "bad :- q, a, atom_concat(b, ad, G), \\+ G.",
-        "bad :- q, a, concat([b, ad], G), G2 =.. [no, G], G2. no(G) :- \\+ G.",
-        "bad :- q, a, G = (\\+ bad), call(G).",
-        "bad :- q, a, atom_concat(no, t, Name), G =.. [Name, bad], call(G).",
-        "bad :- q, a, G = no(bad), call(G). no(G) :- \\+ G.",
-        "bad :- q, a, P = no, call(P, bad). no(G) :- \\+ G.",
-        "bad :- q, a, findall(bad, true, [G]), \\+ G.",
-        "bad :- q, a, clause(rule, Body), Body. rule :- \\+ bad.",
-    ] {
-        let result = run("query", &format!("0.5::a. p :- \\+ q. q :- \\+ p. {rule} query(p).")).json();
-        assert_eq!(result["queries"][0]["lower"], 0.5, "{rule}");
-    }
-}
-
-#[test]
-fn an_odd_loop_that_cannot_be_grounded_is_refused_although_no_query_reaches_it() {
-    for rules in ["bad(count<X>) :- member(X, [1]), \\+ bad(1).", "a(u) :- r(v). a(v). r(Y) :- once(a(X)), X = Y."] {
-        run("query", &format!("0.5::p. query(p). {rules}")).assert_refused(1, &["odd number of negations"]);
-    }
-}
-
-#[test]
 fn clauses_can_be_read_and_cut() {
     assert_solutions(
         "p(1). p(2) :- r, \\+ p(1). 0.5::r. f(1,0,1). f(2,N,F) :- M is N - 1, cut(f(M,G)), F is N * G.",
@@ -342,21 +386,6 @@ fn clauses_can_be_read_and_cut() {
 fn many_boolean_fluents_with_a_computed_head_keep_their_values() {
     let cells = "cell(X) :- between(1, 300, X). state_fluent(at(X)) :- cell(X). initially(at(7)). action(go).";
     assert_value(&format!("{cells} 0.5::at(Y,1) :- at(X,0), Y is X + 1. utility(at(X,1), X)."), 4.0 + 9.0 / 4.0);
-}
-
-#[test]
-fn a_negation_on_a_shrinking_argument_is_no_odd_loop() {
-    for rules in [
-        "even(0). even(N) :- N > 0, M is N - 1, \\+ even(M). q :- even(4).",
-        "even(z). even(s(N)) :- \\+ even(N). q :- even(s(s(z))).",
-        "even([]). even(L) :- L = [_|T], \\+ even(T). q :- even([a,b]).",
-        "before(N,M) :- N > 0, M is N - 1. on(x,0). on(X,N) :- before(N,M), off(M,X).
-         off(M,X) :- \\+ on(X,M). q :- on(x,2).",
-        "up(4). up(N) :- N < 4, succ(N, M), \\+ up(M). q :- up(0).",
-    ] {
-        assert_answers(&format!("{rules} query(q)."), &[("q", 1.0)]);
-    }
-    run("query", "0.5::a. bad(X) :- \\+ bad(X), a. query(a).").assert_refused(1, &["`X`", "odd number of negations"]);
 }
 
 #[test]
@@ -450,7 +479,7 @@ fn faults_are_explained_where_they_stand() {
         ("q :- \\+ p(X), \\+ p(X).", &["this negation", "`X`"]),
         ("q :- r(_). 0.5::r(Who).", &["probabilistic clause", "`Who`"]),
         ("q :- make_list(_, a, [a]), length(_, _).", &["needs a value"]),
-        ("q. r(_). query(r(_)).", &["not ground"]),
+        ("q. r(_) :- a. query(r(_)).", &["not ground"]),
         ("q :- findall(1, q, []).", &["findall"]),
         ("q. 0.2::evidence(a).", &["without a label"]),
         ("q. :- evidence(a).", &["not a directive"]),
@@ -475,7 +504,7 @@ fn what_is_left_out_is_refused_by_name() {
         (":- use_module(library(db)).", "library(db)"),
         (":- op(700, xfx, is_a).", "op"),
         ("t(_)::q.", "learnable"),
-        ("?::q.", "decisions"),
+        ("?::q.", "--horizon 1"),
         ("q --> [a].", "grammar"),
         ("-q.", "strong negation"),
     ] {
@@ -501,6 +530,19 @@ fn directives() {
         ("m.pl", ":- module(m, [a/0]). a :- helper. helper :- fail."),
     ];
     credal(&files, "query p.pl").assert_refused(1, &["helper/0", "private"]);
+}
+
+#[test]
+fn import_lists_rename() {
+    let lists = ":- use_module(library(lists), [member/2 as element, append/3]). member(mine, _).";
+    assert_solutions(lists, &[("element(X, [1,2]) ; member(X, [1])", "1,2,mine")]);
+    let module = ("m.pl", ":- module(m, [a/0, b/0]). 0.5::a. 0.5::b.");
+    let files = [("p.pl", ":- use_module(m, [a/0 as coin]). query(coin)."), module];
+    assert_eq!(bounds(&credal(&files, "query p.pl --json"))["coin"], [0.5; 2]);
+    for imports in ["[a/0]", "except([b/0])", "[b/0 as c]"] {
+        let main = format!(":- use_module(m, {imports}). 0.5::b. query(b).");
+        credal(&[("p.pl", &main), module], "query p.pl").assert_refused(1, &["b/0", "private"]);
+    }
 }
 
 #[test]
@@ -537,10 +579,4 @@ fn endless_grounding_stops_at_a_limit_and_names_the_predicate() {
     }
     run("query --memory 100", "up(N) :- M is N + 1, up(M). query(up(0)).").assert_refused(3, &["up/1", "memory"]);
     run("query", "0.5::p(X) :- between(1, 40, X). q :- findall(X, p(X), _). query(q).").assert_refused(3, &["lists"]);
-}
-
-#[test]
-fn an_argument_shrinks_too_late_after_a_goal_that_does_not_wait() {
-    let program = "0.5::a. query(a). n(0). n(1). p(N) :- n(N), a, findall(x, p(M), L), M is N-1, L = [].";
-    run("query", program).assert_refused(1, &["depends on its own result"]);
 }

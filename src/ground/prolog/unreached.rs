@@ -1,0 +1,194 @@
+//! Grounds the clauses that may lie on an odd cycle, although no question reaches them.
+//!
+//! Such a clause need not be groundable by itself: `win(N) :- move(N,M), \+ win(M).` may need a value for `N`. So it
+//! gets an allowance of work. If that fails, what matters is whether the clause could change a number.
+//!
+//! Fix a total choice. If all that the clause reads of the grounded part has one value in all that part's stable
+//! models, the clause removes all of them or none. The program is then inconsistent, or its answers are those of the
+//! grounded part. So a number can change only if the clause reads a guess, or reads an action and so makes it
+//! unavailable, or if the answers are conditioned on there being a stable model.
+
+use rustc_hash::FxHashSet;
+
+use super::attempt::Allowance;
+use super::calls::{self, Edge, Sign};
+use super::database::{HeadId, PredicateId, Scope};
+use super::emit::Grounder;
+use super::questions::Question;
+use super::simplify;
+use super::solver::{MOST_STEPS, Solver};
+use crate::base::error::{Error, Result};
+use crate::base::graph::{Components, Csr, reachable};
+use crate::base::id::Id;
+use crate::base::source::Span;
+use crate::base::term::Terms;
+use crate::ground::program::Rule;
+use crate::ground::request::{Purpose, Request};
+
+/// The work that a clause may take beyond that of the questions, when answering them and under `check`.
+const WORK_TO_ANSWER: usize = 100_000;
+const WORK_TO_CHECK: usize = 5_000_000;
+const WORK_FOR_EACH_CLAUSE: usize = 20;
+const LEAST_WORK: usize = 1000;
+
+impl Grounder<'_> {
+    /// Grounds the suspect clauses as far as that is cheap or needed. Where one is left, the program says so, and the
+    /// questions that pruning could keep from an odd cycle are grounded in full.
+    pub fn odd_cycles(&mut self, suspects: Vec<HeadId>, questions: &mut [Question], request: &Request) -> Result<()> {
+        if request.normalize {
+            let reason = "`--inconsistent normalize` needs the mass that has none";
+            return suspects.into_iter().try_for_each(|head| self.require_clause(head, reason));
+        }
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        self.flush()?;
+        let reached = self.solver.program.rules.len();
+        let base = if request.purpose == Purpose::Check { WORK_TO_CHECK } else { WORK_TO_ANSWER };
+        let work = base + self.solver.steps + WORK_FOR_EACH_CLAUSE * self.solver.database.clauses.len();
+        let (mut allowance, mut failed) = (Allowance { work, floor: LEAST_WORK }, Vec::new());
+        for head in suspects {
+            if let Err(error) = self.attempt_clause(head, allowance.work)? {
+                failed.push((head, error));
+                allowance.halve();
+            }
+        }
+        if failed.is_empty() {
+            return Ok(());
+        }
+        let edges = calls::edges(&mut self.solver.program.terms, &self.solver.database);
+        let has_late_questions = self.ground_unstratified(questions, &edges)?;
+        self.flush()?;
+        let reached = if has_late_questions { self.solver.program.rules.len() } else { reached };
+        let is_ambiguous = !self.solver.guessing_predicates(reached).is_empty();
+        self.require_relevant(&mut failed, &edges, is_ambiguous)?;
+        self.solver.program.unproved_loop = failed.first().map(|(head, error)| {
+            Error::warning(
+                "consistency is not proved: this clause may lie on a cycle through an odd number of negations",
+            )
+            .at(self.site(*head).clause)
+            .note(format!("grounding every instance of it failed: {}", error.message()))
+            .note("such a cycle could make the program inconsistent, but could not change a number")
+        });
+        Ok(())
+    }
+
+    /// Writes all that the instances of a clause read. A cycle through an instance passes through its body.
+    fn attempt_clause(&mut self, head: HeadId, work: usize) -> Result<Result<()>> {
+        let answers = self.attempt(work, |grounder| grounder.derived(head))?;
+        Ok(answers.map(|answers| answers.into_iter().for_each(|(_, node)| drop(self.bodies(node)))))
+    }
+
+    fn require_clause(&mut self, head: HeadId, reason: &str) -> Result<()> {
+        self.attempt_clause(head, MOST_STEPS)?.map_err(|error| {
+            error.note(format!(
+                "every instance of this clause is needed: it may lie on a cycle through an odd number of negations, \
+                 which can remove stable models, and {reason}"
+            ))
+        })
+    }
+
+    /// Grounds the failed clauses that could change a number. They may bring guesses that others read.
+    /// No guess matters unless the part that the questions reach `is_ambiguous`.
+    fn require_relevant(
+        &mut self,
+        failed: &mut Vec<(HeadId, Error)>,
+        edges: &[Edge],
+        is_ambiguous: bool,
+    ) -> Result<()> {
+        let actions = self.solver.action_predicates();
+        let reads_action = self.solver.callers(edges, actions);
+        loop {
+            let guesses = if is_ambiguous { self.solver.guessing_predicates(usize::MAX) } else { Vec::new() };
+            let reads_guess = self.solver.callers(edges, guesses);
+            let before = failed.len();
+            for (head, error) in std::mem::take(failed) {
+                let predicate = self.solver.database.heads[head].predicate.index();
+                if reads_action[predicate] {
+                    self.require_clause(head, "so make an action unavailable")?;
+                } else if reads_guess[predicate] {
+                    self.require_clause(head, "it reads atoms on which those differ")?;
+                } else {
+                    failed.push((head, error));
+                }
+            }
+            if failed.len() == before {
+                return Ok(());
+            }
+            self.flush()?;
+        }
+    }
+
+    /// Grounds in full the questions that are left and that can reach a cycle through negation or a disjunction.
+    /// Says whether there were any.
+    fn ground_unstratified(&mut self, questions: &mut [Question], edges: &[Edge]) -> Result<bool> {
+        let count = self.solver.database.predicates.len();
+        let component = Components::new(&Csr::group(count, edges.iter().map(|edge| (edge.from, edge.to)))).of;
+        let is_cyclic = |edge: &&Edge| component[edge.from as usize] == component[edge.to as usize];
+        let unstratified = edges.iter().filter(|edge| match edge.sign {
+            Sign::Positive => false,
+            Sign::Shared => true,
+            Sign::Negative | Sign::Doubled => is_cyclic(edge),
+        });
+        let reaches = self.solver.callers(edges, unstratified.map(|edge| PredicateId(edge.from)));
+        let predicates = self.solver.database.predicates.iter().zip(reaches);
+        let names: FxHashSet<_> =
+            predicates.filter_map(|(predicate, reaches)| Some(predicate.name.filter(|_| reaches)?.0)).collect();
+        let mut has_any = false;
+        for question in questions.iter_mut().filter(|question| question.instances.is_none()) {
+            if !calls::functors(&self.solver.program.terms, vec![question.goal]).is_disjoint(&names) {
+                self.ground_question(question)?;
+                has_any = true;
+            }
+        }
+        Ok(has_any)
+    }
+}
+
+impl Solver<'_> {
+    /// For each predicate, whether it is one of these or can call one.
+    fn callers(&self, edges: &[Edge], callees: impl IntoIterator<Item = PredicateId>) -> Vec<bool> {
+        let reversed = Csr::group(self.database.predicates.len(), edges.iter().map(|edge| (edge.to, edge.from)));
+        reachable(&reversed, callees.into_iter().map(|predicate| predicate.0))
+    }
+
+    /// The predicates of the actions, and that of the violations, which monitors derive from the actions.
+    fn action_predicates(&mut self) -> Vec<PredicateId> {
+        let violation = self.program.terms.compound("violation", &[Terms::NIL]);
+        let (program, process) = (&self.program, &self.program.process);
+        let actions = process.actions.iter().chain(&process.action_fluents).filter_map(|&atom| program.names[atom]);
+        let atoms = actions.chain(process.is_declared().then_some(violation));
+        atoms.filter_map(|atom| self.database.defined(&program.terms, atom, Scope::User)).collect()
+    }
+
+    /// The predicates with a rule, among the first `count` written, that is disjunctive or on a cycle through negation.
+    fn guessing_predicates(&self, count: usize) -> Vec<PredicateId> {
+        let rules = simplify::simplified(
+            self.program.rules.iter().take(count).cloned().collect(),
+            &self.program,
+            self.open_atoms(),
+        );
+        let clauses = guessing_clauses(&rules, self.program.names.len());
+        let heads =
+            self.database.heads.iter().filter(|head| clauses.contains(&self.database.clauses[head.clause].span));
+        heads.map(|head| head.predicate).collect()
+    }
+}
+
+fn guessing_clauses(rules: &[Rule], atoms: usize) -> FxHashSet<Span> {
+    let reads = || {
+        rules
+            .iter()
+            .flat_map(|rule| rule.head.iter().flat_map(|&head| rule.body.iter().map(move |&literal| (head, literal))))
+    };
+    let component = Components::new(&Csr::group(atoms, reads().map(|(head, literal)| (head.0, literal.atom().0)))).of;
+    let negative: FxHashSet<u32> = reads()
+        .filter(|&(head, literal)| {
+            !literal.is_positive() && component[head.index()] == component[literal.atom().index()]
+        })
+        .map(|(head, _)| component[head.index()])
+        .collect();
+    let guesses =
+        |rule: &&Rule| rule.head.len() > 1 || rule.head.iter().any(|head| negative.contains(&component[head.index()]));
+    rules.iter().filter(guesses).filter_map(|rule| rule.origin).collect()
+}
