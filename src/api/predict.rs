@@ -18,9 +18,11 @@ use crate::base::output::{number, table};
 use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::Request;
-use crate::model::{Action, Layers, Scope, State, StateId, Step, Survey, Transition, braces, dense_distribution};
+use crate::model::{
+    Action, Layers, ReachableStates, Scope, State, StateId, Step, Transition, braces, dense_distribution,
+};
 use crate::plan::backup::{BellmanOperator, Mdp, Nature, RewardModel};
-use crate::plan::factored::{Estimate, Factored};
+use crate::plan::factored::{Factored, FactoredCost};
 use crate::plan::mask::ActionMask;
 use crate::policy::names::Namer;
 use crate::syntax::formula;
@@ -181,16 +183,17 @@ impl Predictor<'_> {
     fn contracted(&self) -> Result<Option<Prediction>> {
         let Predictor { step, start, actions, budget, .. } = *self;
         let (scope, shape) = (Scope { start: Some(start.clone()), all: false }, start.row().shape);
-        let survey = Survey::new(step, &scope, budget).ok().filter(|it| it.is_unrestricted() && !it.normalizes);
-        let Some(survey) = survey.filter(|_| shape.inconsistent[1] == 0.0) else { return Ok(None) };
+        let reachable =
+            ReachableStates::new(step, &scope, budget).ok().filter(|it| it.is_unrestricted() && !it.normalizes);
+        let Some(reachable) = reachable.filter(|_| shape.inconsistent[1] == 0.0) else { return Ok(None) };
         if step.kind().is_precise() && shape.precise().is_some() {
-            let masses = dense_distribution(step, start, actions, survey.terminal.as_deref(), budget)?;
+            let masses = dense_distribution(step, start, actions, reachable.terminal.as_deref(), budget)?;
             let possible = masses.iter().positions(|&mass| mass > 0.0).collect_vec();
             let sum = |event: &[StateId]| event.iter().map(|state| masses[possible[state.index()]]).sum::<f64>();
             let bounds = |events: &Csr<_>| Ok(events.iter().map(|event| [sum(event).min(1.0) + 0.0; 2]).collect());
             return self.of_states(possible.len(), |position| step.states.at(possible[position]), bounds).map(Some);
         }
-        let Some(mut model) = Estimate::new(step).map_or(Ok(None), |it| it.prepare(&scope, budget))? else {
+        let Some(mut model) = FactoredCost::new(step).map_or(Ok(None), |it| it.prepare(&scope, budget))? else {
             return Ok(None);
         };
         model.keep_actions(&actions.iter().map(|action| step.actions.id(action).0).unique().collect_vec());

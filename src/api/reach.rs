@@ -11,7 +11,7 @@ use crate::base::budget::Budget;
 use crate::base::diagram::Bdd;
 use crate::base::error::{Error, Result};
 use crate::ground::request::Request;
-use crate::model::{Direction, Dynamics, Step, braces};
+use crate::model::{Direction, Step, SymbolicModel, braces};
 use crate::syntax::formula;
 
 /// The most states that the result lists, and that its text does.
@@ -77,43 +77,49 @@ impl Program {
             let watched = from.iter().flat_map(|from| from.atoms()).copied().collect_vec();
             let step = self.step_of(grounding.program, &watched, budget)?;
             step.program.process.refuse_knowledge()?;
-            let mut dynamics = Dynamics::new(&step, usize::MAX, budget)?;
+            let mut symbolic = SymbolicModel::new(&step, usize::MAX, budget)?;
             let states = match from.zip(span) {
                 Some((from, span)) => {
                     process::check_about_states(&step, &from, span)?;
-                    let states = dynamics.of_formula(&from)?;
-                    if options.backward { states } else { dynamics.and(states, dynamics.fresh) }
+                    let states = symbolic.of_formula(&from)?;
+                    if options.backward { states } else { symbolic.and(states, symbolic.fresh) }
                 }
                 None => {
                     let no_start = || Error::new("this process has no start").help("give the states with --from");
-                    dynamics.of_table(&step.start(budget)?.ok_or_else(no_start)?.states)
+                    symbolic.of_table(&step.start(budget)?.ok_or_else(no_start)?.states)
                 }
             };
-            let states = walk(&step, &mut dynamics, states, options, budget)?;
-            describe(&step, &mut dynamics, states)
+            let states = walk(&step, &mut symbolic, states, options, budget)?;
+            describe(&step, &mut symbolic, states)
         })
     }
 }
 
 /// The states that are asked for, with empty memories. It checks each set of states from which a step is taken.
-fn walk(step: &Step, dynamics: &mut Dynamics, states: Bdd, options: &ReachOptions, budget: &Budget) -> Result<Bdd> {
+fn walk(
+    step: &Step,
+    symbolic: &mut SymbolicModel,
+    states: Bdd,
+    options: &ReachOptions,
+    budget: &Budget,
+) -> Result<Bdd> {
     let (direction, mut stuck) = (if options.backward { Direction::Backward } else { Direction::Forward }, None);
-    let check = &mut |dynamics: &mut Dynamics, layer| {
-        stuck = stuck.take().or_else(|| dynamics.stuck_among(layer));
-        dynamics.check_steps(layer)
+    let check = &mut |symbolic: &mut SymbolicModel, layer| {
+        stuck = stuck.take().or_else(|| symbolic.stuck_among(layer));
+        symbolic.check_steps(layer)
     };
     let reached = match options.steps {
-        Some(steps) => dynamics.power(states, direction, steps, check)?,
-        None => dynamics.closure(states, direction, check)?,
+        Some(steps) => symbolic.power(states, direction, steps, check)?,
+        None => symbolic.closure(states, direction, check)?,
     };
     if let Some(state) = stuck.map(|state| step.states.show(&state)) {
         budget.warn(Error::warning(format!("no action is available in the state {state}, so it leads nowhere")));
     }
-    Ok(if options.backward { dynamics.and(reached, dynamics.fresh) } else { dynamics.forgetting(reached) })
+    Ok(if options.backward { symbolic.and(reached, symbolic.fresh) } else { symbolic.forgetting(reached) })
 }
 
-fn describe(step: &Step, dynamics: &mut Dynamics, states: Bdd) -> Result<Reached> {
-    let set = dynamics.set(states)?;
+fn describe(step: &Step, symbolic: &mut SymbolicModel, states: Bdd) -> Result<Reached> {
+    let set = symbolic.set(states)?;
     let count = set.count();
     let names = |state: &Vec<u32>| step.states.names(state).into_iter().map(String::from).collect_vec();
     let states = (count <= MOST_LISTED.into()).then(|| set.members().iter().map(names).sorted().collect());

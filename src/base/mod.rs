@@ -12,6 +12,7 @@ pub mod graph;
 pub mod id;
 pub mod odd_cycle;
 pub mod output;
+pub mod pool;
 #[cfg(test)]
 pub mod property;
 pub mod source;

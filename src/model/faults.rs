@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::build::{Excerpt, Wanted, needed_rules};
-use super::direct::Direct;
+use super::build::{ProgramSlice, SliceOutputs, needed_rules};
+use super::explore::rules::RuleRows;
 use super::space::{Action, braces};
 use super::step::Step;
 use crate::base::budget::Budget;
@@ -23,7 +23,11 @@ impl Step {
 
     /// The rules of this step, with the state and the action as facts.
     fn instance(&self, state: &[u32], action: &[u32]) -> GroundProgram {
-        let wanted = if self.is_start { Wanted::of_start(&self.program) } else { Wanted::of_step(&self.program, &[]) };
+        let wanted = if self.is_start {
+            SliceOutputs::of_start(&self.program)
+        } else {
+            SliceOutputs::of_step(&self.program, &[])
+        };
         let rules = needed_rules(&self.program, &wanted, self.is_start).map(|rule| self.program.rules[rule].clone());
         let facts = [self.states.atoms(state), self.actions.space.atoms(action)].concat();
         let mut instance = GroundProgram::clone(&self.program);
@@ -38,7 +42,13 @@ impl Step {
             Error::new("the program is inconsistent: some total choice has no stable model")
                 .help("`--inconsistent normalize` conditions on there being a stable model")
         });
-        error.prefixed(&self.place(state, action))
+        let error = error.prefixed(&self.place(state, action));
+        if self.is_start {
+            return error;
+        }
+        let owned = |names: Vec<&str>| names.into_iter().map(String::from).collect();
+        let fluents = [self.states.names(state), self.states.memory(state)].concat();
+        error.in_step(owned(fluents), owned(self.actions.space.names(action)))
     }
 
     /// The error for a state in which no action is available, or not the one that a policy takes.
@@ -79,10 +89,13 @@ impl Step {
     fn fault_of(&self, fluent: &Fluent, state: &[u32], action: &[u32], budget: &Budget) -> Result<Option<Error>> {
         let atoms: Vec<AtomId> =
             fluent.instances.iter().map(|it| if self.is_start { it.initially } else { it.next }).collect();
-        let wanted = Wanted { watched: atoms.clone(), ..Wanted::default() };
-        let direct =
-            Direct::new(Excerpt::new(&self.program, wanted, self.is_start, &self.states, &self.actions), self.engine);
-        let Some((held, drawn)) = direct.find_model(&[state, action].concat(), |held| held.len() != 1, budget)? else {
+        let wanted = SliceOutputs { watched: atoms.clone(), ..SliceOutputs::default() };
+        let rule_rows = RuleRows::new(
+            ProgramSlice::new(&self.program, wanted, self.is_start, &self.states, &self.actions),
+            self.engine,
+        );
+        let Some((held, drawn)) = rule_rows.find_model(&[state, action].concat(), |held| held.len() != 1, budget)?
+        else {
             return Ok(None);
         };
         let name = self.program.terms.show(fluent.instances[0].name);

@@ -7,11 +7,11 @@ use rand::RngExt;
 use rustc_hash::FxHashMap;
 
 use super::ambiguity::{AmbiguitySet, Vertex};
-use super::direct::Direct;
+use super::explore::rules::RuleRows;
+use super::explore::transition::Detail;
 use super::space::State;
 use super::step::Step;
 use super::tables::{Flag, VarId};
-use super::transition::Detail;
 use crate::base::budget::Budget;
 use crate::base::double::DoubleDouble;
 use crate::base::engine::OnInconsistent;
@@ -30,7 +30,7 @@ type Values = IdVec<VarId, u32>;
 pub type Commitment = FxHashMap<ChoiceId, Vertex>;
 
 /// What one total choice comes to.
-enum Trial {
+enum Draw {
     /// The state and the action alone rule out every stable model.
     Unavailable,
     NoModel,
@@ -86,8 +86,10 @@ impl Step {
         budget: &Budget,
     ) -> Result<Vec<Sample>> {
         let is_sparse = || SPARSE * state.iter().filter(|&&value| value != 0).count() < self.nodes.len();
-        let rules =
-            self.direct.as_ref().filter(|direct| direct.kind().is_precise() && (!self.is_tabulated() || is_sparse()));
+        let rules = self
+            .rule_rows
+            .as_ref()
+            .filter(|rule_rows| rule_rows.kind().is_precise() && (!self.is_tabulated() || is_sparse()));
         let mut committed = Commitment::default();
         let mut commit = |choice, set: &AmbiguitySet| {
             Ok(match committed.entry(choice) {
@@ -102,34 +104,34 @@ impl Step {
                 None => break,
             };
             return match trial {
-                Trial::NoModel => continue,
-                Trial::Unavailable => Ok(Vec::new()),
+                Draw::NoModel => continue,
+                Draw::Unavailable => Ok(Vec::new()),
                 _ if tries > 0 && self.on_inconsistent == OnInconsistent::Error => {
                     Err(self.inconsistent(state, action, budget))
                 }
-                Trial::Faulty => Err(self.faulty(state, action, budget)),
-                Trial::Models(samples) => Ok(samples),
+                Draw::Faulty => Err(self.faulty(state, action, budget)),
+                Draw::Models(samples) => Ok(samples),
             };
         }
         self.sample_row(state, action, vertex, random, budget)
     }
 
     /// Draws only the choices that the rules read in this state. They are precise and stratified.
-    fn try_rules(&self, rules: &Direct, state: &[u32], action: &[u32], random: &mut impl RngExt) -> Trial {
+    fn try_rules(&self, rules: &RuleRows, state: &[u32], action: &[u32], random: &mut impl RngExt) -> Draw {
         let mut has_drawn = false;
         let outcome = |masses: &[(u32, f64)]| {
             has_drawn = true;
             draw(masses.iter().copied(), random)
         };
         let Some(atoms) = rules.evaluate(&[state, action].concat(), outcome) else {
-            return if has_drawn { Trial::NoModel } else { Trial::Unavailable };
+            return if has_drawn { Draw::NoModel } else { Draw::Unavailable };
         };
         let mut next = vec![0; state.len()];
         if !rules.next_values(&atoms, |fluent, value| next[fluent] = value) {
-            return Trial::Faulty;
+            return Draw::Faulty;
         }
         let holds = self.watched_atoms.iter().map(|atom| atoms.binary_search(atom).is_ok()).collect();
-        Trial::Models(vec![Sample { next, reward: rules.reward(&atoms).to_f64(), holds }])
+        Draw::Models(vec![Sample { next, reward: rules.reward(&atoms).to_f64(), holds }])
     }
 
     fn try_tables(
@@ -139,7 +141,7 @@ impl Step {
         commit: &mut impl FnMut(ChoiceId, &AmbiguitySet) -> Result<Vertex>,
         random: &mut impl RngExt,
         budget: &Budget,
-    ) -> Result<Trial> {
+    ) -> Result<Draw> {
         let mut values = Values::filled(0, self.variables.len());
         values.iter_mut().zip(state.iter().chain(action)).for_each(|(root, &value)| *root = value);
         let (mut intervals, mut open) = (self.intervals.iter().peekable(), Vec::new());
@@ -157,7 +159,7 @@ impl Step {
             let set = if let [(only, _)] = *row { only } else { draw(row.iter().copied(), random) };
             match node.sets[set as usize] {
                 [] if row.len() == 1 && node.inputs.iter().all(|&it| self.variables[it].depends.is_known()) => {
-                    return Ok(Trial::Unavailable);
+                    return Ok(Draw::Unavailable);
                 }
                 [tuple] => node.assign(tuple, &mut values),
                 _ => open.push((node, Some(set))),
@@ -180,10 +182,10 @@ impl Step {
         Ok(self.judge(&models))
     }
 
-    fn judge(&self, models: &[Values]) -> Trial {
+    fn judge(&self, models: &[Values]) -> Draw {
         let holds = |flag: &Flag, values: &Values| flag.holds(values[flag.variable]);
         if models.iter().any(|values| self.faults.iter().any(|(_, fault)| holds(fault, values))) {
-            return Trial::Faulty;
+            return Draw::Faulty;
         }
         let sample = |values: &Values| Sample {
             next: self.next.iter().map(|&variable| values[variable]).collect(),
@@ -198,7 +200,7 @@ impl Step {
         let mut samples: Vec<Sample> = models.iter().map(sample).collect();
         samples.sort_by(|a, b| (&a.next, &a.holds).cmp(&(&b.next, &b.holds)).then(a.reward.total_cmp(&b.reward)));
         samples.dedup();
-        if samples.is_empty() { Trial::NoModel } else { Trial::Models(samples) }
+        if samples.is_empty() { Draw::NoModel } else { Draw::Models(samples) }
     }
 
     /// Draws from the whole row.

@@ -1,6 +1,6 @@
 //! One step of a process, as a causal network over finite variables.
 //!
-//! The state and the action are given. Nature commits to a distribution for each [`Interval`]. Then
+//! The state and the action are given. Nature commits to a distribution for each [`IntervalVariable`]. Then
 //! the intervals and the [`Step::nodes`] are drawn, which makes one total choice, and last nature picks
 //! a stable model: one member of the set that each node drew, and then of each of [`Step::followers`].
 
@@ -10,13 +10,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::amounts::{Amounts, extents};
-use super::build::{self, Excerpt, TableLimits, Wanted};
-use super::direct::Direct;
+use super::build::{self, ProgramSlice, SliceOutputs, TableLimits};
+use super::explore::rules::RuleRows;
 use super::rounding::{Rounding, SMALLEST_MASS, relative_error};
-use super::settler::Settler;
-use super::shape::Kind;
+use super::rows::shape::Kind;
 use super::space::{Actions, Space};
-use super::tables::{Flag, Interval, Node, Reading, VarId, Variable};
+use super::state_atoms::StateAtoms;
+use super::tables::{CausalNode, Flag, IntervalVariable, RewardTerm, VarId, Variable};
 use crate::base::budget::Budget;
 use crate::base::double::DoubleDouble;
 use crate::base::engine::{Engine, OnInconsistent};
@@ -26,10 +26,10 @@ use crate::ground::process::FluentId;
 use crate::ground::program::{AtomId, GroundProgram};
 
 /// What comes next as a step is drawn.
-pub(super) enum Table<'a> {
-    Interval(&'a Interval),
+pub(super) enum NodeOrInterval<'a> {
+    Interval(&'a IntervalVariable),
     /// A node, and its position among the nodes and the followers.
-    Node(usize, &'a Node),
+    Node(usize, &'a CausalNode),
 }
 
 /// A step. If [`Step::is_tabulated`] is false, it has no variables, nodes or readings.
@@ -40,19 +40,19 @@ pub struct Step {
     pub states: Arc<Space>,
     pub actions: Arc<Actions>,
     pub variables: IdVec<VarId, Variable>,
-    pub intervals: Vec<Interval>,
+    pub intervals: Vec<IntervalVariable>,
     /// In topological order. None of them reads a variable that depends on a guess.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<CausalNode>,
     /// The nodes that read a guess, in topological order. Each context has one set, and an empty one rules
     /// out only the picks that lead to it. They are merged with their guess into one of `nodes` where that
     /// table is small, so most steps have none; one total choice then gives the product of the nodes' sets.
-    pub followers: Vec<Node>,
+    pub followers: Vec<CausalNode>,
     /// The next value of each fluent: an output with the fluent's own values, and of no other fluent.
     pub next: IdVec<FluentId, VarId>,
     /// Where a multi-valued fluent has no next value, or several. Its variable in `next` is then 0.
     pub faults: Vec<(FluentId, Flag)>,
     /// The reward is their sum, sanctions included. No two read the same variable.
-    pub rewards: Vec<Reading>,
+    pub rewards: Vec<RewardTerm>,
     /// The most that the terms of one reward gain, and the most that they lose.
     pub reward_extents: [f64; 2],
     /// Whether the run ends in a state. Only the state matters to its variable.
@@ -66,8 +66,8 @@ pub struct Step {
     is_tabulated: bool,
     rounding: Rounding,
     /// Present if there are no tables, or if the rules can give a row sooner than the tables do.
-    pub(super) direct: Option<Direct>,
-    pub(super) settler: Settler,
+    pub(super) rule_rows: Option<RuleRows>,
+    pub(super) state_atoms: StateAtoms,
 }
 
 impl Step {
@@ -90,8 +90,8 @@ impl Step {
         budget: &Budget,
     ) -> Result<Step> {
         let (states, actions) = (Arc::new(Space::of_states(&program)), Arc::new(Actions::of(&program)));
-        let excerpt = Excerpt::new(&program, Wanted::of_step(&program, watched), false, &states, &actions);
-        let step = Step::of_excerpt(excerpt, (Arc::new(program), states, actions), settings, limits, budget)?;
+        let slice = ProgramSlice::new(&program, SliceOutputs::of_step(&program, watched), false, &states, &actions);
+        let step = Step::of_slice(slice, (Arc::new(program), states, actions), settings, limits, budget)?;
         if step.is_tabulated() {
             budget.statistic("step nodes", step.all_nodes().count());
             budget.statistic("step contexts", step.contexts());
@@ -103,34 +103,36 @@ impl Step {
 
     /// The step from nothing to the start.
     pub(super) fn of_start(&self, budget: &Budget) -> Result<Step> {
-        let excerpt = Excerpt::new(&self.program, Wanted::of_start(&self.program), true, &self.states, &self.actions);
+        let slice =
+            ProgramSlice::new(&self.program, SliceOutputs::of_start(&self.program), true, &self.states, &self.actions);
         let shared = (self.program.clone(), self.states.clone(), self.actions.clone());
         Ok(Step {
             is_start: true,
-            ..Step::of_excerpt(excerpt, shared, (self.engine, self.on_inconsistent), TableLimits::USUAL, budget)?
+            ..Step::of_slice(slice, shared, (self.engine, self.on_inconsistent), TableLimits::USUAL, budget)?
         })
     }
 
-    fn of_excerpt(
-        excerpt: Excerpt,
+    fn of_slice(
+        slice: ProgramSlice,
         (program, states, actions): (Arc<GroundProgram>, Arc<Space>, Arc<Actions>),
         (engine, on_inconsistent): (Engine, OnInconsistent),
         limits: TableLimits,
         budget: &Budget,
     ) -> Result<Step> {
-        let settler = Settler::new(&excerpt)?;
-        let watched_atoms = excerpt.wanted.watched.iter().copied().sorted_unstable().dedup().collect();
-        let network = build::network(&excerpt, engine, limits, budget)?;
+        let state_atoms = StateAtoms::new(&slice)?;
+        let watched_atoms = slice.wanted.watched.iter().copied().sorted_unstable().dedup().collect();
+        let network = build::network(&slice, engine, limits, budget)?;
         let is_tabulated = network.is_some();
-        let amounts = Amounts::new(&excerpt.wanted.rewards, excerpt.program.names.len());
-        let direct = network.as_ref().is_none_or(build::Network::is_sprawling).then(|| Direct::new(excerpt, engine));
-        let direct = direct.filter(|direct| !is_tabulated || direct.evaluator.is_some());
+        let amounts = Amounts::new(&slice.wanted.rewards, slice.program.names.len());
+        let rule_rows =
+            network.as_ref().is_none_or(build::CausalNetwork::is_sprawling).then(|| RuleRows::new(slice, engine));
+        let rule_rows = rule_rows.filter(|rule_rows| !is_tabulated || rule_rows.evaluator.is_some());
         let network = network.unwrap_or_default();
-        let build::Network { variables, intervals, nodes, next, faults, rewards, terminal, watched } = network;
+        let build::CausalNetwork { variables, intervals, nodes, next, faults, rewards, terminal, watched } = network;
         let reward_extents =
-            if is_tabulated { extents(rewards.iter().map(Reading::floats)) } else { amounts.extents() };
+            if is_tabulated { extents(rewards.iter().map(RewardTerm::floats)) } else { amounts.extents() };
         let rounding = rounding(&nodes, rewards.len(), reward_extents, &amounts);
-        let follows = |node: &Node| node.inputs.iter().any(|&input| variables[input].depends.guess);
+        let follows = |node: &CausalNode| node.inputs.iter().any(|&input| variables[input].depends.guess);
         let (followers, nodes) = nodes.into_iter().partition(follows);
         Ok(Step {
             program,
@@ -152,8 +154,8 @@ impl Step {
             is_start: false,
             is_tabulated,
             rounding,
-            direct,
-            settler,
+            rule_rows,
+            state_atoms,
         })
     }
 
@@ -165,10 +167,10 @@ impl Step {
     /// The kinds of uncertainty that some state and action could have.
     pub fn kind(&self) -> Kind {
         let sets = self.all_nodes().any(|(_, node)| node.is_set_valued());
-        self.direct
+        self.rule_rows
             .as_ref()
             .filter(|_| !self.is_tabulated)
-            .map_or(Kind { sets, intervals: !self.intervals.is_empty() }, Direct::kind)
+            .map_or(Kind { sets, intervals: !self.intervals.is_empty() }, RuleRows::kind)
     }
 
     /// Whether some total choice could lack a stable model, or some action be unavailable.
@@ -201,16 +203,16 @@ impl Step {
     }
 
     /// The nodes and then the followers, each with its position among them all.
-    pub(super) fn all_nodes(&self) -> impl DoubleEndedIterator<Item = (usize, &Node)> {
+    pub(super) fn all_nodes(&self) -> impl DoubleEndedIterator<Item = (usize, &CausalNode)> {
         let followers = self.followers.iter().enumerate().map(|(position, node)| (self.nodes.len() + position, node));
         self.nodes.iter().enumerate().chain(followers)
     }
 
     /// The nodes that some variables depend on, and with `failing` those that a node which can fail does.
-    pub(super) fn cone(&self, variables: impl IntoIterator<Item = VarId>, failing: bool) -> Vec<(usize, &Node)> {
+    pub(super) fn cone(&self, variables: impl IntoIterator<Item = VarId>, failing: bool) -> Vec<(usize, &CausalNode)> {
         let mut is_needed = IdVec::filled(false, self.variables.len());
         variables.into_iter().for_each(|variable| is_needed[variable] = true);
-        let needs = |(_, node): &(usize, &Node)| {
+        let needs = |(_, node): &(usize, &CausalNode)| {
             let needed = node.outputs.iter().any(|&output| is_needed[output]) || (failing && node.can_fail());
             node.inputs.iter().for_each(|&input| is_needed[input] |= needed);
             needed
@@ -221,12 +223,16 @@ impl Step {
     }
 
     /// Some nodes in their order, each after the intervals that it is the first to read.
-    pub(super) fn tables<'a>(&'a self, nodes: impl IntoIterator<Item = (usize, &'a Node)>) -> Vec<Table<'a>> {
-        let mut waiting: FxHashMap<VarId, &Interval> = self.intervals.iter().map(|it| (it.variable, it)).collect();
+    pub(super) fn tables<'a>(
+        &'a self,
+        nodes: impl IntoIterator<Item = (usize, &'a CausalNode)>,
+    ) -> Vec<NodeOrInterval<'a>> {
+        let mut waiting: FxHashMap<VarId, &IntervalVariable> =
+            self.intervals.iter().map(|it| (it.variable, it)).collect();
         let mut tables = Vec::new();
         for (position, node) in nodes {
-            tables.extend(node.inputs.iter().filter_map(|input| waiting.remove(input)).map(Table::Interval));
-            tables.push(Table::Node(position, node));
+            tables.extend(node.inputs.iter().filter_map(|input| waiting.remove(input)).map(NodeOrInterval::Interval));
+            tables.push(NodeOrInterval::Node(position, node));
         }
         tables
     }
@@ -234,17 +240,17 @@ impl Step {
     /// The watched atoms that a state makes true whatever the action and chance do, in ascending order.
     /// Only atoms that depend on nothing but the state count. `terminal_state` is among them if it holds.
     pub fn settled(&self, state: &[u32]) -> Vec<AtomId> {
-        self.settler.settle(state)
+        self.state_atoms.settle(state)
     }
 
     /// The violations of all norms, and the observations.
     pub fn shown_atoms(&self) -> Vec<AtomId> {
-        Wanted::of_step(&self.program, &[]).watched
+        SliceOutputs::of_step(&self.program, &[]).watched
     }
 
     /// Whether nothing but the state matters to a watched atom.
     pub fn is_settled(&self, atom: AtomId) -> bool {
-        self.settler.atoms.binary_search(&atom).is_ok()
+        self.state_atoms.atoms.binary_search(&atom).is_ok()
     }
 
     /// Whether the run ends in a state.
@@ -255,7 +261,7 @@ impl Step {
 
 /// The terms of a reward are converted and added in double-double. Their sizes sum to no more than the size of the
 /// reward and twice what cancels.
-fn rounding(nodes: &[Node], terms: usize, [gains, losses]: [f64; 2], amounts: &Amounts) -> Rounding {
+fn rounding(nodes: &[CausalNode], terms: usize, [gains, losses]: [f64; 2], amounts: &Amounts) -> Rounding {
     let operations = 2 * terms.saturating_sub(1);
     let of_sum = operations as f64 * DoubleDouble::ROUNDOFF * 2.0 * gains.min(losses);
     Rounding {

@@ -58,7 +58,7 @@ impl std::ops::BitOr for Dependence {
 
 /// A conditional distribution over sets of values of the outputs.
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct CausalNode {
     pub inputs: Vec<VarId>,
     /// A constraint has none.
     pub outputs: Vec<VarId>,
@@ -70,11 +70,11 @@ pub struct Node {
     pub rows: Csr<(u32, f64)>,
 }
 
-impl Node {
+impl CausalNode {
     /// A node of one output whose set `i` holds just the value `i`. It has no rows yet.
-    pub(super) fn singletons(inputs: Vec<VarId>, values: usize) -> Node {
+    pub(super) fn singletons(inputs: Vec<VarId>, values: usize) -> CausalNode {
         let singletons = Csr::group(values, (0..values as u32).map(|value| (value, value)));
-        Node { inputs, outputs: Vec::new(), tuples: singletons.clone(), sets: singletons, rows: Csr::default() }
+        CausalNode { inputs, outputs: Vec::new(), tuples: singletons.clone(), sets: singletons, rows: Csr::default() }
     }
 
     /// Gives the outputs the values of one tuple.
@@ -103,7 +103,7 @@ impl Node {
 /// Interval choices that never matter in the same state under the same action share one such variable,
 /// so that a model with one for each state stays small. The inputs tell which of them it stands for.
 #[derive(Clone, Debug)]
-pub struct Interval {
+pub struct IntervalVariable {
     pub variable: VarId,
     /// The state and the action settle their values. Often there are none.
     pub inputs: Vec<VarId>,
@@ -115,13 +115,13 @@ pub struct Interval {
 
 /// An amount that one variable gives.
 #[derive(Clone, Debug)]
-pub struct Reading {
+pub struct RewardTerm {
     pub variable: VarId,
     /// One for each value of the variable.
     pub values: Vec<DoubleDouble>,
 }
 
-impl Reading {
+impl RewardTerm {
     /// The nearest floats.
     pub fn floats(&self) -> impl Iterator<Item = f64> {
         self.values.iter().map(|value| value.to_f64())

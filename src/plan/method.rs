@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Method;
 use super::backup::Mdp;
-use super::factored::{Estimate, Factored};
+use super::factored::{Factored, FactoredCost};
 use super::objective::Accumulation;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -47,7 +47,7 @@ pub fn choose(
     if method == Method::Sparse || suits_rows(states, 0.0) {
         return size.admit_rows().map(|()| None);
     }
-    let estimate = match Estimate::new(step) {
+    let estimate = match FactoredCost::new(step) {
         Ok(estimate) => estimate,
         Err(obstacle) => return size.fall_back(method, obstacle),
     };

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::chain::Evaluator;
 use crate::base::error::{Error, Result};
-use crate::model::{Commitment, Extreme, Sample, Spares, Stepper, Transition};
+use crate::base::pool::Pool;
+use crate::model::{Commitment, Extreme, Sample, Stepper, Transition};
 use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel};
 use crate::plan::factored::Factored;
 use crate::plan::mask::{ActionMask, stage};
@@ -34,7 +35,7 @@ pub struct NaturePolicy<'a> {
     common: Vec<Common>,
     /// The commitments that came from rows, by state and stage.
     own: Mutex<FxHashMap<(usize, usize), Arc<Commitment>>>,
-    steppers: Spares<Stepper<'a>>,
+    steppers: Pool<Stepper<'a>>,
 }
 
 /// One commitment, and whether it is as good as any in each state.

@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::cluster::{Clustering, Parts};
-use super::excerpt::{Dependencies, Excerpt};
+use super::cluster::{Clustering, Partition};
+use super::slice::{Dependencies, ProgramSlice};
 use crate::base::distinct::Distinct;
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, RuleId};
@@ -23,8 +23,8 @@ const FEW: usize = 3;
 /// The most links for one weight rule, whose partial sums can be exponentially many.
 const MOST_SUMS: usize = 1 << 16;
 
-/// The excerpt with its wide clusters rewritten, if there are any.
-pub fn chained(excerpt: &Excerpt, dependencies: &Dependencies, clustering: &Clustering) -> Option<Excerpt> {
+/// The slice with its wide clusters rewritten, if there are any.
+pub fn chained(slice: &ProgramSlice, dependencies: &Dependencies, clustering: &Clustering) -> Option<ProgramSlice> {
     let clusters = &clustering.clusters;
     let is_wide = |cluster: usize| {
         let inputs = clusters.parents(cluster).count();
@@ -34,12 +34,12 @@ pub fn chained(excerpt: &Excerpt, dependencies: &Dependencies, clustering: &Clus
     if !is_wide.contains(&true) {
         return None;
     }
-    let mut chained = excerpt.clone();
+    let mut chained = slice.clone();
     chained.program.rules = IdVec::default();
     let (program, groups) = (&mut chained.program, &clustering.groups);
-    let mut writer = Writer { program, groups, sums: Distinct::default(), at_least: FxHashMap::default() };
+    let mut writer = ChainWriter { program, groups, sums: Distinct::default(), at_least: FxHashMap::default() };
     let mut definitions: IndexMap<AtomId, Vec<RuleId>, FxBuildHasher> = IndexMap::default();
-    for (id, rule) in excerpt.program.rules.entries() {
+    for (id, rule) in slice.program.rules.entries() {
         let is_recursive =
             |head| rule.body.iter().any(|it| dependencies.component(it.atom()) == dependencies.component(head));
         match *rule.head {
@@ -50,25 +50,25 @@ pub fn chained(excerpt: &Excerpt, dependencies: &Dependencies, clustering: &Clus
         }
     }
     for (head, rules) in definitions {
-        writer.define(head, rules.iter().map(|&rule| &excerpt.program.rules[rule]));
+        writer.define(head, rules.iter().map(|&rule| &slice.program.rules[rule]));
     }
     Some(chained)
 }
 
-struct Writer<'a> {
+struct ChainWriter<'a> {
     program: &'a mut GroundProgram,
-    groups: &'a Parts,
+    groups: &'a Partition,
     /// Weighted lists of literals, each as its last literal, that weight, and the number of the rest.
     sums: Distinct<i64>,
     /// The atom that holds when the true literals of a list weigh at least so much.
     at_least: FxHashMap<(u32, i64), AtomId>,
 }
 
-impl Writer<'_> {
+impl ChainWriter<'_> {
     /// The group of a literal, unless it is a choice, which widens no table.
     fn group(&self, literal: Literal) -> Option<u32> {
         let group = self.groups.of[literal.atom().index()];
-        (!self.groups.traits[group as usize].is_choice).then_some(group)
+        (!self.groups.contents[group as usize].is_choice).then_some(group)
     }
 
     fn groups(&self, rule: &Rule) -> SmallVec<[u32; 4]> {

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::excerpt::{Dependencies, Excerpt};
+use super::slice::{Dependencies, ProgramSlice};
 use crate::base::graph::{Components, Csr};
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
@@ -18,7 +18,7 @@ const MOST_SOURCES: usize = 12;
 
 /// What a part holds.
 #[derive(Clone, Copy, Default)]
-pub struct Traits {
+pub struct Contents {
     /// The domain of its variable, if it is a variable of the state or of the action.
     pub root: Option<usize>,
     pub is_choice: bool,
@@ -32,9 +32,9 @@ pub struct Traits {
 }
 
 /// A partition of the atoms, numbered so that a part reads only lower ones.
-pub struct Parts {
+pub struct Partition {
     pub of: Vec<u32>,
-    pub traits: Vec<Traits>,
+    pub contents: Vec<Contents>,
     /// The atoms of other parts that each part reads, sorted by their parts.
     pub reads: Csr<u32>,
     parents: Csr<u32>,
@@ -42,64 +42,64 @@ pub struct Parts {
 
 /// The clusters, and the finer parts from before private random atoms joined their readers.
 pub struct Clustering {
-    pub groups: Parts,
-    pub clusters: Parts,
+    pub groups: Partition,
+    pub clusters: Partition,
 }
 
-struct Cutter<'a> {
+struct Clusterer<'a> {
     reads: &'a Csr<u32>,
-    /// The traits of each atom on its own.
-    traits: Vec<Traits>,
+    /// The contents of each atom on its own.
+    contents: Vec<Contents>,
 }
 
 /// Clusters the atoms. Those from `first_link` on link chains. A guess shares its node with all that
 /// reads it if the contexts then take at most `guess_bits`.
-pub fn cluster(excerpt: &Excerpt, dependencies: &Dependencies, first_link: usize, guess_bits: f64) -> Clustering {
-    let (cutter, labels) = Cutter::new(excerpt, dependencies, first_link);
-    let units = cutter.parts(&labels);
-    let guesses = cutter.merge(&units, &units.guess_labels(guess_bits));
-    let groups = cutter.merge(&guesses, &guesses.support_labels());
-    Clustering { clusters: cutter.merge(&groups, &groups.owner_labels()), groups }
+pub fn cluster(slice: &ProgramSlice, dependencies: &Dependencies, first_link: usize, guess_bits: f64) -> Clustering {
+    let (clusterer, labels) = Clusterer::new(slice, dependencies, first_link);
+    let units = clusterer.parts(&labels);
+    let guesses = clusterer.merge(&units, &units.guess_labels(guess_bits));
+    let groups = clusterer.merge(&guesses, &guesses.support_labels());
+    Clustering { clusters: clusterer.merge(&groups, &groups.owner_labels()), groups }
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> Clusterer<'a> {
     /// Also labels alike the atoms of one variable, of one choice, and of one next value.
-    fn new(excerpt: &Excerpt, dependencies: &'a Dependencies, first_link: usize) -> (Cutter<'a>, Vec<u32>) {
-        let program = &excerpt.program;
-        let mut traits = vec![Traits::default(); program.names.len()];
-        let mut labels: Vec<u32> = (0..traits.len() as u32).collect();
+    fn new(slice: &ProgramSlice, dependencies: &'a Dependencies, first_link: usize) -> (Clusterer<'a>, Vec<u32>) {
+        let program = &slice.program;
+        let mut contents = vec![Contents::default(); program.names.len()];
+        let mut labels: Vec<u32> = (0..contents.len() as u32).collect();
         let mut tie = |atoms: &[AtomId]| atoms.iter().for_each(|atom| labels[atom.index()] = atoms[0].0);
-        for root in &excerpt.roots {
+        for root in &slice.roots {
             let atoms: Vec<AtomId> = root.iter().flatten().copied().collect();
-            atoms.iter().for_each(|atom| traits[atom.index()].root = Some(root.len()));
+            atoms.iter().for_each(|atom| contents[atom.index()].root = Some(root.len()));
             tie(&atoms);
         }
         for choice in program.choices.iter() {
             let atoms: Vec<AtomId> = choice.alternatives.iter().map(|one| one.atom).collect();
-            atoms.iter().for_each(|atom| traits[atom.index()].is_choice = true);
+            atoms.iter().for_each(|atom| contents[atom.index()].is_choice = true);
             tie(&atoms);
         }
-        excerpt.wanted.next.iter().for_each(|next| tie(&next.atoms));
+        slice.wanted.next.iter().for_each(|next| tie(&next.atoms));
         for rule in program.rules.iter() {
             if let Some(head) = rule.head.first() {
-                traits[head.index()].has_rules = true;
-                traits[head.index()].guesses |= dependencies.guesses(rule);
+                contents[head.index()].has_rules = true;
+                contents[head.index()].guesses |= dependencies.guesses(rule);
             } else {
-                traits[rule.body[0].atom().index()].constrains = true;
+                contents[rule.body[0].atom().index()].constrains = true;
             }
         }
-        excerpt.wanted.atoms().for_each(|atom| traits[atom.index()].wanted = 1);
-        traits[first_link..].iter_mut().for_each(|link| link.is_link = true);
-        (Cutter { reads: &dependencies.reads, traits }, labels)
+        slice.wanted.atoms().for_each(|atom| contents[atom.index()].wanted = 1);
+        contents[first_link..].iter_mut().for_each(|link| link.is_link = true);
+        (Clusterer { reads: &dependencies.reads, contents }, labels)
     }
 
     /// Merges the parts with equal labels, which are ids of parts.
-    fn merge(&self, parts: &Parts, labels: &[u32]) -> Parts {
+    fn merge(&self, parts: &Partition, labels: &[u32]) -> Partition {
         self.parts(&parts.of.iter().map(|&part| labels[part as usize]).collect::<Vec<_>>())
     }
 
     /// The finest partition without cycles in which atoms with equal labels are together.
-    fn parts(&self, labels: &[u32]) -> Parts {
+    fn parts(&self, labels: &[u32]) -> Partition {
         let edges = || (0..labels.len()).flat_map(|atom| self.reads[atom].iter().map(move |&read| (atom, read)));
         let count = labels.iter().max().map_or(0, |&last| last as usize + 1);
         let between = edges().map(|(atom, read)| (labels[atom], labels[read as usize])).filter(|(a, b)| a != b);
@@ -110,12 +110,12 @@ impl<'a> Cutter<'a> {
         (1..numbers.len()).for_each(|component| numbers[component] += numbers[component - 1]);
         let of: Vec<u32> = labels.iter().map(|&label| numbers[components.of[label as usize] as usize]).collect();
 
-        let mut traits = vec![Traits::default(); numbers[numbers.len() - 1] as usize];
-        of.iter().zip(&self.traits).for_each(|(&part, atom)| traits[part as usize].include(atom));
+        let mut contents = vec![Contents::default(); numbers[numbers.len() - 1] as usize];
+        of.iter().zip(&self.contents).for_each(|(&part, atom)| contents[part as usize].include(atom));
         let outside =
             edges().filter(|&(atom, read)| of[atom] != of[read as usize]).map(|(atom, read)| (of[atom], read));
         let (mut reads, mut parents, mut sorted) = (Csr::default(), Csr::default(), Vec::new());
-        for atoms in Csr::group(traits.len(), outside).iter() {
+        for atoms in Csr::group(contents.len(), outside).iter() {
             sorted.clear();
             sorted.extend(atoms.iter().map(|&atom| (of[atom as usize], atom)));
             sorted.sort_unstable();
@@ -123,12 +123,12 @@ impl<'a> Cutter<'a> {
             reads.push(sorted.iter().map(|&(_, atom)| atom));
             parents.push(sorted.chunk_by(|a, b| a.0 == b.0).map(|run| run[0].0));
         }
-        Parts { of, traits, reads, parents }
+        Partition { of, contents, reads, parents }
     }
 }
 
-impl Traits {
-    fn include(&mut self, other: &Traits) {
+impl Contents {
+    fn include(&mut self, other: &Contents) {
         self.root = self.root.or(other.root);
         self.is_choice |= other.is_choice;
         self.has_rules |= other.has_rules;
@@ -144,9 +144,9 @@ impl Traits {
     }
 }
 
-impl Parts {
+impl Partition {
     pub fn len(&self) -> usize {
-        self.traits.len()
+        self.contents.len()
     }
 
     pub fn parents(&self, part: usize) -> impl Iterator<Item = usize> + Clone {
@@ -158,31 +158,31 @@ impl Parts {
         let mut atoms: Vec<(u32, u32)> = atoms.iter().map(|&atom| (self.of[atom as usize], atom)).collect();
         atoms.sort_unstable();
         atoms.dedup();
-        let bits = |run: &[(u32, u32)]| match self.traits[run[0].0 as usize] {
-            traits if traits.is_bare_choice() => 0.0,
-            traits => ((run.len() + 1).min(traits.root.unwrap_or(usize::MAX)) as f64).log2(),
+        let bits = |run: &[(u32, u32)]| match self.contents[run[0].0 as usize] {
+            contents if contents.is_bare_choice() => 0.0,
+            contents => ((run.len() + 1).min(contents.root.unwrap_or(usize::MAX)) as f64).log2(),
         };
         atoms.chunk_by(|a, b| a.0 == b.0).map(bits).sum()
     }
 
     /// Whether each part has some trait, or lies above one that has it.
-    fn above(&self, has: impl Fn(&Traits) -> bool) -> Vec<bool> {
+    fn above(&self, has: impl Fn(&Contents) -> bool) -> Vec<bool> {
         let mut marked = Vec::with_capacity(self.len());
         for part in 0..self.len() {
-            marked.push(has(&self.traits[part]) || self.parents(part).any(|parent| marked[parent]));
+            marked.push(has(&self.contents[part]) || self.parents(part).any(|parent| marked[parent]));
         }
         marked
     }
 
     /// Whether each part reads a guess. Nature sees every coin before it guesses, so such a part has none of its own.
     fn followers(&self) -> Vec<bool> {
-        let guessed = self.above(|traits| traits.guesses);
+        let guessed = self.above(|contents| contents.guesses);
         (0..self.len()).map(|part| self.parents(part).any(|parent| guessed[parent])).collect()
     }
 
     /// Merges each guess with all that depends on it, where the table stays small.
     fn guess_labels(&self, most_bits: f64) -> Vec<u32> {
-        let guessed = self.above(|traits| traits.guesses);
+        let guessed = self.above(|contents| contents.guesses);
         let links = (0..self.len()).flat_map(|part| {
             let parents = self.parents(part).filter(|&parent| guessed[parent]);
             parents.flat_map(move |parent| [(part as u32, parent as u32), (parent as u32, part as u32)])
@@ -192,9 +192,9 @@ impl Parts {
         for members in tied.members.iter().filter(|members| members.len() > 1) {
             let reads = members.iter().flat_map(|&part| &self.reads[part as usize]).copied();
             let inputs: Vec<u32> = reads.filter(|&atom| !guessed[self.of[atom as usize] as usize]).collect();
-            let traits = || members.iter().map(|&part| self.traits[part as usize]);
+            let contents = || members.iter().map(|&part| self.contents[part as usize]);
             let (wanted, sinks) =
-                (traits().map(|it| it.wanted).sum::<usize>(), traits().filter(|it| it.wanted > 0).count());
+                (contents().map(|it| it.wanted).sum::<usize>(), contents().filter(|it| it.wanted > 0).count());
             if most_bits.is_infinite()
                 || (self.bits(&inputs) <= most_bits && wanted <= MOST_GUESSED && sinks <= MOST_SOURCES)
             {
@@ -212,10 +212,10 @@ impl Parts {
         self.parents.iter().flatten().for_each(|&parent| readers[parent as usize] += 1);
         let mut supports: Csr<u32> = Csr::default();
         let (mut labels, mut known, mut support) = (Vec::<u32>::new(), FxHashMap::default(), Vec::new());
-        for (part, traits) in self.traits.iter().enumerate() {
-            let is_private = |parent: usize| self.traits[parent].is_choice && readers[parent] == 1;
+        for (part, contents) in self.contents.iter().enumerate() {
+            let is_private = |parent: usize| self.contents[parent].is_choice && readers[parent] == 1;
             let is_random = !follows[part] && self.parents(part).any(is_private);
-            if traits.root.is_some() || traits.is_choice || traits.guesses || is_random {
+            if contents.root.is_some() || contents.is_choice || contents.guesses || is_random {
                 labels.push(part as u32);
                 supports.push([part as u32]);
                 continue;
@@ -231,7 +231,7 @@ impl Parts {
                 support.sort_unstable();
                 support.dedup();
             }
-            let key = (smallvec::SmallVec::<[u32; 4]>::from(&support[..]), is_wide, traits.constrains);
+            let key = (smallvec::SmallVec::<[u32; 4]>::from(&support[..]), is_wide, contents.constrains);
             let label = *known.entry(key).or_insert(part as u32);
             labels.push(label);
             supports.push(if is_wide { std::slice::from_ref(&label) } else { &support[..] }.iter().copied());
@@ -241,11 +241,11 @@ impl Parts {
 
     /// Moves choices and random parts into the one cluster that reads them, where they are summed out.
     fn owner_labels(&self) -> Vec<u32> {
-        let random = self.above(|traits| traits.is_choice);
-        let (guessed, follows) = (self.above(|traits| traits.guesses), self.followers());
+        let random = self.above(|contents| contents.is_choice);
+        let (guessed, follows) = (self.above(|contents| contents.guesses), self.followers());
         let movable = |part: usize| {
-            let traits = self.traits[part];
-            random[part] && !guessed[part] && traits.wanted == 0 && !traits.constrains && !traits.is_link
+            let contents = self.contents[part];
+            random[part] && !guessed[part] && contents.wanted == 0 && !contents.constrains && !contents.is_link
         };
         let owners = self.owners(movable, &follows);
         let is_owned = |part: usize, by: usize| owners[part] == owners[by];

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::builder::Builder;
+use super::builder::NetworkBuilder;
 use crate::base::distinct::Distinct;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::program::{AtomId, RuleId};
-use crate::model::tables::{Node, VarId};
+use crate::model::tables::{CausalNode, VarId};
 
 /// A table with this many contexts is no worse than a smaller one that needs another variable.
 const TINY: f64 = 64.0;
@@ -36,7 +36,7 @@ impl Projection {
     }
 }
 
-impl Builder<'_> {
+impl NetworkBuilder<'_> {
     /// The rules of some atoms, and what they read. Where that shrinks the table, they repeat the rules of a
     /// deterministic node and read its inputs instead: two variables that both follow from one wide fluent
     /// would have a context for every pair of its values.
@@ -52,7 +52,7 @@ impl Builder<'_> {
         }
         // An input gives an atom its value, whatever its rules say.
         let given: FxHashSet<AtomId> = reads.atoms.values().flatten().copied().collect();
-        reads.rules.retain(|&rule| !self.excerpt.program.rules[rule].head.iter().any(|head| given.contains(head)));
+        reads.rules.retain(|&rule| !self.slice.program.rules[rule].head.iter().any(|head| given.contains(head)));
         reads
     }
 
@@ -73,7 +73,7 @@ impl Builder<'_> {
                 }
                 _ => {
                     let rules = &self.rules_of[atom.index()];
-                    let body = rules.iter().flat_map(|&rule| &self.excerpt.program.rules[rule].body);
+                    let body = rules.iter().flat_map(|&rule| &self.slice.program.rules[rule].body);
                     pending.extend(body.map(|literal| literal.atom()).filter(|&atom| seen.insert(atom)));
                     reads.rules.extend(rules);
                 }
@@ -120,7 +120,7 @@ impl Builder<'_> {
         if let Some(&known) = self.projections.get(&key) {
             return (known, classes);
         }
-        let mut node = Node::singletons(vec![variable], classes.len());
+        let mut node = CausalNode::singletons(vec![variable], classes.len());
         key.1.iter().for_each(|&class| node.rows.push([(class, 1.0)]));
         let projected = self.add_node(node, [classes.clone()])[0];
         self.projections.insert(key, projected);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::Builder;
+use super::builder::NetworkBuilder;
 use crate::base::distinct::Distinct;
 use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
@@ -12,10 +12,10 @@ use crate::base::graph::Csr;
 use crate::ground::fragment::Tabulation;
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
 use crate::model::ambiguity::AmbiguitySet;
-use crate::model::forward::{Evaluator, Forward, Leaf};
 use crate::model::rounding::sum_by_key;
+use crate::model::stratified::{ChoiceIndex, Evaluator, Leaf};
 use crate::model::tables::advance;
-use crate::model::tables::{Dependence, Interval, VarId};
+use crate::model::tables::{Dependence, IntervalVariable, VarId};
 
 /// The most leaves in one context of a cluster whose interval choices share variables.
 const MOST_LEAVES: usize = 1 << 14;
@@ -29,7 +29,7 @@ impl AmbiguitySets {
     pub fn get(
         &mut self,
         program: &GroundProgram,
-        forward: &Forward,
+        choice_index: &ChoiceIndex,
         choice: Option<ChoiceId>,
         outcomes: usize,
     ) -> Arc<AmbiguitySet> {
@@ -37,18 +37,18 @@ impl AmbiguitySets {
             Some(choice) => AmbiguitySet::of(program, choice, outcomes).into(),
             None => AmbiguitySet::simplex((0..outcomes).map(|outcome| outcome == 0)).into(),
         };
-        self.0.entry((choice.map(|choice| forward.kind(choice)), outcomes)).or_insert_with(make).clone()
+        self.0.entry((choice.map(|choice| choice_index.kind(choice)), outcomes)).or_insert_with(make).clone()
     }
 }
 
 /// The number of a choice's outcomes, up to the last that can have positive probability.
-pub fn domain(forward: &Forward, choice: ChoiceId) -> usize {
-    forward.outcomes(choice).last().map_or(1, |&(outcome, _)| outcome as usize + 1)
+pub fn domain(choice_index: &ChoiceIndex, choice: ChoiceId) -> usize {
+    choice_index.outcomes(choice).last().map_or(1, |&(outcome, _)| outcome as usize + 1)
 }
 
 /// The atom that holds under each outcome of a choice.
-pub fn atoms_by_outcome(program: &GroundProgram, forward: &Forward, choice: ChoiceId) -> Csr<AtomId> {
-    let outcomes = domain(forward, choice);
+pub fn atoms_by_outcome(program: &GroundProgram, choice_index: &ChoiceIndex, choice: ChoiceId) -> Csr<AtomId> {
+    let outcomes = domain(choice_index, choice);
     Csr::group(outcomes, (0..).zip(program.choices[choice].alternatives.iter().map(|one| one.atom)).take(outcomes))
 }
 
@@ -62,9 +62,9 @@ pub struct Leaves {
 }
 
 impl Leaves {
-    pub fn push(&mut self, forward: &Forward, leaf: &Leaf, result: u32) {
-        self.results.push((result, forward.mass(leaf)));
-        self.drawn.push(leaf.drawn.iter().copied().filter(|&(choice, _)| forward.is_interval(choice)));
+    pub fn push(&mut self, choice_index: &ChoiceIndex, leaf: &Leaf, result: u32) {
+        self.results.push((result, choice_index.mass(leaf)));
+        self.drawn.push(leaf.drawn.iter().copied().filter(|&(choice, _)| choice_index.is_interval(choice)));
     }
 
     /// The results of those among some leaves that agree with one outcome of each of some choices.
@@ -82,16 +82,16 @@ impl Leaves {
     }
 }
 
-impl Builder<'_> {
+impl NetworkBuilder<'_> {
     /// Adds a variable that stands for one choice, or for none, in each context of its inputs.
     pub fn add_interval(&mut self, inputs: Vec<VarId>, choices: Vec<Option<ChoiceId>>, held: Csr<AtomId>) -> VarId {
         let is_constant = choices.iter().all(|&choice| choice == choices[0]);
         let (inputs, choices) = if is_constant { (Vec::new(), choices[..1].to_vec()) } else { (inputs, choices) };
-        let set = |&choice| self.ambiguity_sets.get(&self.excerpt.program, &self.forward, choice, held.len());
+        let set = |&choice| self.ambiguity_sets.get(&self.slice.program, &self.choice_index, choice, held.len());
         let sets = choices.iter().map(set).collect();
         let depends = self.dependence(&inputs) | Dependence { interval: true, ..Dependence::default() };
         let variable = self.add_variable(held, depends);
-        self.network.intervals.push(Interval { variable, inputs, sets, choices });
+        self.network.intervals.push(IntervalVariable { variable, inputs, sets, choices });
         variable
     }
 
@@ -106,7 +106,7 @@ impl Builder<'_> {
         let (mut leaves, mut starts) = (Leaves::default(), vec![0]);
         let finished = evaluator.leaves(MOST_LEAVES, self.budget, |leaf| {
             let valuation = leaf.outputs.map(|outputs| valuations.number(outputs));
-            leaves.push(&self.forward, &leaf, sets.number(valuation.as_slice()));
+            leaves.push(&self.choice_index, &leaf, sets.number(valuation.as_slice()));
             starts.extend(leaf.is_last.then_some(leaves.results.len()));
         })?;
         if !finished {
@@ -129,7 +129,7 @@ impl Builder<'_> {
             domains
                 .iter_mut()
                 .zip(&*choices)
-                .for_each(|(most, &choice)| *most = domain(&self.forward, choice).max(*most));
+                .for_each(|(most, &choice)| *most = domain(&self.choice_index, choice).max(*most));
         }
         if !self.afford(domains.iter().map(|&domain| domain as f64).product::<f64>() * selections.len() as f64) {
             return Ok(None);
@@ -145,7 +145,7 @@ impl Builder<'_> {
             loop {
                 // A value that the selected choice cannot take reads as one that it can.
                 let possible = |(&choice, value): (&ChoiceId, &u32)| {
-                    let possible = self.forward.outcomes(choice);
+                    let possible = self.choice_index.outcomes(choice);
                     possible.iter().find(|(outcome, _)| outcome == value).unwrap_or(&possible[0]).0
                 };
                 outcomes.clear();

@@ -3,17 +3,17 @@
 mod builder;
 mod chain;
 mod cluster;
-mod excerpt;
 mod inputs;
 mod intervals;
 mod network;
 mod outputs;
 mod rewards;
+mod slice;
 
-use self::builder::Builder;
-pub use self::excerpt::{Dependencies, Excerpt, Wanted, needed_rules};
+use self::builder::NetworkBuilder;
 pub use self::intervals::{AmbiguitySets, Leaves, atoms_by_outcome, domain};
-pub use self::network::Network;
+pub use self::network::CausalNetwork;
+pub use self::slice::{Dependencies, ProgramSlice, SliceOutputs, needed_rules};
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
@@ -33,23 +33,28 @@ impl TableLimits {
     pub const NO_TABLES: TableLimits = TableLimits { contexts: 0.0, ..TableLimits::USUAL };
 }
 
-/// The network of an excerpt, or nothing if its tables would be too large.
-pub fn network(excerpt: &Excerpt, engine: Engine, limits: TableLimits, budget: &Budget) -> Result<Option<Network>> {
+/// The network of a slice, or nothing if its tables would be too large.
+pub fn network(
+    slice: &ProgramSlice,
+    engine: Engine,
+    limits: TableLimits,
+    budget: &Budget,
+) -> Result<Option<CausalNetwork>> {
     if engine == Engine::Enumerate {
-        return Builder::new(excerpt, engine, limits.contexts, budget).plain();
+        return NetworkBuilder::new(slice, engine, limits.contexts, budget).plain();
     }
-    let dependencies = Dependencies::new(&excerpt.program);
-    let first_link = excerpt.program.names.len();
+    let dependencies = Dependencies::new(&slice.program);
+    let first_link = slice.program.names.len();
     let attempt = |guess_bits| {
-        let clustering = cluster::cluster(excerpt, &dependencies, first_link, guess_bits);
-        let Some(chained) = chain::chained(excerpt, &dependencies, &clustering) else {
-            return Builder::new(excerpt, engine, limits.contexts, budget).clustered(&clustering.clusters);
+        let clustering = cluster::cluster(slice, &dependencies, first_link, guess_bits);
+        let Some(chained) = chain::chained(slice, &dependencies, &clustering) else {
+            return NetworkBuilder::new(slice, engine, limits.contexts, budget).clustered(&clustering.clusters);
         };
         let clustering = cluster::cluster(&chained, &Dependencies::new(&chained.program), first_link, guess_bits);
-        Builder::new(&chained, engine, limits.contexts, budget).clustered(&clustering.clusters)
+        NetworkBuilder::new(&chained, engine, limits.contexts, budget).clustered(&clustering.clusters)
     };
     match attempt(limits.guess_bits)? {
-        None if excerpt.program.rules.iter().any(|rule| dependencies.guesses(rule)) => attempt(f64::INFINITY),
+        None if slice.program.rules.iter().any(|rule| dependencies.guesses(rule)) => attempt(f64::INFINITY),
         network => Ok(network),
     }
 }

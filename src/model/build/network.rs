@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::base::id::{Id, IdVec};
 use crate::ground::process::FluentId;
 use crate::ground::program::AtomId;
-use crate::model::tables::{Flag, Interval, Node, Reading, VarId, Variable};
+use crate::model::tables::{CausalNode, Flag, IntervalVariable, RewardTerm, VarId, Variable};
 
 /// Up to so many nodes and shared choices, tables give rows faster than rules do.
 const FEW_NODES: usize = 64;
@@ -13,18 +13,18 @@ const FEW_SHARED: usize = 4;
 
 /// The tables of a step, as [`crate::model::Step`] describes them, with its followers among the nodes.
 #[derive(Default)]
-pub struct Network {
+pub struct CausalNetwork {
     pub variables: IdVec<VarId, Variable>,
-    pub intervals: Vec<Interval>,
-    pub nodes: Vec<Node>,
+    pub intervals: Vec<IntervalVariable>,
+    pub nodes: Vec<CausalNode>,
     pub next: IdVec<FluentId, VarId>,
     pub faults: Vec<(FluentId, Flag)>,
-    pub rewards: Vec<Reading>,
+    pub rewards: Vec<RewardTerm>,
     pub terminal: Option<Flag>,
     pub watched: FxHashMap<AtomId, Flag>,
 }
 
-impl Network {
+impl CausalNetwork {
     /// Whether a row could cost far more from these tables than from the rules. The tables apply every node and
     /// draw every shared choice, even if few matter in a state, as with one Boolean fluent for each place.
     pub fn is_sprawling(&self) -> bool {
@@ -41,7 +41,7 @@ impl Network {
     }
 
     /// Drops the nodes and the intervals on which nothing depends, and their variables.
-    pub(super) fn pruned(mut self, roots: usize) -> Network {
+    pub(super) fn pruned(mut self, roots: usize) -> CausalNetwork {
         let mut is_used: IdVec<VarId, bool> = self.variables.ids().map(|it| it.index() < roots).collect();
         self.read_outside().for_each(|&mut variable| is_used[variable] = true);
         self.nodes.reverse();
@@ -60,6 +60,6 @@ impl Network {
         self.read_outside().for_each(renumber);
         self.nodes.iter_mut().flat_map(|node| node.inputs.iter_mut().chain(&mut node.outputs)).for_each(renumber);
         self.intervals.iter_mut().flat_map(|it| it.inputs.iter_mut().chain([&mut it.variable])).for_each(renumber);
-        Network { variables, ..self }
+        CausalNetwork { variables, ..self }
     }
 }

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::builder::Builder;
+use super::builder::NetworkBuilder;
 use crate::base::distinct::Distinct;
 use crate::base::graph::Csr;
 use crate::ground::fragment::Tabulation;
 use crate::ground::process::FluentId;
 use crate::ground::program::AtomId;
-use crate::model::tables::{Flag, Node, VarId};
+use crate::model::tables::{CausalNode, Flag, VarId};
 
 struct Output {
     /// Its value under each valuation of the table.
@@ -28,7 +28,7 @@ enum Role {
     Others,
 }
 
-impl Builder<'_> {
+impl NetworkBuilder<'_> {
     /// Adds the node of a table that gives these atoms their values.
     pub fn add_table(&mut self, inputs: Vec<VarId>, table: Tabulation, atoms: &[AtomId]) -> Vec<VarId> {
         let mut outputs = self.next_outputs(&table.valuations, atoms);
@@ -36,7 +36,7 @@ impl Builder<'_> {
         outputs.extend(others);
         let mut tuples = Csr::default();
         (0..table.valuations.len()).for_each(|at| tuples.push(outputs.iter().map(|output| output.values[at])));
-        let node = Node { inputs, outputs: Vec::new(), tuples, sets: table.sets, rows: table.rows };
+        let node = CausalNode { inputs, outputs: Vec::new(), tuples, sets: table.sets, rows: table.rows };
         let variables = self.add_node(node, outputs.iter_mut().map(|output| std::mem::take(&mut output.held)));
         for (Output { carried, role, .. }, &variable) in outputs.into_iter().zip(&variables) {
             self.carry(variable, carried);
@@ -63,7 +63,7 @@ impl Builder<'_> {
         }
         let (mut outputs, mut faults) = (Vec::new(), Vec::new());
         for (fluent, found) in fluents.into_iter().zip(found) {
-            let (wanted, domain) = (&self.excerpt.wanted.next[fluent], self.held[VarId(fluent.0)].len());
+            let (wanted, domain) = (&self.slice.wanted.next[fluent], self.held[VarId(fluent.0)].len());
             outputs.push(Output {
                 values: found.iter().map(|&(value, count)| if count == 1 { value } else { 0 }).collect(),
                 held: Csr::group(domain, wanted.values().map(|(atom, value)| (value, atom))),

@@ -2,25 +2,25 @@
 
 use itertools::Itertools;
 
-use super::builder::Builder;
+use super::builder::NetworkBuilder;
 use crate::base::distinct::Distinct;
 use crate::base::double::DoubleDouble;
 use crate::base::graph::Csr;
 use crate::ground::program::AtomId;
 use crate::model::amounts::{Amounts, LARGE_AMOUNT, extents};
-use crate::model::tables::{Node, Reading, VarId, advance};
+use crate::model::tables::{CausalNode, RewardTerm, VarId, advance};
 
 /// The most contexts of a node that adds up large terms.
 const MOST_CONTEXTS: f64 = 65536.0;
 
-impl Builder<'_> {
+impl NetworkBuilder<'_> {
     /// One term for each variable that earns anything.
-    pub fn rewards(&mut self) -> Vec<Reading> {
-        let wanted = &self.excerpt.wanted.rewards;
+    pub fn rewards(&mut self) -> Vec<RewardTerm> {
+        let wanted = &self.slice.wanted.rewards;
         let amounts = Amounts::new(wanted, self.carrier.len());
         let term = |variable: VarId| {
             let reward = |value| amounts.sum(self.carried(variable, value));
-            Reading { variable, values: (0..self.held[variable].len() as u32).map(reward).collect() }
+            RewardTerm { variable, values: (0..self.held[variable].len() as u32).map(reward).collect() }
         };
         let rewarded = wanted.iter().map(|&(atom, _)| self.carrier(atom)).sorted_unstable().dedup();
         let mut terms = rewarded.map(term).filter(|term| term.floats().any(|amount| amount != 0.0)).collect();
@@ -35,14 +35,14 @@ impl Builder<'_> {
 
     /// Replaces large terms that can cancel by one term that holds their exact sums, if its table is small.
     /// The factored backup adds the terms in floats, and would otherwise lose the digits of their difference.
-    fn join_large_terms(&mut self, terms: &mut Vec<Reading>, amounts: &Amounts) {
+    fn join_large_terms(&mut self, terms: &mut Vec<RewardTerm>, amounts: &Amounts) {
         // A node that reads a guess would rule the factored backup out.
-        let is_large = |term: &&Reading| {
+        let is_large = |term: &&RewardTerm| {
             term.floats().any(|amount| amount.abs() > LARGE_AMOUNT)
                 && !self.network.variables[term.variable].depends.guess
         };
         let inputs = terms.iter().filter(is_large).map(|term| term.variable).collect_vec();
-        let [gains, losses] = extents(terms.iter().filter(is_large).map(Reading::floats));
+        let [gains, losses] = extents(terms.iter().filter(is_large).map(RewardTerm::floats));
         let domains = self.domains(&inputs);
         let contexts: f64 = domains.iter().map(|&domain| domain as f64).product();
         if inputs.len() < 2 || gains.min(losses) <= LARGE_AMOUNT || contexts > MOST_CONTEXTS || !self.afford(contexts) {
@@ -60,7 +60,7 @@ impl Builder<'_> {
             }
         }
         terms.retain(|term| !inputs.contains(&term.variable));
-        let node = Node { rows, ..Node::singletons(inputs, values.len()) };
-        terms.push(Reading { variable: self.add_node(node, [Csr::group(values.len(), [])])[0], values });
+        let node = CausalNode { rows, ..CausalNode::singletons(inputs, values.len()) };
+        terms.push(RewardTerm { variable: self.add_node(node, [Csr::group(values.len(), [])])[0], values });
     }
 }

@@ -4,10 +4,10 @@
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
+use crate::model::explore::transition::Transition;
 use crate::model::space::Action;
 use crate::model::step::Step;
-use crate::model::tables::{Node, VarId};
-use crate::model::transition::Transition;
+use crate::model::tables::{CausalNode, VarId};
 
 /// A mass for each context of some variables.
 struct Tensor {
@@ -35,7 +35,7 @@ pub fn dense_distribution(
         node.inputs.iter().for_each(|&input| last_read[input] = position);
     }
     step.next.iter().for_each(|&next| last_read[next] = usize::MAX);
-    let mut identity = Node::singletons(Vec::new(), 1);
+    let mut identity = CausalNode::singletons(Vec::new(), 1);
     identity.rows.push([(0, 1.0)]);
     for (number, action) in actions.iter().enumerate() {
         budget.progress(|| format!("step {} of {}", number + 1, actions.len()));
@@ -54,7 +54,14 @@ pub fn dense_distribution(
 
 impl Tensor {
     /// The joint distribution with a node's outputs, summed down to some axes.
-    fn through(&self, step: &Step, node: &Node, action: &[u32], axes: Vec<VarId>, budget: &Budget) -> Result<Tensor> {
+    fn through(
+        &self,
+        step: &Step,
+        node: &CausalNode,
+        action: &[u32],
+        axes: Vec<VarId>,
+        budget: &Budget,
+    ) -> Result<Tensor> {
         let size: f64 = axes.iter().map(|&axis| step.variables[axis].domain as f64).product();
         budget.reserve(8.0 * size, || format!("a distribution over {} variables", axes.len()))?;
         let stride = |among: &[VarId], axis: VarId| step.context(among, |other| u32::from(other == axis));

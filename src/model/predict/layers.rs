@@ -10,12 +10,12 @@ use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::model::explore::NamedRows;
+use crate::model::explore::transition::Transition;
 use crate::model::extreme::Extreme;
 use crate::model::rows::Rows;
 use crate::model::space::Action;
 use crate::model::states::{StateId, StateTable};
 use crate::model::step::Step;
-use crate::model::transition::Transition;
 
 /// Rows of this length are cheaper to list than to contract.
 const SHORT_ROW: usize = 32;

@@ -23,7 +23,7 @@ pub struct Relation {
 }
 
 /// Relations to conjoin in turn, each with the cube of the bits that no later one reads.
-pub type Product = Vec<(Bdd, Bdd)>;
+pub type PartitionedRelation = Vec<(Bdd, Bdd)>;
 
 pub struct Encoding<'a> {
     pub store: BddManager,
@@ -110,7 +110,12 @@ impl<'a> Encoding<'a> {
     }
 
     /// Prepares to conjoin some relations with a diagram over `given`, and to keep only some variables.
-    pub fn product(&mut self, given: &[VarId], relations: &[Relation], keep: impl Fn(VarId) -> bool) -> Product {
+    pub fn product(
+        &mut self,
+        given: &[VarId],
+        relations: &[Relation],
+        keep: impl Fn(VarId) -> bool,
+    ) -> PartitionedRelation {
         let mut joined = vec![Relation { variables: given.to_vec(), diagram: Bdd::TRUE }];
         for relation in relations {
             let last = joined.last_mut().expect("it starts with one");
@@ -130,7 +135,7 @@ impl<'a> Encoding<'a> {
             let is_last = |&it: &VarId| !std::mem::replace(&mut is_read[it.0 as usize], true) && !keep(it);
             (relation.diagram, self.cube(relation.variables.iter().copied().filter(is_last)))
         };
-        let mut product: Product = joined.iter().rev().map(stage).collect();
+        let mut product: PartitionedRelation = joined.iter().rev().map(stage).collect();
         product.reverse();
         product
     }

@@ -23,7 +23,7 @@ const MOST_NESTED: usize = 64;
 /// A diagram over this many fluents nests at most twice as deep, and is not halved.
 const FEW_FLUENTS: usize = 12;
 
-struct Phraser<'a> {
+struct FormulaWriter<'a> {
     set: StateSet,
     space: &'a Space,
     atoms: usize,
@@ -34,16 +34,16 @@ struct Phraser<'a> {
 impl StateSet {
     /// A formula in the syntax of `--from` that holds in just these states, monitors aside, unless it would be too long.
     pub fn phrase(self, space: &Space) -> Option<String> {
-        let (root, mut phraser) = (self.root, Phraser { set: self, space, atoms: 0, work: 0, halves: false });
-        let mut formula = phraser.formula(root)?;
+        let (root, mut writer) = (self.root, FormulaWriter { set: self, space, atoms: 0, work: 0, halves: false });
+        let mut formula = writer.formula(root)?;
         if nesting(&formula) > MOST_NESTED {
-            formula = Phraser { atoms: 0, work: 0, halves: true, ..phraser }.formula(root)?;
+            formula = FormulaWriter { atoms: 0, work: 0, halves: true, ..writer }.formula(root)?;
         }
         Some(text(&formula, false))
     }
 }
 
-impl<'a> Phraser<'a> {
+impl<'a> FormulaWriter<'a> {
     fn formula(&mut self, node: u32) -> Option<Formula<&'a str>> {
         if node <= ALL {
             return Some(if node == ALL { Formula::TRUE } else { Formula::FALSE });

@@ -106,26 +106,30 @@ fn diagrams_agree_with_rows() {
         for step in &compiled[..2] {
             let start = step.states.at(random.random_range(0..step.states.size() as usize));
             let scope = Scope { start: Some(Transition::certain(step, &start)), all: seed % 2 == 0 };
-            let (rows, survey) =
-                (NamedRows::new(step, &scope, Detail::default(), &budget), Survey::new(step, &scope, &budget));
-            assert_eq!(rows.is_ok(), survey.is_ok(), "seed {seed}");
-            let (Ok(rows), Ok(survey)) = (rows, survey) else { continue };
-            assert_eq!(survey.normalizes, rows.inconsistent()[1] > 0.0, "seed {seed}");
+            let (rows, reachable) =
+                (NamedRows::new(step, &scope, Detail::default(), &budget), ReachableStates::new(step, &scope, &budget));
+            assert_eq!(rows.is_ok(), reachable.is_ok(), "seed {seed}");
+            let (Ok(rows), Ok(reachable)) = (rows, reachable) else { continue };
+            assert_eq!(reachable.normalizes, rows.inconsistent()[1] > 0.0, "seed {seed}");
             assert_eq!(scope.count(step, &budget), Some(rows.states.len() as f64), "seed {seed}");
             for (index, state) in every(&step.states).enumerate() {
-                assert_eq!(survey.solved[index], rows.states.find(&state).is_some(), "seed {seed}");
+                assert_eq!(reachable.solved[index], rows.states.find(&state).is_some(), "seed {seed}");
                 assert_eq!(
-                    survey.terminal.as_ref().is_some_and(|it| it[index]),
+                    reachable.terminal.as_ref().is_some_and(|it| it[index]),
                     step.is_terminal(&state),
                     "seed {seed}"
                 );
                 for (id, state) in step.actions.ids().unwrap().cartesian_product(rows.states.find(&state)) {
-                    let is_available = survey.available(&step.actions.get(id))[index] && !rows.is_terminal(state);
+                    let is_available = reachable.available(&step.actions.get(id))[index] && !rows.is_terminal(state);
                     assert_eq!(is_available, rows.find(state, id).is_some(), "seed {seed}");
                 }
             }
             for action in every(&step.actions.space) {
-                assert_eq!(survey.is_ever_available(&action), survey.available(&action).contains(&true), "seed {seed}");
+                assert_eq!(
+                    reachable.is_ever_available(&action),
+                    reachable.available(&action).contains(&true),
+                    "seed {seed}"
+                );
             }
             if scope.all {
                 [step, &compiled[2]].into_iter().for_each(|step| check_images(step, &rows, &mut random));
@@ -140,13 +144,13 @@ fn check_images(step: &Step, rows: &NamedRows, random: &mut Random) {
     let (budget, mut table) = (Budget::unlimited(), StateTable::new(&step.states));
     let some = every(&step.states).filter(|_| random.random_bool(0.4)).collect_vec();
     some.iter().for_each(|state| _ = table.insert(state));
-    let mut dynamics = Dynamics::new(step, usize::MAX, &budget).unwrap();
+    let mut symbolic = SymbolicModel::new(step, usize::MAX, &budget).unwrap();
     let after = some.iter().flat_map(|state| successors(rows, state)).sorted().dedup().collect_vec();
     let before =
         every(&step.states).filter(|state| successors(rows, state).iter().any(|it| some.contains(it))).collect_vec();
     for (direction, want) in [(Direction::Forward, after), (Direction::Backward, before)] {
-        let states = dynamics.of_table(&table);
-        let image = dynamics.image(states, direction).and_then(|image| dynamics.set(image)).unwrap();
+        let states = symbolic.of_table(&table);
+        let image = symbolic.image(states, direction).and_then(|image| symbolic.set(image)).unwrap();
         assert_eq!(
             (image.count(), image.members().into_iter().sorted().collect_vec()),
             (want.len().into(), want.clone())

@@ -16,7 +16,7 @@ const DAMPING: f64 = 1e-10;
 
 /// A sweep's result and its changes, or the difference between two such.
 #[derive(Clone, Default)]
-struct Point {
+struct Iterate {
     values: Vec<f64>,
     changes: Vec<f64>,
 }
@@ -27,8 +27,8 @@ pub struct Anderson {
     centred: bool,
     discount: f64,
     changes: Vec<f64>,
-    previous: Option<Point>,
-    differences: VecDeque<Point>,
+    previous: Option<Iterate>,
+    differences: VecDeque<Iterate>,
     /// The inner products of the differences' changes: each row has those with the older ones, then its own.
     products: VecDeque<VecDeque<f64>>,
     /// The least spread so far, and the result of that sweep. A plain sweep from there is sure to do better.
@@ -91,7 +91,7 @@ impl Anderson {
     }
 
     fn remember(&mut self, values: &[f64]) {
-        let mut latest = Point::default();
+        let mut latest = Iterate::default();
         if self.differences.len() == DEPTH {
             latest = self.differences.pop_front().unwrap_or_default();
             self.products.pop_front();

@@ -3,12 +3,12 @@
 
 use multiversion::multiversion;
 
-use super::network::Semiring;
+use super::network::Reduction;
 
 /// One factor, laid out for one tensor. The result is a sequence of *runs* of `lanes` entries, and each run is a
 /// combination of runs of the input.
 pub struct Contraction {
-    pub semiring: Semiring,
+    pub reduction: Reduction,
     pub lanes: usize,
     /// Whether each lane has its own weight, because the factor reads an axis that lies within the runs.
     pub per_lane: bool,
@@ -52,7 +52,7 @@ impl Contraction {
         let stride = if PER_LANE { lanes } else { 1 };
         for (run, &(start, context)) in output.chunks_exact_mut(lanes).zip(&self.runs) {
             let (from, to) = (starts[context as usize] as usize, starts[context as usize + 1] as usize);
-            let terms = Terms::<PER_LANE> {
+            let terms = RunTerms::<PER_LANE> {
                 input: &input[start as usize..],
                 offsets: &self.offsets[from + 1..to],
                 weights: &self.weights[from * stride..to * stride],
@@ -76,14 +76,14 @@ impl Contraction {
 trait Fold: Fn(f64, f64, f64) -> f64 + Copy {}
 impl<F: Fn(f64, f64, f64) -> f64 + Copy> Fold for F {}
 
-struct Terms<'a, const PER_LANE: bool> {
+struct RunTerms<'a, const PER_LANE: bool> {
     input: &'a [f64],
     offsets: &'a [u32],
     weights: &'a [f64],
     stride: usize,
 }
 
-impl<const PER_LANE: bool> Terms<'_, PER_LANE> {
+impl<const PER_LANE: bool> RunTerms<'_, PER_LANE> {
     /// Fills `N` lanes of a run. The totals stay in registers.
     #[inline(always)]
     fn combine<const N: usize>(&self, lane: usize, run: &mut [f64], fold: impl Fold) {
@@ -121,10 +121,10 @@ pub fn greatest(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
-/// By how much `value` is above `floor`, beyond the noise of computing each. It is relative so that signs stay exact.
+/// By how much `value` is above `minimum`, beyond the noise of computing each. It is relative so that signs stay exact.
 #[inline(always)]
-pub fn excess(value: f64, floor: f64) -> f64 {
-    value - floor - NOISE * value.abs()
+pub fn excess(value: f64, minimum: f64) -> f64 {
+    value - minimum - NOISE * value.abs()
 }
 
 pub const NOISE: f64 = 16.0 * f64::EPSILON;
@@ -133,31 +133,34 @@ pub const NOISE: f64 = 16.0 * f64::EPSILON;
 fn contract(contraction: &Contraction, input: &[f64], context: usize, output: &mut [f64]) {
     let sum = |total: f64, weight: f64, entry: f64| total + weight * entry;
     let minimum = |total: f64, weight: f64, entry: f64| least(total, weight + entry);
-    match (contraction.semiring, contraction.per_lane) {
-        (Semiring::Expectation, false) => contraction.by_width::<false>(input, context, output, sum),
-        (Semiring::Expectation, true) => contraction.by_width::<true>(input, context, output, sum),
+    match (contraction.reduction, contraction.per_lane) {
+        (Reduction::Expectation, false) => contraction.by_width::<false>(input, context, output, sum),
+        (Reduction::Expectation, true) => contraction.by_width::<true>(input, context, output, sum),
         // A minimum reads only the axis that it adds, and that is not within the runs.
-        (Semiring::Minimum, _) => contraction.by_width::<false>(input, context, output, minimum),
+        (Reduction::Minimum, _) => contraction.by_width::<false>(input, context, output, minimum),
     }
 }
 
-/// Lowers each of `floors` to the matching value.
+/// Lowers each of `minima` to the matching value.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-pub fn lower(floors: &mut [f64], values: &[f64]) {
-    floors.iter_mut().zip(values).for_each(|(floor, &value)| *floor = least(*floor, value));
+pub fn lower(minima: &mut [f64], values: &[f64]) {
+    minima.iter_mut().zip(values).for_each(|(minimum, &value)| *minimum = least(*minimum, value));
 }
 
-/// Raises each of `peaks` to the matching value times `sign`, plus `gain`.
+/// Raises each of `maxima` to the matching value times `sign`, plus `reward`.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-pub fn raise(peaks: &mut [f64], values: &[f64], sign: f64, gain: f64) {
-    peaks.iter_mut().zip(values).for_each(|(peak, &value)| *peak = greatest(*peak, sign * value + gain));
+pub fn raise(maxima: &mut [f64], values: &[f64], sign: f64, reward: f64) {
+    maxima.iter_mut().zip(values).for_each(|(maximum, &value)| *maximum = greatest(*maximum, sign * value + reward));
 }
 
-/// Whether no value is more than `tolerance` above the matching floor.
+/// Whether no value is more than `tolerance` above the matching minimum.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-pub fn stays_within(values: &[f64], floors: &[f64], tolerance: f64) -> bool {
-    values.chunks(256).zip(floors.chunks(256)).all(|(values, floors)| {
-        values.iter().zip(floors).fold(true, |within, (&value, &floor)| within & (excess(value, floor) <= tolerance))
+pub fn stays_within(values: &[f64], minima: &[f64], tolerance: f64) -> bool {
+    values.chunks(256).zip(minima.chunks(256)).all(|(values, minima)| {
+        values
+            .iter()
+            .zip(minima)
+            .fold(true, |within, (&value, &minimum)| within & (excess(value, minimum) <= tolerance))
     })
 }
 

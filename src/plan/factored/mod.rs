@@ -5,34 +5,34 @@
 //! with its square.
 //!
 //! ```text
-//! Step ─ piece ─ factoring ─ network ─ order, outline ─ schedule ─ walk, kernel ─ sweep
+//! Step ─ conditional ─ factoring ─ network ─ order, tree ─ schedule ─ walk, kernel ─ sweep
 //! ```
 
 mod anderson;
 mod axes;
+mod conditional;
 mod factoring;
-mod gains;
 mod kernel;
 mod network;
 mod order;
-mod outline;
-mod piece;
+mod rewards;
 mod schedule;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod walk;
 
 use std::sync::Arc;
 
 use self::factoring::Factoring;
-use self::outline::Outline;
 use self::schedule::Tuning;
-use self::sweep::Sweeper;
+use self::sweep::FactoredBackup;
+use self::tree::ContractionTree;
 use super::backup::{Backup, BellmanOperator, Mdp, Nature, RewardModel};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::model::{Commitment, Scope, State, Step, Survey};
+use crate::model::{Commitment, ReachableStates, Scope, State, Step};
 
 /// Offsets within a tensor have 32 bits.
 const MOST_ENTRIES: f64 = u32::MAX as f64;
@@ -41,20 +41,20 @@ const MOST_ACTIONS: f64 = (1 << 20) as f64;
 const UNSOLVED: u32 = u32::MAX;
 
 /// A step that the factored backup can take on, and what that would cost.
-pub struct Estimate {
+pub struct FactoredCost {
     factoring: Factoring,
     /// The multiply-adds of one sweep, if no search over intervals is needed. They run as vector instructions.
     pub operations: f64,
     pub bytes: f64,
 }
 
-impl Estimate {
+impl FactoredCost {
     /// Takes little time and memory, however many states there are. The error says why the step is beyond it.
-    pub fn new(step: &Arc<Step>) -> Result<Estimate, &'static str> {
-        Estimate::tuned(step, Tuning::HARDWARE)
+    pub fn new(step: &Arc<Step>) -> Result<FactoredCost, &'static str> {
+        FactoredCost::tuned(step, Tuning::HARDWARE)
     }
 
-    fn tuned(step: &Arc<Step>, tuning: Tuning) -> Result<Estimate, &'static str> {
+    fn tuned(step: &Arc<Step>, tuning: Tuning) -> Result<FactoredCost, &'static str> {
         let states = step.states.size();
         if !step.is_tabulated() {
             return Err("the step's tables would be too large");
@@ -63,7 +63,7 @@ impl Estimate {
         } else if states >= MOST_ENTRIES {
             return Err("the fluents have more than 2^32 combinations of values");
         }
-        let widest = piece::widest_interval(step);
+        let widest = conditional::widest_interval(step);
         let mut others = step.intervals.iter().filter(|it| Some(it.variable) != widest).flat_map(|it| &it.sets);
         if others.any(|set| set.vertices().is_err()) {
             return Err("two interval choices have too many vertices to list");
@@ -73,32 +73,31 @@ impl Estimate {
             ids.ok_or("there are more than 2^20 joint actions")?.map(|id| step.actions.get(id)).collect();
         let count = actions.len();
         let factoring = Factoring::new(step.clone(), actions, tuning, None);
-        let readings = factoring.readings(&RewardModel::REWARD);
-        let (network, outside) = factoring.backup(readings, Nature::Worst, None, (0..count as u32).collect());
-        let outline = Outline::new(&network);
-        if outline.largest >= MOST_ENTRIES {
+        let reward_terms = factoring.reward_terms(&RewardModel::REWARD);
+        let (network, outside) = factoring.backup(reward_terms, Nature::Worst, None, (0..count as u32).collect());
+        let tree = ContractionTree::new(&network);
+        if tree.largest >= MOST_ENTRIES {
             return Err("the next fluents are so entangled that a table would have more than 2^32 entries");
         }
-        let mixed =
-            outside.iter().map(|reading| step.variables[reading.variable].depends).filter(|on| on.state && on.action);
+        let mixed = outside.iter().map(|term| step.variables[term.variable].depends).filter(|on| on.state && on.action);
         let tables = count.min(2 * mixed.count()) + 2 * anderson::DEPTH + 12;
-        Ok(Estimate { factoring, operations: outline.work, bytes: 8.0 * tables as f64 * states + outline.bytes() })
+        Ok(FactoredCost { factoring, operations: tree.work, bytes: 8.0 * tables as f64 * states + tree.bytes() })
     }
 
     /// Finds the states in scope. There is no result if some step has to be conditioned on consistency.
     pub fn prepare(self, scope: &Scope, budget: &Budget) -> Result<Option<Factored>> {
-        let Estimate { factoring, .. } = self;
-        let survey = Survey::new(&factoring.step, scope, budget)?;
-        if survey.normalizes {
+        let FactoredCost { factoring, .. } = self;
+        let reachable = ReachableStates::new(&factoring.step, scope, budget)?;
+        if reachable.normalizes {
             return Ok(None);
         }
-        let solved: Vec<u32> = (0..).zip(&survey.solved).filter_map(|(index, &is)| is.then_some(index)).collect();
-        let mut numbers = vec![UNSOLVED; survey.solved.len()];
+        let solved: Vec<u32> = (0..).zip(&reachable.solved).filter_map(|(index, &is)| is.then_some(index)).collect();
+        let mut numbers = vec![UNSOLVED; reachable.solved.len()];
         solved.iter().zip(0..).for_each(|(&index, number)| numbers[index as usize] = number);
-        let (usable, terminal) = ((0..factoring.actions.len() as u32).collect(), survey.terminal.clone());
+        let (usable, terminal) = ((0..factoring.actions.len() as u32).collect(), reachable.terminal.clone());
         let mut model = Factored { factoring, solved, numbers, terminal, usable, available: Vec::new() };
-        if !survey.is_unrestricted() {
-            model.restrict(&survey, budget)?;
+        if !reachable.is_unrestricted() {
+            model.restrict(&reachable, budget)?;
         }
         Ok(Some(model))
     }
@@ -137,23 +136,28 @@ impl Factored {
         budget: &'a Budget,
     ) -> Result<impl Backup + use<'a>> {
         let Factoring { step, actions, tuning, .. } = &self.factoring;
-        Sweeper::new(self, &Factoring::new(step.clone(), actions.clone(), *tuning, Some(committed)), operator, budget)
+        FactoredBackup::new(
+            self,
+            &Factoring::new(step.clone(), actions.clone(), *tuning, Some(committed)),
+            operator,
+            budget,
+        )
     }
 
-    /// Spares the work on all but some joint actions, which masks may then no longer offer.
+    /// Pool the work on all but some joint actions, which masks may then no longer offer.
     pub fn keep_actions(&mut self, kept: &[u32]) {
         self.usable.retain(|action| kept.contains(action));
     }
 
-    fn restrict(&mut self, survey: &Survey, budget: &Budget) -> Result<()> {
+    fn restrict(&mut self, reachable: &ReachableStates, budget: &Budget) -> Result<()> {
         let live: Vec<usize> =
             self.solved.iter().map(|&index| index as usize).filter(|&at| !self.ends_at(at)).collect();
         self.available = vec![None; self.usable.len()];
         let mut usable = Vec::new();
-        let matters = |action: &[u32]| live.is_empty() || survey.is_ever_available(action);
+        let matters = |action: &[u32]| live.is_empty() || reachable.is_ever_available(action);
         for (id, action) in self.factoring.actions.iter().enumerate().filter(|(_, action)| matters(action)) {
             budget.check()?;
-            let available = survey.available(action);
+            let available = reachable.available(action);
             let count = live.iter().filter(|&&index| available[index]).count();
             if count > 0 || live.is_empty() {
                 usable.push(id as u32);
@@ -188,6 +192,6 @@ impl Mdp for Factored {
     }
 
     fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
-        Ok(Box::new(Sweeper::new(self, &self.factoring, operator, budget)?))
+        Ok(Box::new(FactoredBackup::new(self, &self.factoring, operator, budget)?))
     }
 }

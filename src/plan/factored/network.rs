@@ -1,6 +1,6 @@
 //! What is to be contracted: a tensor over next states, and factors that take its axes away one after another.
 //!
-//! Contracting the factor `P(y | x, h)` turns `T(y, rest)` into `T'(x, h, rest) = gain + Σ_y P(y | x, h) T(y, rest)`.
+//! Contracting the factor `P(y | x, h)` turns `T(y, rest)` into `T'(x, h, rest) = reward + Σ_y P(y | x, h) T(y, rest)`.
 //! Once every factor is contracted, only axes of the current state remain, and the tensor is `Q(·, a)`.
 
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::model::{AmbiguitySet, SMALLEST_MASS};
 
 id!(pub FactorId);
 
-pub struct Network {
+pub struct TensorNetwork {
     pub domains: Domains,
     /// The axes of the vector that goes in. Each is an output of a factor, or in `target`.
     pub source: Strides,
@@ -27,20 +27,20 @@ pub struct Network {
 
 /// How a factor combines the entries that a row lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Semiring {
-    /// The row's gain, plus the sum of weight times entry.
+pub enum Reduction {
+    /// The row's reward, plus the sum of weight times entry.
     Expectation,
-    /// The least of the gain, which is infinite, and each weight plus entry. This extends a tensor from outcomes to sets of outcomes.
+    /// The least of the reward, which is infinite, and each weight plus entry. This extends a tensor from outcomes to sets of outcomes.
     Minimum,
 }
 
 pub struct Factor {
-    pub semiring: Semiring,
+    pub reduction: Reduction,
     pub outputs: Vec<Axis>,
     /// For each outcome, the value of every output.
     pub outcomes: Csr<u32>,
-    pub rows: Vec<Row>,
-    pub tables: Arc<Tables>,
+    pub rows: Vec<FactorRow>,
+    pub tables: Arc<ActionTables>,
     /// The ambiguity sets of a wide interval. Its tables then have a vertex that is sure of each outcome, and a last
     /// one whose result is a position in this list.
     pub sorted: Vec<Arc<AmbiguitySet>>,
@@ -48,32 +48,32 @@ pub struct Factor {
     pub roundings: usize,
 }
 
-pub struct Row {
-    pub gain: f64,
+pub struct FactorRow {
+    pub reward: f64,
     /// Outcomes and their weights.
     pub terms: Vec<(u32, f64)>,
 }
 
 /// Which row applies. Joint actions that a factor does not tell apart form a *class*, and share a table.
-pub struct Tables {
+pub struct ActionTables {
     /// The class of each joint action. It is empty if there is just one.
     pub classes: Vec<u32>,
-    pub tables: Vec<Table>,
+    pub tables: Vec<ContextTable>,
 }
 
-pub struct Table {
+pub struct ContextTable {
     pub inputs: Vec<Axis>,
     /// For each vertex that nature can pick, the row of each context, with the last input varying fastest.
     /// Nature picks one for each state, before it sees any other input.
     pub vertices: Vec<Vec<u32>>,
 }
 
-impl Tables {
+impl ActionTables {
     pub fn class(&self, action: u32) -> u32 {
         self.classes.get(action as usize).copied().unwrap_or(0)
     }
 
-    pub fn of(&self, action: u32) -> &Table {
+    pub fn of(&self, action: u32) -> &ContextTable {
         &self.tables[self.class(action) as usize]
     }
 
@@ -83,7 +83,7 @@ impl Tables {
     }
 }
 
-impl Network {
+impl TensorNetwork {
     pub fn is_state(&self, axis: Axis) -> bool {
         self.target.iter().any(|&(other, _)| other == axis)
     }
@@ -97,9 +97,9 @@ impl Network {
             let longest = if factor.sorted.is_empty() { longest } else { factor.outcomes.len() };
             // Outcomes that differ only in outputs that nothing reads are one term, whose weight is rounded once more.
             let distinct = self.domains.size(factor.outputs.iter().filter(|axis| read.contains(axis)));
-            match factor.semiring {
-                Semiring::Expectation => factor.roundings + 2 + (longest as f64).min(distinct) as usize,
-                Semiring::Minimum => factor.roundings + 1,
+            match factor.reduction {
+                Reduction::Expectation => factor.roundings + 2 + (longest as f64).min(distinct) as usize,
+                Reduction::Minimum => factor.roundings + 1,
             }
         };
         self.factors.iter().map(of_factor).sum()
@@ -107,7 +107,7 @@ impl Network {
 
     /// Whether some mass may have underflowed.
     pub fn underflows(&self) -> bool {
-        self.factors.iter().filter(|factor| factor.semiring == Semiring::Expectation).any(|factor| {
+        self.factors.iter().filter(|factor| factor.reduction == Reduction::Expectation).any(|factor| {
             let mut masses = factor.rows.iter().flat_map(|row| &row.terms).map(|&(_, mass)| mass);
             masses.any(|mass| mass < SMALLEST_MASS) || factor.sorted.iter().any(|set| set.least_mass < SMALLEST_MASS)
         })

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::axes::Axis;
-use super::network::{FactorId, Network};
+use super::network::{FactorId, TensorNetwork};
 use crate::base::id::IdVec;
 
 /// How many contractions of its present size a tensor is charged for, when partial orders are compared.
@@ -11,13 +11,13 @@ const FORESIGHT: f64 = 8.0;
 const WIDEST_BEAM: f64 = 64.0;
 
 pub struct Orderer<'a> {
-    network: &'a Network,
+    network: &'a TensorNetwork,
     inputs: IdVec<FactorId, Vec<Axis>>,
     pub efforts: IdVec<FactorId, f64>,
     predecessors: IdVec<FactorId, Vec<FactorId>>,
 }
 
-struct Partial {
+struct PartialOrder {
     order: Vec<FactorId>,
     pending: IdVec<FactorId, bool>,
     axes: Vec<Axis>,
@@ -25,7 +25,7 @@ struct Partial {
 }
 
 impl<'a> Orderer<'a> {
-    pub fn new(network: &'a Network) -> Orderer<'a> {
+    pub fn new(network: &'a TensorNetwork) -> Orderer<'a> {
         let inputs = network.factors.iter().map(|factor| factor.inputs()).collect();
         let efforts = network.factors.iter().map(|factor| factor.effort()).collect();
         Orderer { network, inputs, efforts, predecessors: network.predecessors() }
@@ -37,7 +37,7 @@ impl<'a> Orderer<'a> {
         let width = (self.network.domains.size(axes) / (16 * factors.len()) as f64).clamp(1.0, WIDEST_BEAM) as usize;
         let mut pending = IdVec::filled(false, self.inputs.len());
         factors.iter().for_each(|&factor| pending[factor] = true);
-        let mut beam = vec![Partial { order: Vec::new(), pending, axes: axes.to_vec(), work: 0.0 }];
+        let mut beam = vec![PartialOrder { order: Vec::new(), pending, axes: axes.to_vec(), work: 0.0 }];
         for _ in factors {
             let mut moves = Vec::new();
             for partial in &beam {
@@ -56,7 +56,7 @@ impl<'a> Orderer<'a> {
     }
 
     /// The factors that may come next.
-    fn ready(&self, partial: &Partial, factors: &[FactorId], early: &[FactorId]) -> Vec<FactorId> {
+    fn ready(&self, partial: &PartialOrder, factors: &[FactorId], early: &[FactorId]) -> Vec<FactorId> {
         let is_ready = |&factor: &FactorId| {
             partial.pending[factor] && self.predecessors[factor].iter().all(|&earlier| !partial.pending[earlier])
         };
@@ -70,10 +70,10 @@ impl<'a> Orderer<'a> {
         self.network.domains.size(kept.chain(self.inputs[factor].iter().filter(|axis| !axes.contains(axis))))
     }
 
-    fn extend(&self, partial: &Partial, factor: FactorId, work: f64) -> Partial {
+    fn extend(&self, partial: &PartialOrder, factor: FactorId, work: f64) -> PartialOrder {
         let mut pending = partial.pending.clone();
         pending[factor] = false;
         let axes = self.network.factors[factor].contracted(&partial.axes, &self.inputs[factor]);
-        Partial { order: [&partial.order[..], &[factor]].concat(), pending, axes, work }
+        PartialOrder { order: [&partial.order[..], &[factor]].concat(), pending, axes, work }
     }
 }

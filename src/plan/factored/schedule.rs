@@ -1,4 +1,4 @@
-//! Turns an outline into loops over memory.
+//! Turns a contraction tree into loops over memory.
 //!
 //! Two rules keep the loops fast. A fluent of the current state becomes an axis only while the tensor fits in the
 //! cache; otherwise it is *fixed* to each of its values in turn, so no tensor outgrows the value vector for its sake.
@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::axes::{Axis, Embedding, Strides, offset, stride};
 use super::kernel::Contraction;
-use super::network::{FactorId, Network, Table};
-use super::outline::Outline;
+use super::network::{ContextTable, FactorId, TensorNetwork};
+use super::tree::ContractionTree;
 use crate::base::double::DoubleDouble;
 use crate::model::AmbiguitySet;
 
@@ -25,7 +25,7 @@ pub struct Tuning {
     pub lanes: usize,
     /// The operations that are worth handing to another thread.
     pub grain: f64,
-    /// The entries of one table of expected gains.
+    /// The entries of one table of expected rewards.
     pub table: usize,
     /// The rows of a table that absorbs hidden variables.
     pub absorbed: f64,
@@ -36,34 +36,34 @@ impl Tuning {
 }
 
 /// Operations on one tensor, each on the result of the one before, and what becomes of the last.
-pub struct Stage {
-    pub operations: Vec<Operation>,
-    pub then: Then,
+pub struct LoopNest {
+    pub operations: Vec<TensorOperation>,
+    pub then: Continuation,
     /// The operations from here down.
     pub work: f64,
 }
 
-pub enum Operation {
+pub enum TensorOperation {
     Arrange(Arc<Embedding>),
-    Contract(Arc<Placed>),
+    Contract(Arc<PlacedFactor>),
 }
 
-pub enum Then {
+pub enum Continuation {
     /// Goes on once for each value of a fluent, whose stride in the states is given.
     Fix {
         axis: Axis,
         domain: usize,
         stride: usize,
-        stage: Box<Stage>,
+        stage: Box<LoopNest>,
     },
     /// Contracts a factor that has several vertices.
-    Choose(Arc<Placed>, Box<Stage>),
-    Split(Vec<Stage>),
-    Emit(Leaf),
+    Choose(Arc<PlacedFactor>, Box<LoopNest>),
+    Split(Vec<LoopNest>),
+    Emit(ResultBlock),
 }
 
 /// A contraction, and how to find its context.
-pub struct Placed {
+pub struct PlacedFactor {
     pub contraction: Contraction,
     /// The strides, among the contexts, of the inputs that are fixed.
     pub fixed: Strides,
@@ -78,26 +78,26 @@ pub struct Placed {
 }
 
 /// A tensor over the fluents that are not fixed, which holds the result for some actions.
-pub struct Leaf {
+pub struct ResultBlock {
     pub actions: Vec<u32>,
     /// For each entry, what it adds to the state that the fixed fluents give. Equal layouts share this.
     pub states: Arc<[u32]>,
 }
 
-pub fn schedule(network: &Network, outline: &Outline, tuning: Tuning) -> Stage {
+pub fn schedule(network: &TensorNetwork, tree: &ContractionTree, tuning: Tuning) -> LoopNest {
     let (embeddings, placed, leaves) = Default::default();
     let mut scheduler = Scheduler { network, tuning, embeddings, placed, leaves };
-    let mut layout = Layout { axes: network.source_axes(), fixed: Vec::new() };
-    scheduler.sort(&mut layout.axes, &outline.order);
+    let mut layout = TensorLayout { axes: network.source_axes(), fixed: Vec::new() };
+    scheduler.sort(&mut layout.axes, &tree.order);
     let in_place = network.domains.strides(&layout.axes).iter().all(|entry| network.source.contains(entry));
     let arrange = (!in_place).then(|| network.domains.embedding(&layout.axes, &network.source));
-    let mut stage = scheduler.stage(outline, 0, layout);
-    stage.operations.splice(0..0, arrange.map(|arrange| Operation::Arrange(Arc::new(arrange))));
+    let mut stage = scheduler.stage(tree, 0, layout);
+    stage.operations.splice(0..0, arrange.map(|arrange| TensorOperation::Arrange(Arc::new(arrange))));
     stage
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Layout {
+struct TensorLayout {
     /// The last one varies fastest.
     axes: Vec<Axis>,
     fixed: Vec<Axis>,
@@ -105,26 +105,31 @@ struct Layout {
 
 /// Many actions meet the same operations, which are built once.
 struct Scheduler<'a> {
-    network: &'a Network,
+    network: &'a TensorNetwork,
     tuning: Tuning,
     embeddings: FxHashMap<(Vec<Axis>, Vec<Axis>), Arc<Embedding>>,
-    placed: FxHashMap<(FactorId, u32, Layout, Vec<Axis>), Arc<Placed>>,
+    placed: FxHashMap<(FactorId, u32, TensorLayout, Vec<Axis>), Arc<PlacedFactor>>,
     leaves: FxHashMap<Vec<Axis>, Arc<[u32]>>,
 }
 
 impl Scheduler<'_> {
-    /// The stage that carries out an outline, of whose factors `done` are contracted.
-    fn stage(&mut self, outline: &Outline, mut done: usize, mut layout: Layout) -> Stage {
+    /// The stage that carries out a contraction tree, of whose factors `done` are contracted.
+    fn stage(&mut self, tree: &ContractionTree, mut done: usize, mut layout: TensorLayout) -> LoopNest {
         let network = self.network;
         let (mut operations, mut work) = (Vec::new(), 0.0);
         let then = loop {
-            let upcoming = &outline.order[done..];
-            let result = self.next_axes(outline, done, &layout);
+            let upcoming = &tree.order[done..];
+            let result = self.next_axes(tree, done, &layout);
             let added = result.iter().find(|&&axis| network.is_state(axis) && !layout.axes.contains(&axis));
             if let Some(&axis) = added.filter(|_| network.domains.size(&result) > self.tuning.block as f64) {
                 layout.fixed.push(axis);
-                let stage = Box::new(self.stage(outline, done, layout));
-                break Then::Fix { axis, domain: network.domains[axis], stride: stride(&network.target, axis), stage };
+                let stage = Box::new(self.stage(tree, done, layout));
+                break Continuation::Fix {
+                    axis,
+                    domain: network.domains[axis],
+                    stride: stride(&network.target, axis),
+                    stage,
+                };
             }
             if upcoming.is_empty() {
                 if added.is_some() {
@@ -133,40 +138,40 @@ impl Scheduler<'_> {
                 let states = self.leaves.entry(layout.axes);
                 let states =
                     states.or_insert_with_key(|axes| network.domains.offsets(axes, &network.target).into()).clone();
-                work += (states.len() * outline.actions.len()) as f64;
-                break Then::Emit(Leaf { actions: outline.actions.clone(), states });
+                work += (states.len() * tree.actions.len()) as f64;
+                break Continuation::Emit(ResultBlock { actions: tree.actions.clone(), states });
             }
-            if done == outline.shared {
+            if done == tree.shared {
                 // Runs over the current state last to the end, so no part will have to rearrange for itself.
                 if self.is_cramped(&layout.axes, self.tuning.lanes, |axis| network.is_state(axis)) {
                     operations.extend(self.arrange(&mut layout, result, upcoming));
                 }
-                break Then::Split(outline.parts.iter().map(|part| self.stage(part, 0, layout.clone())).collect());
+                break Continuation::Split(tree.parts.iter().map(|part| self.stage(part, 0, layout.clone())).collect());
             }
             let factor = &network.factors[upcoming[0]];
             if self.is_cramped(&layout.axes, 8.min(self.tuning.lanes), |axis| !factor.outputs.contains(&axis)) {
                 let axes = layout.axes.clone();
                 operations.extend(self.arrange(&mut layout, axes, upcoming));
             }
-            let placed = self.contract(&mut layout, result, upcoming, outline.actions[0]);
+            let placed = self.contract(&mut layout, result, upcoming, tree.actions[0]);
             work += placed.contraction.len() as f64 * factor.effort();
             done += 1;
             if placed.vertices > 1 {
-                break Then::Choose(placed, Box::new(self.stage(outline, done, layout)));
+                break Continuation::Choose(placed, Box::new(self.stage(tree, done, layout)));
             }
-            operations.push(Operation::Contract(placed));
+            operations.push(TensorOperation::Contract(placed));
         };
-        Stage { operations, work: work + then.work(), then }
+        LoopNest { operations, work: work + then.work(), then }
     }
 
     /// The axes that the tensor has after its next step, in no particular order.
-    fn next_axes(&self, outline: &Outline, done: usize, layout: &Layout) -> Vec<Axis> {
-        let mut axes = match outline.order.get(done) {
+    fn next_axes(&self, tree: &ContractionTree, done: usize, layout: &TensorLayout) -> Vec<Axis> {
+        let mut axes = match tree.order.get(done) {
             None => self.network.target.iter().map(|&(axis, _)| axis).collect(),
-            Some(_) if done == outline.shared => layout.axes.clone(),
+            Some(_) if done == tree.shared => layout.axes.clone(),
             Some(&factor) => {
                 let factor = &self.network.factors[factor];
-                factor.contracted(&layout.axes, &factor.tables.of(outline.actions[0]).inputs)
+                factor.contracted(&layout.axes, &factor.tables.of(tree.actions[0]).inputs)
             }
         };
         axes.retain(|axis| !layout.fixed.contains(axis));
@@ -192,25 +197,30 @@ impl Scheduler<'_> {
     }
 
     /// Lays the tensor out over `axes`, sorted. It is repeated along those that are new.
-    fn arrange(&mut self, layout: &mut Layout, mut axes: Vec<Axis>, upcoming: &[FactorId]) -> Option<Operation> {
+    fn arrange(
+        &mut self,
+        layout: &mut TensorLayout,
+        mut axes: Vec<Axis>,
+        upcoming: &[FactorId],
+    ) -> Option<TensorOperation> {
         self.sort(&mut axes, upcoming);
         let (network, before) = (self.network, std::mem::replace(&mut layout.axes, axes.clone()));
         (before != axes).then(|| {
             let build = |(before, axes): &(Vec<Axis>, Vec<Axis>)| {
                 Arc::new(network.domains.embedding(axes, &network.domains.strides(before)))
             };
-            Operation::Arrange(self.embeddings.entry((before, axes)).or_insert_with_key(build).clone())
+            TensorOperation::Arrange(self.embeddings.entry((before, axes)).or_insert_with_key(build).clone())
         })
     }
 
     /// Contracts the first upcoming factor into a tensor over `axes`. The innermost axes stay where they are.
     fn contract(
         &mut self,
-        layout: &mut Layout,
+        layout: &mut TensorLayout,
         mut axes: Vec<Axis>,
         upcoming: &[FactorId],
         action: u32,
-    ) -> Arc<Placed> {
+    ) -> Arc<PlacedFactor> {
         let (network, factor) = (self.network, &self.network.factors[upcoming[0]]);
         let table = factor.tables.of(action);
         let last_output = layout.axes.iter().rposition(|axis| factor.outputs.contains(axis));
@@ -230,25 +240,25 @@ impl Scheduler<'_> {
     }
 }
 
-impl Then {
+impl Continuation {
     pub fn work(&self) -> f64 {
         match self {
-            Then::Fix { domain, stage, .. } => *domain as f64 * stage.work,
-            Then::Choose(_, stage) => stage.work,
-            Then::Split(parts) => parts.iter().map(|part| part.work).sum(),
-            Then::Emit(_) => 0.0,
+            Continuation::Fix { domain, stage, .. } => *domain as f64 * stage.work,
+            Continuation::Choose(_, stage) => stage.work,
+            Continuation::Split(parts) => parts.iter().map(|part| part.work).sum(),
+            Continuation::Emit(_) => 0.0,
         }
     }
 }
 
 /// Lays a table out for a contraction from `layout` to the axes `outer` and, within the runs, `inner`.
 fn place(
-    network: &Network,
+    network: &TensorNetwork,
     factor: FactorId,
-    table: &Table,
-    layout: &Layout,
+    table: &ContextTable,
+    layout: &TensorLayout,
     (outer, inner): (&[Axis], &[Axis]),
-) -> Placed {
+) -> PlacedFactor {
     let factor = &network.factors[factor];
     let (entries, rows) = (network.domains.strides(&layout.axes), network.domains.strides(&table.inputs));
     let outside = table.inputs.iter().copied().filter(|axis| !inner.contains(axis)).collect_vec();
@@ -265,7 +275,7 @@ fn place(
         }
         terms.sort_by_key(|&(offset, lane, _)| (offset, lane));
         offsets.push(0);
-        weights.extend(lanes().map(|row| row.gain));
+        weights.extend(lanes().map(|row| row.reward));
         // Outcomes that differ only in outputs that the tensor lacks meet at one offset. Those of a minimum never do.
         for same in terms.chunk_by(|a, b| a.0 == b.0) {
             offsets.push(same[0].0);
@@ -281,13 +291,13 @@ fn place(
 
     let runs =
         network.domains.offsets(outer, &entries).into_iter().zip(network.domains.offsets(outer, &contexts)).collect();
-    let (semiring, lanes) = (factor.semiring, network.domains.len(inner));
+    let (reduction, lanes) = (factor.reduction, network.domains.len(inner));
     let axes = if table.vertices.len() > 1 { [outer, inner].concat() } else { Vec::new() };
     let (current, coins): (Vec<Axis>, Vec<Axis>) = axes.iter().partition(|&&axis| network.is_state(axis));
     let [states, coins] =
         [current, coins].map(|part| network.domains.embedding(&part, &network.domains.strides(&axes)));
-    Placed {
-        contraction: Contraction { semiring, lanes, per_lane, runs, starts, offsets, weights },
+    PlacedFactor {
+        contraction: Contraction { reduction, lanes, per_lane, runs, starts, offsets, weights },
         fixed: contexts.into_iter().filter(|(axis, _)| layout.fixed.contains(axis)).collect(),
         vertices: table.vertices.len(),
         sorted: factor.sorted.clone(),

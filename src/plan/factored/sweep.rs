@@ -1,33 +1,33 @@
-//! The backup of one objective: contract the values, add the gains, and take the best action on the mask.
+//! The backup of one objective: contract the values, add the rewards, and take the best action on the mask.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::anderson::Anderson;
 use super::factoring::{Factoring, sign};
-use super::gains::Gains;
 use super::kernel::{self, greatest};
-use super::network::{Network, Semiring};
-use super::schedule::Leaf;
-use super::walk::{Contractor, Terms};
+use super::network::{Reduction, TensorNetwork};
+use super::rewards::ExpectedRewards;
+use super::schedule::ResultBlock;
+use super::walk::{Contractor, WalkOptions};
 use super::{Factored, UNSOLVED};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::model::{LARGE_AMOUNT, Reading, SMALLEST_MASS, Step, extents, relative_error};
+use crate::model::{LARGE_AMOUNT, RewardTerm, SMALLEST_MASS, Step, extents, relative_error};
 use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel};
 use crate::plan::iteration::magnitude;
 use crate::plan::mask::ActionMask;
 
 /// The value of an action that is not on the mask.
-const BARRED: f64 = f64::NEG_INFINITY;
+const MASKED: f64 = f64::NEG_INFINITY;
 
-pub struct Sweeper<'a> {
+pub struct FactoredBackup<'a> {
     prepared: Prepared<'a>,
     /// What is contracted, by dense index: the discounted values, with the sign that makes nature minimise.
     /// If the sum ends at a violation, as many zeros follow, for the steps that violate the norm.
     input: Vec<f64>,
     /// The best result of each dense state in the latest sweep.
-    peaks: Vec<f64>,
+    maxima: Vec<f64>,
     anderson: Option<Anderson>,
 }
 
@@ -36,7 +36,7 @@ struct Prepared<'a> {
     budget: &'a Budget,
     operator: BellmanOperator,
     contractor: Contractor,
-    gains: Gains,
+    rewards: ExpectedRewards,
     /// The number of factors that have several vertices.
     intervals: f64,
     error: ErrorBound,
@@ -54,14 +54,20 @@ struct ErrorBound {
 }
 
 impl ErrorBound {
-    fn new(step: &Step, network: &Network, gains: &Gains, [gain, loss]: [f64; 2], intervals: f64) -> ErrorBound {
+    fn new(
+        step: &Step,
+        network: &TensorNetwork,
+        rewards: &ExpectedRewards,
+        [gain, loss]: [f64; 2],
+        intervals: f64,
+    ) -> ErrorBound {
         // A value is rounded with the discount and by it, and an amount twice before it is used. Three sums then put
         // the parts of a result together.
-        let roundings = 2 + (network.roundings() + gains.by_both.len()).max(gains.roundings) + 3;
-        let underflow = if network.underflows() || gains.underflows { SMALLEST_MASS * (gain + loss) } else { 0.0 };
+        let roundings = 2 + (network.roundings() + rewards.by_both.len()).max(rewards.roundings) + 3;
+        let underflow = if network.underflows() || rewards.underflows { SMALLEST_MASS * (gain + loss) } else { 0.0 };
         // A minimum splits a reward into the least of its set and the excess, which is at most twice the size of the
         // values where nature takes it. Each of the two parts can be that much larger.
-        let has_minima = network.factors.iter().any(|factor| factor.semiring == Semiring::Minimum);
+        let has_minima = network.factors.iter().any(|factor| factor.reduction == Reduction::Minimum);
         ErrorBound {
             relative: relative_error(roundings) + intervals * kernel::NOISE,
             absolute: step.rounding().absolute_reward + underflow,
@@ -77,103 +83,104 @@ impl ErrorBound {
     }
 }
 
-impl<'a> Sweeper<'a> {
+impl<'a> FactoredBackup<'a> {
     pub fn new(
         model: &'a Factored,
         factoring: &Factoring,
         operator: &BellmanOperator,
         budget: &'a Budget,
-    ) -> Result<Sweeper<'a>> {
-        let readings = factoring.readings(&operator.rewards);
-        let mut sweeper = Sweeper::of_readings(model, factoring, readings.clone(), operator, budget)?;
+    ) -> Result<FactoredBackup<'a>> {
+        let reward_terms = factoring.reward_terms(&operator.rewards);
+        let mut backup = FactoredBackup::of_terms(model, factoring, reward_terms.clone(), operator, budget)?;
         // The tables also hold contexts that never occur, so what can really cancel may be far less.
-        let cancelled = &mut sweeper.prepared.error.cancelled;
+        let cancelled = &mut backup.prepared.error.cancelled;
         if *cancelled > LARGE_AMOUNT {
-            let most = |sign| Sweeper::most_expected(model, factoring, &readings, sign, budget);
+            let most = |sign| FactoredBackup::most_expected(model, factoring, &reward_terms, sign, budget);
             *cancelled = cancelled.min(most(1.0)?.min(most(-1.0)?) + operator.rewards.constant.abs());
         }
-        Ok(sweeper)
+        Ok(backup)
     }
 
-    /// The most that those amounts of some readings that have one sign are expected to add up to in a step.
+    /// The most that those amounts of some reward terms that have one sign are expected to add up to in a step.
     fn most_expected(
         model: &Factored,
         factoring: &Factoring,
-        readings: &[Reading],
+        reward_terms: &[RewardTerm],
         sign: f64,
         budget: &Budget,
     ) -> Result<f64> {
-        let part = |reading: &Reading| Reading {
-            variable: reading.variable,
-            values: reading.floats().map(|amount| (sign * amount).max(0.0).into()).collect(),
+        let part = |term: &RewardTerm| RewardTerm {
+            variable: term.variable,
+            values: term.floats().map(|amount| (sign * amount).max(0.0).into()).collect(),
         };
         let operator = BellmanOperator::new(RewardModel::constant(0.0), Nature::Best, 1.0);
-        let mut sweeper =
-            Sweeper::of_readings(model, factoring, readings.iter().map(part).collect(), &operator, budget)?;
+        let mut backup =
+            FactoredBackup::of_terms(model, factoring, reward_terms.iter().map(part).collect(), &operator, budget)?;
         let (zeros, mut expected) = (vec![0.0; model.solved.len()], vec![0.0; model.solved.len()]);
-        let error = sweeper.sweep(&zeros, ActionMask::Available, 0.0, &mut expected)?;
+        let error = backup.sweep(&zeros, ActionMask::Available, 0.0, &mut expected)?;
         Ok(expected.into_iter().fold(0.0, greatest) + error)
     }
 
-    /// The backup in which these readings take the place of the operator's rewards, but for their constant.
-    fn of_readings(
+    /// The backup in which these reward terms take the place of the operator's rewards, but for their constant.
+    fn of_terms(
         model: &'a Factored,
         factoring: &Factoring,
-        readings: Vec<Reading>,
+        reward_terms: Vec<RewardTerm>,
         operator: &BellmanOperator,
         budget: &'a Budget,
-    ) -> Result<Sweeper<'a>> {
+    ) -> Result<FactoredBackup<'a>> {
         let states = model.numbers.len();
         let constant = operator.rewards.constant;
-        let [gain, loss] = extents(readings.iter().map(Reading::floats));
+        let [gain, loss] = extents(reward_terms.iter().map(RewardTerm::floats));
         let extents = [gain + constant.max(0.0), loss - constant.min(0.0)];
-        let (network, outside) = factoring.backup(readings, operator.nature, operator.until, model.usable.clone());
+        let (network, outside) = factoring.backup(reward_terms, operator.nature, operator.until, model.usable.clone());
         let contractor = Contractor::new(&network, factoring.tuning, budget)?;
-        let gains = Gains::new(factoring, &outside, operator.nature, &model.usable, budget)?;
+        let rewards = ExpectedRewards::new(factoring, &outside, operator.nature, &model.usable, budget)?;
         let intervals = network.factors.iter().filter(|factor| factor.vertices() > 1).count() as f64;
-        let error = ErrorBound::new(&factoring.step, &network, &gains, extents, intervals);
-        let prepared = Prepared { model, budget, operator: operator.clone(), contractor, gains, intervals, error };
+        let error = ErrorBound::new(&factoring.step, &network, &rewards, extents, intervals);
+        let prepared = Prepared { model, budget, operator: operator.clone(), contractor, rewards, intervals, error };
         // Without a discount, the search for endless loops relies on values that rise from below.
         let never_ends = model.terminal.is_none() && operator.until.is_none();
         let anderson = (operator.discount < 1.0).then(|| Anderson::new(never_ends, operator.discount));
         let input = vec![0.0; if operator.until.is_some() { 2 * states } else { states }];
-        Ok(Sweeper { prepared, input, peaks: vec![BARRED; states], anderson })
+        Ok(FactoredBackup { prepared, input, maxima: vec![MASKED; states], anderson })
     }
 
     /// Fills `input`, and gives the terms on which to contract it.
-    fn load(&mut self, values: &[f64], slack: f64) -> Terms<'a> {
+    fn load(&mut self, values: &[f64], slack: f64) -> WalkOptions<'a> {
         let Prepared { model, operator, intervals, .. } = &self.prepared;
         let scale = sign(operator.nature) * operator.discount;
         for (index, (entry, &number)) in self.input.iter_mut().zip(&model.numbers).enumerate() {
             // No solved state leads to the others, so any finite value is right for them. Their own backups are
             // monotone where the rest is, which spares a search over intervals.
             let stand_in =
-                || Some(self.peaks[index] + self.prepared.gains.by_state[index]).filter(|value| value.abs() < 1e100);
+                || Some(self.maxima[index] + self.prepared.rewards.by_state[index]).filter(|value| value.abs() < 1e100);
             *entry = scale * if number == UNSOLVED { stand_in().unwrap_or(0.0) } else { values[number as usize] };
         }
-        Terms::new(self.prepared.budget, slack / intervals.max(1.0))
+        WalkOptions::new(self.prepared.budget, slack / intervals.max(1.0))
     }
 }
 
-impl Backup for Sweeper<'_> {
+impl Backup for FactoredBackup<'_> {
     fn sweep(&mut self, values: &[f64], mask: ActionMask, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
         let terms = self.load(values, slack);
         let prepared = &self.prepared;
-        self.peaks.fill(BARRED);
-        let peaks = Mutex::new(&mut self.peaks[..]);
+        self.maxima.fill(MASKED);
+        let maxima = Mutex::new(&mut self.maxima[..]);
         prepared.contractor.run_in_parallel(&self.input, &terms, &|task| {
-            let mut best = Best { prepared, mask, all: &peaks, block: None, peaks: Vec::new(), values: Vec::new() };
+            let mut best =
+                RunningMaximum { prepared, mask, all: &maxima, block: None, maxima: Vec::new(), values: Vec::new() };
             task(&mut |leaf, base, results| best.offer(leaf, base, results))?;
             best.flush();
             Ok(())
         })?;
         for (value, index) in backed_up.iter_mut().zip(prepared.model.solved.iter().map(|&index| index as usize)) {
-            *value = if prepared.model.ends_at(index) { 0.0 } else { prepared.complete(index, self.peaks[index]) };
+            *value = if prepared.model.ends_at(index) { 0.0 } else { prepared.complete(index, self.maxima[index]) };
         }
         if let Some(anderson) = &mut self.anderson {
             anderson.observe(values, backed_up);
         }
-        let finite = backed_up.iter().filter(|&&value| value != BARRED);
+        let finite = backed_up.iter().filter(|&&value| value != MASKED);
         Ok(prepared.error(finite.fold(0.0, |size, value| greatest(value.abs(), size)), values, &terms))
     }
 
@@ -190,7 +197,7 @@ impl Backup for Sweeper<'_> {
             for &action in &leaf.actions {
                 prepared.action_values(action, mask, leaf, base, results, &mut block);
                 for (index, &value) in leaf.states.iter().map(|&state| base + state as usize).zip(&block) {
-                    if value != BARRED && model.numbers[index] != UNSOLVED && !model.ends_at(index) {
+                    if value != MASKED && model.numbers[index] != UNSOLVED && !model.ends_at(index) {
                         let value = prepared.complete(index, value);
                         size = greatest(value.abs(), size);
                         visit(model.numbers[index] as usize, action, value);
@@ -210,21 +217,21 @@ impl Backup for Sweeper<'_> {
 }
 
 impl Prepared<'_> {
-    /// Fills `values` with an action's value in each state of a block, but for the gain of the state alone.
+    /// Fills `values` with an action's value in each state of a block, but for the reward of the state alone.
     fn action_values(
         &self,
         action: u32,
         mask: ActionMask,
-        leaf: &Leaf,
+        leaf: &ResultBlock,
         base: usize,
         results: &[f64],
         values: &mut Vec<f64>,
     ) {
-        let (sign, gain) = (sign(self.operator.nature), self.gains.by_action[action as usize]);
+        let (sign, reward) = (sign(self.operator.nature), self.rewards.by_action[action as usize]);
         values.clear();
-        values.extend(results.iter().map(|result| sign * result + gain));
+        values.extend(results.iter().map(|result| sign * result + reward));
         let indices = || leaf.states.iter().map(|&state| base + state as usize);
-        for table in self.gains.by_both.iter().map(|gains| gains.of(action)) {
+        for table in self.rewards.by_both.iter().map(|rewards| rewards.of(action)) {
             values.iter_mut().zip(indices()).for_each(|(value, index)| *value += table[index]);
         }
         let available = self.model.availability(action);
@@ -233,7 +240,7 @@ impl Prepared<'_> {
                 let number = self.model.numbers[index];
                 let is_offered = number == UNSOLVED || mask.allows(number as usize, action);
                 if !is_offered || available.is_some_and(|available| !available[index]) {
-                    *value = BARRED;
+                    *value = MASKED;
                 }
             }
         }
@@ -241,12 +248,12 @@ impl Prepared<'_> {
 
     /// Adds what does not depend on the action.
     fn complete(&self, index: usize, value: f64) -> f64 {
-        let value = value + self.gains.by_state[index] + self.operator.rewards.constant;
-        if self.operator.nature == Nature::Possible && value != BARRED { value.max(-1.0) } else { value }
+        let value = value + self.rewards.by_state[index] + self.operator.rewards.constant;
+        if self.operator.nature == Nature::Possible && value != MASKED { value.max(-1.0) } else { value }
     }
 
     /// A bound on the error of results of at most this size.
-    fn error(&self, size: f64, values: &[f64], terms: &Terms) -> f64 {
+    fn error(&self, size: f64, values: &[f64], terms: &WalkOptions) -> f64 {
         let open = if terms.tolerated.load(Relaxed) { terms.tolerance * self.intervals } else { 0.0 };
         open + self.error.of(size, values)
     }
@@ -254,30 +261,30 @@ impl Prepared<'_> {
 
 /// One thread's maximum over actions. Consecutive leaves often cover the same block of states, so it is taken
 /// in the leaves' own order, and scattered only when the block changes.
-struct Best<'a, 'b> {
+struct RunningMaximum<'a, 'b> {
     prepared: &'a Prepared<'a>,
     mask: ActionMask<'a>,
     all: &'a Mutex<&'b mut [f64]>,
     block: Option<(&'a Arc<[u32]>, usize)>,
-    peaks: Vec<f64>,
+    maxima: Vec<f64>,
     values: Vec<f64>,
 }
 
-impl<'a> Best<'a, '_> {
-    fn offer(&mut self, leaf: &'a Leaf, base: usize, results: &[f64]) {
-        let Prepared { model, gains, operator, .. } = self.prepared;
+impl<'a> RunningMaximum<'a, '_> {
+    fn offer(&mut self, leaf: &'a ResultBlock, base: usize, results: &[f64]) {
+        let Prepared { model, rewards, operator, .. } = self.prepared;
         if !self.block.is_some_and(|(states, other)| other == base && Arc::ptr_eq(states, &leaf.states)) {
             self.flush();
             self.block = Some((&leaf.states, base));
-            self.peaks.resize(results.len(), BARRED);
+            self.maxima.resize(results.len(), MASKED);
         }
-        let is_plain = gains.by_both.is_empty() && matches!(self.mask, ActionMask::Available);
+        let is_plain = rewards.by_both.is_empty() && matches!(self.mask, ActionMask::Available);
         for &action in &leaf.actions {
             if is_plain && model.availability(action).is_none() {
-                kernel::raise(&mut self.peaks, results, sign(operator.nature), gains.by_action[action as usize]);
+                kernel::raise(&mut self.maxima, results, sign(operator.nature), rewards.by_action[action as usize]);
             } else {
                 self.prepared.action_values(action, self.mask, leaf, base, results, &mut self.values);
-                kernel::raise(&mut self.peaks, &self.values, 1.0, 0.0);
+                kernel::raise(&mut self.maxima, &self.values, 1.0, 0.0);
             }
         }
     }
@@ -285,8 +292,8 @@ impl<'a> Best<'a, '_> {
     fn flush(&mut self) {
         let Some((states, base)) = self.block.take() else { return };
         let all = &mut self.all.lock().unwrap_or_else(PoisonError::into_inner)[base..];
-        for (&state, peak) in states.iter().zip(self.peaks.drain(..)) {
-            all[state as usize] = greatest(all[state as usize], peak);
+        for (&state, maximum) in states.iter().zip(self.maxima.drain(..)) {
+            all[state as usize] = greatest(all[state as usize], maximum);
         }
     }
 }

@@ -12,13 +12,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::kernel::{self, excess};
-use super::network::Network;
-use super::outline::Outline;
-use super::schedule::{Leaf, Operation, Placed, Stage, Then, Tuning, schedule};
+use super::network::TensorNetwork;
+use super::schedule::{Continuation, LoopNest, PlacedFactor, ResultBlock, TensorOperation, Tuning, schedule};
+use super::tree::ContractionTree;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
-use crate::model::{AmbiguitySet, Extreme, Spares};
+use crate::base::pool::Pool;
+use crate::model::{AmbiguitySet, Extreme};
 
 /// The entries that are computed between two looks at the budget.
 const CHECK_EVERY: usize = 1 << 20;
@@ -26,21 +27,21 @@ const CHECK_EVERY: usize = 1 << 20;
 const TASKS: f64 = 8.0;
 
 /// Receives, for the actions of a leaf, the result in each state `base + leaf.states[i]`.
-pub type Sink<'a, 'b> = &'b mut dyn FnMut(&'a Leaf, usize, &[f64]);
+pub type Sink<'a, 'b> = &'b mut dyn FnMut(&'a ResultBlock, usize, &[f64]);
 pub type Task<'a, 'b> = &'b mut dyn FnMut(Sink<'a, '_>) -> Result<()>;
 /// Runs a task with a sink of its own.
 pub type Spawner<'a, 'b> = &'b (dyn Fn(Task<'a, '_>) -> Result<()> + Sync);
 
 /// A network that is ready to be contracted, many times.
 pub struct Contractor {
-    root: Stage,
+    root: LoopNest,
     axes: usize,
     grain: f64,
-    pools: Spares<Pool>,
+    spare_buffers: Pool<Buffers>,
 }
 
-/// The terms of one walk.
-pub struct Terms<'a> {
+/// The options of one walk.
+pub struct WalkOptions<'a> {
     pub budget: &'a Budget,
     /// How much too low each factor with vertices may make the result, to spare a search.
     pub tolerance: f64,
@@ -48,111 +49,116 @@ pub struct Terms<'a> {
     pub tolerated: AtomicBool,
 }
 
-impl<'a> Terms<'a> {
-    pub fn new(budget: &'a Budget, tolerance: f64) -> Terms<'a> {
-        Terms { budget, tolerance, tolerated: false.into() }
+impl<'a> WalkOptions<'a> {
+    pub fn new(budget: &'a Budget, tolerance: f64) -> WalkOptions<'a> {
+        WalkOptions { budget, tolerance, tolerated: false.into() }
     }
 }
 
 impl Contractor {
-    pub fn new(network: &Network, tuning: Tuning, budget: &Budget) -> Result<Contractor> {
-        let outline = Outline::new(network);
-        budget.reserve(outline.bytes(), || "the tables of a factored backup".into())?;
-        if outline.largest >= super::MOST_ENTRIES {
+    pub fn new(network: &TensorNetwork, tuning: Tuning, budget: &Budget) -> Result<Contractor> {
+        let tree = ContractionTree::new(network);
+        budget.reserve(tree.bytes(), || "the tables of a factored backup".into())?;
+        if tree.largest >= super::MOST_ENTRIES {
             return Err(Error::limit("a table of the factored backup would have more than 2^32 entries"));
         }
-        let root = schedule(network, &outline, tuning);
-        Ok(Contractor { root, axes: network.domains.count(), grain: tuning.grain, pools: Spares::default() })
+        let root = schedule(network, &tree, tuning);
+        Ok(Contractor { root, axes: network.domains.count(), grain: tuning.grain, spare_buffers: Pool::default() })
     }
 
     /// Contracts `input` on this thread. Blocks come in a fixed order.
-    pub fn run<'a>(&'a self, input: &[f64], terms: &Terms, sink: Sink<'a, '_>) -> Result<()> {
-        self.walk(terms, None, &vec![0; self.axes], sink, |walker| walker.stage(&self.root, input, 0))
+    pub fn run<'a>(&'a self, input: &[f64], options: &WalkOptions, sink: Sink<'a, '_>) -> Result<()> {
+        self.walk(options, None, &vec![0; self.axes], sink, |walker| walker.stage(&self.root, input, 0))
     }
 
     /// Contracts `input` on as many threads as pays.
-    pub fn run_in_parallel<'a>(&'a self, input: &[f64], terms: &Terms, spawner: Spawner<'a, '_>) -> Result<()> {
+    pub fn run_in_parallel<'a>(&'a self, input: &[f64], options: &WalkOptions, spawner: Spawner<'a, '_>) -> Result<()> {
         let fixed = vec![0; self.axes];
-        spawner(&mut |sink| self.walk(terms, Some(spawner), &fixed, sink, |walker| walker.stage(&self.root, input, 0)))
+        spawner(&mut |sink| {
+            self.walk(options, Some(spawner), &fixed, sink, |walker| walker.stage(&self.root, input, 0))
+        })
     }
 
     fn walk<'a, 'b>(
         &'a self,
-        terms: &'b Terms<'b>,
+        options: &'b WalkOptions<'b>,
         spawner: Option<Spawner<'a, 'b>>,
         fixed: &[usize],
         sink: Sink<'a, 'b>,
         job: impl FnOnce(&mut Walker<'a, 'b>) -> Result<()>,
     ) -> Result<()> {
-        let (pool, fixed) = (self.pools.take().unwrap_or_default(), fixed.to_vec());
-        let mut walker = Walker { contractor: self, terms, spawner, sink, pool, fixed, search: None, unchecked: 0 };
+        let (buffers, fixed) = (self.spare_buffers.take().unwrap_or_default(), fixed.to_vec());
+        let mut walker =
+            Walker { contractor: self, options, spawner, sink, buffers, fixed, search: None, unchecked: 0 };
         let result = job(&mut walker);
-        self.pools.put_back(walker.pool);
-        result.and_then(|()| terms.budget.check())
+        self.spare_buffers.put_back(walker.buffers);
+        result.and_then(|()| options.budget.check())
     }
 }
 
 struct Walker<'a, 'b> {
     contractor: &'a Contractor,
-    terms: &'b Terms<'b>,
+    options: &'b WalkOptions<'b>,
     spawner: Option<Spawner<'a, 'b>>,
     sink: Sink<'a, 'b>,
-    pool: Pool,
+    buffers: Buffers,
     /// The value of each axis that is fixed.
     fixed: Vec<usize>,
-    search: Option<Search<'a>>,
+    search: Option<VertexSearch<'a>>,
     unchecked: usize,
 }
 
 /// The least results so far, below a choice whose vertices are tried in turn. Each meets the leaves in the same order.
 #[derive(Default)]
-struct Search<'a> {
-    leaves: Vec<(&'a Leaf, usize)>,
-    floors: Vec<f64>,
-    /// Where the next leaf's results lie in `floors`.
+struct VertexSearch<'a> {
+    leaves: Vec<(&'a ResultBlock, usize)>,
+    minima: Vec<f64>,
+    /// Where the next leaf's results lie in `minima`.
     cursor: usize,
 }
 
 impl<'a> Walker<'a, '_> {
     /// `base` is the state that has the fixed values, and 0 in the other fluents.
-    fn stage(&mut self, stage: &'a Stage, input: &[f64], base: usize) -> Result<()> {
+    fn stage(&mut self, stage: &'a LoopNest, input: &[f64], base: usize) -> Result<()> {
         let mut latest: Option<Buffer> = None;
         for operation in &stage.operations {
             let tensor = latest.as_deref().unwrap_or(input);
             let result = match operation {
-                Operation::Contract(placed) => self.contract(placed, 0, tensor)?,
-                Operation::Arrange(embedding) => {
-                    let mut result = self.pool.take(embedding.len());
+                TensorOperation::Contract(placed) => self.contract(placed, 0, tensor)?,
+                TensorOperation::Arrange(embedding) => {
+                    let mut result = self.buffers.take(embedding.len());
                     embedding.gather(&mut result, tensor, |entry, value| *entry = value);
                     result
                 }
             };
-            self.pool.extend(latest.replace(result));
+            self.buffers.extend(latest.replace(result));
         }
         let tensor = latest.as_deref().unwrap_or(input);
         match &stage.then {
-            Then::Fix { axis, domain, stride, stage: next } => self.each(stage, *domain, &|walker, value| {
-                walker.fixed[axis.index()] = value;
-                walker.stage(next, tensor, base + value * stride)
-            })?,
-            Then::Split(parts) => {
+            Continuation::Fix { axis, domain, stride, stage: next } => {
+                self.each(stage, *domain, &|walker, value| {
+                    walker.fixed[axis.index()] = value;
+                    walker.stage(next, tensor, base + value * stride)
+                })?
+            }
+            Continuation::Split(parts) => {
                 self.each(stage, parts.len(), &|walker, at| walker.stage(&parts[at], tensor, base))?
             }
-            Then::Choose(placed, next) => self.choose(placed, next, tensor, base)?,
-            Then::Emit(leaf) => self.emit(leaf, base, tensor),
+            Continuation::Choose(placed, next) => self.choose(placed, next, tensor, base)?,
+            Continuation::Emit(leaf) => self.emit(leaf, base, tensor),
         }
-        self.pool.extend(latest);
+        self.buffers.extend(latest);
         Ok(())
     }
 
-    fn contract(&mut self, placed: &Placed, vertex: usize, tensor: &[f64]) -> Result<Buffer> {
+    fn contract(&mut self, placed: &PlacedFactor, vertex: usize, tensor: &[f64]) -> Result<Buffer> {
         let context: usize = placed.fixed.iter().map(|&(axis, stride)| self.fixed[axis.index()] * stride).sum();
-        let mut result = self.pool.take(placed.contraction.len());
+        let mut result = self.buffers.take(placed.contraction.len());
         placed.contraction.apply(tensor, vertex * placed.contexts + context, &mut result);
         self.unchecked += result.len();
         if self.unchecked > CHECK_EVERY {
             self.unchecked = 0;
-            self.terms.budget.check()?;
+            self.options.budget.check()?;
         }
         Ok(result)
     }
@@ -160,11 +166,11 @@ impl<'a> Walker<'a, '_> {
     /// Runs the `count` jobs with which a stage ends.
     fn each(
         &mut self,
-        stage: &Stage,
+        stage: &LoopNest,
         count: usize,
         job: &(dyn Fn(&mut Walker<'a, '_>, usize) -> Result<()> + Sync),
     ) -> Result<()> {
-        let (contractor, terms) = (self.contractor, self.terms);
+        let (contractor, options) = (self.contractor, self.options);
         let pays = || {
             stage.work > contractor.grain && {
                 let threads = rayon::current_num_threads() as f64;
@@ -176,37 +182,37 @@ impl<'a> Walker<'a, '_> {
         };
         let fixed = &self.fixed;
         (0..count).into_par_iter().try_for_each(|at| {
-            spawner(&mut |sink| contractor.walk(terms, Some(spawner), fixed, sink, |walker| job(walker, at)))
+            spawner(&mut |sink| contractor.walk(options, Some(spawner), fixed, sink, |walker| job(walker, at)))
         })
     }
 
-    fn choose(&mut self, placed: &Placed, next: &'a Stage, tensor: &[f64], base: usize) -> Result<()> {
+    fn choose(&mut self, placed: &PlacedFactor, next: &'a LoopNest, tensor: &[f64], base: usize) -> Result<()> {
         let results = (0..placed.vertices).map(|vertex| self.contract(placed, vertex, tensor));
         let results: Vec<Buffer> = results.collect::<Result<_>>()?;
         if !placed.sorted.is_empty() {
-            let mut least = self.pool.take(results[0].len());
+            let mut least = self.buffers.take(results[0].len());
             minimise_by_sorting(&placed.sorted, &results, &mut least);
             self.stage(next, &least, base)?;
-            self.pool.extend([least]);
+            self.buffers.extend([least]);
         } else if let Some(worst) = results.iter().find(|a| results.iter().all(|b| kernel::stays_within(a, b, 0.0))) {
             self.stage(next, worst, base)?;
         } else {
-            let mut floors = self.pool.take(results[0].len());
-            floors.copy_from_slice(&results[0]);
-            results[1..].iter().for_each(|result| kernel::lower(&mut floors, result));
-            if can_commit(placed, &results, &floors, self.terms.tolerance) {
-                self.terms.tolerated.store(true, Relaxed);
-                self.stage(next, &floors, base)?;
+            let mut minima = self.buffers.take(results[0].len());
+            minima.copy_from_slice(&results[0]);
+            results[1..].iter().for_each(|result| kernel::lower(&mut minima, result));
+            if can_commit(placed, &results, &minima, self.options.tolerance) {
+                self.options.tolerated.store(true, Relaxed);
+                self.stage(next, &minima, base)?;
             } else {
                 self.try_each(&results, next, base)?;
             }
-            self.pool.extend([floors]);
+            self.buffers.extend([minima]);
         }
-        self.pool.extend(results);
+        self.buffers.extend(results);
         Ok(())
     }
 
-    fn try_each(&mut self, tensors: &[Buffer], next: &'a Stage, base: usize) -> Result<()> {
+    fn try_each(&mut self, tensors: &[Buffer], next: &'a LoopNest, base: usize) -> Result<()> {
         let outermost = self.search.is_none();
         let cursor = self.search.get_or_insert_default().cursor;
         for tensor in tensors {
@@ -214,22 +220,22 @@ impl<'a> Walker<'a, '_> {
             self.stage(next, tensor, base)?;
         }
         if let Some(search) = self.search.take_if(|_| outermost) {
-            let mut floors = &search.floors[..];
+            let mut minima = &search.minima[..];
             for (leaf, base) in search.leaves {
-                (self.sink)(leaf, base, &floors[..leaf.states.len()]);
-                floors = &floors[leaf.states.len()..];
+                (self.sink)(leaf, base, &minima[..leaf.states.len()]);
+                minima = &minima[leaf.states.len()..];
             }
         }
         Ok(())
     }
 
-    fn emit(&mut self, leaf: &'a Leaf, base: usize, results: &[f64]) {
+    fn emit(&mut self, leaf: &'a ResultBlock, base: usize, results: &[f64]) {
         let Some(search) = &mut self.search else { return (self.sink)(leaf, base, results) };
-        if search.cursor == search.floors.len() {
+        if search.cursor == search.minima.len() {
             search.leaves.push((leaf, base));
-            search.floors.extend_from_slice(results);
+            search.minima.extend_from_slice(results);
         } else {
-            kernel::lower(&mut search.floors[search.cursor..], results);
+            kernel::lower(&mut search.minima[search.cursor..], results);
         }
         search.cursor += results.len();
     }
@@ -246,10 +252,10 @@ fn minimise_by_sorting(sets: &[Arc<AmbiguitySet>], results: &[Buffer], least: &m
     }
 }
 
-/// Whether nature has, in each state, one vertex that stays within `tolerance` of `floors` whatever the coins show.
-fn can_commit(placed: &Placed, results: &[Buffer], floors: &[f64], tolerance: f64) -> bool {
+/// Whether nature has, in each state, one vertex that stays within `tolerance` of `minima` whatever the coins show.
+fn can_commit(placed: &PlacedFactor, results: &[Buffer], minima: &[f64], tolerance: f64) -> bool {
     let serves = |state: usize, result: &[f64]| {
-        placed.coins.offsets().all(|coins| excess(result[state + coins], floors[state + coins]) <= tolerance)
+        placed.coins.offsets().all(|coins| excess(result[state + coins], minima[state + coins]) <= tolerance)
     };
     placed.coins.len() == 1 || placed.states.offsets().all(|state| results.iter().any(|result| serves(state, result)))
 }
@@ -277,9 +283,9 @@ impl DerefMut for Buffer {
 
 /// Free buffers, by the logarithm of their size. The one freed last is taken first, as it is still in the cache.
 #[derive(Default)]
-struct Pool(Vec<Vec<Buffer>>);
+struct Buffers(Vec<Vec<Buffer>>);
 
-impl Pool {
+impl Buffers {
     const LINE: usize = 8;
 
     fn shelf(&mut self, len: usize) -> &mut Vec<Buffer> {
@@ -292,9 +298,9 @@ impl Pool {
 
     fn take(&mut self, len: usize) -> Buffer {
         let memory =
-            self.shelf(len).pop().map(|buffer| buffer.memory).filter(|memory| memory.len() >= len + Pool::LINE);
-        let memory = memory.unwrap_or_else(|| vec![0.0; len + Pool::LINE]);
-        let start = memory.as_ptr().align_offset(Pool::LINE * size_of::<f64>()).min(Pool::LINE);
+            self.shelf(len).pop().map(|buffer| buffer.memory).filter(|memory| memory.len() >= len + Buffers::LINE);
+        let memory = memory.unwrap_or_else(|| vec![0.0; len + Buffers::LINE]);
+        let start = memory.as_ptr().align_offset(Buffers::LINE * size_of::<f64>()).min(Buffers::LINE);
         Buffer { memory, start, len }
     }
 

@@ -8,7 +8,7 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::super::Estimate;
+use super::super::FactoredCost;
 use super::{Trial, back_up, ground, scope, tuning};
 use crate::base::budget::Budget;
 use crate::base::engine::{Engine, OnInconsistent};
@@ -177,7 +177,7 @@ fn backups_are_within_their_bounds_of_exact_values() {
         };
         let wanted: BTreeMap<_, _> = states.iter().cartesian_product(0..2).map(want).collect();
 
-        let factored = Estimate::tuned(&tables, tuning(&mut random)).unwrap();
+        let factored = FactoredCost::tuned(&tables, tuning(&mut random)).unwrap();
         let factored = factored.prepare(&scope(&tables), &budget).unwrap().unwrap();
         let mut results = vec![("factored", back_up(&factored, &states, &trial))];
         for (way, step) in [("tables", &*tables), ("rules", &rules)] {

@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::anderson::Anderson;
-use super::outline::Outline;
+use super::tree::ContractionTree;
 use super::*;
 use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::id::Id;
@@ -36,7 +36,7 @@ fn scope(step: &Step) -> Scope {
 }
 
 /// Writes a random process. Rules read only `atoms`, which grows as they are written, so loops are deliberate.
-struct Author<'a> {
+struct Generator<'a> {
     random: &'a mut Random,
     clauses: Vec<String>,
     atoms: Vec<String>,
@@ -44,7 +44,7 @@ struct Author<'a> {
     vagueness: [f64; 2],
 }
 
-impl Author<'_> {
+impl Generator<'_> {
     fn body(&mut self) -> String {
         let count = self.random.random_range(1..=2);
         let mut literal = |_| {
@@ -84,36 +84,36 @@ impl Author<'_> {
         let (fluents, has_dial) = (random.random_range(1..=4), random.random_bool(0.3));
         let vagueness = [*[0.0, 0.5].choose(random).unwrap(), *[0.0, 0.0, 0.3].choose(random).unwrap()];
         let clauses = (0..fluents).map(|i| format!("state_fluent(f{i}).")).collect();
-        let mut author =
-            Author { random, clauses, atoms: (0..fluents).map(|i| format!("f{i}(0)")).collect(), vagueness };
+        let mut generator =
+            Generator { random, clauses, atoms: (0..fluents).map(|i| format!("f{i}(0)")).collect(), vagueness };
         if has_dial {
-            author.clauses.push("state_fluent(dial(N), multivalued) :- between(0,2,N).".into());
-            author.atoms.extend(["dial(0,0)".into(), "dial(2,0)".into()]);
+            generator.clauses.push("state_fluent(dial(N), multivalued) :- between(0,2,N).".into());
+            generator.atoms.extend(["dial(0,0)".into(), "dial(2,0)".into()]);
         }
-        author.maybe(0.2, |body| format!("terminal_state :- {body}."));
-        author.maybe(0.3, |_| format!("0.5::initially(f0). {}", if has_dial { "initially(dial(1))." } else { "" }));
-        author.actions(fluents);
-        if vagueness[0] > 0.0 && author.random.random_bool(0.5) {
+        generator.maybe(0.2, |body| format!("terminal_state :- {body}."));
+        generator.maybe(0.3, |_| format!("0.5::initially(f0). {}", if has_dial { "initially(dial(1))." } else { "" }));
+        generator.actions(fluents);
+        if vagueness[0] > 0.0 && generator.random.random_bool(0.5) {
             let heads = (0..7).map(|i| format!("[0.0{i},0.{}]::wide{i}", 2 + i % 3)).join("; ");
-            author.maybe(1.0, |body| format!("{heads} :- {body}."));
-            author.atoms.extend((0..4).map(|i| format!("wide{i}")));
+            generator.maybe(1.0, |body| format!("{heads} :- {body}."));
+            generator.atoms.extend((0..4).map(|i| format!("wide{i}")));
         }
-        for hidden in (0..author.random.random_range(0..3)).map(|i| format!("h{i}")) {
-            author.define(&hidden);
-            author.atoms.push(hidden);
+        for hidden in (0..generator.random.random_range(0..3)).map(|i| format!("h{i}")) {
+            generator.define(&hidden);
+            generator.atoms.push(hidden);
         }
         for next in (0..fluents).map(|i| format!("f{i}(1)")) {
-            author.define(&next);
-            author.atoms.extend(author.random.random_bool(0.3).then_some(next));
+            generator.define(&next);
+            generator.atoms.extend(generator.random.random_bool(0.3).then_some(next));
         }
         if has_dial {
-            author.define("turn");
-            author
+            generator.define("turn");
+            generator
                 .clauses
                 .push("dial(M,1) :- dial(N,0), turn, M is (N+1) mod 3. dial(N,1) :- dial(N,0), not turn.".into());
         }
-        author.gains(fluents);
-        author.clauses.join("\n")
+        generator.utilities(fluents);
+        generator.clauses.join("\n")
     }
 
     fn actions(&mut self, fluents: usize) {
@@ -131,7 +131,7 @@ impl Author<'_> {
         }
     }
 
-    fn gains(&mut self, fluents: usize) {
+    fn utilities(&mut self, fluents: usize) {
         self.atoms.extend((0..fluents).map(|i| format!("f{i}(1)")));
         self.atoms.push("wait".into());
         self.define("prize");
@@ -157,12 +157,12 @@ fn tuning(random: &mut Random) -> Tuning {
 type Results = BTreeMap<(State, Option<u32>), f64>;
 
 /// Backs up values that depend on the state alone, and gives the results and their error.
-fn back_up(dynamics: &dyn Mdp, states: &[State], trial: &Trial) -> (Results, f64) {
+fn back_up(symbolic: &dyn Mdp, states: &[State], trial: &Trial) -> (Results, f64) {
     let budget = Budget::unlimited();
-    let mut backup = dynamics.backup(&trial.operator, &budget).unwrap();
+    let mut backup = symbolic.backup(&trial.operator, &budget).unwrap();
     let values = states.iter().map(|state| trial.values[state]).collect_vec();
-    let mut allowed = ActionSets::empty(states.len(), dynamics.actions());
-    for (number, action) in (0..states.len()).cartesian_product(0..dynamics.actions() as u32) {
+    let mut allowed = ActionSets::empty(states.len(), symbolic.actions());
+    for (number, action) in (0..states.len()).cartesian_product(0..symbolic.actions() as u32) {
         allowed.set(number, action, (states[number].iter().sum::<u32>() + action) % 3 != 0);
     }
     let mask = if trial.is_restricted { ActionMask::Allowed(&allowed) } else { ActionMask::Available };
@@ -188,7 +188,7 @@ struct Trial {
 
 impl Trial {
     fn new(random: &mut Random, nature: Nature, states: &[State]) -> Trial {
-        let (gain, discount) = match nature {
+        let (reward, discount) = match nature {
             Nature::Possible => (RewardModel::violations(&[0], -1.0), 1.0),
             _ => (RewardModel { reward: random.random_bool(0.8), violations: vec![(0, -1.5)], constant: 0.25 }, 0.9),
         };
@@ -200,7 +200,7 @@ impl Trial {
         let slack = if nature != Nature::Possible && random.random_bool(0.2) { 1.0 } else { 0.0 };
         let until = random.random_bool(0.3).then_some(0);
         Trial {
-            operator: BellmanOperator { until, ..BellmanOperator::new(gain, nature, discount) },
+            operator: BellmanOperator { until, ..BellmanOperator::new(reward, nature, discount) },
             values,
             is_restricted: random.random_bool(0.3),
             slack,
@@ -212,7 +212,7 @@ impl Trial {
 fn compare(text: &str, engine: Engine, tuning: Tuning, random: &mut Random) {
     let (compiled, listed, budget) = (step(text, Engine::Auto), step(text, engine), Budget::unlimited());
     let factored =
-        Estimate::tuned(&compiled, tuning).expect(text).prepare(&scope(&compiled), &budget).expect(text).unwrap();
+        FactoredCost::tuned(&compiled, tuning).expect(text).prepare(&scope(&compiled), &budget).expect(text).unwrap();
     let detail = Detail { labelled: &violations(&listed), exact_rewards: false };
     let sparse = NamedRows::new(&listed, &scope(&listed), detail, &budget).expect(text);
     let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
@@ -235,7 +235,7 @@ fn compare(text: &str, engine: Engine, tuning: Tuning, random: &mut Random) {
 fn random_processes_agree_with_enumerated_rows() {
     let mut kinds = BTreeMap::new();
     for (seed, mut random) in cases(120) {
-        let text = Author::process(&mut random);
+        let text = Generator::process(&mut random);
         let engine = if seed % 4 == 0 { Engine::Enumerate } else { Engine::Auto };
         compare(&text, engine, tuning(&mut random), &mut random);
         *kinds.entry(step(&text, Engine::Auto).kind().to_string()).or_insert(0) += 1;
@@ -267,7 +267,7 @@ fn long_runs_agree_with_rows() {
 fn leaps_alone_reach_the_values_that_sweeps_do() {
     let budget = Budget::unlimited();
     for (_, mut random) in cases(40) {
-        let text = Author::process(&mut random);
+        let text = Generator::process(&mut random);
         let (step, nature) = (step(&text, Engine::Auto), *[Nature::Worst, Nature::Best].choose(&mut random).unwrap());
         let sparse = NamedRows::new(&step, &scope(&step), Detail::default(), &budget).unwrap();
         let mut backup = sparse.backup(&BellmanOperator::new(RewardModel::REWARD, nature, 0.999), &budget).unwrap();
@@ -284,8 +284,8 @@ fn leaps_alone_reach_the_values_that_sweeps_do() {
 #[test]
 fn threads_change_no_bit() {
     for (_, mut random) in cases(12) {
-        let step = step(&Author::process(&mut random), Engine::Auto);
-        let estimate = Estimate::tuned(&step, tuning(&mut random)).unwrap();
+        let step = step(&Generator::process(&mut random), Engine::Auto);
+        let estimate = FactoredCost::tuned(&step, tuning(&mut random)).unwrap();
         let factored = estimate.prepare(&scope(&step), &Budget::unlimited()).unwrap().unwrap();
         let states = (0..factored.states()).map(|number| factored.state(number)).collect_vec();
         let trial = Trial::new(&mut random, Nature::Worst, &states);
@@ -295,17 +295,17 @@ fn threads_change_no_bit() {
     }
 }
 
-fn contractions(outline: &Outline) -> usize {
-    outline.shared + outline.parts.iter().map(contractions).sum::<usize>()
+fn contractions(tree: &ContractionTree) -> usize {
+    tree.shared + tree.parts.iter().map(contractions).sum::<usize>()
 }
 
 #[test]
 fn actions_share_contractions() {
     let count = |size, control| {
         let step = step(&ring(size, "0.6", control), Engine::Auto);
-        let factoring = Estimate::new(&step).unwrap().factoring;
+        let factoring = FactoredCost::new(&step).unwrap().factoring;
         let actions = (0..factoring.actions.len() as u32).collect();
-        contractions(&Outline::new(&factoring.backup(Vec::new(), Nature::Worst, None, actions).0))
+        contractions(&ContractionTree::new(&factoring.backup(Vec::new(), Nature::Worst, None, actions).0))
     };
     // One action at a time would take 17 · 16 and 2^8 · 8.
     assert!(count(16, "action") <= 16 * 5 + 1);

@@ -4,21 +4,21 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::records::{Layout, Records};
-use super::states::{Field, Packer};
-use super::step::Step;
-use super::tables::{Flag, Interval, Node, VarId};
+use super::records::{RecordLayout, Records};
 use crate::base::budget::Budget;
 use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
+use crate::model::states::{Field, Packer};
+use crate::model::step::Step;
+use crate::model::tables::{CausalNode, Flag, IntervalVariable, VarId};
 
 /// Bits to set in, or to clear from, one word of a record.
 type Bits = (u32, u64);
 
 /// One table, ready to apply. A context gives *effects*, with their masses.
-pub struct Operation<'a> {
+pub struct TableOperation<'a> {
     /// The inputs that the state and the action settle, and those that lie in the records, with their strides.
     known: SmallVec<[(VarId, usize); 4]>,
     drawn: SmallVec<[(Field, usize); 2]>,
@@ -54,7 +54,7 @@ fn bits(field: Field, value: u32) -> Bits {
 
 impl<'a> Translator<'a> {
     /// Takes a field from `packer` for each variable that is drawn and then read.
-    pub fn new(step: &'a Step, layout: &Layout, packer: &mut Packer) -> Translator<'a> {
+    pub fn new(step: &'a Step, layout: &RecordLayout, packer: &mut Packer) -> Translator<'a> {
         let mut uses = IdVec::filled(Uses::default(), step.variables.len());
         step.next.iter().zip(&layout.states.fields).for_each(|(&variable, &field)| uses[variable].field = Some(field));
         let read = step.all_nodes().flat_map(|(_, node)| &node.inputs);
@@ -75,7 +75,7 @@ impl<'a> Translator<'a> {
     }
 
     /// An operation with no effects yet.
-    fn operation(&self, inputs: &[VarId], rows: Cow<'a, Csr<(u32, f64)>>) -> Operation<'a> {
+    fn operation(&self, inputs: &[VarId], rows: Cow<'a, Csr<(u32, f64)>>) -> TableOperation<'a> {
         let (mut known, mut drawn, mut stride) = (SmallVec::new(), SmallVec::new(), 1);
         for &input in inputs.iter().rev() {
             match self.uses[input].field.filter(|_| !self.step.variables[input].depends.is_known()) {
@@ -85,11 +85,11 @@ impl<'a> Translator<'a> {
             stride *= self.step.variables[input].domain;
         }
         let (bits, rewards, forgets, outputs, values) = Default::default();
-        Operation { known, drawn, rows, bits, rewards, forgets, outputs, values }
+        TableOperation { known, drawn, rows, bits, rewards, forgets, outputs, values }
     }
 
     /// Adds the effect of giving values to some variables. Without values, it is that of having no stable model.
-    fn add_effect(&self, operation: &mut Operation, variables: &[VarId], values: Option<&[u32]>) {
+    fn add_effect(&self, operation: &mut TableOperation, variables: &[VarId], values: Option<&[u32]>) {
         let (mut set, mut reward) =
             (SmallVec::<[Bits; 4]>::from_iter(values.is_none().then(|| bits(self.failed, 1))), DoubleDouble::ZERO);
         for (uses, &value) in variables.iter().map(|&variable| &self.uses[variable]).zip(values.unwrap_or_default()) {
@@ -103,7 +103,7 @@ impl<'a> Translator<'a> {
     }
 
     /// What a variable of the state or of the action adds to the reward and to the label, if anything.
-    pub fn root(&self, variable: VarId) -> Option<Operation<'a>> {
+    pub fn root(&self, variable: VarId) -> Option<TableOperation<'a>> {
         if self.uses[variable].rewards.is_none() && self.uses[variable].flags.is_empty() {
             return None;
         }
@@ -115,7 +115,7 @@ impl<'a> Translator<'a> {
     }
 
     /// A node whose sets have at most one member.
-    pub fn draw(&self, node: &'a Node, is_known: bool) -> Operation<'a> {
+    pub fn draw(&self, node: &'a CausalNode, is_known: bool) -> TableOperation<'a> {
         let mut operation = self.operation(&node.inputs, Cow::Borrowed(&node.rows));
         operation.outputs.extend(node.outputs.iter().filter(|_| is_known));
         for set in node.sets.iter() {
@@ -125,7 +125,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Every possible outcome of an interval, with mass 1 unless nature has no say.
-    pub fn interval(&self, interval: &Interval) -> Operation<'a> {
+    pub fn interval(&self, interval: &IntervalVariable) -> TableOperation<'a> {
         let mut rows = Csr::default();
         for set in &interval.sets {
             let mass = |outcome: u32| if set.is_precise() { set.high[outcome as usize] } else { 1.0 };
@@ -139,7 +139,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Draws one of a node's sets, and keeps its number in a field.
-    pub fn draw_set(&self, node: &'a Node, field: Field) -> Operation<'a> {
+    pub fn draw_set(&self, node: &'a CausalNode, field: Field) -> TableOperation<'a> {
         let mut operation = self.operation(&node.inputs, Cow::Borrowed(&node.rows));
         (0..node.sets.len() as u32).for_each(|set| operation.bits.push([bits(field, set)]));
         operation.rewards = vec![DoubleDouble::ZERO; node.sets.len()];
@@ -147,19 +147,19 @@ impl<'a> Translator<'a> {
     }
 
     /// Every member of the set whose number a field holds.
-    pub fn pick_from_set(&self, node: &Node, field: Field) -> Operation<'a> {
+    pub fn pick_from_set(&self, node: &CausalNode, field: Field) -> TableOperation<'a> {
         let mut operation = self.pick(node, &[], 0..node.sets.len() as u32);
         operation.drawn.push((field, 1));
         operation
     }
 
     /// A node that reads a guess.
-    pub fn follow(&self, node: &Node) -> Operation<'a> {
+    pub fn follow(&self, node: &CausalNode) -> TableOperation<'a> {
         self.pick(node, &node.inputs, node.rows.iter().map(|row| row[0].0))
     }
 
     /// Every member of the set that each context has.
-    fn pick(&self, node: &Node, inputs: &[VarId], sets: impl Iterator<Item = u32>) -> Operation<'a> {
+    fn pick(&self, node: &CausalNode, inputs: &[VarId], sets: impl Iterator<Item = u32>) -> TableOperation<'a> {
         let (mut rows, failure) = (Csr::default(), [node.tuples.len() as u32]);
         for members in sets.map(|set| &node.sets[set as usize]) {
             rows.push(if members.is_empty() { &failure } else { members }.iter().map(|&tuple| (tuple, 1.0)));
@@ -174,7 +174,7 @@ impl<'a> Translator<'a> {
     }
 }
 
-impl Operation<'_> {
+impl TableOperation<'_> {
     /// Makes it forget the fields that it reads and that are not `needed` after it. They are needed before it.
     pub fn forget_all_but(&mut self, needed: &mut [u64]) {
         let last_read = self.drawn.iter().map(|&(field, _)| field).filter(|field| field.get(needed) == 0);
@@ -196,7 +196,7 @@ impl Operation<'_> {
 
 /// Applies operations that leave nothing to chance, and gives their reward.
 #[inline]
-pub fn settle(operations: &[Operation], values: &mut [u32], record: &mut [u64]) -> DoubleDouble {
+pub fn settle(operations: &[TableOperation], values: &mut [u32], record: &mut [u64]) -> DoubleDouble {
     let mut reward = DoubleDouble::ZERO;
     for operation in operations {
         let (effect, _) = operation.rows[operation.known_context(values)][0];
@@ -210,7 +210,7 @@ pub fn settle(operations: &[Operation], values: &mut [u32], record: &mut [u64]) 
 /// Applies operations to every record, or gives up past `most` of them.
 #[inline]
 pub fn apply(
-    operations: &[Operation],
+    operations: &[TableOperation],
     values: &[u32],
     records: &mut Records,
     by_reward: bool,

@@ -11,10 +11,10 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::axes::{Axis, Domains};
-use super::network::{Table, Tables};
+use super::network::{ActionTables, ContextTable};
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
-use crate::model::{Action, AmbiguitySet, Commitment, Flag, Interval, Node, Step, Vertex, sum_by_key};
+use crate::model::{Action, AmbiguitySet, CausalNode, Commitment, Flag, IntervalVariable, Step, Vertex, sum_by_key};
 
 pub type Interner<T> = IndexSet<T, FxBuildHasher>;
 
@@ -24,7 +24,7 @@ pub fn intern<T: std::hash::Hash + Eq>(interner: &mut Interner<T>, value: T) -> 
 
 /// A distribution over sets of values of some variables, for each context and each vertex that nature can pick.
 #[derive(Clone)]
-pub struct Piece {
+pub struct Conditional {
     pub inputs: Vec<Axis>,
     pub outputs: Vec<Axis>,
     pub tuples: Csr<u32>,
@@ -33,22 +33,22 @@ pub struct Piece {
     rows: Interner<Vec<(u32, u64)>>,
     /// For each vertex, the row of each context.
     vertices: Vec<Vec<u32>>,
-    /// The ambiguity sets of a wide interval, whose vertices are not listed: see [`Piece::of_wide_interval`].
+    /// The ambiguity sets of a wide interval, whose vertices are not listed: see [`Conditional::of_wide_interval`].
     pub sorted: Vec<Arc<AmbiguitySet>>,
     /// The most roundings in a mass. It is 0 exactly if every mass is 1.
     pub roundings: usize,
 }
 
-impl Piece {
-    fn of_node(node: &Node) -> Piece {
+impl Conditional {
+    fn of_node(node: &CausalNode) -> Conditional {
         let mut rows = Interner::default();
         let row = |row: &[(u32, f64)]| {
             let consistent = row.iter().filter(|&&(set, _)| !node.sets[set as usize].is_empty());
             intern(&mut rows, consistent.map(|&(set, mass)| (set, mass.to_bits())).collect())
         };
         let vertices = vec![node.rows.iter().map(row).collect()];
-        let Node { inputs, outputs, tuples, sets, .. } = node;
-        Piece {
+        let CausalNode { inputs, outputs, tuples, sets, .. } = node;
+        Conditional {
             inputs: inputs.clone(),
             outputs: outputs.clone(),
             tuples: tuples.clone(),
@@ -61,7 +61,7 @@ impl Piece {
     }
 
     /// Under a commitment, nature has only the vertex that it names.
-    fn of_interval(interval: &Interval, outcomes: usize, committed: Option<&Commitment>) -> Piece {
+    fn of_interval(interval: &IntervalVariable, outcomes: usize, committed: Option<&Commitment>) -> Conditional {
         let options = interval.sets.iter().zip(&interval.choices).map(|(set, choice)| match committed {
             Some(committed) => {
                 Cow::Owned(vec![choice.and_then(|it| committed.get(&it)).cloned().unwrap_or_else(|| set.first())])
@@ -75,25 +75,25 @@ impl Piece {
         };
         let count = options.iter().map(|one| one.len()).max().unwrap_or(1);
         let vertices = (0..count).map(|at| options.iter().map(|one| row(padded(one, at))).collect()).collect();
-        Piece { rows, vertices, ..Piece::without_rows(interval, outcomes) }
+        Conditional { rows, vertices, ..Conditional::without_rows(interval, outcomes) }
     }
 
     /// In place of its vertices, a wide interval has one that is sure of each outcome, so a contraction gives the value
     /// of each outcome, and these are then sorted. One more tells which ambiguity set applies in a context: its row is
     /// sure of the set `outcomes + i`, which does not exist, and stands for `sorted[i]`.
-    fn of_wide_interval(interval: &Interval, outcomes: usize) -> Piece {
+    fn of_wide_interval(interval: &IntervalVariable, outcomes: usize) -> Conditional {
         let sorted = interval.sets.iter().unique_by(|set| Arc::as_ptr(set)).cloned().collect_vec();
         let rows = (0..(outcomes + sorted.len()) as u32).map(|set| vec![(set, 1.0_f64.to_bits())]).collect();
         let mut vertices = (0..outcomes as u32).map(|outcome| vec![outcome; interval.sets.len()]).collect_vec();
         let mut numbers = Interner::default();
         vertices
             .push(interval.sets.iter().map(|set| outcomes as u32 + intern(&mut numbers, Arc::as_ptr(set))).collect());
-        Piece { rows, vertices, sorted, ..Piece::without_rows(interval, outcomes) }
+        Conditional { rows, vertices, sorted, ..Conditional::without_rows(interval, outcomes) }
     }
 
-    fn without_rows(interval: &Interval, outcomes: usize) -> Piece {
+    fn without_rows(interval: &IntervalVariable, outcomes: usize) -> Conditional {
         let singletons = Csr::group(outcomes, (0..outcomes as u32).map(|outcome| (outcome, outcome)));
-        Piece {
+        Conditional {
             inputs: interval.inputs.clone(),
             outputs: vec![interval.variable],
             tuples: singletons.clone(),
@@ -105,14 +105,14 @@ impl Piece {
         }
     }
 
-    /// This piece with one more output, which is 1 where a flag of one of its outputs holds.
-    pub fn with_flag(&self, flag: &Flag, axis: Axis) -> Piece {
+    /// This conditional with one more output, which is 1 where a flag of one of its outputs holds.
+    pub fn with_flag(&self, flag: &Flag, axis: Axis) -> Conditional {
         let at = self.outputs.iter().position(|&output| output == flag.variable).expect("the flag is of an output");
         let mut tuples = Csr::default();
         for tuple in self.tuples.iter() {
             tuples.push(tuple.iter().copied().chain([flag.holds(tuple[at]).into()]));
         }
-        Piece { outputs: [&self.outputs[..], &[axis]].concat(), tuples, ..self.clone() }
+        Conditional { outputs: [&self.outputs[..], &[axis]].concat(), tuples, ..self.clone() }
     }
 
     /// Each distinct row, as sets and their masses.
@@ -128,14 +128,14 @@ impl Piece {
         self.sets.iter().any(|set| set.len() > 1)
     }
 
-    /// The inputs that this piece has once it has absorbed `producers`.
-    fn inputs_with(&self, producers: &[&Piece]) -> Vec<Axis> {
+    /// The inputs that this conditional has once it has absorbed `producers`.
+    fn inputs_with(&self, producers: &[&Conditional]) -> Vec<Axis> {
         let own = self.inputs.iter().filter(|input| producers.iter().all(|one| !one.outputs.contains(input)));
         own.chain(producers.iter().flat_map(|producer| &producer.inputs)).copied().sorted().dedup().collect()
     }
 
     /// Sums out the outputs of `producers`, none of which reads another.
-    fn absorb(&mut self, producers: &[&Piece], domains: &Domains) {
+    fn absorb(&mut self, producers: &[&Conditional], domains: &Domains) {
         let (inputs, strides) = (self.inputs_with(producers), domains.strides(&self.inputs));
         let own = domains.offsets(&inputs, &strides);
         let contexts =
@@ -175,7 +175,7 @@ impl Piece {
     }
 
     /// Sorts the joint actions into classes, each with a table over the inputs that matter to it.
-    pub fn tables(&self, step: &Step, domains: &Domains, actions: &[Action]) -> Arc<Tables> {
+    pub fn tables(&self, step: &Step, domains: &Domains, actions: &[Action]) -> Arc<ActionTables> {
         let (fluents, controls) = (step.states.variables.len(), &step.actions.space.variables);
         let (acting, inputs): (Vec<Axis>, Vec<Axis>) =
             self.inputs.iter().sorted().partition(|input| controls.contains(input));
@@ -193,7 +193,7 @@ impl Piece {
         let class = |action: &Action| class_of[step.context(&acting, |input| action[input.index() - fluents])];
         let classes = if slices.len() == 1 { Vec::new() } else { actions.iter().map(class).collect() };
         let table = |vertices| without_idle_inputs(inputs.clone(), distinct_vertices(vertices, hidden), domains);
-        Arc::new(Tables { classes, tables: slices.into_iter().map(table).collect() })
+        Arc::new(ActionTables { classes, tables: slices.into_iter().map(table).collect() })
     }
 }
 
@@ -213,7 +213,7 @@ fn distinct_vertices(vertices: Vec<Vec<u32>>, hidden: usize) -> Vec<Vec<u32>> {
     (0..count).map(|at| states.iter().flat_map(|options| *padded(options, at)).copied().collect()).collect()
 }
 
-fn without_idle_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domains: &Domains) -> Table {
+fn without_idle_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domains: &Domains) -> ContextTable {
     for at in (0..inputs.len()).rev() {
         let (inner, outer) = (domains.len(&inputs[at + 1..]), domains.len(&inputs[at..]));
         if vertices.iter().all(|rows| rows.chunks(outer).all(|block| block.chunks(inner).all_equal())) {
@@ -223,7 +223,7 @@ fn without_idle_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domai
             }
         }
     }
-    Table { inputs, vertices }
+    ContextTable { inputs, vertices }
 }
 
 /// The widest of the wide intervals, which needs no vertices.
@@ -232,45 +232,50 @@ pub fn widest_interval(step: &Step) -> Option<Axis> {
     wide.map(|interval| interval.variable).max_by_key(|&variable| step.variables[variable].domain)
 }
 
-/// The pieces of a step in topological order. No absorption makes one of more than `limit` rows.
+/// The conditionals of a step in topological order. No absorption makes one of more than `limit` rows.
 /// Without a commitment, it must be possible to list the vertices of all intervals but the widest.
-pub fn pieces(step: &Step, domains: &Domains, limit: f64, committed: Option<&Commitment>) -> Vec<Piece> {
+pub fn conditionals(step: &Step, domains: &Domains, limit: f64, committed: Option<&Commitment>) -> Vec<Conditional> {
     // A constraint only decides which actions are available.
-    let nodes = step.nodes.iter().filter(|node| !node.outputs.is_empty()).map(Piece::of_node);
+    let nodes = step.nodes.iter().filter(|node| !node.outputs.is_empty()).map(Conditional::of_node);
     let widest = widest_interval(step).filter(|_| committed.is_none());
     let intervals = step.intervals.iter().map(|it| match widest == Some(it.variable) {
-        true => Piece::of_wide_interval(it, domains[it.variable]),
-        false => Piece::of_interval(it, domains[it.variable], committed),
+        true => Conditional::of_wide_interval(it, domains[it.variable]),
+        false => Conditional::of_interval(it, domains[it.variable], committed),
     });
-    let mut pieces = nodes.chain(intervals).sorted_by_key(|piece| piece.outputs.iter().min().copied()).collect_vec();
+    let mut conditionals =
+        nodes.chain(intervals).sorted_by_key(|conditional| conditional.outputs.iter().min().copied()).collect_vec();
 
-    let (mut producers, mut uses) = (IdVec::filled(None, domains.count()), vec![0; pieces.len()]);
-    for (at, piece) in pieces.iter().enumerate() {
-        piece.outputs.iter().for_each(|&output: &Axis| producers[output] = Some(at));
+    let (mut producers, mut uses) = (IdVec::filled(None, domains.count()), vec![0; conditionals.len()]);
+    for (at, conditional) in conditionals.iter().enumerate() {
+        conditional.outputs.iter().for_each(|&output: &Axis| producers[output] = Some(at));
     }
-    let producers_of = |piece: &Piece| piece.inputs.iter().filter_map(|&input| producers[input]).unique().collect_vec();
-    let readings =
+    let producers_of = |conditional: &Conditional| {
+        conditional.inputs.iter().filter_map(|&input| producers[input]).unique().collect_vec()
+    };
+    let reward_terms =
         step.rewards.iter().map(|reward| reward.variable).chain(step.watched.values().map(|one| one.variable));
-    let wanted = readings.chain(step.next.iter().copied()).filter_map(|variable| producers[variable]);
-    pieces.iter().flat_map(producers_of).chain(wanted).for_each(|at: usize| uses[at] += 1);
+    let wanted = reward_terms.chain(step.next.iter().copied()).filter_map(|variable| producers[variable]);
+    conditionals.iter().flat_map(producers_of).chain(wanted).for_each(|at: usize| uses[at] += 1);
 
-    for at in 0..pieces.len() {
-        let (earlier, [piece, ..]) = pieces.split_at_mut(at) else { break };
+    for at in 0..conditionals.len() {
+        let (earlier, [conditional, ..]) = conditionals.split_at_mut(at) else { break };
         let is_free = |&at: &usize| {
             let is_known = earlier[at].outputs.iter().all(|&output| step.variables[output].depends.is_known());
             let is_plain = !earlier[at].is_set_valued() && earlier[at].sorted.is_empty();
             (is_known || uses[at] == 1) && producers_of(&earlier[at]).is_empty() && is_plain
         };
-        let mut absorbed = producers_of(piece).into_iter().filter(is_free).map(|at| &earlier[at]).collect_vec();
+        let mut absorbed = producers_of(conditional).into_iter().filter(is_free).map(|at| &earlier[at]).collect_vec();
         absorbed.sort_by_key(|producer| domains.len(&producer.inputs));
         while !absorbed.is_empty() {
-            let vertices: f64 = absorbed.iter().chain([&&*piece]).map(|one| one.vertices.len() as f64).product();
-            if vertices * domains.size(&piece.inputs_with(&absorbed)) <= limit.max(piece.vertices[0].len() as f64) {
-                piece.absorb(&absorbed, domains);
+            let vertices: f64 = absorbed.iter().chain([&&*conditional]).map(|one| one.vertices.len() as f64).product();
+            if vertices * domains.size(&conditional.inputs_with(&absorbed))
+                <= limit.max(conditional.vertices[0].len() as f64)
+            {
+                conditional.absorb(&absorbed, domains);
                 break;
             }
             absorbed.pop();
         }
     }
-    pieces
+    conditionals
 }

@@ -1,15 +1,19 @@
 //! The explicit model: compressed sparse rows over numbered states.
 
+pub(super) mod builder;
+mod reshape;
+pub(super) mod shape;
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::rounding::Rounding;
-use super::shape::{Kind, LabelId, Row, Shape};
-use super::space::ActionId;
-use super::states::StateId;
-use super::transition::Labels;
+use self::shape::{Kind, LabelId, Row, Shape};
 use crate::base::id::{Id, id};
 use crate::ground::program::AtomId;
+use crate::model::explore::transition::Labels;
+use crate::model::rounding::Rounding;
+use crate::model::space::ActionId;
+use crate::model::states::StateId;
 
 id!(pub RowId);
 

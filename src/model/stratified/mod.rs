@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::evaluator::{Evaluator, Leaf};
-use self::index::Index;
+use self::index::RuleIndex;
+use super::rounding::sum_by_key;
 use crate::base::budget::Budget;
 use crate::base::distinct::Distinct;
 use crate::base::double::DoubleDouble;
@@ -20,11 +21,10 @@ use crate::base::graph::Csr;
 use crate::base::id::IdVec;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, GroundProgram};
-use crate::model::rounding::sum_by_key;
 
 /// The choices of a program, indexed once for all of its fragments. The default has none.
 #[derive(Default)]
-pub struct Forward {
+pub struct ChoiceIndex {
     /// The choice and the outcome that each open atom stands for.
     alternatives: IdVec<AtomId, Option<(ChoiceId, u32)>>,
     /// Choices with the same labels are of one kind.
@@ -36,8 +36,8 @@ pub struct Forward {
     is_interval: Vec<bool>,
 }
 
-impl Forward {
-    pub fn new(program: &GroundProgram) -> Forward {
+impl ChoiceIndex {
+    pub fn new(program: &GroundProgram) -> ChoiceIndex {
         let mut alternatives = IdVec::filled(None, program.names.len());
         let (mut known, mut outcomes, mut kinds) = (FxHashMap::default(), Csr::default(), IdVec::default());
         let (mut masses, mut is_interval) = (Csr::default(), Vec::new());
@@ -53,7 +53,7 @@ impl Forward {
                 outcomes.len() as u32 - 1
             }));
         }
-        Forward { alternatives, kinds, outcomes, masses, is_interval }
+        ChoiceIndex { alternatives, kinds, outcomes, masses, is_interval }
     }
 
     /// The choice and the outcome that an atom stands for, if it is the atom of an alternative.
@@ -90,7 +90,7 @@ impl Forward {
     /// Prepares a fragment, in time that does not depend on the rest of the program. It may have constraints
     /// and interval choices. Gives nothing if it has a disjunction, a choice rule or a cycle through negation.
     pub fn evaluator(&self, fragment: Fragment) -> Option<Evaluator> {
-        Index::new(self, fragment).map(Evaluator::new)
+        RuleIndex::new(self, fragment).map(Evaluator::new)
     }
 
     /// Tabulates a fragment, unless it is not stratified or some context has more than `most_leaves`.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::ambiguity::AmbiguitySet;
-use super::extreme::Extreme;
-use super::rounding::SMALLEST_MASS;
 use super::shape::Shape;
 use crate::base::distinct::Distinct;
 use crate::base::double::DoubleDouble;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Csr;
+use crate::model::ambiguity::AmbiguitySet;
+use crate::model::extreme::Extreme;
+use crate::model::rounding::SMALLEST_MASS;
 
 /// Conditioning on less than this would magnify the error of a mass that has underflowed beyond [`SMALLEST_MASS`].
 const LEAST_CONDITION: f64 = 1e-10;
@@ -24,7 +24,7 @@ impl Shape {
     }
 
     /// Removes an interval if its outcome changes nothing.
-    pub(super) fn drop_if_irrelevant(&mut self, position: usize) -> bool {
+    pub(in crate::model) fn drop_if_irrelevant(&mut self, position: usize) -> bool {
         let set = &self.intervals[position];
         let possible = set.possible().map(|outcome| outcome as usize).collect_vec();
         let rests = 0..self.cases.len() / set.outcomes();
@@ -39,7 +39,7 @@ impl Shape {
     }
 
     /// Makes the widest of the wide intervals the last, since that one needs no vertices. Returns where it was.
-    pub(super) fn move_widest_last(&mut self) -> Result<Option<usize>> {
+    pub(in crate::model) fn move_widest_last(&mut self) -> Result<Option<usize>> {
         let wide = self.intervals.iter().positions(|set| set.is_wide());
         let Some(position) = wide.max_by_key(|&position| self.intervals[position].outcomes()) else { return Ok(None) };
         let (outcomes, mut cases) = (self.intervals[position].outcomes(), Csr::default());
@@ -57,7 +57,7 @@ impl Shape {
 
     /// Conditions on a set that is not empty. A conditional expectation is a weighted mean of those at the
     /// vertices, so each commitment that leaves some mass becomes a case, and nature picks a case.
-    pub(super) fn normalize(&mut self) -> Result<()> {
+    pub(in crate::model) fn normalize(&mut self) -> Result<()> {
         let (mut sets, mut cases, mut lost) = (Distinct::default(), Csr::default(), Vec::new());
         let mut underflow = false;
         let vertices = self.list_vertices().map_err(|error| error.note("each vertex is conditioned on its own"))?;

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::ambiguity::{AmbiguitySet, Vertex, dot};
-use super::extreme::Extreme;
-use super::rounding::{Rounding, SMALLEST_MASS, relative_error};
-use super::space::ActionId;
-use super::states::StateId;
 use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::id;
+use crate::model::ambiguity::{AmbiguitySet, Vertex, dot};
+use crate::model::extreme::Extreme;
+use crate::model::rounding::{Rounding, SMALLEST_MASS, relative_error};
+use crate::model::space::ActionId;
+use crate::model::states::StateId;
 
 id!(
     /// The watched atoms that hold in an outcome. Label 0 has none.
@@ -101,7 +101,7 @@ impl Shape {
     }
 
     /// Fills in the shortcut, and looks for an underflow.
-    pub(super) fn finish(mut self) -> Shape {
+    pub(in crate::model) fn finish(mut self) -> Shape {
         let few = self.intervals.is_empty() || self.vertices().saturating_mul(self.rewards.len()) <= MOST_MASSES;
         if few && !self.kind().sets {
             let of_vertex = |vertex| {
@@ -134,7 +134,7 @@ impl Shape {
     }
 
     /// The roundings that [`Shape::distribution_under`] adds to those of the cases.
-    pub(super) fn roundings_of_commitment(&self) -> usize {
+    pub(in crate::model) fn roundings_of_commitment(&self) -> usize {
         self.intervals.iter().map(|set| set.roundings() + 1).sum::<usize>() + usize::from(!self.intervals.is_empty())
     }
 

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use super::draft::Draft;
-use super::forward::Evaluator;
-use super::records::{Layout, Records};
-use super::rounding::Rounding;
-use super::rows::Header;
+use super::draft::RowDraft;
+use super::records::{RecordLayout, Records};
 use super::schedule::{Frontier, MOST_OUTCOMES, Schedule, too_many_outcomes};
-use super::shape::Shape;
-use super::space::ActionId;
-use super::step::Step;
 use super::transition::Detail;
 use crate::base::budget::Budget;
 use crate::base::distinct::Distinct;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::Result;
 use crate::ground::program::ChoiceId;
+use crate::model::rounding::Rounding;
+use crate::model::rows::Header;
+use crate::model::rows::shape::Shape;
+use crate::model::space::ActionId;
+use crate::model::step::Step;
+use crate::model::stratified::Evaluator;
 
 /// Rows with longer signatures are too rarely alike to share a shape.
 const LONGEST_SHARED: usize = 512;
@@ -24,19 +24,19 @@ const LONGEST_SHARED: usize = 512;
 const TURNS: [(usize, usize); 3] = [(32, 1 << 12), (1 << 10, 1 << 17), (1 << 16, MOST_OUTCOMES)];
 
 /// What the expanders of all threads share.
-pub struct Plan<'a> {
+pub struct ExpanderSetup<'a> {
     pub step: &'a Step,
-    pub layout: Layout,
+    pub layout: RecordLayout,
     exact_rewards: bool,
     /// Present if the step has tables.
     schedule: Option<Schedule<'a>>,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(step: &'a Step, detail: Detail) -> Plan<'a> {
-        let layout = Layout::new(step, detail.labelled);
+impl<'a> ExpanderSetup<'a> {
+    pub fn new(step: &'a Step, detail: Detail) -> ExpanderSetup<'a> {
+        let layout = RecordLayout::new(step, detail.labelled);
         let schedule = step.is_tabulated().then(|| Schedule::new(step, &layout));
-        Plan { step, layout, exact_rewards: detail.exact_rewards, schedule }
+        ExpanderSetup { step, layout, exact_rewards: detail.exact_rewards, schedule }
     }
 }
 
@@ -56,23 +56,23 @@ pub struct Batch {
 }
 
 pub struct Expander<'a> {
-    plan: Arc<Plan<'a>>,
+    setup: Arc<ExpanderSetup<'a>>,
     frontier: Frontier,
     /// Whether the frontier has the current state.
     is_entered: bool,
     evaluator: Option<Evaluator>,
     /// The state, then the action.
     roots: Vec<u32>,
-    draft: Draft,
+    draft: RowDraft,
     signature: Vec<u64>,
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(plan: Arc<Plan<'a>>) -> Expander<'a> {
-        let frontier = plan.schedule.as_ref().map(Schedule::frontier).unwrap_or_default();
-        let evaluator = plan.step.direct.as_ref().and_then(|direct| direct.evaluator.clone());
-        let draft = Draft { outcomes: Records::new(plan.layout.outcome_mask.len()), ..Draft::default() };
-        Expander { plan, frontier, is_entered: false, evaluator, roots: Vec::new(), draft, signature: Vec::new() }
+    pub fn new(setup: Arc<ExpanderSetup<'a>>) -> Expander<'a> {
+        let frontier = setup.schedule.as_ref().map(Schedule::frontier).unwrap_or_default();
+        let evaluator = setup.step.rule_rows.as_ref().and_then(|rule_rows| rule_rows.evaluator.clone());
+        let draft = RowDraft { outcomes: Records::new(setup.layout.outcome_mask.len()), ..RowDraft::default() };
+        Expander { setup, frontier, is_entered: false, evaluator, roots: Vec::new(), draft, signature: Vec::new() }
     }
 
     /// Moves to a state.
@@ -85,15 +85,15 @@ impl<'a> Expander<'a> {
     /// Drafts a row. Where both the rules and the tables could give it, they take turns under growing limits,
     /// since either can take exponentially longer than the other.
     fn draft(&mut self, action: &[u32], budget: &Budget) -> Result<()> {
-        let Plan { step, layout, exact_rewards, schedule } = &*self.plan;
-        let (fluents, plan) = (step.states.variables.len(), (layout, *exact_rewards));
+        let ExpanderSetup { step, layout, exact_rewards, schedule } = &*self.setup;
+        let (fluents, setup) = (step.states.variables.len(), (layout, *exact_rewards));
         let turns =
-            if schedule.is_some() && step.direct.is_some() { &TURNS[..] } else { &[(MOST_OUTCOMES, MOST_OUTCOMES)] };
+            if schedule.is_some() && step.rule_rows.is_some() { &TURNS[..] } else { &[(MOST_OUTCOMES, MOST_OUTCOMES)] };
         for &(most_leaves, most_records) in turns {
-            if let Some(direct) = &step.direct {
+            if let Some(rule_rows) = &step.rule_rows {
                 self.draft.clear();
                 self.roots.splice(fluents.., action.iter().copied());
-                if direct.draft(self.evaluator.as_mut(), &self.roots, plan, most_leaves, &mut self.draft, budget)? {
+                if rule_rows.draft(self.evaluator.as_mut(), &self.roots, setup, most_leaves, &mut self.draft, budget)? {
                     return Ok(());
                 }
             }
@@ -102,7 +102,7 @@ impl<'a> Expander<'a> {
                 if !std::mem::replace(&mut self.is_entered, true) {
                     schedule.enter(&mut self.frontier, &self.roots[..fluents]);
                 }
-                if schedule.draft(&mut self.frontier, action, plan, most_records, &mut self.draft, budget)? {
+                if schedule.draft(&mut self.frontier, action, setup, most_records, &mut self.draft, budget)? {
                     return Ok(());
                 }
             }
@@ -113,7 +113,7 @@ impl<'a> Expander<'a> {
     /// Adds the row of an action to a batch, if the action is available.
     pub fn expand(&mut self, id: ActionId, action: &[u32], batch: &mut Batch, budget: &Budget) -> Result<bool> {
         self.draft(action, budget)?;
-        let Plan { step, layout, .. } = &*self.plan;
+        let ExpanderSetup { step, layout, .. } = &*self.setup;
         let (draft, fluents) = (&mut self.draft, step.states.variables.len());
         if draft.outcomes.len() == 0 {
             return Ok(false);

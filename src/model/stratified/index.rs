@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::Forward;
+use super::ChoiceIndex;
 use crate::base::graph::{Components, Csr};
 use crate::ground::fragment::Fragment;
 use crate::ground::program::{AtomId, ChoiceId};
@@ -14,7 +14,7 @@ pub const FAIL: u32 = 0;
 const FEW_RULES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Source {
+pub enum AtomSource {
     /// An input gives its value, or it is false.
     Given,
     /// A local choice, and the outcome.
@@ -40,12 +40,12 @@ pub struct Clause {
 }
 
 /// Atoms, choices and rules have local numbers here.
-pub struct Index {
+pub struct RuleIndex {
     pub atoms: Vec<AtomId>,
     pub choices: Vec<ChoiceId>,
     /// The outcomes of each choice that can have positive probability.
     pub outcomes: Csr<u32>,
-    pub sources: Vec<Source>,
+    pub sources: Vec<AtomSource>,
     pub is_output: Vec<bool>,
     pub inputs: Vec<Csr<u32>>,
     pub clauses: Vec<Clause>,
@@ -64,8 +64,8 @@ pub struct Index {
     pub standing_outputs: Vec<u32>,
 }
 
-impl Index {
-    pub fn new(forward: &Forward, fragment: Fragment) -> Option<Index> {
+impl RuleIndex {
+    pub fn new(choice_index: &ChoiceIndex, fragment: Fragment) -> Option<RuleIndex> {
         let mut atoms: IndexSet<AtomId, FxBuildHasher> = [AtomId(u32::MAX)].into_iter().collect();
         let mut local = |atom: AtomId| atoms.insert_full(atom).0 as u32;
         let (mut clauses, mut bodies) = (Vec::with_capacity(fragment.rules.len()), Csr::default());
@@ -103,16 +103,18 @@ impl Index {
         let components = Components::new(&reads);
 
         let mut choices: IndexSet<ChoiceId, FxBuildHasher> = IndexSet::default();
-        let source = |(local, &atom): (usize, &AtomId)| match forward.alternative(atom) {
-            _ if share[local] > 0.0 => Source::Given,
-            Some((choice, outcome)) => Source::Drawn(choices.insert_full(choice).0 as u32, outcome),
-            None if rules_of[local].is_empty() => Source::Given,
-            None => Source::Derived(components.of[local]),
+        let source = |(local, &atom): (usize, &AtomId)| match choice_index.alternative(atom) {
+            _ if share[local] > 0.0 => AtomSource::Given,
+            Some((choice, outcome)) => AtomSource::Drawn(choices.insert_full(choice).0 as u32, outcome),
+            None if rules_of[local].is_empty() => AtomSource::Given,
+            None => AtomSource::Derived(components.of[local]),
         };
         let sources = atoms.iter().enumerate().map(source).collect();
         let mut outcomes = Csr::default();
-        choices.iter().for_each(|&choice| outcomes.push(forward.outcomes(choice).iter().map(|&(outcome, _)| outcome)));
-        let mut index = Index {
+        choices
+            .iter()
+            .for_each(|&choice| outcomes.push(choice_index.outcomes(choice).iter().map(|&(outcome, _)| outcome)));
+        let mut index = RuleIndex {
             outcomes,
             is_output: vec![false; atoms.len()],
             atoms: atoms.into_iter().collect(),
@@ -138,14 +140,14 @@ impl Index {
             .members
             .iter()
             .for_each(|atoms| rules.push(atoms.iter().flat_map(|&a| &rules_of[a as usize]).copied()));
-        let triggers = index.survey(&components.members, &rules, share)?;
+        let triggers = index.analyse(&components.members, &rules, share)?;
         index.file(&rules, &triggers);
         Some(index)
     }
 
     /// From the bottom up: checks the strata, orders the bodies, and finds each rule's rarest positive atom.
-    fn survey(&mut self, members: &Csr<u32>, rules: &Csr<u32>, mut share: Vec<f64>) -> Option<Vec<Option<u32>>> {
-        let mut random: Vec<bool> = self.sources.iter().map(|source| matches!(source, Source::Drawn(..))).collect();
+    fn analyse(&mut self, members: &Csr<u32>, rules: &Csr<u32>, mut share: Vec<f64>) -> Option<Vec<Option<u32>>> {
+        let mut random: Vec<bool> = self.sources.iter().map(|source| matches!(source, AtomSource::Drawn(..))).collect();
         let (mut triggers, mut loops) = (vec![None; self.clauses.len()], Vec::new());
         for (component, (members, rules)) in members.iter().zip(rules.iter()).enumerate() {
             let (mut total, earlier_loops) = (0.0, loops.len());
@@ -164,17 +166,19 @@ impl Index {
             }
             self.is_recursive.push(loops.len() > earlier_loops);
             let any_random = rules.iter().any(|&rule| self.clauses[rule as usize].random);
-            for atom in members.iter().map(|&atom| atom as usize).filter(|&atom| self.sources[atom] != Source::Given) {
+            for atom in
+                members.iter().map(|&atom| atom as usize).filter(|&atom| self.sources[atom] != AtomSource::Given)
+            {
                 random[atom] |= any_random;
                 share[atom] = if rules.is_empty() || self.is_recursive[component] { 1.0 } else { total };
             }
         }
         self.loops = Csr::group(self.atoms.len(), loops);
         let cost = |head: u32, it: &Condition| match self.sources[it.atom as usize] {
-            Source::Given => 0,
-            Source::Derived(component) if component == self.component[head as usize] => 1,
-            Source::Derived(_) => 2 + u8::from(random[it.atom as usize]),
-            Source::Drawn(..) => 4,
+            AtomSource::Given => 0,
+            AtomSource::Derived(component) if component == self.component[head as usize] => 1,
+            AtomSource::Derived(_) => 2 + u8::from(random[it.atom as usize]),
+            AtomSource::Drawn(..) => 4,
         };
         let (mut ordered, mut body) = (Csr::default(), Vec::new());
         for (clause, conditions) in self.clauses.iter().zip(self.bodies.iter()) {
@@ -206,9 +210,9 @@ impl Index {
         self.standing = Csr::group(rules.len(), standing);
         self.woken_by = Csr::group(self.atoms.len(), woken);
         let stands = |&atom: &u32| match self.sources[atom as usize] {
-            Source::Given => false,
-            Source::Drawn(..) => true,
-            Source::Derived(component) => !self.standing[component as usize].is_empty(),
+            AtomSource::Given => false,
+            AtomSource::Drawn(..) => true,
+            AtomSource::Derived(component) => !self.standing[component as usize].is_empty(),
         };
         self.standing_outputs =
             (0..self.atoms.len() as u32).filter(|&atom| self.is_output[atom as usize]).filter(stands).collect();

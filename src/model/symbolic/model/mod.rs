@@ -6,6 +6,8 @@ mod relations;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::encoding::{Encoding, PartitionedRelation};
+use super::set::StateSet;
 use crate::base::budget::Budget;
 use crate::base::diagram::Bdd;
 use crate::base::engine::OnInconsistent;
@@ -17,8 +19,6 @@ use crate::ground::program::AtomId;
 use crate::model::space::State;
 use crate::model::states::{StateId, StateTable};
 use crate::model::step::Step;
-use crate::model::symbolic::encoding::{Encoding, Product};
-use crate::model::symbolic::set::StateSet;
 use crate::model::tables::{Flag, VarId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub enum Direction {
 }
 
 /// A step on diagrams. Sets of states are over the variables of the current state, and hold only real values.
-pub struct Dynamics<'a> {
+pub struct SymbolicModel<'a> {
     step: &'a Step,
     encoding: Encoding<'a>,
     pub everything: Bdd,
@@ -42,7 +42,7 @@ pub struct Dynamics<'a> {
     inconsistent: Bdd,
     faulty: Bdd,
     /// The relation in each direction, once it has been needed.
-    products: [Option<Product>; 2],
+    products: [Option<PartitionedRelation>; 2],
     /// Every state, and the states that lead to each, once a backward step has needed them.
     sources: Option<(StateTable, Csr<StateId>)>,
     swept: usize,
@@ -72,9 +72,9 @@ fn order(step: &Step, count: usize) -> impl Iterator<Item = VarId> {
     order.into_iter()
 }
 
-impl<'a> Dynamics<'a> {
+impl<'a> SymbolicModel<'a> {
     /// Gives up, now or later, when the diagrams have `most_nodes` or fill the memory.
-    pub fn new(step: &'a Step, most_nodes: usize, budget: &'a Budget) -> Result<Dynamics<'a>> {
+    pub fn new(step: &'a Step, most_nodes: usize, budget: &'a Budget) -> Result<SymbolicModel<'a>> {
         let hidden = step.variables.iter().skip(roots(step).len()).map(|variable| variable.domain);
         let sets =
             step.nodes.iter().map(|node| if node.is_set_valued() || node.can_fail() { node.sets.len() } else { 1 });
@@ -93,7 +93,7 @@ impl<'a> Dynamics<'a> {
         let (everything, available) = (all(&step.states.variables, &|_, _| true), all(&roots(step), &|_, _| true));
         let fresh = all(&step.states.variables, &|axis, value| value == 0 || !step.states.is_memory(axis));
         let [terminal, stuck, inconsistent, faulty] = [Bdd::FALSE; 4];
-        let mut dynamics = Dynamics {
+        let mut symbolic = SymbolicModel {
             step,
             encoding,
             everything,
@@ -108,10 +108,10 @@ impl<'a> Dynamics<'a> {
             swept: 0,
         };
         if let Some(terminal) = &step.terminal {
-            dynamics.terminal = dynamics.flagged(terminal, false)?;
+            symbolic.terminal = symbolic.flagged(terminal, false)?;
         }
-        dynamics.find_faults()?;
-        Ok(dynamics)
+        symbolic.find_faults()?;
+        Ok(symbolic)
     }
 
     pub fn and(&mut self, f: Bdd, g: Bdd) -> Bdd {

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::ambiguity::AmbiguitySet;
-use super::amounts::LARGE_AMOUNT;
-use super::records::{Layout, OperationCount, Records, Weight};
-use super::rounding::{Rounding, relative_error, sum_by_key};
-use super::shape::{LabelId, Shape};
-use super::step::Step;
+use super::records::{OperationCount, RecordLayout, RecordWeight, Records};
 use super::transition::Labels;
 use crate::base::distinct::Distinct;
 use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::ground::program::ChoiceId;
+use crate::model::ambiguity::AmbiguitySet;
+use crate::model::amounts::LARGE_AMOUNT;
+use crate::model::rounding::{Rounding, relative_error, sum_by_key};
+use crate::model::rows::shape::{LabelId, Shape};
+use crate::model::step::Step;
 
 /// Total choices that are alike.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub struct Branch {
 }
 
 #[derive(Default)]
-pub struct Draft {
+pub struct RowDraft {
     /// The reward that the state and the action settle.
     pub reward: DoubleDouble,
     pub intervals: Vec<Arc<AmbiguitySet>>,
@@ -39,7 +39,7 @@ pub struct Draft {
     pub operations: OperationCount,
 }
 
-impl Draft {
+impl RowDraft {
     #[inline]
     pub fn clear(&mut self) {
         (self.reward, self.is_faulty, self.operations) = Default::default();
@@ -51,7 +51,7 @@ impl Draft {
 
     /// Adds a finished record to the current branch, unless it stands for no stable model.
     #[inline]
-    pub fn add_outcome(&mut self, layout: &Layout, key: &[u64], weight: Weight) {
+    pub fn add_outcome(&mut self, layout: &RecordLayout, key: &[u64], weight: RecordWeight) {
         if layout.failed.get(key) == 0 {
             self.is_faulty |= layout.faulty.get(key) == 1;
             self.outcomes.push(key.iter().zip(&layout.outcome_mask).map(|(word, mask)| word & mask), weight);
@@ -108,7 +108,7 @@ impl Draft {
 
     /// Writes all that the shape depends on. The outcomes have been merged.
     #[inline]
-    pub fn sign(&self, layout: &Layout, signature: &mut Vec<u64>) {
+    pub fn sign(&self, layout: &RecordLayout, signature: &mut Vec<u64>) {
         signature.clear();
         signature.push((self.intervals.len() as u64) << 32 | self.branches.len() as u64);
         signature.push(self.operations.roundings as u64);
@@ -125,7 +125,7 @@ impl Draft {
 
     /// The shape of the row, given that there is a stable model, and the choice of each of its intervals.
     /// The outcomes have been merged. `labels` numbers the bits of labels.
-    pub fn shape(&self, layout: &Layout, labels: &mut Distinct<u64>) -> Result<(Shape, Vec<ChoiceId>)> {
+    pub fn shape(&self, layout: &RecordLayout, labels: &mut Distinct<u64>) -> Result<(Shape, Vec<ChoiceId>)> {
         let (mut sets, mut set, mut start) = (Distinct::default(), Vec::new(), 0);
         let mut entries = Vec::with_capacity(self.branches.len());
         for branch in &self.branches {
@@ -169,17 +169,17 @@ impl Draft {
 }
 
 /// Gives the labels of many batches one numbering.
-pub struct Labeller<'a> {
-    layout: &'a Layout,
+pub struct LabelNumbering<'a> {
+    layout: &'a RecordLayout,
     bits: Distinct<u64>,
     pub labels: Labels,
 }
 
-impl Labeller<'_> {
-    pub fn new(layout: &Layout) -> Labeller<'_> {
+impl LabelNumbering<'_> {
+    pub fn new(layout: &RecordLayout) -> LabelNumbering<'_> {
         let mut bits = Distinct::default();
         bits.number(&vec![0; layout.label_mask.len()]);
-        Labeller { layout, bits, labels: vec![Vec::new()].into() }
+        LabelNumbering { layout, bits, labels: vec![Vec::new()].into() }
     }
 
     pub fn relabel(&mut self, mut shape: Shape, local: &Distinct<u64>) -> Shape {

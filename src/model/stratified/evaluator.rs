@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::index::{FAIL, Index, Source};
+use super::index::{AtomSource, FAIL, RuleIndex};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::ground::program::{AtomId, ChoiceId};
@@ -25,13 +25,13 @@ pub struct Leaf<'a> {
 /// A prepared fragment. Clones share its index.
 #[derive(Clone)]
 pub struct Evaluator {
-    index: Arc<Index>,
-    work: Work,
+    index: Arc<RuleIndex>,
+    work: Workspace,
 }
 
 /// What is known of the current context and of the current leaf.
 #[derive(Clone, Default)]
-struct Work {
+struct Workspace {
     holds: Vec<bool>,
     /// The true inputs, then the derived atoms that could hold.
     awake: Vec<u32>,
@@ -52,15 +52,15 @@ struct Work {
 }
 
 impl Evaluator {
-    pub(super) fn new(index: Index) -> Evaluator {
+    pub(super) fn new(index: RuleIndex) -> Evaluator {
         let components = index.standing.len();
-        let work = Work {
+        let work = Workspace {
             holds: vec![false; index.atoms.len()],
             first_woken: vec![NONE; components],
             next_woken: vec![NONE; index.clauses.len()],
             is_done: vec![false; components],
             outcome: vec![NONE; index.choices.len()],
-            ..Work::default()
+            ..Workspace::default()
         };
         Evaluator { index: Arc::new(index), work }
     }
@@ -126,9 +126,9 @@ impl Evaluator {
     }
 }
 
-impl Work {
+impl Workspace {
     /// Sets the inputs, and wakes the rules that could fire.
-    fn enter(&mut self, index: &Index, values: &[u32]) {
+    fn enter(&mut self, index: &RuleIndex, values: &[u32]) {
         self.awake.drain(..).for_each(|atom| self.holds[atom as usize] = false);
         self.woken_components.drain(..).for_each(|component| self.first_woken[component as usize] = NONE);
         index.inputs.iter().zip(values).for_each(|(input, &value)| self.awake.extend(&input[value as usize]));
@@ -140,7 +140,7 @@ impl Work {
                 let clause = index.clauses[rule as usize];
                 let mut given = index.bodies[rule as usize]
                     .iter()
-                    .take_while(|it| index.sources[it.atom as usize] == Source::Given);
+                    .take_while(|it| index.sources[it.atom as usize] == AtomSource::Given);
                 if given.any(|it| self.holds[it.atom as usize] != it.positive && it.weight > clause.slack) {
                     continue;
                 }
@@ -157,7 +157,7 @@ impl Work {
     }
 
     /// Finds the outputs of one leaf, and whether it keeps the constraints.
-    fn prove_outputs(&mut self, index: &Index, draw: &mut impl FnMut(u32) -> u32) -> bool {
+    fn prove_outputs(&mut self, index: &RuleIndex, draw: &mut impl FnMut(u32) -> u32) -> bool {
         self.proved.drain(..).for_each(|atom| self.holds[atom as usize] = false);
         self.done.drain(..).for_each(|component| self.is_done[component as usize] = false);
         self.drawn_locals.drain(..).for_each(|choice| self.outcome[choice as usize] = NONE);
@@ -169,7 +169,7 @@ impl Work {
         for position in 0..self.goals.len() + index.standing_outputs.len() {
             let atom =
                 *self.goals.get(position).unwrap_or_else(|| &index.standing_outputs[position - self.goals.len()]);
-            if self.value(index, atom, draw) && !matches!(index.sources[atom as usize], Source::Derived(_)) {
+            if self.value(index, atom, draw) && !matches!(index.sources[atom as usize], AtomSource::Derived(_)) {
                 self.outputs.push(index.atoms[atom as usize]);
             }
         }
@@ -180,9 +180,9 @@ impl Work {
     }
 
     #[inline]
-    fn value(&mut self, index: &Index, atom: u32, draw: &mut impl FnMut(u32) -> u32) -> bool {
+    fn value(&mut self, index: &RuleIndex, atom: u32, draw: &mut impl FnMut(u32) -> u32) -> bool {
         match index.sources[atom as usize] {
-            Source::Drawn(choice, outcome) => {
+            AtomSource::Drawn(choice, outcome) => {
                 if self.outcome[choice as usize] == NONE {
                     self.outcome[choice as usize] = draw(choice);
                     self.drawn.push((index.choices[choice as usize], self.outcome[choice as usize]));
@@ -190,14 +190,14 @@ impl Work {
                 }
                 return self.outcome[choice as usize] == outcome;
             }
-            Source::Derived(component) if !self.is_done[component as usize] => self.close(index, component, draw),
+            AtomSource::Derived(component) if !self.is_done[component as usize] => self.close(index, component, draw),
             _ => {}
         }
         self.holds[atom as usize]
     }
 
     /// Derives the least model of one component.
-    fn close(&mut self, index: &Index, component: u32, draw: &mut impl FnMut(u32) -> u32) {
+    fn close(&mut self, index: &RuleIndex, component: u32, draw: &mut impl FnMut(u32) -> u32) {
         self.is_done[component as usize] = true;
         self.done.push(component);
         let mut position = self.proved.len();
@@ -224,7 +224,7 @@ impl Work {
         }
     }
 
-    fn fire(&mut self, index: &Index, rule: u32, draw: &mut impl FnMut(u32) -> u32) {
+    fn fire(&mut self, index: &RuleIndex, rule: u32, draw: &mut impl FnMut(u32) -> u32) {
         let clause = index.clauses[rule as usize];
         if self.holds[clause.head as usize] {
             return;

@@ -1,16 +1,16 @@
 //! The rules that a step needs, or those that the start needs, as a program of their own.
 
-use super::super::space::{Actions, Space};
 use crate::base::graph::{Components, Csr, reachable};
 use crate::base::id::{Id, IdVec};
 use crate::base::term::Number;
 use crate::ground::process::{Fluent, FluentId, FluentKind, Instance, Norm};
 use crate::ground::program::{AtomId, GroundProgram, Rule, RuleId};
+use crate::model::space::{Actions, Space};
 
 /// The atoms whose values are wanted.
 #[derive(Clone, Default)]
-pub struct Wanted {
-    pub next: IdVec<FluentId, Next>,
+pub struct SliceOutputs {
+    pub next: IdVec<FluentId, NextAtoms>,
     pub rewards: Vec<(AtomId, Number)>,
     pub terminal: Option<AtomId>,
     pub watched: Vec<AtomId>,
@@ -18,14 +18,14 @@ pub struct Wanted {
 
 /// The atoms that give a fluent its next value. With none, it is 0.
 #[derive(Clone)]
-pub struct Next {
+pub struct NextAtoms {
     pub atoms: Vec<AtomId>,
     pub is_boolean: bool,
 }
 
-impl Next {
-    fn of(fluent: &Fluent, atom: fn(&Instance) -> AtomId) -> Next {
-        Next { atoms: fluent.instances.iter().map(atom).collect(), is_boolean: fluent.kind == FluentKind::Boolean }
+impl NextAtoms {
+    fn of(fluent: &Fluent, atom: fn(&Instance) -> AtomId) -> NextAtoms {
+        NextAtoms { atoms: fluent.instances.iter().map(atom).collect(), is_boolean: fluent.kind == FluentKind::Boolean }
     }
 
     /// The value that each atom stands for.
@@ -39,26 +39,26 @@ impl Next {
     }
 }
 
-impl Wanted {
-    pub fn of_step(program: &GroundProgram, more: &[AtomId]) -> Wanted {
+impl SliceOutputs {
+    pub fn of_step(program: &GroundProgram, more: &[AtomId]) -> SliceOutputs {
         let process = &program.process;
         let cost = |norm: &Norm| norm.exact_sanction.as_ref()?.rational();
         let sanctions = process.norms.iter().filter_map(|norm| Some((norm.violation, Number::decimal(-cost(norm)?))));
         let violations = process.norms.iter().map(|norm| norm.violation);
-        Wanted {
-            next: process.fluents.iter().map(|fluent| Next::of(fluent, |instance| instance.next)).collect(),
+        SliceOutputs {
+            next: process.fluents.iter().map(|fluent| NextAtoms::of(fluent, |instance| instance.next)).collect(),
             rewards: process.utilities.iter().map(|it| (it.atom, it.amount.clone())).chain(sanctions).collect(),
             terminal: process.terminal,
             watched: violations.chain(process.observations.iter().chain(more).copied()).collect(),
         }
     }
 
-    pub fn of_start(program: &GroundProgram) -> Wanted {
+    pub fn of_start(program: &GroundProgram) -> SliceOutputs {
         let next = |fluent: &Fluent| match fluent.kind {
-            FluentKind::Memory => Next { atoms: Vec::new(), is_boolean: false },
-            _ => Next::of(fluent, |instance| instance.initially),
+            FluentKind::Memory => NextAtoms { atoms: Vec::new(), is_boolean: false },
+            _ => NextAtoms::of(fluent, |instance| instance.initially),
         };
-        Wanted { next: program.process.fluents.iter().map(next).collect(), ..Wanted::default() }
+        SliceOutputs { next: program.process.fluents.iter().map(next).collect(), ..SliceOutputs::default() }
     }
 
     pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
@@ -70,15 +70,21 @@ impl Wanted {
 /// A program in which no wanted atom is the atom of a choice, and every constraint reads just one atom
 /// that nothing else reads. It keeps the ids of the original's atoms and choices, and has no terms.
 #[derive(Clone)]
-pub struct Excerpt {
+pub struct ProgramSlice {
     pub program: GroundProgram,
-    pub wanted: Wanted,
+    pub wanted: SliceOutputs,
     /// For each variable of the state and of the action, the atoms that hold under each value.
     pub roots: Vec<Csr<AtomId>>,
 }
 
-impl Excerpt {
-    pub fn new(original: &GroundProgram, wanted: Wanted, is_start: bool, states: &Space, actions: &Actions) -> Excerpt {
+impl ProgramSlice {
+    pub fn new(
+        original: &GroundProgram,
+        wanted: SliceOutputs,
+        is_start: bool,
+        states: &Space,
+        actions: &Actions,
+    ) -> ProgramSlice {
         let mut program = GroundProgram::default();
         program.names = IdVec::filled(None, original.names.len());
         (program.labels, program.choices) = (original.labels.clone(), original.choices.clone());
@@ -101,7 +107,7 @@ impl Excerpt {
                 program.rules.push(Rule::new([one.atom], [drawn.into()], Some(choice.origin)));
             }
         }
-        Excerpt { program, wanted, roots: [states, &actions.space].into_iter().flat_map(Space::inputs).collect() }
+        ProgramSlice { program, wanted, roots: [states, &actions.space].into_iter().flat_map(Space::inputs).collect() }
     }
 
     /// The rules of each atom. A constraint goes with the atom that it reads.
@@ -160,7 +166,7 @@ impl Dependencies {
 
 /// The rules below the wanted atoms, and those that can remove a stable model. Among the latter, one that
 /// reads a fluent or an action belongs to the step alone, and any other that reads `initially` to the start.
-pub fn needed_rules(program: &GroundProgram, wanted: &Wanted, is_start: bool) -> impl Iterator<Item = RuleId> {
+pub fn needed_rules(program: &GroundProgram, wanted: &SliceOutputs, is_start: bool) -> impl Iterator<Item = RuleId> {
     let dependencies = Dependencies::new(program);
     let process = &program.process;
     let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);

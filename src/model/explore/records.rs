@@ -6,17 +6,17 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxBuildHasher;
 
-use super::rounding::SMALLEST_MASS;
-use super::states::{Field, Packer, StateTable};
-use super::step::Step;
 use crate::base::double::DoubleDouble;
 use crate::ground::program::AtomId;
+use crate::model::rounding::SMALLEST_MASS;
+use crate::model::states::{Field, Packer, StateTable};
+use crate::model::step::Step;
 
 /// Up to this many records, comparing all pairs is quicker than hashing.
 const FEW: usize = 12;
 
 /// Where the parts of an outcome lie in a record. The next state comes first, packed as a [`StateTable`] packs it.
-pub struct Layout {
+pub struct RecordLayout {
     /// Empty.
     pub states: StateTable,
     /// A bit for each labelled atom, in ascending order.
@@ -33,8 +33,8 @@ pub struct Layout {
     pub outcome_mask: Vec<u64>,
 }
 
-impl Layout {
-    pub fn new(step: &Step, labelled: &[AtomId]) -> Layout {
+impl RecordLayout {
+    pub fn new(step: &Step, labelled: &[AtomId]) -> RecordLayout {
         let states = StateTable::new(&step.states);
         let mut packer = states.packer.clone();
         let mut atoms = labelled.to_vec();
@@ -51,7 +51,7 @@ impl Layout {
         let label_mask = mask(&mut labels.iter().map(|&(_, field)| field), label_words);
         let outcome_mask =
             mask(&mut states.fields.iter().copied().chain(labels.iter().map(|&(_, it)| it)), packer.words());
-        Layout {
+        RecordLayout {
             states,
             labels,
             failed: packer.field(2),
@@ -69,19 +69,19 @@ impl Layout {
 pub struct Records {
     pub words: usize,
     pub keys: Vec<u64>,
-    pub weights: Vec<Weight>,
+    pub weights: Vec<RecordWeight>,
     /// What the weights have been through since the records were cleared.
     pub operations: OperationCount,
     /// Where each record went in the last merge.
     pub moved_to: Vec<u32>,
     table: HashTable<u32>,
     /// The working memory of a merge.
-    unmerged: Vec<Weight>,
+    unmerged: Vec<RecordWeight>,
     totals: Vec<Total>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Weight {
+pub struct RecordWeight {
     pub mass: f64,
     /// The mean over the total choices that the record stands for.
     pub reward: DoubleDouble,
@@ -90,10 +90,10 @@ pub struct Weight {
     pub deviation: f64,
 }
 
-impl Weight {
+impl RecordWeight {
     #[inline]
-    pub fn certain(reward: DoubleDouble) -> Weight {
-        Weight { mass: 1.0, reward, deviation: 0.0 }
+    pub fn certain(reward: DoubleDouble) -> RecordWeight {
+        RecordWeight { mass: 1.0, reward, deviation: 0.0 }
     }
 }
 
@@ -142,7 +142,7 @@ impl Records {
     }
 
     #[inline]
-    pub fn push(&mut self, key: impl IntoIterator<Item = u64>, weight: Weight) {
+    pub fn push(&mut self, key: impl IntoIterator<Item = u64>, weight: RecordWeight) {
         self.keys.extend(key);
         self.weights.push(weight);
     }

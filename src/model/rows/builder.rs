@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::rounding::Rounding;
-use super::rows::{Header, RowId, Rows};
 use super::shape::{LabelId, Shape};
-use super::space::ActionId;
-use super::states::StateId;
+use super::{Header, RowId, Rows};
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
+use crate::model::explore::transition::Labels;
+use crate::model::rounding::Rounding;
+use crate::model::space::ActionId;
+use crate::model::states::StateId;
 
 /// The most states, rows or outcomes that an index holds.
-pub(super) const MOST_INDEXED: usize = u32::MAX as usize - 1;
+pub(in crate::model) const MOST_INDEXED: usize = u32::MAX as usize - 1;
 
 /// Push the rows of state 0 in ascending order of their actions, end the state, and go on with state 1.
 /// A row may lead to a state that comes later.
@@ -37,7 +38,7 @@ impl RowsBuilder {
 
     fn sharing(
         shapes: Arc<Vec<Shape>>,
-        labels: Arc<super::Labels>,
+        labels: Arc<Labels>,
         violations: Arc<[AtomId]>,
         action_count: usize,
         rounding: Rounding,

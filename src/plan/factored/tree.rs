@@ -9,39 +9,39 @@
 use itertools::Itertools;
 
 use super::axes::Axis;
-use super::network::{FactorId, Network, Semiring, Tables};
+use super::network::{ActionTables, FactorId, Reduction, TensorNetwork};
 use super::order::Orderer;
 
-pub struct Outline {
+pub struct ContractionTree {
     pub actions: Vec<u32>,
     /// The factors that remain, in the order foreseen for them.
     pub order: Vec<FactorId>,
     /// How many of them are contracted here, for all of `actions`.
     pub shared: usize,
     /// A partition of the actions, unless no factor remains.
-    pub parts: Vec<Outline>,
+    pub parts: Vec<ContractionTree>,
     /// The operations of one sweep, from here down.
     pub work: f64,
     /// The most entries that a tensor has from here down, for one current state.
     pub largest: f64,
 }
 
-impl Outline {
-    pub fn new(network: &Network) -> Outline {
-        let planner = Planner { network, orderer: Orderer::new(network) };
+impl ContractionTree {
+    pub fn new(network: &TensorNetwork) -> ContractionTree {
+        let builder = TreeBuilder { network, orderer: Orderer::new(network) };
         // Nature picks a stable model after every coin has landed, so all minima are taken before any expectation.
         let (mut minima, expectations): (Vec<_>, Vec<_>) =
-            network.factors.ids().partition(|&factor| network.factors[factor].semiring == Semiring::Minimum);
+            network.factors.ids().partition(|&factor| network.factors[factor].reduction == Reduction::Minimum);
         let extended = minima.iter().fold(network.source_axes(), |axes, &factor| {
             network.factors[factor].contracted(&axes, &network.factors[factor].inputs())
         });
-        let expectations = planner.orderer.order(&extended, &expectations, &[]);
+        let expectations = builder.orderer.order(&extended, &expectations, &[]);
         // The axes that are contracted last lie innermost, and are extended first, while the tensor is small.
         minima.sort_by_cached_key(|&factor| {
             let sets = network.factors[factor].inputs();
             expectations.iter().rev().position(|&other| network.factors[other].outputs.contains(&sets[0]))
         });
-        planner.outline(network.actions.clone(), network.source_axes(), &[minima, expectations].concat(), true)
+        builder.tree(network.actions.clone(), network.source_axes(), &[minima, expectations].concat(), true)
     }
 
     /// The memory of the tensors that are held at once. Their sizes fall off quickly on both sides of the largest.
@@ -50,17 +50,17 @@ impl Outline {
     }
 }
 
-struct Planner<'a> {
-    network: &'a Network,
+struct TreeBuilder<'a> {
+    network: &'a TensorNetwork,
     orderer: Orderer<'a>,
 }
 
-impl Planner<'_> {
-    fn tables(&self, factor: FactorId) -> &Tables {
+impl TreeBuilder<'_> {
+    fn tables(&self, factor: FactorId) -> &ActionTables {
         &self.network.factors[factor].tables
     }
 
-    fn outline(&self, actions: Vec<u32>, mut axes: Vec<Axis>, order: &[FactorId], may_halve: bool) -> Outline {
+    fn tree(&self, actions: Vec<u32>, mut axes: Vec<Axis>, order: &[FactorId], may_halve: bool) -> ContractionTree {
         let network = self.network;
         let held = |axes: &[Axis]| network.domains.size(axes.iter().filter(|&&axis| !network.is_state(axis)));
         let shared = order.iter().take_while(|&&factor| self.tables(factor).agree(&actions)).count();
@@ -78,23 +78,23 @@ impl Planner<'_> {
         };
         work += total_work(&parts);
         largest = parts.iter().fold(largest, |largest, part| largest.max(part.largest));
-        Outline { actions, order: order.to_vec(), shared, parts, work, largest }
+        ContractionTree { actions, order: order.to_vec(), shared, parts, work, largest }
     }
 
-    fn part(&self, actions: &[u32], axes: &[Axis], order: &[FactorId], may_halve: bool) -> Vec<Outline> {
+    fn part(&self, actions: &[u32], axes: &[Axis], order: &[FactorId], may_halve: bool) -> Vec<ContractionTree> {
         let halves = if may_halve { self.halves(actions, axes, order) } else { None };
         // Only one of the two ways looks further for halves, or the search would be exponential.
         let tables = self.tables(order[0]);
         let sorted = actions.iter().copied().sorted_by_key(|&action| tables.class(action)).collect_vec();
-        let by_class: Vec<Outline> = (sorted.chunk_by(|&a, &b| tables.class(a) == tables.class(b)))
-            .map(|class| self.outline(class.to_vec(), axes.to_vec(), order, may_halve && halves.is_none()))
+        let by_class: Vec<ContractionTree> = (sorted.chunk_by(|&a, &b| tables.class(a) == tables.class(b)))
+            .map(|class| self.tree(class.to_vec(), axes.to_vec(), order, may_halve && halves.is_none()))
             .collect();
         halves.filter(|halves| total_work(halves) < total_work(&by_class)).unwrap_or(by_class)
     }
 
     /// Parts the actions that keep to the default in the first half of the disputed factors from those that do not,
     /// provided that the latter agree on a factor of the second half.
-    fn halves(&self, actions: &[u32], axes: &[Axis], order: &[FactorId]) -> Option<Vec<Outline>> {
+    fn halves(&self, actions: &[u32], axes: &[Axis], order: &[FactorId]) -> Option<Vec<ContractionTree>> {
         let disputed = order.iter().copied().filter(|&factor| !self.tables(factor).agree(actions)).collect_vec();
         let (front, back) = disputed.split_at(disputed.len() / 2);
         let defaults = front.iter().map(|&factor| commonest_class(self.tables(factor), actions)).collect_vec();
@@ -109,19 +109,19 @@ impl Planner<'_> {
         let reordered = self.orderer.order(axes, order, &early);
         agreed(&reordered[0]).then(|| {
             vec![
-                self.outline(keeping, axes.to_vec(), order, true),
-                self.outline(departing.clone(), axes.to_vec(), &reordered, true),
+                self.tree(keeping, axes.to_vec(), order, true),
+                self.tree(departing.clone(), axes.to_vec(), &reordered, true),
             ]
         })
     }
 }
 
-fn commonest_class(tables: &Tables, actions: &[u32]) -> u32 {
+fn commonest_class(tables: &ActionTables, actions: &[u32]) -> u32 {
     let mut counts = vec![0; tables.tables.len()];
     actions.iter().for_each(|&action| counts[tables.class(action) as usize] += 1);
     counts.iter().position_max().unwrap_or(0) as u32
 }
 
-fn total_work(parts: &[Outline]) -> f64 {
+fn total_work(parts: &[ContractionTree]) -> f64 {
     parts.iter().map(|part| part.work).sum()
 }

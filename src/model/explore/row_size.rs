@@ -4,10 +4,10 @@ use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::explore::Scope;
-use super::step::{Step, Table};
-use super::tables::VarId;
+use super::Scope;
 use crate::base::id::IdVec;
+use crate::model::step::{NodeOrInterval, Step};
+use crate::model::tables::VarId;
 
 /// The steps of the walk that measures rows.
 const WALK: usize = 32;
@@ -26,7 +26,7 @@ impl RowSize {
         if !step.is_tabulated() {
             return RowSize { branches: 1.0, successors: 1.0 };
         }
-        let (mut walk, mut total) = (Walk::new(step), RowSize { branches: 0.0, successors: 0.0 });
+        let (mut walk, mut total) = (RandomWalk::new(step), RowSize { branches: 0.0, successors: 0.0 });
         let mut state = scope.start.as_ref().map(|start| start.states.get(start.row().next[0])).unwrap_or_default();
         for _ in 0..WALK {
             step.states.variables.iter().zip(state).for_each(|(&variable, value)| walk.values[variable] = value);
@@ -44,10 +44,10 @@ impl RowSize {
     }
 }
 
-struct Walk<'a> {
+struct RandomWalk<'a> {
     step: &'a Step,
     /// Those that the next state depends on.
-    tables: Vec<Table<'a>>,
+    tables: Vec<NodeOrInterval<'a>>,
     is_next: IdVec<VarId, bool>,
     /// Whether a variable is a next value, or one depends on it.
     bears: IdVec<VarId, bool>,
@@ -55,30 +55,30 @@ struct Walk<'a> {
     random: rand_xoshiro::Xoshiro256PlusPlus,
 }
 
-impl<'a> Walk<'a> {
-    fn new(step: &'a Step) -> Walk<'a> {
+impl<'a> RandomWalk<'a> {
+    fn new(step: &'a Step) -> RandomWalk<'a> {
         let nodes = step.cone(step.next.iter().copied(), false);
         let mut is_next = IdVec::filled(false, step.variables.len());
         step.next.iter().for_each(|&variable| is_next[variable] = true);
         let mut bears = is_next.clone();
         nodes.iter().flat_map(|(_, node)| &node.inputs).for_each(|&input| bears[input] = true);
         let (values, random) = (IdVec::filled(0, step.variables.len()), SeedableRng::seed_from_u64(0));
-        Walk { step, tables: step.tables(nodes), is_next, bears, values, random }
+        RandomWalk { step, tables: step.tables(nodes), is_next, bears, values, random }
     }
 
     /// Gives each variable a value that it can have, and measures the row on the way.
     fn row(&mut self) -> RowSize {
-        let Walk { step, tables, is_next, bears, values, random } = self;
+        let RandomWalk { step, tables, is_next, bears, values, random } = self;
         let mut size = RowSize { branches: 1.0, successors: 1.0 };
         for table in tables {
             match *table {
-                Table::Interval(interval) => {
+                NodeOrInterval::Interval(interval) => {
                     let set = &interval.sets[step.context(&interval.inputs, |input| values[input])];
                     let possible = set.possible().collect_vec();
                     size.branches *= possible.len() as f64;
                     values[interval.variable] = *possible.choose(random).expect("some outcome has mass");
                 }
-                Table::Node(_, node) => {
+                NodeOrInterval::Node(_, node) => {
                     let row = &node.rows[step.context(&node.inputs, |input| values[input])];
                     let tuples = row.iter().flat_map(|&(set, _)| &node.sets[set as usize]).copied().collect_vec();
                     let distinct = |is_kept: &IdVec<VarId, bool>| {

@@ -2,15 +2,15 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub struct Spares<T>(Mutex<Vec<T>>);
+pub struct Pool<T>(Mutex<Vec<T>>);
 
-impl<T> Default for Spares<T> {
+impl<T> Default for Pool<T> {
     fn default() -> Self {
-        Spares(Mutex::default())
+        Pool(Mutex::default())
     }
 }
 
-impl<T> Spares<T> {
+impl<T> Pool<T> {
     /// One that no thread is using, if there is any.
     pub fn take(&self) -> Option<T> {
         self.lock().pop()

@@ -2,17 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Direction, Dynamics};
+use super::{Direction, SymbolicModel};
 use crate::base::diagram::Bdd;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::explore::Scope;
-use crate::model::row_size::RowSize;
+use crate::model::explore::row_size::RowSize;
+use crate::model::explore::transition::{Detail, Stepper, Transition};
 use crate::model::space::State;
 use crate::model::states::StateTable;
 use crate::model::tables::VarId;
-use crate::model::transition::{Detail, Stepper, Transition};
 
 /// The store is swept when it has this many nodes, and four times as many as the last sweep left.
 const SWEEP_AT: usize = 1 << 20;
@@ -23,9 +23,9 @@ const FEW_LEAVES: usize = 32;
 const MOST_LISTED: usize = 1 << 22;
 
 /// Sees each set of states from which a step is taken.
-type Visit<'a> = &'a mut dyn FnMut(&mut Dynamics, Bdd) -> Result<()>;
+type Visit<'a> = &'a mut dyn FnMut(&mut SymbolicModel, Bdd) -> Result<()>;
 
-impl Dynamics<'_> {
+impl SymbolicModel<'_> {
     /// The states that some states can lead to in one step, or come from. A terminal state leads nowhere.
     pub(in crate::model) fn image(&mut self, states: Bdd, direction: Direction) -> Result<Bdd> {
         let is_tabulated = self.step.is_tabulated();
@@ -75,7 +75,7 @@ impl Dynamics<'_> {
     /// Boolean fluent for each place, since they know nothing of which states can occur.
     fn is_quick_to_list(&mut self, states: Bdd) -> Result<bool> {
         let (step, budget) = (self.step, self.encoding.budget);
-        let Some(mut evaluator) = step.direct.as_ref().and_then(|direct| direct.evaluator.clone()) else {
+        let Some(mut evaluator) = step.rule_rows.as_ref().and_then(|rule_rows| rule_rows.evaluator.clone()) else {
             return Ok(false);
         };
         let set = self.set(states)?;
@@ -161,7 +161,7 @@ impl Dynamics<'_> {
         Ok(self.of_table(&passed))
     }
 
-    /// [`Dynamics::image`], where `visit` sees the states from which the step is taken.
+    /// [`SymbolicModel::image`], where `visit` sees the states from which the step is taken.
     fn visited_image(&mut self, layer: Bdd, direction: Direction, visit: Visit) -> Result<Bdd> {
         if direction == Direction::Forward {
             visit(self, layer)?;
@@ -210,8 +210,17 @@ impl Dynamics<'_> {
         if self.encoding.store.size() < SWEEP_AT.max(4 * self.swept) || self.encoding.store.is_full() {
             return;
         }
-        let Dynamics {
-            encoding, everything, fresh, terminal, stuck, available, inconsistent, faulty, products, ..
+        let SymbolicModel {
+            encoding,
+            everything,
+            fresh,
+            terminal,
+            stuck,
+            available,
+            inconsistent,
+            faulty,
+            products,
+            ..
         } = self;
         let stages = products.iter_mut().flatten().flatten().flat_map(|(relation, cube)| [relation, cube]);
         let fields = [everything, fresh, terminal, stuck, available, inconsistent, faulty];

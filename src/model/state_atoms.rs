@@ -2,36 +2,36 @@
 
 use itertools::Itertools;
 
-use super::build::{Dependencies, Excerpt};
-use super::forward::{Evaluator, Forward};
-use super::spares::Spares;
+use super::build::{Dependencies, ProgramSlice};
+use super::stratified::{ChoiceIndex, Evaluator};
 use crate::base::error::{Error, Result};
 use crate::base::graph::reachable;
 use crate::base::id::Id;
+use crate::base::pool::Pool;
 use crate::ground::fragment::Fragment;
 use crate::ground::program::{AtomId, GroundProgram, RuleId};
 
-pub struct Settler {
+pub struct StateAtoms {
     /// In ascending order.
     pub atoms: Vec<AtomId>,
     /// What each thread clones.
     pub evaluator: Evaluator,
-    spares: Spares<Evaluator>,
+    spares: Pool<Evaluator>,
 }
 
-impl Settler {
-    pub fn new(excerpt: &Excerpt) -> Result<Settler> {
-        let Excerpt { program, wanted, roots } = excerpt;
+impl StateAtoms {
+    pub fn new(slice: &ProgramSlice) -> Result<StateAtoms> {
+        let ProgramSlice { program, wanted, roots } = slice;
         let mut atoms: Vec<AtomId> = wanted.watched.iter().copied().chain(wanted.terminal).sorted_unstable().collect();
-        let rules = if atoms.is_empty() { Vec::new() } else { keep_settled(excerpt, &mut atoms) };
+        let rules = if atoms.is_empty() { Vec::new() } else { keep_settled(slice, &mut atoms) };
         if let Some(terminal) = wanted.terminal.filter(|terminal| atoms.binary_search(terminal).is_err()) {
             return Err(unsettled_end(program, terminal));
         }
         let states = Vec::from_iter(&roots[..wanted.next.len()]);
         let evaluator =
-            Forward::default().evaluator(Fragment { program, rules: &rules, inputs: &states, outputs: &atoms });
+            ChoiceIndex::default().evaluator(Fragment { program, rules: &rules, inputs: &states, outputs: &atoms });
         let evaluator = evaluator.expect("the rules below these atoms have no guess");
-        Ok(Settler { atoms, evaluator, spares: Spares::default() })
+        Ok(StateAtoms { atoms, evaluator, spares: Pool::default() })
     }
 
     /// Those of the atoms that hold in a state, in ascending order.
@@ -42,8 +42,8 @@ impl Settler {
 }
 
 /// Keeps the atoms that no choice, action or guess matters to, and gives the rules below them.
-fn keep_settled(excerpt: &Excerpt, atoms: &mut Vec<AtomId>) -> Vec<RuleId> {
-    let Excerpt { program, wanted, roots } = excerpt;
+fn keep_settled(slice: &ProgramSlice, atoms: &mut Vec<AtomId>) -> Vec<RuleId> {
+    let ProgramSlice { program, wanted, roots } = slice;
     let dependencies = Dependencies::new(program);
     let guessed = program.rules.iter().filter(|rule| dependencies.guesses(rule)).map(|rule| rule.head[0]);
     let drawn = program.choices.iter().flat_map(|choice| &choice.alternatives).map(|one| one.atom);

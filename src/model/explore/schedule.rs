@@ -3,16 +3,16 @@
 
 use smallvec::SmallVec;
 
-use super::draft::Draft;
-use super::operation::{Operation, Translator, apply, settle};
-use super::records::{Layout, Records, Weight};
-use super::states::{Field, Packer};
-use super::step::{Step, Table};
-use super::tables::{Node, VarId};
+use super::draft::RowDraft;
+use super::operation::{TableOperation, Translator, apply, settle};
+use super::records::{RecordLayout, RecordWeight, Records};
 use crate::base::budget::Budget;
 use crate::base::double::DoubleDouble;
 use crate::base::error::{Error, Result};
 use crate::base::id::IdVec;
+use crate::model::states::{Field, Packer};
+use crate::model::step::{NodeOrInterval, Step};
+use crate::model::tables::{CausalNode, VarId};
 
 /// The most partial outcomes of one row.
 pub const MOST_OUTCOMES: usize = 1 << 24;
@@ -26,15 +26,15 @@ pub fn too_many_outcomes() -> Error {
 pub struct Schedule<'a> {
     step: &'a Step,
     words: usize,
-    by_state: Vec<Operation<'a>>,
-    by_action: Vec<Operation<'a>>,
-    by_chance: Vec<Operation<'a>>,
-    by_guess: Vec<Operation<'a>>,
+    by_state: Vec<TableOperation<'a>>,
+    by_action: Vec<TableOperation<'a>>,
+    by_chance: Vec<TableOperation<'a>>,
+    by_guess: Vec<TableOperation<'a>>,
     interval_fields: Vec<Field>,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(step: &'a Step, layout: &Layout) -> Schedule<'a> {
+    pub fn new(step: &'a Step, layout: &RecordLayout) -> Schedule<'a> {
         let mut packer = layout.packer.clone();
         let translator = Translator::new(step, layout, &mut packer);
         let interval_fields = step.intervals.iter().map(|it| translator.field(it.variable)).collect();
@@ -45,11 +45,11 @@ impl<'a> Schedule<'a> {
         }
         for table in step.tables(step.all_nodes()) {
             match table {
-                Table::Interval(interval) => schedule.by_chance.push(translator.interval(interval)),
-                Table::Node(position, node) if position < step.nodes.len() => {
+                NodeOrInterval::Interval(interval) => schedule.by_chance.push(translator.interval(interval)),
+                NodeOrInterval::Node(position, node) if position < step.nodes.len() => {
                     schedule.add(node, &translator, &mut packer)
                 }
-                Table::Node(_, follower) => schedule.by_guess.push(translator.follow(follower)),
+                NodeOrInterval::Node(_, follower) => schedule.by_guess.push(translator.follow(follower)),
             }
         }
         schedule.words = packer.words();
@@ -62,7 +62,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// Adds the operations of a node that reads no guess.
-    fn add(&mut self, node: &'a Node, translator: &Translator<'a>, packer: &mut Packer) {
+    fn add(&mut self, node: &'a CausalNode, translator: &Translator<'a>, packer: &mut Packer) {
         let step = self.step;
         let depends = || node.inputs.iter().map(|&input| step.variables[input].depends);
         if node.is_set_valued() {
@@ -76,7 +76,7 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    fn known(&mut self, reads_action: bool) -> &mut Vec<Operation<'a>> {
+    fn known(&mut self, reads_action: bool) -> &mut Vec<TableOperation<'a>> {
         if reads_action { &mut self.by_action } else { &mut self.by_state }
     }
 
@@ -98,15 +98,15 @@ impl<'a> Schedule<'a> {
         &self,
         frontier: &mut Frontier,
         action: &[u32],
-        plan: (&Layout, bool),
+        setup: (&RecordLayout, bool),
         most: usize,
-        draft: &mut Draft,
+        draft: &mut RowDraft,
         budget: &Budget,
     ) -> Result<bool> {
-        let ((layout, exact_rewards), Frontier { values, of_state, state_reward, chance, guess }) = (plan, frontier);
+        let ((layout, exact_rewards), Frontier { values, of_state, state_reward, chance, guess }) = (setup, frontier);
         self.step.actions.space.variables.iter().zip(action).for_each(|(&variable, &value)| values[variable] = value);
         chance.clear();
-        chance.push(of_state.iter().copied(), Weight::certain(DoubleDouble::ZERO));
+        chance.push(of_state.iter().copied(), RecordWeight::certain(DoubleDouble::ZERO));
         draft.reward = *state_reward;
         draft.reward += settle(&self.by_action, values, chance.key_mut(0));
         if layout.failed.get(chance.key(0)) == 1 {

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::draft::Labeller;
-use super::expander::{Batch, Expander, Plan};
-use super::rounding::Rounding;
-use super::shape::{LabelId, Row, Shape};
-use super::space::ActionId;
-use super::states::{StateId, StateTable};
-use super::step::Step;
+use super::draft::LabelNumbering;
+use super::expander::{Batch, Expander, ExpanderSetup};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::IdVec;
 use crate::ground::program::{AtomId, ChoiceId};
+use crate::model::rounding::Rounding;
+use crate::model::rows::shape::{LabelId, Row, Shape};
+use crate::model::space::ActionId;
+use crate::model::states::{StateId, StateTable};
+use crate::model::step::Step;
 
 /// The true atoms of each label, in ascending order.
 pub type Labels = IdVec<LabelId, Vec<AtomId>>;
@@ -35,9 +35,9 @@ pub struct Transition {
     /// The choice of each interval of the shape. It is empty where `--inconsistent normalize` has made one interval
     /// of them all.
     pub choices: Vec<ChoiceId>,
-    pub(super) reward: f64,
-    pub(super) next: Vec<StateId>,
-    pub(super) shape: Shape,
+    pub(in crate::model) reward: f64,
+    pub(in crate::model) next: Vec<StateId>,
+    pub(in crate::model) shape: Shape,
     rounding: Rounding,
 }
 
@@ -64,14 +64,14 @@ impl Transition {
 
 /// Works out single rows of one step, and keeps what they have in common.
 pub struct Stepper<'a> {
-    plan: Arc<Plan<'a>>,
+    setup: Arc<ExpanderSetup<'a>>,
     expander: Expander<'a>,
 }
 
 impl<'a> Stepper<'a> {
     pub fn new(step: &'a Step, detail: Detail) -> Stepper<'a> {
-        let plan = Arc::new(Plan::new(step, detail));
-        Stepper { expander: Expander::new(plan.clone()), plan }
+        let setup = Arc::new(ExpanderSetup::new(step, detail));
+        Stepper { expander: Expander::new(setup.clone()), setup }
     }
 
     /// What an action does in a state, or nothing if it is not available there. An inconsistent step and a
@@ -82,12 +82,12 @@ impl<'a> Stepper<'a> {
         if !self.expander.expand(ActionId(0), action, &mut batch, budget)? {
             return Ok(None);
         }
-        let mut states = self.plan.layout.states.clone();
+        let mut states = self.setup.layout.states.clone();
         let next = batch.next.chunks_exact(states.words()).map(|packed| states.insert_packed(packed)).collect();
-        let (mut labeller, (shape, choices)) = (Labeller::new(&self.plan.layout), batch.shapes.swap_remove(0));
-        let shape = labeller.relabel(shape, &batch.labels);
+        let (mut numbering, (shape, choices)) = (LabelNumbering::new(&self.setup.layout), batch.shapes.swap_remove(0));
+        let shape = numbering.relabel(shape, &batch.labels);
         let (reward, rounding) = (batch.rows[0].reward, batch.rounding.max(shape.rounding()));
-        Ok(Some(Transition { states, labels: labeller.labels, choices, reward, next, shape, rounding }))
+        Ok(Some(Transition { states, labels: numbering.labels, choices, reward, next, shape, rounding }))
     }
 }
 

@@ -1,15 +1,15 @@
 //! The nodes of a step as relations, and the contexts in which they are at fault.
 
-use super::{Dynamics, drawn_set, roots};
+use super::{SymbolicModel, drawn_set, roots};
 use crate::base::diagram::Bdd;
 use crate::base::error::Result;
 use crate::base::id::Id;
-use crate::model::step::Table;
+use crate::model::step::NodeOrInterval;
 use crate::model::symbolic::encoding::Relation;
 use crate::model::tables::advance;
-use crate::model::tables::{Node, VarId};
+use crate::model::tables::{CausalNode, VarId};
 
-impl Dynamics<'_> {
+impl SymbolicModel<'_> {
     /// The states and actions for which a diagram over `given` and some relations can all hold.
     pub(super) fn onto_roots(&mut self, diagram: Bdd, given: &[VarId], mut relations: Vec<Relation>) -> Result<Bdd> {
         relations.reverse();
@@ -46,13 +46,13 @@ impl Dynamics<'_> {
     /// A relation for each of some nodes, after one for each interval that it is the first to read.
     pub(super) fn relations(
         &mut self,
-        nodes: &[(usize, &Node)],
-        of: fn(&mut Self, usize, &Node) -> Relation,
+        nodes: &[(usize, &CausalNode)],
+        of: fn(&mut Self, usize, &CausalNode) -> Relation,
     ) -> Vec<Relation> {
         let tables = self.step.tables(nodes.iter().copied());
         let relation = |table| match table {
-            Table::Node(position, node) => of(self, position, node),
-            Table::Interval(interval) => self.table(&interval.inputs, &[interval.variable], |context, add| {
+            NodeOrInterval::Node(position, node) => of(self, position, node),
+            NodeOrInterval::Interval(interval) => self.table(&interval.inputs, &[interval.variable], |context, add| {
                 interval.sets[context].possible().for_each(|outcome| add(&[outcome]));
             }),
         };
@@ -74,7 +74,7 @@ impl Dynamics<'_> {
     }
 
     /// The outputs that a node can have in a stable model.
-    pub(super) fn outcomes(&mut self, _: usize, node: &Node) -> Relation {
+    pub(super) fn outcomes(&mut self, _: usize, node: &CausalNode) -> Relation {
         self.table(&node.inputs, &node.outputs, |context, add| {
             let members = node.rows[context].iter().flat_map(|&(set, _)| &node.sets[set as usize]);
             members.for_each(|&tuple| add(&node.tuples[tuple as usize]));
@@ -82,7 +82,7 @@ impl Dynamics<'_> {
     }
 
     /// What a total choice settles at a node: its set, where that matters, and the outputs that need no pick.
-    fn draws(&mut self, position: usize, node: &Node) -> Relation {
+    fn draws(&mut self, position: usize, node: &CausalNode) -> Relation {
         if position >= self.step.nodes.len() {
             return self.table(&node.inputs, &[], |_, add| add(&[]));
         }
@@ -97,7 +97,7 @@ impl Dynamics<'_> {
     }
 
     /// What nature can pick at a node, given what was drawn. Nothing if it has no say there and cannot fail.
-    fn picks(&mut self, position: usize, node: &Node) -> Option<Relation> {
+    fn picks(&mut self, position: usize, node: &CausalNode) -> Option<Relation> {
         if position >= self.step.nodes.len() {
             return Some(self.outcomes(position, node));
         }

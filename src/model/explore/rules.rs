@@ -5,34 +5,34 @@ use std::sync::Mutex;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::amounts::Amounts;
-use super::build::{self, AmbiguitySets, Excerpt, Leaves};
-use super::draft::Draft;
-use super::forward::{Evaluator, Forward};
-use super::records::{Layout, Records, Weight};
+use super::draft::RowDraft;
+use super::records::{RecordLayout, RecordWeight, Records};
 use super::schedule::{MOST_OUTCOMES, too_many_outcomes};
-use super::shape::Kind;
-use super::spares::Spares;
-use super::tables::advance;
 use crate::base::budget::Budget;
 use crate::base::double::DoubleDouble;
 use crate::base::engine::Engine;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
+use crate::base::pool::Pool;
 use crate::ground::fragment::{Fragment, Tabulation};
 use crate::ground::program::{AtomId, ChoiceId, RuleId};
 use crate::infer;
+use crate::model::amounts::Amounts;
+use crate::model::build::{self, AmbiguitySets, Leaves, ProgramSlice};
+use crate::model::rows::shape::Kind;
+use crate::model::stratified::{ChoiceIndex, Evaluator};
+use crate::model::tables::advance;
 
 /// The most leaves that are searched for a witness.
 const MOST_SEARCHED: usize = 1 << 18;
 
 /// The true outputs of a stable model, and outcomes of choices.
-pub type Witness = (Vec<AtomId>, Vec<(ChoiceId, u32)>);
+pub type ModelFound = (Vec<AtomId>, Vec<(ChoiceId, u32)>);
 
-pub struct Direct {
-    excerpt: Excerpt,
+pub struct RuleRows {
+    slice: ProgramSlice,
     engine: Engine,
-    forward: Forward,
+    choice_index: ChoiceIndex,
     rules: Vec<RuleId>,
     outputs: Vec<AtomId>,
     /// The interval choices that the rules read.
@@ -45,13 +45,13 @@ pub struct Direct {
     multivalued: usize,
     amounts: Amounts,
     ambiguity_sets: Mutex<AmbiguitySets>,
-    spares: Spares<Evaluator>,
+    spares: Pool<Evaluator>,
 }
 
-impl Direct {
-    pub fn new(excerpt: Excerpt, engine: Engine) -> Direct {
-        let Excerpt { program, wanted, roots } = &excerpt;
-        let (forward, rules) = (Forward::new(program), Vec::from_iter(program.rules.ids()));
+impl RuleRows {
+    pub fn new(slice: ProgramSlice, engine: Engine) -> RuleRows {
+        let ProgramSlice { program, wanted, roots } = &slice;
+        let (choice_index, rules) = (ChoiceIndex::new(program), Vec::from_iter(program.rules.ids()));
         let outputs = wanted.atoms().sorted_unstable().dedup().collect_vec();
         let fragment = Fragment { program, rules: &rules, inputs: &Vec::from_iter(roots), outputs: &outputs };
         let next = wanted
@@ -60,17 +60,17 @@ impl Direct {
             .enumerate()
             .flat_map(|(at, next)| next.values().map(move |(atom, value)| (atom, (at, value))));
         let amounts = Amounts::new(&wanted.rewards, program.names.len());
-        Direct {
-            intervals: forward
+        RuleRows {
+            intervals: choice_index
                 .intervals(program.rules.iter().flat_map(|rule| &rule.body).map(|literal| literal.atom())),
-            evaluator: forward.evaluator(fragment).filter(|_| engine != Engine::Enumerate),
+            evaluator: choice_index.evaluator(fragment).filter(|_| engine != Engine::Enumerate),
             next_of: next.collect(),
             multivalued: wanted.next.iter().filter(|next| next.needs_one()).count(),
             ambiguity_sets: Mutex::default(),
-            spares: Spares::default(),
-            excerpt,
+            spares: Pool::default(),
+            slice,
             engine,
-            forward,
+            choice_index,
             rules,
             outputs,
             amounts,
@@ -86,9 +86,9 @@ impl Direct {
         &self,
         evaluator: Option<&mut Evaluator>,
         roots: &[u32],
-        (layout, exact_rewards): (&Layout, bool),
+        (layout, exact_rewards): (&RecordLayout, bool),
         most: usize,
-        draft: &mut Draft,
+        draft: &mut RowDraft,
         budget: &Budget,
     ) -> Result<bool> {
         let mut models = Records::new(layout.packer.words());
@@ -97,7 +97,7 @@ impl Direct {
         };
         let mut leaves = Leaves::default();
         let finished = evaluator.leaves_of(roots, most, budget, |leaf| {
-            leaves.push(&self.forward, &leaf, models.len() as u32);
+            leaves.push(&self.choice_index, &leaf, models.len() as u32);
             self.add_record(leaf.outputs, layout, &mut models);
         })?;
         if !finished {
@@ -110,7 +110,7 @@ impl Direct {
             for (model, mass) in leaves.agreeing(0..models.len(), &choices, outcomes) {
                 alike.push(
                     models.key(model as usize).iter().copied(),
-                    Weight { mass: mass.to_mass(), ..models.weights[model as usize] },
+                    RecordWeight { mass: mass.to_mass(), ..models.weights[model as usize] },
                 );
             }
             alike.merge(exact_rewards);
@@ -128,10 +128,11 @@ impl Direct {
     /// Tabulates the rules with the state and the action fixed, and every interval choice as an input.
     fn tabulate(&self, roots: &[u32], budget: &Budget) -> Result<Tabulation> {
         self.check_cases(&self.intervals)?;
-        let program = &self.excerpt.program;
-        let given = self.excerpt.roots.iter().zip(roots).flat_map(|(root, &value)| &root[value as usize]);
+        let program = &self.slice.program;
+        let given = self.slice.roots.iter().zip(roots).flat_map(|(root, &value)| &root[value as usize]);
         let mut inputs = vec![Csr::group(1, given.map(|&atom| (0, atom)))];
-        inputs.extend(self.intervals.iter().map(|&choice| build::atoms_by_outcome(program, &self.forward, choice)));
+        inputs
+            .extend(self.intervals.iter().map(|&choice| build::atoms_by_outcome(program, &self.choice_index, choice)));
         let fragment =
             Fragment { program, rules: &self.rules, inputs: &Vec::from_iter(&inputs), outputs: &self.outputs };
         infer::tabulate(fragment, self.engine, budget)
@@ -143,7 +144,7 @@ impl Direct {
         roots: &[u32],
         test: impl Fn(&[AtomId]) -> bool,
         budget: &Budget,
-    ) -> Result<Option<Witness>> {
+    ) -> Result<Option<ModelFound>> {
         let Some(mut evaluator) = self.evaluator.clone() else {
             let table = self.tabulate(roots, budget)?;
             return Ok(table.valuations.iter().find(|atoms| test(atoms)).map(|atoms| (atoms.to_vec(), Vec::new())));
@@ -160,9 +161,9 @@ impl Direct {
     fn draft_sets(
         &self,
         roots: &[u32],
-        layout: &Layout,
+        layout: &RecordLayout,
         models: &mut Records,
-        draft: &mut Draft,
+        draft: &mut RowDraft,
         budget: &Budget,
     ) -> Result<()> {
         let table = self.tabulate(roots, budget)?;
@@ -179,7 +180,7 @@ impl Direct {
     }
 
     fn check_cases(&self, choices: &[ChoiceId]) -> Result<()> {
-        let cases: f64 = choices.iter().map(|&choice| build::domain(&self.forward, choice) as f64).product();
+        let cases: f64 = choices.iter().map(|&choice| build::domain(&self.choice_index, choice) as f64).product();
         if cases > MOST_OUTCOMES as f64 { Err(too_many_outcomes()) } else { Ok(()) }
     }
 
@@ -187,15 +188,15 @@ impl Direct {
     fn each_case(
         &self,
         choices: &[ChoiceId],
-        draft: &mut Draft,
+        draft: &mut RowDraft,
         budget: &Budget,
-        mut visit: impl FnMut(&[u32], usize, &mut Draft),
+        mut visit: impl FnMut(&[u32], usize, &mut RowDraft),
     ) -> Result<()> {
         self.check_cases(choices)?;
         for &choice in choices {
             let mut sets = self.ambiguity_sets.lock().expect("making a set does not panic");
-            let outcomes = build::domain(&self.forward, choice);
-            draft.intervals.push(sets.get(&self.excerpt.program, &self.forward, Some(choice), outcomes));
+            let outcomes = build::domain(&self.choice_index, choice);
+            draft.intervals.push(sets.get(&self.slice.program, &self.choice_index, Some(choice), outcomes));
             draft.choices.push(choice);
         }
         let domains: Vec<usize> = draft.intervals.iter().map(|set| set.outcomes()).collect();
@@ -215,7 +216,8 @@ impl Direct {
     /// picks an outcome of each choice that they need, given the masses.
     pub fn evaluate(&self, roots: &[u32], mut draw: impl FnMut(&[(u32, f64)]) -> u32) -> Option<Vec<AtomId>> {
         let make = || self.evaluator.clone().expect("the rules are stratified");
-        self.spares.lend(make, |it| it.evaluate(roots, |choice| draw(self.forward.outcomes(choice))).map(Vec::from))
+        self.spares
+            .lend(make, |it| it.evaluate(roots, |choice| draw(self.choice_index.outcomes(choice))).map(Vec::from))
     }
 
     /// The reward of a stable model with these outputs.
@@ -228,16 +230,16 @@ impl Direct {
         let mut valued: smallvec::SmallVec<[usize; 8]> = smallvec::SmallVec::new();
         for &(fluent, value) in atoms.iter().filter_map(|atom| self.next_of.get(atom)) {
             visit(fluent, value);
-            valued.extend((*self.excerpt.wanted.next)[fluent].needs_one().then_some(fluent));
+            valued.extend((*self.slice.wanted.next)[fluent].needs_one().then_some(fluent));
         }
         valued.sort_unstable();
         valued.len() == self.multivalued && valued.windows(2).all(|pair| pair[0] != pair[1])
     }
 
     /// Adds the record of a stable model with these outputs, or of there being none.
-    fn add_record(&self, outputs: Option<&[AtomId]>, layout: &Layout, records: &mut Records) {
+    fn add_record(&self, outputs: Option<&[AtomId]>, layout: &RecordLayout, records: &mut Records) {
         let atoms = outputs.unwrap_or_default();
-        records.push(std::iter::repeat_n(0, records.words), Weight::certain(self.reward(atoms)));
+        records.push(std::iter::repeat_n(0, records.words), RecordWeight::certain(self.reward(atoms)));
         let key = records.key_mut(records.len() - 1);
         let is_sound = self.next_values(atoms, |fluent, value| layout.states.fields[fluent].put(key, value));
         let label = |atom: &AtomId| layout.labels.binary_search_by_key(atom, |&(labelled, _)| labelled).ok();

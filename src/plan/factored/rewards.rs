@@ -1,23 +1,23 @@
-//! The part of a gain that nature has no say in. It is averaged once, outside the backup.
+//! The part of a reward that nature has no say in. It is averaged once, outside the backup.
 
 use itertools::Itertools;
 
 use super::axes::Strides;
+use super::conditional::{Interner, intern};
 use super::factoring::Factoring;
-use super::network::Network;
-use super::piece::{Interner, intern};
-use super::walk::{Contractor, Terms};
+use super::network::TensorNetwork;
+use super::walk::{Contractor, WalkOptions};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::Id;
-use crate::model::Reading;
+use crate::model::RewardTerm;
 use crate::plan::backup::Nature;
 
-/// The expected gain of a state and an action is the sum of these parts. States have their dense indices.
-pub struct Gains {
+/// The expected reward of a state and an action is the sum of these parts. States have their dense indices.
+pub struct ExpectedRewards {
     pub by_state: Vec<f64>,
     pub by_action: Vec<f64>,
-    pub by_both: Vec<Classified>,
+    pub by_both: Vec<TablesByClass>,
     /// The most roundings that a term goes through on its way to the sum of the parts.
     pub roundings: usize,
     /// Whether some mass may have underflowed.
@@ -25,63 +25,63 @@ pub struct Gains {
 }
 
 /// A table over states for each class of actions.
-pub struct Classified {
+pub struct TablesByClass {
     classes: Vec<u32>,
     tables: Vec<Vec<f64>>,
 }
 
-impl Classified {
+impl TablesByClass {
     pub fn of(&self, action: u32) -> &[f64] {
         &self.tables[self.classes[action as usize] as usize]
     }
 }
 
-/// The expectation of one reading, over just the fluents that matter to it.
-struct Term {
+/// The expectation of one reward term, over just the fluents that matter to it.
+struct ExpectedTerm {
     fluents: Strides,
-    values: Classified,
+    values: TablesByClass,
 }
 
 /// Terms that share their tables, with the class of each action, and one action of each class.
 struct Group {
-    terms: Vec<Term>,
+    terms: Vec<ExpectedTerm>,
     classes: Vec<u32>,
     examples: Vec<u32>,
 }
 
-impl Gains {
+impl ExpectedRewards {
     pub fn new(
         factoring: &Factoring,
-        readings: &[Reading],
+        reward_terms: &[RewardTerm],
         nature: Nature,
         actions: &[u32],
         budget: &Budget,
-    ) -> Result<Gains> {
+    ) -> Result<ExpectedRewards> {
         let fluents = &factoring.step.states.variables;
         let states = factoring.domains.len(fluents);
-        let add = |sums: &mut [f64], term: &Term, action: u32| {
+        let add = |sums: &mut [f64], term: &ExpectedTerm, action: u32| {
             let embedding = factoring.domains.embedding(fluents, &term.fluents);
             embedding.gather(sums, term.values.of(action), |sum, value| *sum += value);
         };
         let (by_state, by_action) = (vec![0.0; states], vec![0.0; factoring.actions.len()]);
-        let mut gains = Gains { by_state, by_action, by_both: Vec::new(), roundings: 0, underflows: false };
+        let mut rewards = ExpectedRewards { by_state, by_action, by_both: Vec::new(), roundings: 0, underflows: false };
         let mut groups = Vec::new();
-        for reading in readings {
+        for reward_term in reward_terms {
             if let Some(at) =
-                reading.variable.index().checked_sub(fluents.len()).filter(|&at| at < factoring.actions[0].len())
+                reward_term.variable.index().checked_sub(fluents.len()).filter(|&at| at < factoring.actions[0].len())
             {
-                let values = factoring.actions.iter().map(|action| reading.values[action[at] as usize].to_f64());
-                gains.by_action.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+                let values = factoring.actions.iter().map(|action| reward_term.values[action[at] as usize].to_f64());
+                rewards.by_action.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
                 continue;
             }
-            let network = factoring.average(reading.variable, nature, actions.to_vec());
-            gains.roundings = gains.roundings.max(network.roundings());
-            gains.underflows |= network.underflows();
-            let term = average(factoring, network, reading, budget)?;
+            let network = factoring.average(reward_term.variable, nature, actions.to_vec());
+            rewards.roundings = rewards.roundings.max(network.roundings());
+            rewards.underflows |= network.underflows();
+            let term = average(factoring, network, reward_term, budget)?;
             if term.fluents.is_empty() {
-                actions.iter().for_each(|&action| gains.by_action[action as usize] += term.values.of(action)[0]);
+                actions.iter().for_each(|&action| rewards.by_action[action as usize] += term.values.of(action)[0]);
             } else if term.values.tables.len() == 1 {
-                add(&mut gains.by_state, &term, actions[0]);
+                add(&mut rewards.by_state, &term, actions[0]);
             } else {
                 join(&mut groups, term, actions, factoring.tuning.table / states);
             }
@@ -93,32 +93,41 @@ impl Gains {
                 budget.check()?;
                 terms.iter().for_each(|term| add(table, term, action));
             }
-            gains.by_both.push(Classified { classes, tables });
+            rewards.by_both.push(TablesByClass { classes, tables });
         }
-        gains.roundings += readings.len();
-        Ok(gains)
+        rewards.roundings += reward_terms.len();
+        Ok(rewards)
     }
 }
 
-/// The expectation of a reading, from the network that averages its variable.
-fn average(factoring: &Factoring, network: Network, reading: &Reading, budget: &Budget) -> Result<Term> {
+/// The expectation of a reward term, from the network that averages its variable.
+fn average(
+    factoring: &Factoring,
+    network: TensorNetwork,
+    reward_term: &RewardTerm,
+    budget: &Budget,
+) -> Result<ExpectedTerm> {
     let contractor = Contractor::new(&network, factoring.tuning, budget)?;
     let states = network.target.iter().map(|&(axis, _)| network.domains[axis]).product();
     let (mut classes, mut tables, mut leaves) = (vec![0; factoring.actions.len()], Vec::new(), Interner::default());
-    contractor.run(&reading.floats().collect_vec(), &Terms::new(budget, 0.0), &mut |leaf, base, results| {
-        let class = intern(&mut leaves, leaf.actions[0]);
-        if class as usize == tables.len() {
-            tables.push(vec![0.0; states]);
-            leaf.actions.iter().for_each(|&action| classes[action as usize] = class);
-        }
-        let table = &mut tables[class as usize][base..];
-        leaf.states.iter().zip(results).for_each(|(&state, &result)| table[state as usize] = result);
-    })?;
-    Ok(Term { fluents: network.target, values: Classified { classes, tables } })
+    contractor.run(
+        &reward_term.floats().collect_vec(),
+        &WalkOptions::new(budget, 0.0),
+        &mut |leaf, base, results| {
+            let class = intern(&mut leaves, leaf.actions[0]);
+            if class as usize == tables.len() {
+                tables.push(vec![0.0; states]);
+                leaf.actions.iter().for_each(|&action| classes[action as usize] = class);
+            }
+            let table = &mut tables[class as usize][base..];
+            leaf.states.iter().zip(results).for_each(|(&state, &result)| table[state as usize] = result);
+        },
+    )?;
+    Ok(ExpectedTerm { fluents: network.target, values: TablesByClass { classes, tables } })
 }
 
 /// Puts a term in the first group where that takes no more memory than a group of its own, or at most `few` tables.
-fn join(groups: &mut Vec<Group>, term: Term, actions: &[u32], few: usize) {
+fn join(groups: &mut Vec<Group>, term: ExpectedTerm, actions: &[u32], few: usize) {
     let own = &term.values.classes;
     let refine = |classes: &[u32]| {
         let (mut pairs, mut refined) = (Interner::default(), vec![0; own.len()]);

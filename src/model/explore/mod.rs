@@ -3,27 +3,36 @@
 //! Threads expand slices of the queue into batches. One thread then numbers the new states in the order
 //! of the batches, so the result does not depend on the number of threads.
 
+mod draft;
+mod expander;
+mod operation;
+mod records;
+pub(super) mod row_size;
+pub(super) mod rules;
+mod schedule;
+pub(super) mod transition;
+
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::draft::Labeller;
-use super::expander::{Batch, Expander, Plan};
-use super::forward::Evaluator;
-use super::rows::Rows;
-use super::rows_builder::{MOST_INDEXED, RowsBuilder};
-use super::shape::Shape;
-use super::space::{Action, ActionId};
-use super::spares::Spares;
-use super::states::{StateId, StateTable};
-use super::step::Step;
-use super::tables::advance;
-use super::transition::{Detail, Transition};
+use self::draft::LabelNumbering;
+use self::expander::{Batch, Expander, ExpanderSetup};
+use self::transition::{Detail, Transition};
 use crate::base::budget::Budget;
 use crate::base::distinct::Distinct;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
+use crate::base::pool::Pool;
+use crate::model::rows::Rows;
+use crate::model::rows::builder::{MOST_INDEXED, RowsBuilder};
+use crate::model::rows::shape::Shape;
+use crate::model::space::{Action, ActionId};
+use crate::model::states::{StateId, StateTable};
+use crate::model::step::Step;
+use crate::model::stratified::Evaluator;
+use crate::model::tables::advance;
 
 /// The outcomes that one batch aims at.
 const BATCH_OUTCOMES: usize = 2048;
@@ -41,7 +50,7 @@ type Expanded = (Batch, Vec<u32>);
 
 struct Worker<'a> {
     expander: Expander<'a>,
-    settler: Evaluator,
+    state_atoms: Evaluator,
 }
 
 /// The joint actions that are tried in each state.
@@ -55,8 +64,8 @@ enum Tried<'a> {
 struct Explorer<'a> {
     step: &'a Step,
     tried: Tried<'a>,
-    plan: Arc<Plan<'a>>,
-    workers: Spares<Worker<'a>>,
+    setup: Arc<ExpanderSetup<'a>>,
+    workers: Pool<Worker<'a>>,
     budget: &'a Budget,
 }
 
@@ -178,8 +187,8 @@ impl NamedRows {
 struct Found<'a> {
     states: StateTable,
     builder: RowsBuilder,
-    labeller: Labeller<'a>,
-    shared: Shared,
+    numbering: LabelNumbering<'a>,
+    shared: SharedShapes,
 }
 
 impl Found<'_> {
@@ -188,7 +197,7 @@ impl Found<'_> {
     }
 
     fn finish(self) -> NamedRows {
-        let rows = Rows { labels: Arc::new(self.labeller.labels), ..self.builder.finish() };
+        let rows = Rows { labels: Arc::new(self.numbering.labels), ..self.builder.finish() };
         NamedRows { states: self.states, rows }
     }
 
@@ -202,7 +211,7 @@ impl Found<'_> {
 
     fn append(&mut self, expanded: Result<Expanded>) -> Result<()> {
         let (batch, counts) = expanded?;
-        let Found { states, builder, labeller, shared } = self;
+        let Found { states, builder, numbering, shared } = self;
         builder.add_rounding(batch.rounding);
         let mut signatures = batch.shared.iter().zip(batch.signatures.lists.iter()).peekable();
         // The position of each of the batch's shapes, and its number of outcomes.
@@ -211,7 +220,7 @@ impl Found<'_> {
             let number = signature.map(|(_, signature)| shared.signatures.number(signature) as usize);
             let outcomes = shape.rewards.len();
             let position = number.and_then(|number| shared.shapes.get(number).copied()).unwrap_or_else(|| {
-                let position = builder.push_shape(labeller.relabel(shape, &batch.labels));
+                let position = builder.push_shape(numbering.relabel(shape, &batch.labels));
                 shared.shapes.extend(number.map(|_| position));
                 position
             });
@@ -235,20 +244,22 @@ impl Found<'_> {
 
 /// The shapes that rows can share, by their signatures.
 #[derive(Default)]
-struct Shared {
+struct SharedShapes {
     signatures: Distinct<u64>,
     shapes: Vec<usize>,
 }
 
 impl<'a> Explorer<'a> {
     fn new(step: &'a Step, detail: Detail, tried: Tried<'a>, budget: &'a Budget) -> Explorer<'a> {
-        Explorer { step, tried, plan: Arc::new(Plan::new(step, detail)), workers: Spares::default(), budget }
+        Explorer { step, tried, setup: Arc::new(ExpanderSetup::new(step, detail)), workers: Pool::default(), budget }
     }
 
     /// Expands some of the states in a queue that have no rows yet.
     fn next_batches(&self, rows: &Rows, queue: &StateTable) -> Vec<Result<Expanded>> {
-        let hire =
-            || Worker { expander: Expander::new(self.plan.clone()), settler: self.step.settler.evaluator.clone() };
+        let hire = || Worker {
+            expander: Expander::new(self.setup.clone()),
+            state_atoms: self.step.state_atoms.evaluator.clone(),
+        };
         let done = rows.state_count();
         let size = (BATCH_OUTCOMES * done / rows.outcome_count().max(done).max(1)).max(1);
         let end = queue.len().min(done + size * MOST_BATCHES.min(done + 2));
@@ -291,7 +302,12 @@ impl<'a> Explorer<'a> {
             let next = start.next.iter().map(|&state| states.insert_packed(start.states.packed(state))).collect();
             builder.set_start(start.shape.clone(), next);
         }
-        Ok(Found { states, builder, labeller: Labeller::new(&self.plan.layout), shared: Shared::default() })
+        Ok(Found {
+            states,
+            builder,
+            numbering: LabelNumbering::new(&self.setup.layout),
+            shared: SharedShapes::default(),
+        })
     }
 
     /// The rows of some states, and how many each has.
@@ -302,7 +318,7 @@ impl<'a> Explorer<'a> {
         for packed in range.map(|id| states.packed(StateId::new(id))) {
             state.clear();
             state.extend(states.fields.iter().map(|field| field.get(packed)));
-            if terminal.is_some_and(|it| worker.settler.evaluate(&state, |_| 0).unwrap_or_default().contains(&it)) {
+            if terminal.is_some_and(|it| worker.state_atoms.evaluate(&state, |_| 0).unwrap_or_default().contains(&it)) {
                 counts.push(0);
                 continue;
             }
