@@ -12,6 +12,7 @@ mod enumerate;
 mod export;
 mod ground;
 mod infer;
+mod inspect;
 mod learn;
 mod model;
 mod norms;

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
@@ -15,14 +14,11 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::output::{check_outputs, write_file};
 use crate::base::source::Sources;
-use crate::export::flat::Flat;
+use crate::export::explicit::ExplicitView;
+use crate::export::scope::{allowed_rows, drawn_rows};
 use crate::export::{dot, drn, ground, prism};
 use crate::ground::request::{Purpose, Request};
-use crate::model::{ActionId, Detail, NamedRows, Scope, StateId, Step};
-use crate::plan::Method;
-use crate::plan::state_space::StateSpace;
-use crate::policy::Policy;
-use crate::policy::given::Given;
+use crate::model::Step;
 
 /// A format that `export` writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
@@ -133,9 +129,9 @@ impl Program {
         };
         check_outputs([&options.out], sources)?;
         step.program.process.refuse_knowledge()?;
-        if format != ExportFormat::Dot && !step.program.process.observations.is_empty() {
-            return Err(Error::new("this process has observations, and in this format the agent would see the state")
-                .help("`--to pomdp` writes it"));
+        let is_observed = !step.program.process.observations.is_empty();
+        if format != ExportFormat::Dot && is_observed {
+            return Err(self.hidden_state(&step, options, sources, budget));
         }
         let policy = source.map(|source| source.given(&step, &atoms, sources, budget)).transpose()?;
         let scope = process::scope(&step, sources, options.state.as_deref(), options.all_states, budget)?;
@@ -143,70 +139,31 @@ impl Program {
             let rows = drawn_rows(&step, &scope, policy.as_ref(), budget)?;
             return options.deliver(|out| dot::write(&step, &rows, out));
         }
-        let rows = rows(&step, &scope, policy.as_ref(), Detail::default(), budget)?;
-        let flat = match policy {
-            None if step.program.process.norms.iter().any(|norm| norm.sanction.is_none()) => {
-                Flat::new(&step, &rows, compliant(&step, &scope, &rows, options, budget)?, options.discount, budget)
-            }
-            _ => Flat::new(&step, &rows, |_, _| true, options.discount, budget),
-        }?;
-        options.deliver(
-            |out| {
-                if format == ExportFormat::Drn { drn::write(&flat, out) } else { prism::write(&flat, out) }
-            },
-        )
+        let accumulation = checked_terms(options.discount, None, EPSILON)?;
+        let rows = allowed_rows(&step, &scope, policy.as_ref(), accumulation, budget)?;
+        let view = ExplicitView::new(&step, &rows, options.discount, budget)?;
+        if format == ExportFormat::Drn {
+            return options.deliver(|out| drn::write(&view, out));
+        }
+        prism::negative_rewards(&view).into_iter().for_each(|warning| budget.warn(warning));
+        options.deliver(|out| prism::write(&view, out))
+    }
+
+    /// The refusal of a process with observations, which names a format only if that takes it.
+    fn hidden_state(&self, step: &Step, options: &ExportOptions, sources: &mut Sources, budget: &Budget) -> Error {
+        let error = Error::new("this process has observations, and in this format the agent would see the state");
+        let state = options.state.as_deref();
+        if self.export_pomdp(sources, budget, state, options.discount).is_ok() {
+            return error.help("`--to pomdp` writes it");
+        }
+        let scope = process::scope(step, sources, state, options.all_states, budget);
+        let is_drawn = scope.and_then(|scope| drawn_rows(step, &scope, None, budget)).is_ok();
+        if is_drawn { error.help("`--to dot` draws it") } else { error }
     }
 }
 
-/// The precision with which the actions that keep the hard norms are found.
+/// Only `checked_terms` reads it: no export has a tolerance.
 const EPSILON: f64 = 1e-6;
-
-fn rows(step: &Step, scope: &Scope, policy: Option<&Given>, detail: Detail, budget: &Budget) -> Result<NamedRows> {
-    let Some(policy) = policy else { return NamedRows::new(step, scope, detail, budget) };
-    if policy.stages() > 1 {
-        return Err(Error::new("this policy acts on the number of steps left, so it gives no chain over the states")
-            .help("export a policy that was solved without --horizon"));
-    }
-    NamedRows::restricted(step, scope, detail, &|state| Ok(vec![policy.require(state, 1)?]), budget)
-}
-
-/// The rows with their rewards, violations and observations as they are, if they are few enough to draw.
-fn drawn_rows(step: &Step, scope: &Scope, policy: Option<&Given>, budget: &Budget) -> Result<NamedRows> {
-    let too_many = || {
-        Error::limit(format!("the graph would have more than the limit of {} edges", dot::MOST_OUTCOMES))
-            .help("--policy and --state draw a part of it")
-    };
-    if policy.is_none() {
-        NamedRows::bounded(step, scope, dot::MOST_OUTCOMES, budget)?.ok_or_else(too_many)?;
-    }
-    let labelled = step.shown_atoms();
-    let rows = rows(step, scope, policy, Detail { labelled: &labelled, exact_rewards: true }, budget)?;
-    if rows.outcome_count() > dot::MOST_OUTCOMES { Err(too_many()) } else { Ok(rows) }
-}
-
-/// Whether the hard norms allow an action in a state. Which do best where a violation cannot be avoided
-/// depends on the discount, as in `solve`.
-fn compliant<'a>(
-    step: &'a Arc<Step>,
-    scope: &Scope,
-    rows: &'a NamedRows,
-    options: &ExportOptions,
-    budget: &Budget,
-) -> Result<impl Fn(StateId, ActionId) -> bool + use<'a>> {
-    let terms = checked_terms(options.discount, None, EPSILON)?;
-    let explored = StateSpace::new(
-        step,
-        scope,
-        Method::Auto,
-        terms.require_finite(step.program.process.terminal.is_some())?,
-        budget,
-    )?;
-    let mut allowed = crate::solve::rewards::allowed_actions(&explored, terms, budget)?;
-    let allowed = allowed.swap_remove(0);
-    Ok(move |state, action: ActionId| {
-        explored.find(&rows.states.get(state)).is_some_and(|it| allowed.contains(it, action.0))
-    })
-}
 
 impl ExportOptions {
     fn deliver(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Exported> {

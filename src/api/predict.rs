@@ -12,24 +12,14 @@ use super::{Atoms, Outcome, Program, QueryAnswer, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
-use crate::base::graph::Csr;
-use crate::base::id::Id;
 use crate::base::output::{number, table};
 use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::Request;
-use crate::model::{
-    Action, Layers, ReachableStates, Scope, State, StateId, Step, Transition, braces, dense_distribution,
-};
-use crate::plan::backup::{BellmanOperator, Mdp, Nature, RewardModel};
-use crate::plan::factored::{Factored, FactoredCost};
-use crate::plan::mask::ActionMask;
+use crate::inspect::predict::{Forecast, Predictor};
+use crate::model::{Action, State, Step, braces};
 use crate::policy::names::Namer;
 use crate::syntax::formula;
-
-/// A step with more outcomes than this, and than there are states, is contracted if the states fit in an array.
-const MOST_LISTED: f64 = (1 << 12) as f64;
-const MOST_DENSE_STATES: f64 = (1 << 26) as f64;
 
 /// What to predict.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -104,7 +94,10 @@ impl Program {
             let actions: Vec<Action> =
                 formula::steps(sources, whole)?.into_iter().zip(1..).map(action).try_collect()?;
             let start = process::start(&step, sources, options.state.as_deref(), budget)?;
-            Predictor { step: &step, start: &start, actions: &actions, queries: &queries, budget }.run()
+            let (texts, queries): (Vec<_>, Vec<_>) = queries.into_iter().unzip();
+            let forecast =
+                Predictor { step: &step, start: &start, actions: &actions, queries: &queries, budget }.run()?;
+            Ok(Prediction::new(&step, actions.len(), texts, forecast))
         })
     }
 
@@ -114,7 +107,7 @@ impl Program {
         texts: &[String],
         sources: &mut Sources,
         budget: &Budget,
-    ) -> Result<(Arc<Step>, Vec<Question>)> {
+    ) -> Result<(Arc<Step>, Vec<NamedFormula>)> {
         let (mut request, mut asked) = (Request::default(), Vec::new());
         for text in texts {
             let span = formula::option(sources, "--query", text);
@@ -144,139 +137,21 @@ impl Program {
     }
 }
 
-type Question = (String, Formula<AtomId>);
+type NamedFormula = (String, Formula<AtomId>);
 
-struct Predictor<'a> {
-    step: &'a Arc<Step>,
-    start: &'a Transition,
-    actions: &'a [Action],
-    queries: &'a [Question],
-    budget: &'a Budget,
-}
-
-impl Predictor<'_> {
-    fn run(&self) -> Result<Prediction> {
-        let states = self.step.states.size();
-        if self.step.is_tabulated() && states <= MOST_DENSE_STATES {
-            if let Some(prediction) = self.listed(MOST_LISTED.max(states))? {
-                return Ok(prediction);
-            } else if let Some(prediction) = self.contracted()? {
-                self.budget.statistic("method", "factored");
-                return Ok(prediction);
-            }
+impl Prediction {
+    fn new(step: &Step, steps: usize, texts: Vec<String>, forecast: Forecast) -> Prediction {
+        let (Forecast { bounds, states, inconsistent }, namer) = (forecast, Namer::new(step));
+        let predicted =
+            |(state, &[lower, upper]): (State, &[f64; 2])| PredictedState { state: namer.state(&state), lower, upper };
+        let answer =
+            |(query, &[lower, upper]): (String, &[f64; 2])| QueryAnswer { query, lower, upper, ..Default::default() };
+        Prediction {
+            steps,
+            distribution: states.into_iter().zip(&bounds).map(predicted).collect(),
+            queries: texts.into_iter().zip(&bounds).map(answer).collect(),
+            inconsistent,
         }
-        Ok(self.listed(f64::INFINITY)?.expect("no step has more than infinitely many outcomes"))
-    }
-
-    /// The prediction from rows, unless they are long and one step has more than so many outcomes.
-    fn listed(&self, most_outcomes: f64) -> Result<Option<Prediction>> {
-        let Predictor { step, start, actions, budget, .. } = *self;
-        let Some(layers) = Layers::new(step, start, actions, most_outcomes, budget)? else { return Ok(None) };
-        budget.statistic("method", "sparse");
-        let inconsistent = Some(layers.inconsistent).filter(|mass| mass[1] > 0.0);
-        let states = |position| layers.states.get(StateId::new(position));
-        let prediction = self.of_states(layers.states.len(), states, |events| layers.bounds(events, budget))?;
-        Ok(Some(Prediction { inconsistent, ..prediction }))
-    }
-
-    /// The prediction with no rows, if every action is available and consistent wherever the process can go.
-    fn contracted(&self) -> Result<Option<Prediction>> {
-        let Predictor { step, start, actions, budget, .. } = *self;
-        let (scope, shape) = (Scope { start: Some(start.clone()), all: false }, start.row().shape);
-        let reachable =
-            ReachableStates::new(step, &scope, budget).ok().filter(|it| it.is_unrestricted() && !it.normalizes);
-        let Some(reachable) = reachable.filter(|_| shape.inconsistent[1] == 0.0) else { return Ok(None) };
-        if step.kind().is_precise() && shape.precise().is_some() {
-            let masses = dense_distribution(step, start, actions, reachable.terminal.as_deref(), budget)?;
-            let possible = masses.iter().positions(|&mass| mass > 0.0).collect_vec();
-            let sum = |event: &[StateId]| event.iter().map(|state| masses[possible[state.index()]]).sum::<f64>();
-            let bounds = |events: &Csr<_>| Ok(events.iter().map(|event| [sum(event).min(1.0) + 0.0; 2]).collect());
-            return self.of_states(possible.len(), |position| step.states.at(possible[position]), bounds).map(Some);
-        }
-        let Some(mut model) = FactoredCost::new(step).map_or(Ok(None), |it| it.prepare(&scope, budget))? else {
-            return Ok(None);
-        };
-        model.keep_actions(&actions.iter().map(|action| step.actions.id(action).0).unique().collect_vec());
-        let bounds = |events: &Csr<StateId>| {
-            let [lower, upper] = [Nature::Worst, Nature::Best].map(|nature| self.extremes(&model, events, nature));
-            Ok(lower?.into_iter().zip(upper?).map(<[f64; 2]>::from).collect())
-        };
-        let mut prediction = self.of_states(model.states(), |number| model.state(number), bounds)?;
-        prediction.distribution.retain(|state| state.upper > 0.0);
-        Ok(Some(prediction))
-    }
-
-    /// The least or the greatest probability of ending in each event, by backward induction.
-    fn extremes(&self, model: &Factored, events: &Csr<StateId>, nature: Nature) -> Result<Vec<f64>> {
-        let Predictor { step, start, actions, budget, .. } = *self;
-        let starts = start.states.ids().filter_map(|state| model.find(&start.states.get(state))).collect_vec();
-        let live = (0..model.states()).filter(|&state| !model.is_terminal(state)).collect_vec();
-        let mut backup = model.backup(&BellmanOperator::new(RewardModel::constant(0.0), nature, 1.0), budget)?;
-        let extreme = |(number, event): (usize, &[StateId])| {
-            budget.progress(|| format!("bounding event {} of {}", number + 1, events.len()));
-            let (mut values, mut before) = (vec![0.0; model.states()], vec![0.0; model.states()]);
-            event.iter().for_each(|state| values[state.index()] = 1.0);
-            for action in actions.iter().rev() {
-                let policy = vec![step.actions.id(action).0; values.len()];
-                backup.sweep(&values, ActionMask::Fixed(&policy), 0.0, &mut before)?;
-                live.iter().for_each(|&state| values[state] = before[state]);
-            }
-            Ok(start.row().expect(nature.extreme(), |it| values[starts[it.next.index()]]).clamp(0.0, 1.0) + 0.0)
-        };
-        events.iter().enumerate().map(extreme).collect()
-    }
-
-    /// For each query, the positions of the states in which it holds.
-    fn events(&self, states: impl Iterator<Item = State>) -> Csr<StateId> {
-        let formula = |query: u32| &self.queries[query as usize].1;
-        let queries = 0..self.queries.len() as u32;
-        let mentions =
-            queries.clone().flat_map(|query| formula(query).atoms().into_iter().map(move |it| (it.0, query)));
-        let readers = Csr::group(self.step.program.names.len(), mentions);
-        // Any other query holds only where one of its atoms does.
-        let standing = queries.filter(|&query| formula(query).holds(&|_| false)).collect_vec();
-        let mut memberships = Vec::new();
-        for (state, position) in states.zip(0..) {
-            let settled = self.step.settled(&state);
-            let candidates = settled.iter().flat_map(|atom| &readers[atom.index()]).chain(&standing);
-            let holds = |&&query: &&u32| formula(query).holds(&|atom| settled.binary_search(atom).is_ok());
-            memberships.extend(candidates.sorted().dedup().filter(holds).map(|&query| (query, StateId(position))));
-        }
-        Csr::group(self.queries.len(), memberships)
-    }
-
-    /// The prediction, given the state at each of `count` positions and a way to bound sets of them.
-    fn of_states(
-        &self,
-        count: usize,
-        state: impl Fn(usize) -> State,
-        bounds: impl FnOnce(&Csr<StateId>) -> Result<Vec<[f64; 2]>>,
-    ) -> Result<Prediction> {
-        let mut prediction =
-            Prediction { steps: self.actions.len(), distribution: Vec::new(), queries: Vec::new(), inconsistent: None };
-        if !self.queries.is_empty() {
-            let answer = |((text, _), [lower, upper]): (&Question, [f64; 2])| QueryAnswer {
-                query: text.clone(),
-                lower,
-                upper,
-                ..Default::default()
-            };
-            prediction.queries =
-                self.queries.iter().zip(bounds(&self.events((0..count).map(state)))?).map(answer).collect();
-            return Ok(prediction);
-        }
-        // States that differ only in the monitors' memories are one event.
-        let namer = Namer::new(self.step);
-        let named = (0..count).map(|at| (namer.ranks(&state(at)), StateId::new(at))).sorted_unstable().collect_vec();
-        let mut events = Csr::default();
-        named.chunk_by(|a, b| a.0 == b.0).for_each(|run| events.push(run.iter().map(|&(_, id)| id)));
-        let predicted = |(event, [lower, upper]): (&[StateId], [f64; 2])| PredictedState {
-            state: namer.state(&state(event[0].index())),
-            lower,
-            upper,
-        };
-        prediction.distribution = events.iter().zip(bounds(&events)?).map(predicted).collect();
-        Ok(prediction)
     }
 }
 

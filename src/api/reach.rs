@@ -7,11 +7,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
-use crate::base::budget::Budget;
-use crate::base::diagram::Bdd;
 use crate::base::error::{Error, Result};
 use crate::ground::request::Request;
-use crate::model::{Direction, Step, SymbolicModel, braces};
+use crate::inspect::reach::reach;
+use crate::model::{Direction, StateSet, Step, braces};
 use crate::syntax::formula;
 
 /// The most states that the result lists, and that its text does.
@@ -77,53 +76,20 @@ impl Program {
             let watched = from.iter().flat_map(|from| from.atoms()).copied().collect_vec();
             let step = self.step_of(grounding.program, &watched, budget)?;
             step.program.process.refuse_knowledge()?;
-            let mut symbolic = SymbolicModel::new(&step, usize::MAX, budget)?;
-            let states = match from.zip(span) {
-                Some((from, span)) => {
-                    process::check_about_states(&step, &from, span)?;
-                    let states = symbolic.of_formula(&from)?;
-                    if options.backward { states } else { symbolic.and(states, symbolic.fresh) }
-                }
-                None => {
-                    let no_start = || Error::new("this process has no start").help("give the states with --from");
-                    symbolic.of_table(&step.start(budget)?.ok_or_else(no_start)?.states)
-                }
-            };
-            let states = walk(&step, &mut symbolic, states, options, budget)?;
-            describe(&step, &mut symbolic, states)
+            if let Some((from, span)) = from.as_ref().zip(span) {
+                process::check_about_states(&step, from, span)?;
+            }
+            let direction = if options.backward { Direction::Backward } else { Direction::Forward };
+            Ok(describe(&step, reach(&step, from.as_ref(), direction, options.steps, budget)?))
         })
     }
 }
 
-/// The states that are asked for, with empty memories. It checks each set of states from which a step is taken.
-fn walk(
-    step: &Step,
-    symbolic: &mut SymbolicModel,
-    states: Bdd,
-    options: &ReachOptions,
-    budget: &Budget,
-) -> Result<Bdd> {
-    let (direction, mut stuck) = (if options.backward { Direction::Backward } else { Direction::Forward }, None);
-    let check = &mut |symbolic: &mut SymbolicModel, layer| {
-        stuck = stuck.take().or_else(|| symbolic.stuck_among(layer));
-        symbolic.check_steps(layer)
-    };
-    let reached = match options.steps {
-        Some(steps) => symbolic.power(states, direction, steps, check)?,
-        None => symbolic.closure(states, direction, check)?,
-    };
-    if let Some(state) = stuck.map(|state| step.states.show(&state)) {
-        budget.warn(Error::warning(format!("no action is available in the state {state}, so it leads nowhere")));
-    }
-    Ok(if options.backward { symbolic.and(reached, symbolic.fresh) } else { symbolic.forgetting(reached) })
-}
-
-fn describe(step: &Step, symbolic: &mut SymbolicModel, states: Bdd) -> Result<Reached> {
-    let set = symbolic.set(states)?;
+fn describe(step: &Step, set: StateSet) -> Reached {
     let count = set.count();
     let names = |state: &Vec<u32>| step.states.names(state).into_iter().map(String::from).collect_vec();
     let states = (count <= MOST_LISTED.into()).then(|| set.members().iter().map(names).sorted().collect());
-    Ok(Reached { count: count.to_string(), states, formula: set.phrase(&step.states) })
+    Reached { count: count.to_string(), states, formula: set.phrase(&step.states) }
 }
 
 impl fmt::Display for Reached {

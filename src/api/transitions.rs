@@ -8,15 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Atoms, Outcome, Program, process};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::output::{number, table};
-use crate::model::{Action, Detail, Kind, NamedRows, Scope, State, Step, Stepper, Transition, braces, interval};
+use crate::inspect::transitions::{Listed, list, states_in};
+use crate::model::{Action, Kind, State, Step, Transition, braces, interval};
 use crate::policy::names::Namer;
-
-/// The most outcomes that one result lists.
-const MOST_OUTCOMES: usize = 1 << 24;
-/// About what one of them takes in the result.
-const OUTCOME_BYTES: f64 = 200.0;
 
 /// Which steps to show.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -117,52 +113,31 @@ impl Program {
                 Some(text) => vec![process::assignment(&step.states, sources, "--state", text)?],
                 None => states_in(&process::scope(&step, sources, None, false, budget)?, &step, budget)?,
             };
-            list(&step, &states, &actions, budget)
+            named(&step, &states, &actions, budget)
         })
     }
 }
 
-fn too_long() -> Error {
-    Error::limit(format!("these steps have more than the limit of {MOST_OUTCOMES} outcomes to list"))
-        .help("pick one with --state and --action")
-}
-
-/// The states in scope, in sorted order.
-fn states_in(scope: &Scope, step: &Step, budget: &Budget) -> Result<Vec<State>> {
-    let rows = NamedRows::bounded(step, scope, MOST_OUTCOMES, budget)?.ok_or_else(too_long)?;
-    let outcomes = rows.outcome_count();
-    budget.reserve(outcomes as f64 * OUTCOME_BYTES, || format!("a list of {outcomes} outcomes"))?;
-    let states = rows.states.ids().map(|id| rows.states.get(id));
-    Ok(states.sorted_by_cached_key(|state| (step.states.names(state), step.states.memory(state))).collect())
-}
-
-fn list(step: &Step, states: &[State], actions: &[Action], budget: &Budget) -> Result<Transitions> {
-    let (labelled, namer) = (step.shown_atoms(), Namer::new(step));
-    let mut stepper = Stepper::new(step, Detail { labelled: &labelled, exact_rewards: true });
-    let (mut transitions, mut kind, mut listed) = (Vec::new(), Kind::default(), 0);
-    for state in states {
+fn named(step: &Step, states: &[State], actions: &[Action], budget: &Budget) -> Result<Transitions> {
+    let (namer, mut transitions, mut kind) = (Namer::new(step), Vec::new(), Kind::default());
+    list(step, states, actions, budget, |state, listed| {
         let blank = StepMasses { state: namer.state(state), memory: namer.memory(state), ..StepMasses::default() };
-        if step.is_terminal(state) {
-            transitions.push(StepMasses { terminal: true, ..blank });
-            continue;
-        }
-        for action in actions {
-            budget.check()?;
-            let mut entry = StepMasses { action: namer.joint_action(action), ..blank.clone() };
-            listed += 1;
-            if let Some(transition) = stepper.transition(state, action, budget)? {
+        transitions.push(match listed {
+            Listed::Terminal => StepMasses { terminal: true, ..blank },
+            Listed::Unavailable(action) => StepMasses { action: namer.joint_action(action), ..blank },
+            Listed::Available(action, transition) => {
                 let shape = transition.row().shape;
                 kind = kind | shape.kind();
-                listed += shape.sets.iter().map(<[u32]>::len).sum::<usize>() - 1;
-                (entry.available, entry.inconsistent) = (true, Some(shape.inconsistent).filter(|mass| mass[1] > 0.0));
-                entry.masses = if listed <= MOST_OUTCOMES { masses(step, &namer, &transition) } else { Vec::new() };
+                StepMasses {
+                    action: namer.joint_action(action),
+                    available: true,
+                    masses: masses(step, &namer, &transition),
+                    inconsistent: Some(shape.inconsistent).filter(|mass| mass[1] > 0.0),
+                    ..blank
+                }
             }
-            if listed > MOST_OUTCOMES {
-                return Err(too_long());
-            }
-            transitions.push(entry);
-        }
-    }
+        });
+    })?;
     Ok(Transitions { kind: kind.to_string(), transitions })
 }
 

@@ -22,7 +22,7 @@ const NEVER: &str = "0 = 1";
 
 /// Writes a program that has no monitors yet: its norms stay `forbidden` and `obliged` clauses.
 pub fn write(program: &GroundProgram, out: &mut dyn Write) -> io::Result<()> {
-    let writer = Writer::new(program);
+    let writer = ProgramWriter::new(program);
     writer.declarations(out)?;
     program.choices.iter().try_for_each(|choice| writeln!(out, "{}.", writer.choice(choice)))?;
     let read = writer.read();
@@ -52,12 +52,12 @@ fn is_goal(program: &GroundProgram, atom: AtomId) -> bool {
     program.terms.is_prolog_style() && parts.is_some_and(|(name, arguments)| !is_definable(name, arguments.len()))
 }
 
-struct Writer<'a> {
+struct ProgramWriter<'a> {
     program: &'a GroundProgram,
     names: IdVec<AtomId, String>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> ProgramWriter<'a> {
     fn new(program: &'a GroundProgram) -> Self {
         let functor = |atom: AtomId| program.terms.parts(program.names[atom]?).map(|(name, _)| name);
         let taken: FxHashSet<&str> = program.names.ids().filter_map(functor).collect();
@@ -75,7 +75,7 @@ impl<'a> Writer<'a> {
                 && !declares(program, atom)
         };
         let name = |atom: AtomId| if is_own(atom) { program.show(atom) } else { format!("{auxiliary}({})", atom.0) };
-        Writer { program, names: program.names.ids().map(name).collect() }
+        ProgramWriter { program, names: program.names.ids().map(name).collect() }
     }
 
     fn declarations(&self, out: &mut dyn Write) -> io::Result<()> {

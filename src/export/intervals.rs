@@ -33,6 +33,9 @@ pub fn exact_bounds(shape: &Shape, targets: &[u32]) -> Option<Vec<[f64; 2]>> {
 /// Nature's distributions lie within the bounds, so they fill them if they reach every corner. A corner puts
 /// some states at their upper bounds, one between, and the rest at their lower bounds. It alone minimises
 /// the expectation of the costs 0, 1 and 2 for those three groups.
+///
+/// Two independent facts of `[0.4,0.6]` give each of four next states `[0.16,0.36]`. One corner has two states at 0.16
+/// and one at 0.36, which no product of the two facts does, so that step is refused.
 fn attains_corners(shape: &Shape, targets: &[u32], bounds: &[[f64; 2]]) -> bool {
     let width = |target: usize| bounds[target][1] - bounds[target][0];
     let loose = (0..bounds.len()).filter(|&target| width(target) > ROUNDING).collect_vec();

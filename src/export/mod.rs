@@ -2,7 +2,9 @@
 
 pub mod dot;
 pub mod drn;
-pub mod flat;
+pub mod explicit;
 pub mod ground;
 mod intervals;
 pub mod prism;
+pub mod scope;
+mod words;

@@ -1,6 +1,8 @@
 //! What a command asks a grounder for.
 
 use super::program::{AtomId, GroundProgram};
+use crate::base::error::{Error, Result};
+use crate::base::formula::Formula;
 use crate::base::source::Span;
 
 /// What the ground program is for.
@@ -50,4 +52,68 @@ pub struct Grounding {
     pub program: GroundProgram,
     /// The instances of each goal, sorted as text. A ground goal has exactly one, even if it cannot hold.
     pub goals: Vec<Vec<AtomId>>,
+}
+
+/// An atom of an option, once it is among the goals of a request.
+#[derive(Clone, Copy, Debug)]
+pub struct Asked {
+    /// Its position in [`Request::goals`] and in [`Grounding::goals`].
+    pub position: usize,
+    pub span: Span,
+}
+
+impl Request {
+    /// Adds an atom of an option to the goals. In a `timeless` one, a fluent has no time argument.
+    pub fn ask(&mut self, span: Span, timeless: bool) -> Asked {
+        self.goals.push(Goal { span, timeless });
+        Asked { position: self.goals.len() - 1, span }
+    }
+
+    /// Adds every atom of a formula to the goals.
+    pub fn ask_formula(&mut self, formula: &Formula<Span>, timeless: bool) -> Formula<Asked> {
+        let Ok(asked) =
+            formula.substitute(&mut |&span| Ok::<_, std::convert::Infallible>(Formula::Atom(self.ask(span, timeless))));
+        asked
+    }
+
+    /// Notes that every question is conditioned on a formula having a truth value, and so on the literals it implies.
+    pub fn condition_on(&mut self, formula: &Formula<Asked>, holds: bool) {
+        match (formula, holds) {
+            (Formula::Atom(atom), _) => self.given.push((atom.position, holds)),
+            (Formula::Not(inner), _) => self.condition_on(inner, !holds),
+            (Formula::And(parts), true) | (Formula::Or(parts), false) => {
+                parts.iter().for_each(|part| self.condition_on(part, holds))
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Grounding {
+    /// The instances of an atom that was asked for, sorted as text. A ground atom has exactly one.
+    pub fn instances(&self, asked: Asked) -> &[AtomId] {
+        &self.goals[asked.position]
+    }
+
+    /// The one ground atom that was asked for.
+    pub fn atom(&self, asked: Asked) -> Result<AtomId> {
+        match *self.instances(asked) {
+            [atom] => Ok(atom),
+            ref instances => {
+                Err(Error::new(format!("one ground atom is needed here, and this has {} instances", instances.len()))
+                    .at(asked.span))
+            }
+        }
+    }
+
+    /// A formula over ground atoms. An atom with variables holds when some instance of it does.
+    pub fn formula(&self, asked: &Formula<Asked>) -> Formula<AtomId> {
+        let Ok(formula) = asked.substitute(&mut |&asked| {
+            Ok::<_, std::convert::Infallible>(match *self.instances(asked) {
+                [atom] => Formula::Atom(atom),
+                ref instances => Formula::Or(instances.iter().copied().map(Formula::Atom).collect()),
+            })
+        });
+        formula
+    }
 }

@@ -39,5 +39,5 @@ pub use sample::{Commitment, Sample, draw};
 pub use space::{Action, ActionId, Actions, Space, State, braces};
 pub use states::{StateId, StateTable};
 pub use step::Step;
-pub use symbolic::{Direction, ReachableStates, SymbolicModel};
+pub use symbolic::{Direction, ReachableStates, StateSet, SymbolicModel};
 pub use tables::{CausalNode, Flag, IntervalVariable, RewardTerm, VarId};

@@ -1,4 +1,5 @@
-//! Complex actions, and what is left of one after a step: `seq(a, b)` leaves `b` after a step that has `a`.
+//! Complex actions and their derivatives. The derivative of an action by a step is what is left of it afterwards: that of
+//! `seq(a, b)` is `b` if the step has `a`, and otherwise it has failed.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -25,52 +26,52 @@ pub trait Notation {
 }
 
 /// An atom in a complex action.
-pub enum Node<N> {
+pub enum ActionAtom<N> {
     Action(N),
     Test(N),
 }
 
 /// A complex action whose atoms are still as they were written.
-pub enum Written<N> {
+pub enum ActionSyntax<N> {
     Action(N),
     Any,
     Fail,
-    Seq(Box<[Written<N>; 2]>),
-    Either(Box<[Written<N>; 2]>),
-    Both(Box<[Written<N>; 2]>),
-    Neg(Box<Written<N>>),
-    Within(u32, Box<Written<N>>),
-    If(N, Box<[Written<N>; 2]>),
+    Seq(Box<[ActionSyntax<N>; 2]>),
+    Either(Box<[ActionSyntax<N>; 2]>),
+    Both(Box<[ActionSyntax<N>; 2]>),
+    Neg(Box<ActionSyntax<N>>),
+    Within(u32, Box<ActionSyntax<N>>),
+    If(N, Box<[ActionSyntax<N>; 2]>),
 }
 
-impl<N: Copy> Written<N> {
+impl<N: Copy> ActionSyntax<N> {
     pub fn read(node: N, notation: &impl Notation<Node = N>) -> Result<Self> {
-        Written::nested(node, notation, 0)
+        ActionSyntax::nested(node, notation, 0)
     }
 
     fn nested(node: N, notation: &impl Notation<Node = N>, depth: usize) -> Result<Self> {
         if depth > DEEPEST {
             return Err(Error::limit(format!("this complex action nests deeper than the limit of {DEEPEST}")));
         }
-        let one = |part| Written::nested(part, notation, depth + 1);
+        let one = |part| ActionSyntax::nested(part, notation, depth + 1);
         let two = |first, second| Ok::<_, Error>(Box::new([one(first)?, one(second)?]));
-        let Some((name, parts)) = notation.parts(node) else { return Ok(Written::Action(node)) };
+        let Some((name, parts)) = notation.parts(node) else { return Ok(ActionSyntax::Action(node)) };
         let written = match (name, &parts[..]) {
-            ("any", []) => Written::Any,
-            ("fail", []) => Written::Fail,
-            ("seq", &[first, second]) if !notation.is_action(node) => Written::Seq(two(first, second)?),
-            ("either", &[left, right]) if !notation.is_action(node) => Written::Either(two(left, right)?),
-            ("both", &[left, right]) if !notation.is_action(node) => Written::Both(two(left, right)?),
-            ("neg", &[inner]) if !notation.is_action(node) => Written::Neg(Box::new(one(inner)?)),
-            ("if", &[test, then, otherwise]) => Written::If(test, two(then, otherwise)?),
+            ("any", []) => ActionSyntax::Any,
+            ("fail", []) => ActionSyntax::Fail,
+            ("seq", &[first, second]) if !notation.is_action(node) => ActionSyntax::Seq(two(first, second)?),
+            ("either", &[left, right]) if !notation.is_action(node) => ActionSyntax::Either(two(left, right)?),
+            ("both", &[left, right]) if !notation.is_action(node) => ActionSyntax::Both(two(left, right)?),
+            ("neg", &[inner]) if !notation.is_action(node) => ActionSyntax::Neg(Box::new(one(inner)?)),
+            ("if", &[test, then, otherwise]) => ActionSyntax::If(test, two(then, otherwise)?),
             ("within", &[steps, inner]) if !notation.is_action(node) => {
-                Written::Within(deadline(&notation.text(steps))?, Box::new(one(inner)?))
+                ActionSyntax::Within(deadline(&notation.text(steps))?, Box::new(one(inner)?))
             }
             ("seq" | "either" | "both" | "neg" | "if" | "within", [_, ..]) if !notation.is_action(node) => {
                 let error = Error::new(format!("`{}` has the wrong number of arguments", notation.text(node)));
                 return Err(error.note(GRAMMAR));
             }
-            _ => return Ok(Written::Action(node)),
+            _ => return Ok(ActionSyntax::Action(node)),
         };
         if notation.is_action(node) {
             let error = Error::new(format!("`{}` is both a declared action and a word of norms", notation.text(node)));
@@ -80,39 +81,39 @@ impl<N: Copy> Written<N> {
     }
 
     /// The same action over other nodes, which are made from left to right.
-    pub fn map<M>(&self, make: &mut impl FnMut(Node<N>) -> M) -> Written<M> {
+    pub fn map<M>(&self, make: &mut impl FnMut(ActionAtom<N>) -> M) -> ActionSyntax<M> {
         let mut two = |parts: &[Self; 2]| Box::new([parts[0].map(make), parts[1].map(make)]);
         match self {
-            Written::Any => Written::Any,
-            Written::Fail => Written::Fail,
-            Written::Seq(parts) => Written::Seq(two(parts)),
-            Written::Either(parts) => Written::Either(two(parts)),
-            Written::Both(parts) => Written::Both(two(parts)),
-            Written::Action(node) => Written::Action(make(Node::Action(*node))),
-            Written::Neg(inner) => Written::Neg(Box::new(inner.map(make))),
-            Written::Within(steps, inner) => Written::Within(*steps, Box::new(inner.map(make))),
-            Written::If(test, parts) => {
-                Written::If(make(Node::Test(*test)), Box::new([parts[0].map(make), parts[1].map(make)]))
+            ActionSyntax::Any => ActionSyntax::Any,
+            ActionSyntax::Fail => ActionSyntax::Fail,
+            ActionSyntax::Seq(parts) => ActionSyntax::Seq(two(parts)),
+            ActionSyntax::Either(parts) => ActionSyntax::Either(two(parts)),
+            ActionSyntax::Both(parts) => ActionSyntax::Both(two(parts)),
+            ActionSyntax::Action(node) => ActionSyntax::Action(make(ActionAtom::Action(*node))),
+            ActionSyntax::Neg(inner) => ActionSyntax::Neg(Box::new(inner.map(make))),
+            ActionSyntax::Within(steps, inner) => ActionSyntax::Within(*steps, Box::new(inner.map(make))),
+            ActionSyntax::If(test, parts) => {
+                ActionSyntax::If(make(ActionAtom::Test(*test)), Box::new([parts[0].map(make), parts[1].map(make)]))
             }
         }
     }
 }
 
-impl<N: Copy> Written<N> {
+impl<N: Copy> ActionSyntax<N> {
     /// The action as text that does not depend on the order or the nesting of the operands of `either` and `both`.
     pub fn canonical_text(&self, show: &impl Fn(N) -> String) -> String {
         let text = |part: &Self| part.canonical_text(show);
         let operands = || self.operands().into_iter().map(text).sorted().join(",");
         match self {
-            Written::Action(node) => show(*node),
-            Written::Any => "any".into(),
-            Written::Fail => "fail".into(),
-            Written::Seq(parts) => format!("seq({},{})", text(&parts[0]), text(&parts[1])),
-            Written::Either(_) => format!("either({})", operands()),
-            Written::Both(_) => format!("both({})", operands()),
-            Written::Neg(inner) => format!("neg({})", text(inner)),
-            Written::Within(steps, inner) => format!("within({steps},{})", text(inner)),
-            Written::If(test, parts) => format!("if({},{},{})", show(*test), text(&parts[0]), text(&parts[1])),
+            ActionSyntax::Action(node) => show(*node),
+            ActionSyntax::Any => "any".into(),
+            ActionSyntax::Fail => "fail".into(),
+            ActionSyntax::Seq(parts) => format!("seq({},{})", text(&parts[0]), text(&parts[1])),
+            ActionSyntax::Either(_) => format!("either({})", operands()),
+            ActionSyntax::Both(_) => format!("both({})", operands()),
+            ActionSyntax::Neg(inner) => format!("neg({})", text(inner)),
+            ActionSyntax::Within(steps, inner) => format!("within({steps},{})", text(inner)),
+            ActionSyntax::If(test, parts) => format!("if({},{},{})", show(*test), text(&parts[0]), text(&parts[1])),
         }
     }
 
@@ -121,9 +122,8 @@ impl<N: Copy> Written<N> {
         let (mut pending, mut operands) = (vec![self], Vec::new());
         while let Some(part) = pending.pop() {
             match (self, part) {
-                (Written::Either(_), Written::Either(parts)) | (Written::Both(_), Written::Both(parts)) => {
-                    pending.extend(parts.iter())
-                }
+                (ActionSyntax::Either(_), ActionSyntax::Either(parts))
+                | (ActionSyntax::Both(_), ActionSyntax::Both(parts)) => pending.extend(parts.iter()),
                 _ => operands.push(part),
             }
         }
@@ -138,7 +138,7 @@ fn deadline(text: &str) -> Result<u32> {
 
 id!(pub ActId);
 
-/// A complex action, or what came of one.
+/// A complex action, or a derivative of one, which may be done or have failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Act {
     Done,
@@ -163,49 +163,49 @@ impl Default for Acts {
     }
 }
 
-/// How a step is read: with all its atoms known, or for every value of them at once.
-pub trait Reader {
-    /// Gives an action for each step that is being read.
+/// A way of taking derivatives: by one known step, or by all steps at once.
+pub trait Derive {
+    /// An action for each of those steps.
     type Outcome: Copy;
 
     fn acts(&mut self) -> &mut Acts;
     fn constant(&mut self, act: ActId) -> Self::Outcome;
     fn branch(&mut self, atom: AtomId, then: Self::Outcome, otherwise: Self::Outcome) -> Self::Outcome;
-    fn combine(&mut self, join: Join, left: Self::Outcome, right: Self::Outcome) -> Self::Outcome;
+    fn combine(&mut self, operator: Operator, left: Self::Outcome, right: Self::Outcome) -> Self::Outcome;
 
     /// What is left of an action after the step: [`Acts::DONE`], [`Acts::FAILED`] or the rest of it.
-    fn read(&mut self, act: ActId) -> Self::Outcome {
+    fn derivative(&mut self, act: ActId) -> Self::Outcome {
         self.unfold(act)
     }
 
-    /// The definition of [`Reader::read`].
+    /// The definition of [`Derive::derivative`].
     fn unfold(&mut self, act: ActId) -> Self::Outcome {
         let (done, failed) = (self.constant(Acts::DONE), self.constant(Acts::FAILED));
-        let (join, left, right) = match self.acts().0[act.index()] {
+        let (operator, left, right) = match self.acts().0[act.index()] {
             Act::Done | Act::Any => return done,
             Act::Failed | Act::Fail => return failed,
             Act::Action(atom) => return self.branch(atom, done, failed),
             Act::If(test, then, otherwise) => {
-                let (then, otherwise) = (self.read(then), self.read(otherwise));
+                let (then, otherwise) = (self.derivative(then), self.derivative(otherwise));
                 return self.branch(test, then, otherwise);
             }
-            Act::Within(1, inner) => return self.read(inner),
+            Act::Within(1, inner) => return self.derivative(inner),
             Act::Within(steps, inner) => {
                 let later = self.acts().intern(Act::Within(steps - 1, inner));
-                (Join::Either, self.read(inner), self.constant(later))
+                (Operator::Either, self.derivative(inner), self.constant(later))
             }
-            Act::Seq(first, second) => (Join::Seq, self.read(first), self.constant(second)),
-            Act::Either(left, right) => (Join::Either, self.read(left), self.read(right)),
-            Act::Both(left, right) => (Join::Both, self.read(left), self.read(right)),
-            Act::Neg(inner) => (Join::Neg, self.read(inner), done),
+            Act::Seq(first, second) => (Operator::Seq, self.derivative(first), self.constant(second)),
+            Act::Either(left, right) => (Operator::Either, self.derivative(left), self.derivative(right)),
+            Act::Both(left, right) => (Operator::Both, self.derivative(left), self.derivative(right)),
+            Act::Neg(inner) => (Operator::Neg, self.derivative(inner), done),
         };
-        self.combine(join, left, right)
+        self.combine(operator, left, right)
     }
 }
 
-/// How to put together what is left of two parts. `Neg` reads only the first.
+/// How the derivatives of two parts combine. `Neg` reads only the first.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Join {
+pub enum Operator {
     Seq,
     Either,
     Both,
@@ -229,20 +229,20 @@ impl Acts {
 
     pub fn add<N: Copy>(
         &mut self,
-        written: &Written<N>,
-        atom: &mut impl FnMut(Node<N>) -> Result<AtomId>,
+        written: &ActionSyntax<N>,
+        atom: &mut impl FnMut(ActionAtom<N>) -> Result<AtomId>,
     ) -> Result<ActId> {
         let act = match written {
-            Written::Any => return Ok(Acts::ANY),
-            Written::Fail => return Ok(Acts::FAIL),
-            Written::Action(node) => Act::Action(atom(Node::Action(*node))?),
-            Written::Seq(parts) => Act::Seq(self.add(&parts[0], atom)?, self.add(&parts[1], atom)?),
-            Written::Either(parts) => Act::Either(self.add(&parts[0], atom)?, self.add(&parts[1], atom)?),
-            Written::Both(parts) => Act::Both(self.add(&parts[0], atom)?, self.add(&parts[1], atom)?),
-            Written::Neg(inner) => Act::Neg(self.add(inner, atom)?),
-            Written::Within(steps, inner) => Act::Within(*steps, self.add(inner, atom)?),
-            Written::If(test, parts) => {
-                Act::If(atom(Node::Test(*test))?, self.add(&parts[0], atom)?, self.add(&parts[1], atom)?)
+            ActionSyntax::Any => return Ok(Acts::ANY),
+            ActionSyntax::Fail => return Ok(Acts::FAIL),
+            ActionSyntax::Action(node) => Act::Action(atom(ActionAtom::Action(*node))?),
+            ActionSyntax::Seq(parts) => Act::Seq(self.add(&parts[0], atom)?, self.add(&parts[1], atom)?),
+            ActionSyntax::Either(parts) => Act::Either(self.add(&parts[0], atom)?, self.add(&parts[1], atom)?),
+            ActionSyntax::Both(parts) => Act::Both(self.add(&parts[0], atom)?, self.add(&parts[1], atom)?),
+            ActionSyntax::Neg(inner) => Act::Neg(self.add(inner, atom)?),
+            ActionSyntax::Within(steps, inner) => Act::Within(*steps, self.add(inner, atom)?),
+            ActionSyntax::If(test, parts) => {
+                Act::If(atom(ActionAtom::Test(*test))?, self.add(&parts[0], atom)?, self.add(&parts[1], atom)?)
             }
         };
         Ok(self.intern(act))
@@ -257,14 +257,14 @@ impl Acts {
         }
     }
 
-    pub fn join(&mut self, join: Join, left: ActId, right: ActId) -> ActId {
-        let (decisive, neutral, make): (_, _, fn(_, _) -> _) = match (join, left) {
-            (Join::Neg, _) => return self.neg(left),
-            (Join::Seq, Acts::DONE) => return right,
-            (Join::Seq, Acts::FAILED) => return left,
-            (Join::Seq, _) => return self.intern(Act::Seq(left, right)),
-            (Join::Either, _) => (Acts::DONE, Acts::FAILED, Act::Either),
-            (Join::Both, _) => (Acts::FAILED, Acts::DONE, Act::Both),
+    pub fn combine(&mut self, operator: Operator, left: ActId, right: ActId) -> ActId {
+        let (decisive, neutral, make): (_, _, fn(_, _) -> _) = match (operator, left) {
+            (Operator::Neg, _) => return self.neg(left),
+            (Operator::Seq, Acts::DONE) => return right,
+            (Operator::Seq, Acts::FAILED) => return left,
+            (Operator::Seq, _) => return self.intern(Act::Seq(left, right)),
+            (Operator::Either, _) => (Acts::DONE, Acts::FAILED, Act::Either),
+            (Operator::Both, _) => (Acts::FAILED, Acts::DONE, Act::Both),
         };
         match () {
             () if left == decisive || right == neutral || left == right => left,
@@ -275,7 +275,7 @@ impl Acts {
 
     /// What is left of an action after a step in which just these atoms hold.
     pub fn after(&mut self, act: ActId, holds: &dyn Fn(AtomId) -> bool) -> ActId {
-        KnownStep { acts: self, holds }.read(act)
+        KnownStep { acts: self, holds }.derivative(act)
     }
 }
 
@@ -284,7 +284,7 @@ struct KnownStep<'a> {
     holds: &'a dyn Fn(AtomId) -> bool,
 }
 
-impl Reader for KnownStep<'_> {
+impl Derive for KnownStep<'_> {
     type Outcome = ActId;
 
     fn acts(&mut self) -> &mut Acts {
@@ -299,7 +299,7 @@ impl Reader for KnownStep<'_> {
         if (self.holds)(atom) { then } else { otherwise }
     }
 
-    fn combine(&mut self, join: Join, left: ActId, right: ActId) -> ActId {
-        self.acts.join(join, left, right)
+    fn combine(&mut self, operator: Operator, left: ActId, right: ActId) -> ActId {
+        self.acts.combine(operator, left, right)
     }
 }

@@ -1,4 +1,4 @@
-//! Functions from a step's atoms to numbers, as ordered decision diagrams. Equal functions have equal ids, given
+//! Functions from a step's atoms to numbers, as ordered multi-terminal decision diagrams. Equal functions have equal ids, given
 //! that exactly one of the exclusive actions holds.
 
 use indexmap::IndexSet;
@@ -12,12 +12,12 @@ id!(pub DiagramId);
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Diagram {
     Leaf(u32),
-    /// On the exclusive action, which comes first: the cases that differ from the rest, in ascending order.
+    /// Branches on the exclusive action, at the root only. It lists the actions that differ from the rest, in ascending order.
     Action {
         cases: Box<[(AtomId, DiagramId)]>,
         otherwise: DiagramId,
     },
-    /// On any other atom. They are ordered as they were first met.
+    /// Branches on any other atom. Levels are given out in the order in which atoms are first met.
     Test {
         level: usize,
         then: DiagramId,

@@ -1,4 +1,5 @@
-//! Meyer's dynamic deontic logic: norms over complex actions, and formulas about them.
+//! Meyer's dynamic deontic logic: norms over complex actions (J.-J. Ch. Meyer, *A different approach to deontic
+//! logic*, Notre Dame Journal of Formal Logic 29, 1988).
 //!
 //! A norm's [`action`]s are read one step at a time. The instances that are still open make the state of a
 //! [`monitor`], which is minimised, given [`canonical`] numbers, and written as [`rules`] and one fluent.
@@ -6,7 +7,6 @@
 pub mod action;
 mod canonical;
 mod diagram;
-pub mod logic;
 mod monitor;
 mod rules;
 #[cfg(test)]
@@ -15,7 +15,7 @@ mod tests;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::action::{Act, ActId, Acts, Node, Notation, Written};
+use self::action::{Act, ActId, ActionAtom, ActionSyntax, Acts, Notation};
 use self::canonical::{Alphabet, Numbering};
 use self::monitor::Monitor;
 use crate::base::budget::Budget;
@@ -35,7 +35,7 @@ struct Clause {
 }
 
 /// The atoms that the state and the action fix.
-pub struct Vocabulary {
+pub struct OpenAtoms {
     /// The current value of each fluent, by its name.
     fluents: FxHashMap<TermId, AtomId>,
     current: FxHashSet<AtomId>,
@@ -44,10 +44,10 @@ pub struct Vocabulary {
     concurrent: FxHashSet<AtomId>,
 }
 
-impl Vocabulary {
-    pub fn of(program: &GroundProgram) -> Vocabulary {
+impl OpenAtoms {
+    pub fn of(program: &GroundProgram) -> OpenAtoms {
         let instances = || program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
-        Vocabulary {
+        OpenAtoms {
             fluents: instances().map(|instance| (instance.name, instance.now)).collect(),
             current: instances().map(|instance| instance.now).collect(),
             exclusive: program.process.actions.iter().copied().collect(),
@@ -69,10 +69,10 @@ pub fn add_monitors(program: &mut GroundProgram, budget: &Budget) -> Result<()> 
     if program.process.norms.is_empty() {
         return Ok(());
     }
-    let (mut clauses, vocabulary) = (clauses(program), Vocabulary::of(program));
+    let (mut clauses, open) = (clauses(program), OpenAtoms::of(program));
     for norm in program.process.norms.clone() {
         if let Some(clauses) = clauses.remove(&norm.name) {
-            add_monitor(program, &norm, &clauses, &vocabulary, budget)?;
+            add_monitor(program, &norm, &clauses, &open, budget)?;
         }
     }
     Ok(())
@@ -82,22 +82,21 @@ fn add_monitor(
     program: &mut GroundProgram,
     norm: &Norm,
     clauses: &[Clause],
-    vocabulary: &Vocabulary,
+    open: &OpenAtoms,
     budget: &Budget,
 ) -> Result<()> {
     let place =
         |clause: &Clause| clause.rules.iter().find_map(|&rule| program.rules[rule].origin).unwrap_or(norm.origin);
     let (mut acts, origin) = (Acts::default(), place(&clauses[0]));
-    let start = |clause| start(clause, program, vocabulary, &mut acts).map_err(|error| error.at(place(clause)));
+    let start = |clause| start(clause, program, open, &mut acts).map_err(|error| error.at(place(clause)));
     let starts = clauses.iter().map(start).collect::<Result<Vec<_>>>()?;
     let (name, mentioned) = (program.terms.brief(norm.name), acts.atoms().collect());
-    let mut monitor =
-        Monitor::new(acts, &starts, &vocabulary.exclusive, &name, budget).map_err(|error| error.at(origin))?;
+    let mut monitor = Monitor::new(acts, &starts, &open.exclusive, &name, budget).map_err(|error| error.at(origin))?;
     budget.statistic(&format!("states in the monitor of {name}"), monitor.steps.len());
 
     let mut identity = None;
     if monitor.steps.len() > 1 {
-        let alphabet = Alphabet::new(&monitor, &mentioned, |atom| canonical_name(atom, program, vocabulary));
+        let alphabet = Alphabet::new(&monitor, &mentioned, |atom| canonical_name(atom, program, open));
         let numbering = alphabet.numbering(&monitor, budget)?;
         monitor.renumber(&numbering.numbers);
         identity = Some((numbering, alphabet.fingerprint(&monitor)));
@@ -113,10 +112,10 @@ fn add_monitor(
 }
 
 /// The name of an atom that a monitor reads. That of a clause's condition is the action that the clause forbids.
-fn canonical_name(atom: AtomId, program: &GroundProgram, vocabulary: &Vocabulary) -> String {
+fn canonical_name(atom: AtomId, program: &GroundProgram, open: &OpenAtoms) -> String {
     let forbidden = |(_, clause): (TermId, Clause)| {
-        let action = Written::read(clause.action, &InTerms { program, vocabulary }).ok()?;
-        let action = if clause.obliged { Written::Neg(action.into()) } else { action };
+        let action = ActionSyntax::read(clause.action, &TermNotation { program, open }).ok()?;
+        let action = if clause.obliged { ActionSyntax::Neg(action.into()) } else { action };
         Some(format!("forbidden({})", action.canonical_text(&|term| program.terms.show(term))))
     };
     clause_of(atom, program).and_then(forbidden).unwrap_or_else(|| program.show(atom))
@@ -146,20 +145,20 @@ fn clauses(program: &GroundProgram) -> FxHashMap<TermId, Vec<Clause>> {
 }
 
 /// The instance that a clause starts in every step: it fails at once unless the clause's condition holds.
-fn start(clause: &Clause, program: &GroundProgram, vocabulary: &Vocabulary, acts: &mut Acts) -> Result<ActId> {
-    let notation = InTerms { program, vocabulary };
-    let mut act = acts.add(&Written::read(clause.action, &notation)?, &mut |node| notation.resolve(node))?;
+fn start(clause: &Clause, program: &GroundProgram, open: &OpenAtoms, acts: &mut Acts) -> Result<ActId> {
+    let notation = TermNotation { program, open };
+    let mut act = acts.add(&ActionSyntax::read(clause.action, &notation)?, &mut |node| notation.resolve(node))?;
     if clause.obliged {
         act = acts.neg(act);
     }
     // A condition on the state and the action is read directly, so that the monitor knows what it excludes.
     let rules = || clause.rules.iter().map(|&rule| &program.rules[rule]);
-    let direct = rules().min_by_key(|rule| rule.body.len()).filter(|shortest| {
+    let inlined = rules().min_by_key(|rule| rule.body.len()).filter(|shortest| {
         let is_all = shortest.body.is_empty() || rules().all(|rule| rule.body == shortest.body);
         let is_plain = shortest.weight_body.is_none() && !shortest.is_choice && shortest.head.len() == 1;
-        is_all && is_plain && shortest.body.iter().all(|literal| vocabulary.is_open(literal.atom()))
+        is_all && is_plain && shortest.body.iter().all(|literal| open.is_open(literal.atom()))
     });
-    let condition: Vec<Literal> = direct.map_or(vec![clause.starts.into()], |rule| rule.body.to_vec());
+    let condition: Vec<Literal> = inlined.map_or(vec![clause.starts.into()], |rule| rule.body.to_vec());
     Ok(condition.iter().fold(act, |act, literal| {
         let (then, otherwise) = if literal.is_positive() { (act, Acts::FAIL) } else { (Acts::FAIL, act) };
         acts.intern(Act::If(literal.atom(), then, otherwise))
@@ -167,30 +166,30 @@ fn start(clause: &Clause, program: &GroundProgram, vocabulary: &Vocabulary, acts
 }
 
 /// Actions as the terms of a program write them.
-struct InTerms<'a> {
+struct TermNotation<'a> {
     program: &'a GroundProgram,
-    vocabulary: &'a Vocabulary,
+    open: &'a OpenAtoms,
 }
 
-impl InTerms<'_> {
+impl TermNotation<'_> {
     fn action(&self, term: TermId) -> Option<AtomId> {
-        self.program.find_atom(term).filter(|&atom| self.vocabulary.is_action(atom))
+        self.program.find_atom(term).filter(|&atom| self.open.is_action(atom))
     }
 
-    fn resolve(&self, node: Node<TermId>) -> Result<AtomId> {
+    fn resolve(&self, node: ActionAtom<TermId>) -> Result<AtomId> {
         match node {
-            Node::Action(term) => {
+            ActionAtom::Action(term) => {
                 self.action(term).ok_or_else(|| no_action(self.program, &self.text(term)).note(action::GRAMMAR))
             }
-            Node::Test(term) => {
-                let atom = self.vocabulary.fluents.get(&term).copied().or_else(|| self.program.find_atom(term));
+            ActionAtom::Test(term) => {
+                let atom = self.open.fluents.get(&term).copied().or_else(|| self.program.find_atom(term));
                 atom.ok_or_else(|| Error::new(format!("`if` tests a fluent or an atom, not `{}`", self.text(term))))
             }
         }
     }
 }
 
-impl Notation for InTerms<'_> {
+impl Notation for TermNotation<'_> {
     type Node = TermId;
 
     fn parts(&self, term: TermId) -> Option<(&str, Vec<TermId>)> {

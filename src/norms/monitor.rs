@@ -1,9 +1,20 @@
 //! The minimal deterministic automaton that says, in each step, whether some instance of a norm is done.
+//!
+//! What is left of a complex action after a step is its derivative (Brzozowski, 1964). Every step may start an instance,
+//! so a state is the set of the derivatives that are still open: a subset construction. For `forbidden(n, seq(a, b))`:
+//!
+//! | State | on `a` | on `b` | on another action |
+//! |---|---|---|---|
+//! | {} | {`b`} | {} | {} |
+//! | {`b`} | {`b`} | {}, with a violation | {} |
+//!
+//! A step has too many letters to list, so each row is a decision diagram over its atoms. Partition refinement
+//! (Moore, 1956) then merges the states that no sequence of steps tells apart.
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::action::{ActId, Acts, Join, Reader};
+use super::action::{ActId, Acts, Derive, Operator};
 use super::diagram::{DiagramId, Manager, Memo};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -38,9 +49,9 @@ impl<'a> Monitor<'a> {
                 .note("it remembers which instances are open, so a condition can double its states with each step of a deadline")
                 .help("shorten the action, give unrelated clauses names of their own, or count the steps in a fluent")
         };
-        let mut explorer = Explorer::new(acts, exclusive);
-        let steps = explorer.explore(starts, budget)?.map_err(too_large)?;
-        let mut diagrams = explorer.diagrams;
+        let mut subsets = SubsetConstruction::new(acts, exclusive);
+        let steps = subsets.explore(starts, budget)?.map_err(too_large)?;
+        let mut diagrams = subsets.diagrams;
         let classes = minimise(&mut diagrams, &steps, budget)?;
         let mut numbers: IndexMap<u32, usize, FxBuildHasher> = IndexMap::default();
         classes.iter().enumerate().for_each(|(state, &class)| _ = numbers.entry(class).or_insert(state));
@@ -60,21 +71,21 @@ impl<'a> Monitor<'a> {
     }
 }
 
-/// Sets of open instances, as interned lists in descending order. The number of a set is twice that of its list,
+/// InstanceSets of open instances, as interned lists in descending order. The number of a set is twice that of its list,
 /// and 1 more if an instance is done.
 #[derive(Default)]
-struct Sets {
-    cells: IndexSet<(ActId, u32), FxBuildHasher>,
+struct InstanceSets {
+    conses: IndexSet<(ActId, u32), FxBuildHasher>,
     unions: FxHashMap<(u32, u32), u32>,
 }
 
-impl Sets {
+impl InstanceSets {
     fn cons(&mut self, first: ActId, rest: u32) -> u32 {
-        2 * (self.cells.insert_full((first, rest)).0 as u32 + 1)
+        2 * (self.conses.insert_full((first, rest)).0 as u32 + 1)
     }
 
     fn split(&self, set: u32) -> Option<(ActId, u32)> {
-        Some(self.cells[(set as usize / 2).checked_sub(1)?])
+        Some(self.conses[(set as usize / 2).checked_sub(1)?])
     }
 
     fn singleton(&mut self, act: ActId) -> u32 {
@@ -100,21 +111,22 @@ impl Sets {
     }
 }
 
-/// Reads all steps at once.
-struct Explorer<'a> {
+/// Takes derivatives by all letters at once, as decision diagrams.
+struct SubsetConstruction<'a> {
     acts: Acts,
-    sets: Sets,
+    sets: InstanceSets,
     diagrams: Manager<'a>,
-    read: FxHashMap<ActId, DiagramId>,
+    /// The derivatives of each action, and of each set, by every letter.
+    derivatives: FxHashMap<ActId, DiagramId>,
     advanced: FxHashMap<u32, DiagramId>,
     /// One for each way to join two actions, and one for the union of sets.
-    memos: FxHashMap<Option<Join>, Memo>,
+    memos: FxHashMap<Option<Operator>, Memo>,
 }
 
-impl<'a> Explorer<'a> {
+impl<'a> SubsetConstruction<'a> {
     fn new(acts: Acts, exclusive: &'a FxHashSet<AtomId>) -> Self {
-        let (sets, read, advanced, memos) = Default::default();
-        Explorer { acts, sets, diagrams: Manager::new(exclusive), read, advanced, memos }
+        let (sets, derivatives, advanced, memos) = Default::default();
+        SubsetConstruction { acts, sets, diagrams: Manager::new(exclusive), derivatives, advanced, memos }
     }
 
     /// The steps of the automaton whose states are sets of open instances, or the limit that it passes.
@@ -128,7 +140,7 @@ impl<'a> Explorer<'a> {
         while let Some(&open) = states.get_index(steps.len()) {
             let advanced = self.advance(open);
             let step = self.union(advanced, started[0]);
-            if self.diagrams.size + self.sets.cells.len() > MOST_NODES {
+            if self.diagrams.size + self.sets.conses.len() > MOST_NODES {
                 return Ok(Err(format!("{MOST_NODES} transitions")));
             }
             let violates = self.diagrams.map(step, |set| set & 1);
@@ -141,13 +153,13 @@ impl<'a> Explorer<'a> {
         Ok(Ok(steps))
     }
 
-    /// The set that is left of one instance.
+    /// The derivative of one instance, as a set.
     fn instance(&mut self, act: ActId) -> DiagramId {
-        let left = self.read(act);
+        let left = self.derivative(act);
         self.diagrams.map(left, |act| self.sets.singleton(ActId(act)))
     }
 
-    /// The set that is left of a set.
+    /// The derivatives of the members of a set.
     fn advance(&mut self, set: u32) -> DiagramId {
         let Some((first, rest)) = self.sets.split(set) else { return self.diagrams.leaf(0) };
         if let Some(&known) = self.advanced.get(&set) {
@@ -165,7 +177,7 @@ impl<'a> Explorer<'a> {
     }
 }
 
-impl Reader for Explorer<'_> {
+impl Derive for SubsetConstruction<'_> {
     type Outcome = DiagramId;
 
     fn acts(&mut self) -> &mut Acts {
@@ -183,20 +195,21 @@ impl Reader for Explorer<'_> {
             let mut keep = |holds, act| if holds == wanted { act } else { Acts::FAILED.0 };
             self.diagrams.apply((test, side), (&mut Memo::default(), MOST_NODES), &mut keep)
         });
-        self.combine(Join::Either, then, otherwise)
+        self.combine(Operator::Either, then, otherwise)
     }
 
-    fn combine(&mut self, join: Join, left: DiagramId, right: DiagramId) -> DiagramId {
-        let memo = (self.memos.entry(Some(join)).or_default(), MOST_NODES);
-        self.diagrams.apply((left, right), memo, &mut |left, right| self.acts.join(join, ActId(left), ActId(right)).0)
+    fn combine(&mut self, operator: Operator, left: DiagramId, right: DiagramId) -> DiagramId {
+        let memo = (self.memos.entry(Some(operator)).or_default(), MOST_NODES);
+        self.diagrams
+            .apply((left, right), memo, &mut |left, right| self.acts.combine(operator, ActId(left), ActId(right)).0)
     }
 
-    fn read(&mut self, act: ActId) -> DiagramId {
-        if let Some(&known) = self.read.get(&act) {
+    fn derivative(&mut self, act: ActId) -> DiagramId {
+        if let Some(&known) = self.derivatives.get(&act) {
             return known;
         }
         let left = self.unfold(act);
-        self.read.insert(act, left);
+        self.derivatives.insert(act, left);
         left
     }
 }
@@ -212,26 +225,27 @@ fn minimise(diagrams: &mut Manager, steps: &[(DiagramId, DiagramId)], budget: &B
     }
     let predecessors = Csr::group(steps.len(), edges);
     let (mut classes, mut sizes) = (vec![0; steps.len()], vec![steps.len()]);
-    let mut doubtful: Vec<u32> = (0..steps.len() as u32).collect();
-    while !doubtful.is_empty() {
+    let mut pending: Vec<u32> = (0..steps.len() as u32).collect();
+    while !pending.is_empty() {
         let mut groups: IndexMap<_, Vec<u32>, FxBuildHasher> = IndexMap::default();
-        for state in doubtful.drain(..) {
+        for state in pending.drain(..) {
             let (violates, next) = steps[state as usize];
             let next = diagrams.map(next, |successor| classes[successor as usize]);
             groups.entry((classes[state as usize], violates, next)).or_default().push(state);
         }
-        // Smallest first, so that the group that keeps its class, having nothing left to leave, is the largest.
+        // A group that is all that remains of its class keeps the class. Taking the smallest first leaves that to the
+        // largest, so that few states move.
         groups.sort_by_cached_key(|_, members| members.len());
         for ((class, ..), members) in groups {
             if members.len() < sizes[class as usize] {
                 sizes[class as usize] -= members.len();
                 members.iter().for_each(|&state| classes[state as usize] = sizes.len() as u32);
                 sizes.push(members.len());
-                doubtful.extend(members.iter().flat_map(|&state| &predecessors[state as usize]));
+                pending.extend(members.iter().flat_map(|&state| &predecessors[state as usize]));
             }
         }
-        doubtful.sort_unstable();
-        doubtful.dedup();
+        pending.sort_unstable();
+        pending.dedup();
         budget.check()?;
     }
     Ok(classes)

@@ -32,16 +32,16 @@ pub fn write(
     // One more instance never undoes a violation, so these rules need not negate a condition. If they did, a norm
     // whose condition reads its own violation would lie on a cycle through negation.
     let heads = [None, Some(norm.violation)];
-    Writer::new(program, &monitor.diagrams, &heads, conditions, origin).write(&violates, &instances);
+    RuleWriter::new(program, &monitor.diagrams, &heads, conditions, origin).write(&violates, &instances);
     let empty = instances.first()?;
     let heads: Vec<_> = instances.iter().map(|instance| Some(instance.next)).collect();
-    Writer::new(program, &monitor.diagrams, &heads, &FxHashSet::default(), origin).write(&next, &instances);
+    RuleWriter::new(program, &monitor.diagrams, &heads, &FxHashSet::default(), origin).write(&next, &instances);
     program.rules.push(Rule::new([empty.initially], [], Some(origin)));
     Some(program.process.fluents.push(Fluent { instances, kind: FluentKind::Memory, origin }))
 }
 
 /// Writes a rule for each path of some diagrams. A node that several paths share gets an atom of its own.
-struct Writer<'a> {
+struct RuleWriter<'a> {
     program: &'a mut GroundProgram,
     diagrams: &'a Manager<'a>,
     /// The atom that each value of a leaf derives.
@@ -52,7 +52,7 @@ struct Writer<'a> {
     shared: FxHashMap<DiagramId, AtomId>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> RuleWriter<'a> {
     fn new(
         program: &'a mut GroundProgram,
         diagrams: &'a Manager,
@@ -60,7 +60,7 @@ impl<'a> Writer<'a> {
         never_negated: &'a FxHashSet<AtomId>,
         origin: Span,
     ) -> Self {
-        Writer {
+        RuleWriter {
             program,
             diagrams,
             heads,
@@ -84,12 +84,12 @@ impl<'a> Writer<'a> {
             }
         }
         for (state, &root) in roots.iter().enumerate() {
-            self.reach(root, if same_everywhere { Vec::new() } else { vec![states[state].now.into()] });
+            self.write_node(root, if same_everywhere { Vec::new() } else { vec![states[state].now.into()] });
         }
     }
 
     /// Writes the rules below a node, given a body under which it is reached.
-    fn reach(&mut self, node: DiagramId, mut body: Vec<Literal>) {
+    fn write_node(&mut self, node: DiagramId, mut body: Vec<Literal>) {
         let diagrams = self.diagrams;
         if let &Diagram::Leaf(value) = diagrams.get(node) {
             return self.heads[value as usize].into_iter().for_each(|head| self.rule(head, &body));
@@ -104,10 +104,10 @@ impl<'a> Writer<'a> {
             body = vec![atom.into()];
         }
         let (cases, otherwise) = diagrams.cases(node);
-        cases.iter().for_each(|&(atom, case)| self.reach(case, [&body[..], &[atom.into()]].concat()));
+        cases.iter().for_each(|&(atom, case)| self.write_node(case, [&body[..], &[atom.into()]].concat()));
         let negated = cases.iter().filter(|(atom, _)| !self.never_negated.contains(atom));
         body.extend(negated.map(|&(atom, _)| Literal::new(atom, false)));
-        self.reach(otherwise, body);
+        self.write_node(otherwise, body);
     }
 
     fn rule(&mut self, head: AtomId, body: &[Literal]) {

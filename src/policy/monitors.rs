@@ -31,7 +31,7 @@ pub fn check_fingerprints(step: &Step, recorded: &[impl AsRef<str>], file: &str)
         };
         return Err(error
             .note(format!("the policy reads `memory({norm},K)`, the state of the monitor that the norm had then"))
-            .help("solve again, or keep the old norm with `sanction(Name, 0)` and give the new one another name"));
+            .help("solve again, or use the program that the policy was solved for"));
     }
     Ok(())
 }

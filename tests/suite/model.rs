@@ -160,6 +160,42 @@ fn export_states_what_is_exact_and_refuses_the_rest() {
 }
 
 #[test]
+fn an_export_to_prism_has_only_numbers_and_names_that_prism_reads() {
+    let words = ["ctmdp", "atLeastOneOf", "atMostOneOf", "exactlyOneOf", "maxmax", "maxmin", "minmax", "minmin"];
+    let actions: String = words.iter().map(|word| format!("action({word}). ")).collect();
+    let amounts = "utility(ctmdp, 2147483647). utility(maxmax, 2147483648). utility(minmin, 1e20). state_fluent(f).";
+    let export = run(&format!("{actions} {amounts}"), "export", "--to prism");
+    assert!(words.iter().all(|word| export.stdout.contains(&format!("[{word}__"))), "{}", export.stdout);
+    for amount in [": 2147483647;", ": 2147483648.0;", ": 100000000000000000000.0;"] {
+        assert!(export.stdout.contains(amount), "{}", export.stdout);
+    }
+    assert_eq!(export.stderr, "");
+
+    assert!(run(WALK, "export", "--to prism").stderr.contains("PRISM refuses negative rewards"));
+    assert_eq!(run(WALK, "export", "--to drn").stderr, "");
+}
+
+#[test]
+fn a_refused_export_recommends_only_what_works() {
+    let refusal = run(&ring(2, "[0.8,0.9]"), "export", "--to prism").stderr;
+    let arguments = refusal.split_once("` with ").and_then(|(_, rest)| rest.split_once(" shows")).unwrap().0;
+    assert_eq!(json(&ring(2, "[0.8,0.9]"), "transitions", arguments)["transitions"].as_array().unwrap().len(), 1);
+
+    let hidden = "state_fluent(f). action(a). action(b). observation(o). 0.5::f(1). 0.8::o :- f(1).";
+    for (more, format) in [("", "--to pomdp"), ("violation(n) :- b.", "--to dot"), ("[0.1,0.2]::o.", "--to dot")] {
+        let program = format!("{hidden} {more}");
+        run(&program, "export", "--to drn").assert_refused(1, &["observations", format]);
+        assert_eq!(run(&program, "export", format).status, 0);
+    }
+
+    let idle = "state_fluent(f(I)) :- between(1, 17, I). action(a).";
+    run(idle, "export", "--to dot").assert_refused(3, &["--state '{}'"]);
+    assert_eq!(run(idle, "export", "--to dot --state '{}'").status, 0);
+    let wild = run(&format!("{idle} 0.5::f(I, 1)."), "export", "--to dot");
+    assert!(wild.status == 3 && !wild.stderr.contains("help"), "{}", wild.stderr);
+}
+
+#[test]
 fn folding_rewards_keeps_the_values_and_the_policy() {
     let dynamics = "state_fluent(up). action(fix). action(wait). 0.8::up(1) :- fix. 0.5::up(1) :- wait, up(0).";
     let original = format!("{dynamics} utility(up(1), 2). utility(fix, -0.7).");

@@ -7,13 +7,13 @@ use rustc_hash::FxHashSet;
 
 use super::QueryOptions;
 use crate::api::Program;
-use crate::api::grounding::Asked;
 use crate::api::process::assignment;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Query, Rule};
+use crate::ground::request::Asked;
 use crate::ground::request::{Grounding, Request};
 use crate::infer::Problem;
 use crate::model::{Actions, Space};

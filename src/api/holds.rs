@@ -1,23 +1,20 @@
 //! `credal holds`: formulas of dynamic deontic logic.
 
-mod formula;
-mod world;
-
 use std::fmt;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use self::world::Explored;
 use super::{Outcome, Program, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::formula::Formula;
 use crate::base::output::table;
 use crate::base::source::Sources;
 use crate::ground::request::Request;
-use crate::model::{State, Step, braces};
-use crate::norms::logic::{Claim, Point};
+use crate::inspect::deontic::formula;
+use crate::inspect::deontic::logic::Configuration;
+use crate::inspect::deontic::world::{Effect, World};
+use crate::model::{ActionId, State, Step, braces};
 use crate::syntax::formula::option;
 
 /// The options of [`Program::holds`].
@@ -81,24 +78,32 @@ impl Program {
             let written = formula::read(sources, span, &mut request)?;
             let grounding = self.ground_process(sources, request, budget)?;
             grounding.program.process.refuse_knowledge()?;
-            let formula::Resolved { claim, mut logic, watched } = formula::resolve(&written, &grounding, sources)?;
+            let formula::Resolved { formula: resolved, mut checker, watched } =
+                formula::resolve(&written, &grounding, sources)?;
             let step = self.step_of(grounding.program, &watched.keys().copied().collect::<Vec<_>>(), budget)?;
-            let mut world = Explored::new(&step, &watched, budget);
-            let at = Point { state: world.number(state(&step, sources, options, budget)?), raised: 0 };
-
-            let holds = logic.decide(&claim, at, &mut world, budget)?;
-            let mut core = &claim;
-            while let Formula::Not(inner) = core {
-                core = inner;
-            }
-            let run = match *core {
-                Formula::Atom(Claim::Box(id)) => logic.refute(id, at, &mut world, budget)?.unwrap_or_default(),
-                _ => Vec::new(),
-            };
-            let run = run.iter().map(|(action, effect)| world.describe(*action, effect)).collect();
-            Ok(Verdict { formula: formula.to_owned(), state: world.names(at.state), holds, run })
+            let mut world = World::new(&step, &watched, budget);
+            let at = Configuration { state: world.number(state(&step, sources, options, budget)?), raised: 0 };
+            let holds = checker.decide(&resolved, at, &mut world, budget)?;
+            let run = checker.witness(&resolved, at, &mut world, budget)?;
+            let run = run.iter().map(|(action, effect)| VerdictStep::new(&step, &world, *action, effect)).collect();
+            Ok(Verdict { formula: formula.to_owned(), state: names(&step, world.state(at.state)), holds, run })
         })
     }
+}
+
+impl VerdictStep {
+    fn new(step: &Step, world: &World, action: ActionId, effect: &Effect) -> VerdictStep {
+        let broken = step.program.process.norms.iter().filter(|norm| effect.atoms.contains(&norm.violation));
+        VerdictStep {
+            action: step.actions.names(action).into_iter().map(String::from).collect(),
+            violations: broken.map(|norm| step.program.terms.show(norm.name)).collect(),
+            next: names(step, world.state(effect.next)),
+        }
+    }
+}
+
+fn names(step: &Step, state: &[u32]) -> Vec<String> {
+    step.states.names(state).into_iter().chain(step.states.memory(state)).map(String::from).collect()
 }
 
 fn state(step: &Step, sources: &mut Sources, options: &HoldsOptions, budget: &Budget) -> Result<State> {

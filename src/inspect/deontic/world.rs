@@ -7,22 +7,28 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::VerdictStep;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::base::source::Span;
 use crate::ground::program::AtomId;
-use crate::model::{ActionId, Detail, Space, State, Step, Stepper};
-use crate::norms::logic::{Effect, World};
+use crate::model::{ActionId, Detail, Space, State, StateId, Step, Stepper};
 
-pub struct Explored<'a> {
+/// One outcome of a step.
+#[derive(Clone)]
+pub struct Effect {
+    /// The violations, and the atoms that formulas read, that hold in the step.
+    pub atoms: Rc<[AtomId]>,
+    pub next: StateId,
+}
+
+pub struct World<'a> {
     step: &'a Step,
     stepper: Stepper<'a>,
     watched: &'a BTreeMap<AtomId, Span>,
     budget: &'a Budget,
     states: IndexSet<State, FxBuildHasher>,
-    effects: FxHashMap<(usize, usize), Rc<[Effect]>>,
+    effects: FxHashMap<(StateId, ActionId), Rc<[Effect]>>,
     /// The variable of each current value, and of each action atom, and the value under which the atom holds.
     of_state: FxHashMap<AtomId, (usize, u32)>,
     of_action: FxHashMap<AtomId, (usize, u32)>,
@@ -34,12 +40,12 @@ fn places(space: &Space) -> FxHashMap<AtomId, (usize, u32)> {
     values.filter_map(|(axis, value)| Some((space.atom(axis, value)?.0, (axis, value)))).collect()
 }
 
-impl<'a> Explored<'a> {
+impl<'a> World<'a> {
     pub fn new(step: &'a Step, watched: &'a BTreeMap<AtomId, Span>, budget: &'a Budget) -> Self {
         let (of_state, of_action) = (places(&step.states), places(&step.actions.space));
         let labelled: Vec<AtomId> = watched.keys().copied().collect();
         let stepper = Stepper::new(step, Detail { labelled: &labelled, ..Detail::default() });
-        Explored {
+        World {
             step,
             stepper,
             watched,
@@ -51,50 +57,41 @@ impl<'a> Explored<'a> {
         }
     }
 
-    pub fn number(&mut self, state: State) -> usize {
-        self.states.insert_full(state).0
+    pub fn number(&mut self, state: State) -> StateId {
+        StateId::new(self.states.insert_full(state).0)
     }
 
-    pub fn names(&self, state: usize) -> Vec<String> {
-        let (space, state) = (&self.step.states, &self.states[state]);
-        space.names(state).into_iter().chain(space.memory(state)).map(String::from).collect()
+    pub fn state(&self, state: StateId) -> &State {
+        &self.states[state.index()]
     }
 
-    pub fn describe(&self, action: usize, effect: &Effect) -> VerdictStep {
-        let program = &self.step.program;
-        let broken = program.process.norms.iter().filter(|norm| effect.atoms.contains(&norm.violation));
-        VerdictStep {
-            action: self.step.actions.names(ActionId::new(action)).into_iter().map(String::from).collect(),
-            violations: broken.map(|norm| program.terms.show(norm.name)).collect(),
-            next: self.names(effect.next),
-        }
+    fn stuck(&self, state: StateId) -> Error {
+        Error::new(format!("no action is available in the state {}", self.step.states.show(self.state(state))))
     }
 
-    fn stuck(&self, state: usize) -> Error {
-        Error::new(format!("no action is available in the state {}", self.step.states.show(&self.states[state])))
+    fn current(&self, state: StateId, atom: AtomId) -> Option<bool> {
+        self.of_state.get(&atom).map(|&(axis, value)| self.state(state)[axis] == value)
     }
 
-    fn current(&self, state: usize, atom: AtomId) -> Option<bool> {
-        self.of_state.get(&atom).map(|&(axis, value)| self.states[state][axis] == value)
-    }
-}
-
-impl World for Explored<'_> {
-    fn actions(&mut self, state: usize) -> Result<usize> {
-        if self.step.is_terminal(&self.states[state]) { Ok(0) } else { self.step.actions.count() }
+    /// The joint actions to try, which are none once the run has ended.
+    pub fn actions(&self, state: StateId) -> Result<impl Iterator<Item = ActionId> + use<>> {
+        let count = if self.step.is_terminal(self.state(state)) { 0 } else { self.step.actions.count()? };
+        Ok((0..count).map(ActionId::new))
     }
 
-    fn fixed(&self, state: usize, action: usize, atom: AtomId) -> Option<bool> {
-        let taken = |&(axis, value): &(usize, u32)| self.step.actions.get(ActionId::new(action))[axis] == value;
+    /// An atom's value, if the state and the action fix it.
+    pub fn fixed(&self, state: StateId, action: ActionId, atom: AtomId) -> Option<bool> {
+        let taken = |&(axis, value): &(usize, u32)| self.step.actions.get(action)[axis] == value;
         self.of_action.get(&atom).map(taken).or_else(|| self.current(state, atom))
     }
 
-    fn effects(&mut self, state: usize, action: usize) -> Result<Rc<[Effect]>> {
+    /// All that can happen, which is nothing if the action is not available.
+    pub fn effects(&mut self, state: StateId, action: ActionId) -> Result<Rc<[Effect]>> {
         if let Some(known) = self.effects.get(&(state, action)) {
             return Ok(known.clone());
         }
-        let (joint, mut effects) = (self.step.actions.get(ActionId::new(action)), Vec::new());
-        if let Some(transition) = self.stepper.transition(&self.states[state], &joint, self.budget)? {
+        let (joint, mut effects) = (self.step.actions.get(action), Vec::new());
+        if let Some(transition) = self.stepper.transition(&self.states[state.index()], &joint, self.budget)? {
             let labels: Vec<Rc<[AtomId]>> = transition.labels.iter().map(|atoms| atoms[..].into()).collect();
             for outcome in transition.row().outcomes() {
                 let next = self.number(transition.states.get(outcome.next));
@@ -105,15 +102,15 @@ impl World for Explored<'_> {
     }
 
     /// A derived atom belongs to the state if every step from there agrees on it.
-    fn holds(&mut self, state: usize, atom: AtomId) -> Result<bool> {
+    pub fn holds(&mut self, state: StateId, atom: AtomId) -> Result<bool> {
         if let Some(value) = self.current(state, atom) {
             return Ok(value);
         }
         let depends = self.step.watched.get(&atom).map(|reading| self.step.variables[reading.variable].depends);
         if depends.is_some_and(|depends| depends.is_known() && !depends.action) {
-            return Ok(self.step.settled(&self.states[state]).contains(&atom));
+            return Ok(self.step.settled(self.state(state)).contains(&atom));
         }
-        let steps = (0..self.step.actions.count()?).map(|action| self.effects(state, action));
+        let steps = self.step.actions.ids()?.map(|action| self.effects(state, action));
         let steps = steps.collect::<Result<Vec<_>>>()?;
         match steps
             .iter()
@@ -124,7 +121,7 @@ impl World for Explored<'_> {
         {
             Ok(value) => value.ok_or_else(|| self.stuck(state)),
             Err(_) => {
-                let (name, state) = (self.step.program.show(atom), self.step.states.show(&self.states[state]));
+                let (name, state) = (self.step.program.show(atom), self.step.states.show(self.state(state)));
                 Err(Error::new(format!("the state {state} does not settle `{name}`"))
                     .at(self.watched[&atom])
                     .note("it depends on the action, on chance or on the stable model, and a formula speaks of states"))

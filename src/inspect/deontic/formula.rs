@@ -1,28 +1,27 @@
-//! The formula of `holds`: read from its text before grounding, and resolved to atoms after it.
+//! A formula, read from its text before grounding, and resolved to atoms after it.
 
 use std::collections::BTreeMap;
 
-use super::super::grounding::Asked;
+use super::logic::{Checker, Proposition};
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
 use crate::ground::declare::no_action;
 use crate::ground::program::AtomId;
-use crate::ground::request::{Grounding, Request};
-use crate::norms::Vocabulary;
-use crate::norms::action::{GRAMMAR, Node, Notation, Written};
-use crate::norms::logic::{Claim, Logic};
+use crate::ground::request::{Asked, Grounding, Request};
+use crate::norms::OpenAtoms;
+use crate::norms::action::{ActionAtom, ActionSyntax, GRAMMAR, Notation};
 use crate::syntax::formula::{MAX_DEPTH, call, propositional};
 
 /// An atom of an action: an action is found by its text, and a test is asked of the grounder.
 type Leaf = (Span, Option<Asked>);
 
-pub enum Part {
+pub enum ParsedAtom {
     Atom(Asked),
     /// `V`.
     AnyViolation,
     Violation(Asked),
-    Box(Written<Leaf>, Box<Formula<Part>>),
+    Box(ActionSyntax<Leaf>, Box<Formula<ParsedAtom>>),
 }
 
 impl Notation for Sources {
@@ -41,46 +40,46 @@ impl Notation for Sources {
     }
 }
 
-pub fn read(sources: &Sources, span: Span, request: &mut Request) -> Result<Formula<Part>> {
+pub fn read(sources: &Sources, span: Span, request: &mut Request) -> Result<Formula<ParsedAtom>> {
     nested(sources, span, request, 0)
 }
 
-fn nested(sources: &Sources, span: Span, request: &mut Request, depth: usize) -> Result<Formula<Part>> {
+fn nested(sources: &Sources, span: Span, request: &mut Request, depth: usize) -> Result<Formula<ParsedAtom>> {
     if depth > MAX_DEPTH {
         return Err(Error::limit(format!("the formula nests deeper than the limit of {MAX_DEPTH}")).at(span));
     }
     propositional(sources, span)?.substitute(&mut |&atom| {
         let (name, operands) = call(sources, atom).unwrap_or_default();
-        let necessity = |action: Written<Leaf>, formula| Formula::Atom(Part::Box(action, Box::new(formula)));
+        let necessity = |action: ActionSyntax<Leaf>, formula| Formula::Atom(ParsedAtom::Box(action, Box::new(formula)));
         let mut action = |span| {
-            let written = Written::read(span, sources).map_err(|error| error.at(span))?;
+            let written = ActionSyntax::read(span, sources).map_err(|error| error.at(span))?;
             Ok::<_, Error>(written.map(&mut |node| match node {
-                Node::Action(span) => (span, None),
-                Node::Test(span) => (span, Some(request.ask(span, true))),
+                ActionAtom::Action(span) => (span, None),
+                ActionAtom::Test(span) => (span, Some(request.ask(span, true))),
             }))
         };
-        let violated = Formula::Atom(Part::AnyViolation);
+        let violated = Formula::Atom(ParsedAtom::AnyViolation);
         Ok(match (name, &operands[..]) {
             ("box", &[done, after]) => necessity(action(done)?, nested(sources, after, request, depth + 1)?),
             ("diamond", &[done, after]) => !necessity(action(done)?, !nested(sources, after, request, depth + 1)?),
             ("forbidden", &[done]) => necessity(action(done)?, violated),
             ("permitted", &[done]) => !necessity(action(done)?, violated),
-            ("obliged", &[done]) => necessity(Written::Neg(action(done)?.into()), violated),
+            ("obliged", &[done]) => necessity(ActionSyntax::Neg(action(done)?.into()), violated),
             ("diamond" | "forbidden" | "permitted" | "obliged", _) | ("box", [_, _, _, ..]) => {
                 let help = "write `box(A,F)`, `diamond(A,F)`, `forbidden(A)`, `obliged(A)` or `permitted(A)`; \
                     inside them, \"and\" is `&`";
                 return Err(Error::new(format!("`{name}` has the wrong number of operands")).at(atom).help(help));
             }
-            ("violation", [_]) => Formula::Atom(Part::Violation(request.ask(atom, false))),
+            ("violation", [_]) => Formula::Atom(ParsedAtom::Violation(request.ask(atom, false))),
             _ if sources.text(atom) == "V" => violated,
-            _ => Formula::Atom(Part::Atom(request.ask(atom, true))),
+            _ => Formula::Atom(ParsedAtom::Atom(request.ask(atom, true))),
         })
     })
 }
 
 pub struct Resolved {
-    pub claim: Formula<Claim>,
-    pub logic: Logic,
+    pub formula: Formula<Proposition>,
+    pub checker: Checker,
     /// The violations, and the derived atoms that the formula reads, each with a place that mentions it.
     pub watched: BTreeMap<AtomId, Span>,
 }
@@ -88,63 +87,63 @@ pub struct Resolved {
 struct Resolver<'a> {
     grounding: &'a Grounding,
     sources: &'a Sources,
-    vocabulary: Vocabulary,
-    logic: Logic,
+    open: OpenAtoms,
+    checker: Checker,
     watched: BTreeMap<AtomId, Span>,
 }
 
-pub fn resolve(formula: &Formula<Part>, grounding: &Grounding, sources: &Sources) -> Result<Resolved> {
+pub fn resolve(formula: &Formula<ParsedAtom>, grounding: &Grounding, sources: &Sources) -> Result<Resolved> {
     let norms = grounding.program.process.norms.iter();
     let watched: BTreeMap<AtomId, Span> = norms.map(|norm| (norm.violation, norm.origin)).collect();
-    let mut logic = Logic::default();
-    logic.markers.push(watched.keys().copied().collect());
-    let mut resolver = Resolver { grounding, sources, vocabulary: Vocabulary::of(&grounding.program), logic, watched };
-    Ok(Resolved { claim: resolver.formula(formula)?, logic: resolver.logic, watched: resolver.watched })
+    let mut checker = Checker::default();
+    checker.violation_sets.push(watched.keys().copied().collect());
+    let mut resolver = Resolver { grounding, sources, open: OpenAtoms::of(&grounding.program), checker, watched };
+    Ok(Resolved { formula: resolver.formula(formula)?, checker: resolver.checker, watched: resolver.watched })
 }
 
 impl Resolver<'_> {
-    fn formula(&mut self, formula: &Formula<Part>) -> Result<Formula<Claim>> {
+    fn formula(&mut self, formula: &Formula<ParsedAtom>) -> Result<Formula<Proposition>> {
         formula.substitute(&mut |part| match part {
-            Part::AnyViolation => Ok(Formula::Atom(Claim::Marked(0))),
-            &Part::Violation(asked) => Ok(Formula::Atom(Claim::Marked(self.marker(asked)?))),
-            &Part::Atom(asked) => {
+            ParsedAtom::AnyViolation => Ok(Formula::Atom(Proposition::Violated(0))),
+            &ParsedAtom::Violation(asked) => Ok(Formula::Atom(Proposition::Violated(self.violation_set(asked)?))),
+            &ParsedAtom::Atom(asked) => {
                 let instances = self.grounding.instances(asked);
-                let claim = |&atom| Ok(Formula::Atom(Claim::Atom(self.of_state(atom, asked.span)?)));
-                Ok(Formula::Or(instances.iter().map(claim).collect::<Result<_>>()?))
+                let proposition = |&atom| Ok(Formula::Atom(Proposition::Atom(self.of_state(atom, asked.span)?)));
+                Ok(Formula::Or(instances.iter().map(proposition).collect::<Result<_>>()?))
             }
-            Part::Box(action, after) => {
-                let mut acts = std::mem::take(&mut self.logic.acts);
-                let act = acts.add(action, &mut |(Node::Action(leaf) | Node::Test(leaf))| match leaf {
+            ParsedAtom::Box(action, after) => {
+                let mut acts = std::mem::take(&mut self.checker.acts);
+                let act = acts.add(action, &mut |(ActionAtom::Action(leaf) | ActionAtom::Test(leaf))| match leaf {
                     (span, None) => self.action(span),
                     (span, Some(asked)) => self.of_state(self.grounding.atom(asked)?, span),
                 })?;
-                self.logic.acts = acts;
+                self.checker.acts = acts;
                 let after = self.formula(after)?;
-                Ok(self.logic.necessity(act, after))
+                Ok(self.checker.necessity(act, after))
             }
         })
     }
 
-    fn marker(&mut self, asked: Asked) -> Result<usize> {
-        let (markers, atoms) = (&mut self.logic.markers, self.grounding.instances(asked));
-        if !atoms.iter().any(|atom| markers[0].contains(atom)) {
+    fn violation_set(&mut self, asked: Asked) -> Result<usize> {
+        let (violation_sets, atoms) = (&mut self.checker.violation_sets, self.grounding.instances(asked));
+        if !atoms.iter().any(|atom| violation_sets[0].contains(atom)) {
             return Err(Error::new(format!("`{}` names no norm", self.sources.text(asked.span))).at(asked.span));
         }
-        let marker = markers.iter().position(|marker| marker == atoms).unwrap_or(markers.len());
-        if marker == u64::BITS as usize {
-            return Err(Error::limit(format!("a formula can name at most {} norms", marker - 1)).at(asked.span));
+        let set = violation_sets.iter().position(|set| set == atoms).unwrap_or(violation_sets.len());
+        if set == u64::BITS as usize {
+            return Err(Error::limit(format!("a formula can name at most {} norms", set - 1)).at(asked.span));
         }
-        markers.extend((marker == markers.len()).then(|| atoms.to_vec()));
-        Ok(marker)
+        violation_sets.extend((set == violation_sets.len()).then(|| atoms.to_vec()));
+        Ok(set)
     }
 
     fn of_state(&mut self, atom: AtomId, span: Span) -> Result<AtomId> {
-        if self.vocabulary.is_action(atom) {
+        if self.open.is_action(atom) {
             let name = self.grounding.program.show(atom);
             let error = Error::new(format!("`{name}` is an action, and a formula speaks of states")).at(span);
             return Err(error.help(format!("`diamond({name}, true)` says that it is available")));
         }
-        if !self.vocabulary.is_open(atom) {
+        if !self.open.is_open(atom) {
             self.watched.entry(atom).or_insert(span);
         }
         Ok(atom)

@@ -2,6 +2,10 @@
 //!
 //! `box(A,F)` holds in a state when `F` holds after every run from there that does `A`. Meyer's `V` holds once a step
 //! of the run so far has broken a norm. It stays true, so whatever extends a forbidden action is forbidden too.
+//!
+//! A `box` is decided by a breadth-first search for a counterexample, over pairs of a state and what is left of `A`.
+//! For `box(seq(a,b), F)` it goes from (s, `seq(a,b)`) to each (t, `b`) that `a` can lead to, then to each (u, done),
+//! and asks `F` there.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -9,80 +13,80 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::action::{ActId, Acts};
+use super::world::{Effect, World};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::formula::Formula;
 use crate::base::id::{IdVec, id};
 use crate::ground::program::AtomId;
+use crate::model::{ActionId, StateId};
+use crate::norms::action::{ActId, Acts};
 
-/// The runs of a process. States and joint actions are numbers.
-pub trait World {
-    /// How many joint actions there are to try, which is none once the run has ended.
-    fn actions(&mut self, state: usize) -> Result<usize>;
-    /// An atom's value, if the state and the action fix it.
-    fn fixed(&self, state: usize, action: usize, atom: AtomId) -> Option<bool>;
-    /// All that can happen, which is nothing if the action is not available.
-    fn effects(&mut self, state: usize, action: usize) -> Result<Rc<[Effect]>>;
-    fn holds(&mut self, state: usize, atom: AtomId) -> Result<bool>;
-}
+id!(pub ModalityId);
 
-#[derive(Clone)]
-pub struct Effect {
-    /// The violations, and the atoms that formulas read, that hold in the step.
-    pub atoms: Rc<[AtomId]>,
-    pub next: usize,
-}
-
-id!(pub NecessityId);
-
+/// An atom of a resolved formula.
 #[derive(Clone, Copy)]
-pub enum Claim {
+pub enum Proposition {
     /// An atom of the state.
     Atom(AtomId),
-    /// One of [`Logic::markers`] has been raised.
-    Marked(usize),
-    Box(NecessityId),
+    /// The run has broken a norm of one of the [`Checker::violation_sets`].
+    Violated(usize),
+    Box(ModalityId),
 }
 
-/// The parts that formulas refer to.
+/// The parts that formulas refer to, and the modalities that have been decided.
 #[derive(Default)]
-pub struct Logic {
+pub struct Checker {
     pub acts: Acts,
     /// The operands of each `box`.
-    pub necessities: IdVec<NecessityId, (ActId, Rc<Formula<Claim>>)>,
+    pub modalities: IdVec<ModalityId, (ActId, Rc<Formula<Proposition>>)>,
     /// Sets of violation atoms, at most 64. `V` is the set of all.
-    pub markers: Vec<Vec<AtomId>>,
-    decided: FxHashMap<(NecessityId, Point), bool>,
+    pub violation_sets: Vec<Vec<AtomId>>,
+    decided: FxHashMap<(ModalityId, Configuration), bool>,
 }
 
-/// A state, and a bit for each marker that the run has raised on its way there.
+/// A state, and a bit for each violation set of which the run has broken a norm on its way there.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Point {
-    pub state: usize,
+pub struct Configuration {
+    pub state: StateId,
     pub raised: u64,
 }
 
 /// The joint action of each step, and what came of it.
-pub type Run = Vec<(usize, Effect)>;
+pub type Run = Vec<(ActionId, Effect)>;
 
-impl Logic {
-    pub fn necessity(&mut self, act: ActId, formula: Formula<Claim>) -> Formula<Claim> {
-        Formula::Atom(Claim::Box(self.necessities.push((act, formula.into()))))
+impl Checker {
+    pub fn necessity(&mut self, act: ActId, formula: Formula<Proposition>) -> Formula<Proposition> {
+        Formula::Atom(Proposition::Box(self.modalities.push((act, formula.into()))))
+    }
+
+    /// A shortest run that settles a formula, if that is one modality and a single run can.
+    pub fn witness(
+        &mut self,
+        formula: &Formula<Proposition>,
+        at: Configuration,
+        world: &mut World,
+        budget: &Budget,
+    ) -> Result<Run> {
+        match formula {
+            Formula::Not(inner) => self.witness(inner, at, world, budget),
+            &Formula::Atom(Proposition::Box(id)) => Ok(self.refute(id, at, world, budget)?.unwrap_or_default()),
+            _ => Ok(Run::new()),
+        }
     }
 
     pub fn decide(
         &mut self,
-        formula: &Formula<Claim>,
-        at: Point,
-        world: &mut impl World,
+        formula: &Formula<Proposition>,
+        at: Configuration,
+        world: &mut World,
         budget: &Budget,
     ) -> Result<bool> {
-        let values = formula.substitute(&mut |&claim| {
-            Ok(Formula::Atom(match claim {
-                Claim::Atom(atom) => world.holds(at.state, atom)?,
-                Claim::Marked(marker) => at.raised >> marker & 1 == 1,
-                Claim::Box(id) => match self.decided.get(&(id, at)) {
+        let values = formula.substitute(&mut |&proposition| {
+            Ok(Formula::Atom(match proposition {
+                Proposition::Atom(atom) => world.holds(at.state, atom)?,
+                Proposition::Violated(set) => at.raised >> set & 1 == 1,
+                Proposition::Box(id) => match self.decided.get(&(id, at)) {
                     Some(&known) => known,
                     None => {
                         let holds = self.refute(id, at, world, budget)?.is_none();
@@ -95,16 +99,16 @@ impl Logic {
     }
 
     /// A shortest run that does the action of a `box`, and after which its formula is false.
-    pub fn refute(
+    fn refute(
         &mut self,
-        id: NecessityId,
-        from: Point,
-        world: &mut impl World,
+        id: ModalityId,
+        from: Configuration,
+        world: &mut World,
         budget: &Budget,
     ) -> Result<Option<Run>> {
-        let (act, formula) = self.necessities[id].clone();
-        // Each point with what is left to do there, and the step that first led to it.
-        let mut seen: IndexMap<_, Option<(usize, usize, Effect)>, FxBuildHasher> =
+        let (act, formula) = self.modalities[id].clone();
+        // Each configuration with what is left to do there, and the step that first led to it.
+        let mut seen: IndexMap<_, Option<(usize, ActionId, Effect)>, FxBuildHasher> =
             IndexMap::from_iter([((from, act), None)]);
         for position in 0.. {
             let Some((&(at, act), _)) = seen.get_index(position) else { break };
@@ -117,13 +121,13 @@ impl Logic {
                 run.reverse();
                 return Ok(Some(run));
             }
-            for action in 0..world.actions(at.state)? {
+            for action in world.actions(at.state)? {
                 budget.check()?;
-                for (effect, left) in self.continuations(act, at.state, action, world)? {
-                    let is_raised = |marker: &[AtomId]| effect.atoms.iter().any(|atom| marker.contains(atom));
+                for (effect, left) in self.successors(act, at.state, action, world)? {
+                    let is_raised = |set: &[AtomId]| effect.atoms.iter().any(|atom| set.contains(atom));
                     let raised =
-                        self.markers.iter().rev().fold(0, |bits, marker| bits << 1 | u64::from(is_raised(marker)));
-                    let next = Point { state: effect.next, raised: at.raised | raised };
+                        self.violation_sets.iter().rev().fold(0, |bits, set| bits << 1 | u64::from(is_raised(set)));
+                    let next = Configuration { state: effect.next, raised: at.raised | raised };
                     seen.entry((next, left)).or_insert(Some((position, action, effect)));
                 }
             }
@@ -132,12 +136,12 @@ impl Logic {
     }
 
     /// The effects of a joint action under which a complex action does not fail, each with what is left of it.
-    fn continuations(
+    fn successors(
         &mut self,
         act: ActId,
-        state: usize,
-        action: usize,
-        world: &mut impl World,
+        state: StateId,
+        action: ActionId,
+        world: &mut World,
     ) -> Result<Vec<(Effect, ActId)>> {
         // Most joint actions fail whatever their effects, which can be many.
         let depends = Cell::new(false);
