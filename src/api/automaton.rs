@@ -11,9 +11,8 @@ use super::{Outcome, Settings};
 use crate::base::budget::{Budget, Watcher};
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
-pub use crate::temporal::automata::Shape as AutomatonKind;
-use crate::temporal::automata::{Letters, hoa};
-use crate::temporal::goal::Goal;
+use crate::temporal::Goal;
+pub use crate::temporal::automata::AutomatonKind;
 
 /// What to translate, and to what.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -82,16 +81,15 @@ pub fn automaton(options: &AutomatonOptions, watcher: Arc<dyn Watcher>) -> Resul
 }
 
 fn translate(options: &AutomatonOptions, sources: &mut Sources, budget: &Budget) -> Result<Translation> {
-    let letters = &mut Letters::new(budget);
-    let goal = Goal::of_options(options.formula.as_deref(), options.hoa.as_deref(), sources, letters)?;
+    let goal = Goal::of_options(options.formula.as_deref(), options.hoa.as_deref(), sources, budget)?;
     let goal = goal.ok_or_else(|| Error::usage("give a formula, or an automaton with --hoa"))?;
-    let (automaton, atoms) = (goal.language.automaton(options.kind, letters)?, goal.atom_names(sources));
+    let monitor = goal.translate(options.kind, &[], sources)?;
     Ok(Translation {
         kind: options.kind,
-        states: automaton.stages(),
-        edges: automaton.all_edges().count(),
-        deterministic: automaton.is_deterministic(letters),
-        hoa: hoa::write(&automaton, options.kind, &goal.name, &atoms, letters),
-        atoms: atoms.into_iter().map(str::to_owned).collect(),
+        states: monitor.state_count(),
+        edges: monitor.automaton.all_edges().count(),
+        deterministic: monitor.is_deterministic(),
+        hoa: monitor.hoa(),
+        atoms: monitor.atom_names,
     })
 }

@@ -60,8 +60,8 @@ macro_rules! value_enums {
 value_enums! {
     crate::base::engine::Engine,
     crate::base::engine::OnInconsistent,
-    crate::learn::scheme::Scheme,
-    crate::temporal::automata::Shape,
+    crate::learn::Scheme,
+    crate::temporal::automata::AutomatonKind,
     crate::plan::Criterion,
     crate::plan::Method,
 }

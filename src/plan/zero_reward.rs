@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::backup::{Backup, RewardModel, UNRANKED};
-use super::ends::end_components;
+use super::graph::end_components;
 use super::mask::{ActionMask, ActionSets};
 use super::problem::Problem;
 use crate::base::error::Result;

@@ -2,11 +2,11 @@
 
 use super::controller::{Controller, NodeId};
 use super::model::{ActionId, Objective, Outcome, Pomdp, StateId};
+use super::numbering::Numbering;
 use super::values::Values;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::model::braces;
-use crate::temporal::numbering::Numbering;
 
 struct Pair {
     /// There is none where an observation leads for which the controller has no edge.

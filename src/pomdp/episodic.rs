@@ -16,7 +16,7 @@ use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::base::output::number;
 use crate::model::braces;
-use crate::plan::ends::end_components;
+use crate::plan::graph::end_components;
 use crate::plan::problem::overtime;
 
 /// The floor lies this many times as deep in each attempt.

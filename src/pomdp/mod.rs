@@ -18,6 +18,7 @@ mod hansen;
 mod hard;
 pub mod knowledge;
 pub mod model;
+mod numbering;
 mod plans;
 mod search;
 mod space;

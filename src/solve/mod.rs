@@ -2,6 +2,8 @@
 
 pub mod explain;
 pub mod follow;
+pub mod goals;
+pub mod learning;
 pub mod norms;
 pub mod rewards;
 #[cfg(test)]

@@ -1,134 +1,84 @@
-//! A policy whose memory is the state of an automaton that reads the run, and its file.
+//! A policy whose memory is the state of an automaton that reads the run.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::automata::Stage;
-use super::watch::Offers;
-use crate::base::budget::Budget;
+use super::automata::{Automaton, AutomatonState};
+use super::monitor::Monitor;
+use super::solve::Entry;
 use crate::base::error::{Error, Result};
+use crate::ground::program::AtomId;
 use crate::model::{ActionId, StateId, StateTable, Step};
-use crate::policy::file::{self, Kind, PolicyFile};
-use crate::policy::table::{Atoms, Decision, has_extension};
+use crate::policy::{Distribution, Memory, Policy, surely};
 
-/// The targets of some [`Offers`].
-pub type Targets = SmallVec<[Stage; 2]>;
+/// Where an automaton goes when a step into a state leaves it these choices. If nothing is said, to the first.
+pub type Guesses = FxHashMap<(StateId, SmallVec<[AutomatonState; 2]>), AutomatonState>;
 
-#[derive(Default)]
 pub struct Controller {
-    pub actions: FxHashMap<(StateId, Stage), ActionId>,
-    /// Where the automaton goes when a step into a state leaves it a choice. If nothing is said, to the first.
-    pub guesses: FxHashMap<(StateId, Targets), Stage>,
+    pub(super) step: Arc<Step>,
+    pub monitor: Arc<Monitor>,
+    pub(super) states: StateTable,
+    pub(super) actions: FxHashMap<(StateId, AutomatonState), ActionId>,
+    pub(super) guesses: Guesses,
 }
 
 impl Controller {
-    /// The memory after a step that made these offers and led to `next`.
-    pub fn remember(&self, offers: &Offers, next: Option<StateId>) -> Result<Stage> {
-        let guess = |next| self.guesses.get(&(next, offers.iter().map(|&(target, _)| target).collect())).copied();
-        match offers[..] {
+    /// `states` names the states of the entries and the guesses.
+    pub fn new<V>(
+        step: Arc<Step>,
+        states: StateTable,
+        monitor: Arc<Monitor>,
+        entries: &[Entry<V>],
+        guesses: Guesses,
+    ) -> Self {
+        let actions = entries.iter().filter_map(|entry| Some(((entry.state, entry.memory), entry.action?))).collect();
+        Controller { step, monitor, states, actions, guesses }
+    }
+
+    pub fn states(&self) -> &StateTable {
+        &self.states
+    }
+
+    pub fn action(&self, state: &[u32], memory: Memory) -> Option<ActionId> {
+        self.actions.get(&(self.states.find(state)?, AutomatonState(memory.0))).copied()
+    }
+
+    /// The function that gives the actions which it takes in a state, under any memory, in ascending order.
+    pub fn actions_taken(&self) -> impl Fn(&[u32]) -> Result<Vec<ActionId>> + Sync {
+        let taken = self.actions.iter().map(|(&(state, _), &action)| (state, action)).into_group_map();
+        move |state| match self.states.find(state).and_then(|state| taken.get(&state)) {
+            Some(actions) => Ok(actions.iter().copied().sorted().dedup().collect()),
+            None => Err(self.no_action(state, self.initial_memory())),
+        }
+    }
+
+    fn no_action(&self, state: &[u32], memory: Memory) -> Error {
+        let state = self.step.states.show(state);
+        Error::new(format!("the policy has no action for the state {state} with its automaton in state {}", memory.0))
+            .note("a solved policy covers what its start leads to, and a learned one may cover only the states that were met")
+            .help("use the start that it was made for; if it came from `solve`, --all-states covers every state")
+    }
+}
+
+impl Policy for Controller {
+    fn initial_memory(&self) -> Memory {
+        Memory(Automaton::START.0)
+    }
+
+    fn decide(&self, state: &[u32], &memory: &Memory, _: usize) -> Result<Distribution> {
+        self.action(state, memory).map(surely).ok_or_else(|| self.no_action(state, memory))
+    }
+
+    fn update(&self, memory: &Memory, _: ActionId, label: &[AtomId], next: &[u32]) -> Result<Memory> {
+        let successors = self.monitor.successors(AutomatonState(memory.0), label);
+        let guess = |next| self.guesses.get(&(next, successors.iter().map(|&(target, _)| target).collect())).copied();
+        match successors[..] {
             [] => Err(Error::new("the policy's automaton has no edge for a step that the run can take")),
-            [(only, _)] => Ok(only),
-            [(first, _), ..] => Ok(next.and_then(guess).unwrap_or(first)),
+            [(only, _)] => Ok(Memory(only.0)),
+            [(first, _), ..] => Ok(Memory(self.states.find(next).and_then(guess).unwrap_or(first).0)),
         }
-    }
-
-    /// The same controller over another numbering of the states, which may leave some out.
-    pub fn renumbered(&self, number: impl Fn(StateId) -> Option<StateId>) -> Controller {
-        let actions =
-            self.actions.iter().filter_map(|(&(state, stage), &action)| Some(((number(state)?, stage), action)));
-        let guesses =
-            self.guesses.iter().filter_map(|((state, among), &to)| Some(((number(*state)?, among.clone()), to)));
-        Controller { actions: actions.collect(), guesses: guesses.collect() }
-    }
-}
-
-pub fn no_action(step: &Step, state: &[u32], stage: Stage) -> Error {
-    let state = step.states.show(state);
-    Error::new(format!("the policy has no action for the state {state} with its automaton in state {}", stage.0))
-        .help("`solve --all-states` writes a policy for every state")
-}
-
-/// The fields of a policy file of the kind `automaton`.
-#[derive(Serialize, Deserialize)]
-pub struct Stored {
-    /// The formula, or the name of the automaton's file, that the policy was made for.
-    pub goal: String,
-    /// The memory, in the HOA format. It accepts the runs that meet the goal.
-    pub automaton: String,
-    pub policy: Vec<Staged>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub guesses: Vec<Guess>,
-}
-
-/// What the policy does in a state, with the automaton in one of its own.
-#[derive(Serialize, Deserialize)]
-pub struct Staged {
-    #[serde(flatten)]
-    pub decision: Decision,
-    pub stage: u32,
-}
-
-/// One of [`Controller::guesses`].
-#[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Guess {
-    /// The true fluents, and the memory of the norms' monitors.
-    pub state: Atoms,
-    pub among: Vec<u32>,
-    pub stage: u32,
-}
-
-impl Stored {
-    /// Refuses a path that asks for a form which cannot hold an automaton.
-    pub fn admit(path: &Path) -> Result<()> {
-        if has_extension(path, "csv") {
-            return Err(Error::usage("the policy for a temporal goal includes an automaton, which CSV cannot hold")
-                .help("give --policy-out a name that ends in .json"));
-        }
-        Ok(())
-    }
-
-    pub fn write(&self, path: &Path, step: &Step) -> Result<()> {
-        file::write_over_states(path, Kind::Automaton, step, self)
-    }
-
-    /// The controller, and the table that numbers its states.
-    pub fn controller(&self, step: &Step, file: &PolicyFile, budget: &Budget) -> Result<(Controller, StateTable)> {
-        let (name, mut reader) = (&file.name, file.states(step)?);
-        let (mut controller, mut states) = (Controller::default(), StateTable::new(&step.states));
-        step.actions.count()?;
-        for (row, Staged { decision, stage }) in
-            self.policy.iter().enumerate().filter(|(_, row)| !row.decision.terminal)
-        {
-            if row % 4096 == 0 {
-                budget.check()?;
-            }
-            let placed = |error: Error| error.note(format!("in row {} of the policy in {name}", row + 1));
-            let state = reader.parse(&[&decision.state[..], &decision.memory].concat()).map_err(placed)?;
-            let action = step.actions.id(&step.actions.space.parse(&decision.action).map_err(placed)?);
-            if controller
-                .actions
-                .insert((states.insert(&state), Stage(*stage)), action)
-                .is_some_and(|other| other != action)
-            {
-                return Err(placed(Error::new(format!(
-                    "the policy has two actions for the state {}",
-                    step.states.show(&state)
-                ))));
-            }
-        }
-        for (row, Guess { state, among, stage }) in self.guesses.iter().enumerate() {
-            let placed = |error: Error| error.note(format!("in row {} of the guesses in {name}", row + 1));
-            if !among.contains(stage) {
-                return Err(placed(Error::new("a guess's \"stage\" is not one of those in its \"among\"")));
-            }
-            let state = states.insert(&reader.parse(state).map_err(placed)?);
-            controller.guesses.insert((state, among.iter().copied().sorted().map(Stage).collect()), Stage(*stage));
-        }
-        reader.finish(name, budget);
-        Ok((controller, states))
     }
 }

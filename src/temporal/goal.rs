@@ -4,9 +4,12 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::automata::{Language, Letters, MAX_ATOMS, hoa};
+use super::automata::{Alphabet, Automaton, AutomatonKind, Language, MAX_ATOMS, hoa};
+use super::monitor::Monitor;
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Sources, Span};
+use crate::ground::program::AtomId;
 use crate::syntax::formula;
 
 pub struct Goal {
@@ -14,7 +17,8 @@ pub struct Goal {
     pub name: String,
     /// The text of each atom, in the order in which letters number them.
     pub atoms: Vec<Span>,
-    pub language: Language,
+    pub(super) language: Language,
+    pub(super) alphabet: Alphabet,
 }
 
 impl Goal {
@@ -23,17 +27,17 @@ impl Goal {
         ltl: Option<&str>,
         hoa: Option<&Path>,
         sources: &mut Sources,
-        letters: &mut Letters,
+        budget: &Budget,
     ) -> Result<Option<Goal>> {
         match (ltl, hoa) {
             (None, None) => Ok(None),
-            (Some(text), None) => Goal::of_formula(Source::from_text("--ltl", text), sources).map(Some),
-            (None, Some(path)) => Goal::of_automaton(Source::read(path)?, sources, letters).map(Some),
+            (Some(text), None) => Goal::of_formula(Source::from_text("--ltl", text), sources, budget).map(Some),
+            (None, Some(path)) => Goal::of_automaton(Source::read(path)?, sources, budget).map(Some),
             (Some(_), Some(_)) => Err(Error::usage("a goal is a formula or the automaton of --hoa, and not both")),
         }
     }
 
-    pub fn of_formula(text: Source, sources: &mut Sources) -> Result<Goal> {
+    pub fn of_formula(text: Source, sources: &mut Sources, budget: &Budget) -> Result<Goal> {
         let span = whole(text, sources);
         let mut atoms = IndexMap::new();
         let formula = formula::ltl(sources, span)?.map(&mut |atom| {
@@ -45,23 +49,42 @@ impl Goal {
         if atoms.len() > MAX_ATOMS as usize {
             return Err(Error::limit(format!("the formula has more than the limit of {MAX_ATOMS} atoms")));
         }
-        let name = sources.text(span).trim().to_owned();
-        Ok(Goal { name, atoms: atoms.into_values().collect(), language: Language::Formula(formula) })
+        let (name, atoms) = (sources.text(span).trim().to_owned(), atoms.into_values().collect());
+        Ok(Goal { name, atoms, language: Language::Formula(formula), alphabet: Alphabet::new(budget) })
     }
 
-    pub fn of_automaton(text: Source, sources: &mut Sources, letters: &mut Letters) -> Result<Goal> {
-        let (name, span) = (text.name.clone(), whole(text, sources));
-        let given = hoa::read(sources, span, letters)?;
-        Ok(Goal { name, language: given.language(letters)?, atoms: given.atoms })
+    pub fn of_automaton(text: Source, sources: &mut Sources, budget: &Budget) -> Result<Goal> {
+        let (name, span, mut alphabet) = (text.name.clone(), whole(text, sources), Alphabet::new(budget));
+        let parsed = hoa::read(sources, span, &mut alphabet)?;
+        Ok(Goal { name, language: parsed.language(&mut alphabet)?, atoms: parsed.atoms, alphabet })
     }
 
-    pub fn atom_names<'a>(&self, sources: &'a Sources) -> Vec<&'a str> {
-        self.atoms.iter().map(|&atom| sources.text(atom)).collect()
+    /// The goal's deterministic parity automaton. `instances` has the ground instances of each of its atoms.
+    pub fn monitor(&self, instances: &[Vec<AtomId>], sources: &Sources) -> Result<Monitor> {
+        self.translate(AutomatonKind::Parity, instances, sources)
+    }
+
+    pub fn translate(&self, kind: AutomatonKind, instances: &[Vec<AtomId>], sources: &Sources) -> Result<Monitor> {
+        let mut alphabet = self.alphabet.clone();
+        let automaton = self.language.automaton(kind, &mut alphabet)?;
+        Ok(Monitor { kind, alphabet, ..self.monitor_with(automaton, instances, sources) })
+    }
+
+    /// The monitor of an automaton whose labels are in this goal's alphabet.
+    pub(super) fn monitor_with(&self, automaton: Automaton, instances: &[Vec<AtomId>], sources: &Sources) -> Monitor {
+        Monitor {
+            name: self.name.clone(),
+            automaton,
+            kind: AutomatonKind::Parity,
+            alphabet: self.alphabet.clone(),
+            atom_names: self.atoms.iter().map(|&atom| sources.text(atom).to_owned()).collect(),
+            instances: instances.to_vec(),
+        }
     }
 }
 
 /// Adds a text to the sources, and gives the span of all of it.
-pub fn whole(text: Source, sources: &mut Sources) -> Span {
+pub(super) fn whole(text: Source, sources: &mut Sources) -> Span {
     let length = text.text.len();
     Span::new(sources.push(text), 0..length)
 }

@@ -1,13 +1,23 @@
 //! Goals about whole runs: their automata, and the policies that make them most likely.
 //!
-//! A goal becomes a deterministic parity automaton, which [`watch`]es the steps of the process. Their [`product`]
-//! is a stochastic parity [`game`], and a strategy in it is a [`controller`] whose memory is the automaton's state.
+//! A [`Goal`] becomes a [`Monitor`], a deterministic parity automaton that reads the steps of a process. Their
+//! [`product`] is a stochastic parity [`game`], and a strategy in it is a [`Controller`], whose memory is the
+//! automaton's state. Where only one player chooses, the game reduces to [`equations`] of reachability.
 
 pub mod automata;
-pub mod controller;
-pub mod game;
-pub mod goal;
-pub mod lottery;
-pub mod numbering;
-pub mod product;
-pub mod watch;
+mod controller;
+pub mod distributions;
+mod equations;
+pub mod file;
+mod game;
+mod goal;
+pub mod monitor;
+mod product;
+mod solve;
+#[cfg(test)]
+mod tests;
+
+pub use self::controller::{Controller, Guesses};
+pub use self::goal::Goal;
+pub use self::monitor::Monitor;
+pub use self::solve::{Coverage, Entry, Probabilities, Process, ensured, probability, reach, solve};

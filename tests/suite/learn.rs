@@ -83,7 +83,46 @@ fn without_a_goal_it_learns_the_reward_within_the_hard_norms() {
     );
     let curve = std::fs::read_to_string(scratch.path().join("curve.csv")).unwrap();
     assert!(curve.starts_with("episodes,steps,estimate,value\n") && curve.lines().last().unwrap().starts_with("2000,"));
-    run("learn thrift.pl --sample-only").assert_refused(1, &["hard norm"]);
+    assert_eq!(learning["norms"][0]["kept"], true);
+    run("learn thrift.pl --sample-only").assert_refused(1, &["hard norm", "leave out --sample-only"]);
+}
+
+/// No policy keeps `red_light` there without breaking `delay`, which ranks higher.
+#[test]
+fn norms_are_reported_as_evaluate_reports_them() {
+    let scratch = folder(&[("ambulance.pl", include_str!("../../programs/ambulance.pl"))]);
+    let run = |arguments: String| credal_in(scratch.path(), &arguments);
+    for goal in ["", "--ltl 'G F drive'"] {
+        let learn = format!("learn ambulance.pl {goal} --episodes 3000 --policy-out policy.json --report page.html");
+        assert!(run(learn.clone()).stdout.contains("The hard norm red_light is not kept"));
+        assert!(std::fs::read_to_string(scratch.path().join("page.html")).unwrap().contains("red_light"));
+        let learned = run(format!("{learn} --json")).json();
+        let evaluated = run("evaluate ambulance.pl --policy policy.json --json".into()).json();
+        for (norm, is_kept) in [(0, true), (2, false)] {
+            let [learned, evaluated] = [&learned["norms"][norm], &evaluated["norms"][norm]];
+            assert_eq!([&learned["kept"], &evaluated["kept"]], [is_kept; 2]);
+            assert_close(learned["violations"].as_f64().unwrap(), evaluated["violations"].as_f64().unwrap(), 2e-6);
+        }
+    }
+}
+
+#[test]
+fn the_remedies_for_a_hard_norm_work_on_a_large_process() {
+    let text = "state_fluent(noise(N)) :- between(1, 40, N). action(press). action(idle). 0.002::noise(N, 1).
+        violation(loud) :- press.";
+    for (goal, remedy, mended) in [
+        ("", "sanction(loud, 100).", ""),
+        ("--ltl 'F idle'", "sanction(loud, 0).", "--ltl 'F idle & G !violation(loud)'"),
+    ] {
+        let refused = credal(&[("noisy.pl", text)], &format!("learn noisy.pl {goal}"));
+        refused.assert_refused(1, &[remedy]);
+        assert!(!refused.stderr.contains("--sample-only"));
+        let run = credal(
+            &[("noisy.pl", text), ("soft.pl", remedy)],
+            &format!("learn noisy.pl soft.pl {mended} --episodes 20"),
+        );
+        assert!(run.stdout.contains("Whether the policy keeps the norms is not known."), "{}", run.stderr);
+    }
 }
 
 #[test]

@@ -92,6 +92,55 @@ fn a_deadline_has_the_value_of_a_finite_horizon() {
     }
 }
 
+/// One of the two ends comes at last, the first with probability 1/4.
+#[test]
+fn masses_that_underflow_give_wide_bounds_and_no_false_number() {
+    for (power, is_solved) in [(200, true), (400, false)] {
+        let text = format!(
+            "state_fluent(e). state_fluent(d). action(a). e(1) :- e(0). d(1) :- d(0).
+            1e-{power}::e(1); 3e-{power}::d(1) :- not e(0), not d(0)."
+        );
+        let options = SolveOptions { ltl: Some("F e".into()), ..Default::default() };
+        let solution = Program::from_text(&text, Syntax::Prolog).solve(&options).unwrap();
+        assert!(solution.lower < Some(0.25) && Some(0.25) < solution.upper);
+        assert_eq!(solution.stopped.is_none(), is_solved);
+    }
+}
+
+#[test]
+fn only_a_certain_goal_has_a_bound_of_exactly_0_or_1() {
+    let text =
+        "state_fluent(over). state_fluent(bad). action(go). over(1). bad(1) :- bad(0). 1e-30::bad(1) :- not over(0).";
+    let bounds = |goal: &str| {
+        let options = SolveOptions { ltl: Some(goal.into()), ..Default::default() };
+        let solution = Program::from_text(text, Syntax::Prolog).solve(&options).unwrap();
+        [solution.lower.unwrap(), solution.upper.unwrap()]
+    };
+    let [lower, upper] = bounds("F bad");
+    assert!(lower < 1e-30 && 1e-30 < upper && upper - lower < 1e-42);
+    assert!(bounds("G !bad")[0] < 1.0);
+    assert_eq!([bounds("F over"), bounds("G !over")], [[1.0; 2], [0.0; 2]]);
+}
+
+/// A roll has 30 faces, each with a probability from 0.01 to 0.05. Faces 1 to 12 win, 13 to 18 lose, and after any other
+/// the agent may roll again. The worst nature gives the 6 losing and the 12 neutral faces 0.3 and 0.58, so a roll wins
+/// with probability 0.12 / 0.42. The kindest gives 0.6 / 0.66. Tossing a coin instead wins a quarter of the time.
+#[test]
+fn an_interval_choice_may_have_many_heads() {
+    let faces: Vec<String> = (1..=30).map(|face| format!("[0.01,0.05]::face({face})")).collect();
+    let text = format!(
+        "state_fluent(won). state_fluent(lost). action(toss). action(roll). won(1) :- won(0). lost(1) :- lost(0).
+        open :- not won(0), not lost(0). 0.25::won(1); 0.75::lost(1) :- toss, open. {}.
+        won(1) :- roll, open, face(N), N =< 12. lost(1) :- roll, open, face(N), N > 12, N =< 18.",
+        faces.join("; ")
+    );
+    let run = |arguments: &str| credal(&[("die.pl", &text)], &format!("solve die.pl --json {arguments}")).json();
+    let solution = run("--ltl 'F G won' --best-case --state ''");
+    assert_close(solution["value"].as_f64().unwrap(), 0.12 / 0.42, 1e-6);
+    assert_close(solution["best_case"].as_f64().unwrap(), 0.6 / 0.66, 1e-6);
+    assert_close(run("--ltl 'F won' --criterion maximax --state ''")["value"].as_f64().unwrap(), 0.6 / 0.66, 1e-6);
+}
+
 #[test]
 fn a_given_automaton_is_converted_whatever_it_claims() {
     assert_eq!(value(&[COIN, GUESS], "coin.pl --hoa guess.hoa"), 1.0);
@@ -128,7 +177,8 @@ fn hard_norms_come_before_the_goal_and_soft_ones_do_not() {
     assert_close(value(&[("hard.pl", norm)], "hard.pl --ltl 'F in'"), 0.6, 1e-9);
     let soft = format!("{norm} sanction(fare(1), 5).");
     let solution = credal(&[("soft.pl", &soft)], "solve soft.pl --ltl 'F in' --json").json();
-    assert_eq!((&solution["value"], &solution["norms"][0]["violations"]), (&1.0.into(), &1.0.into()));
+    assert_eq!(solution["value"], 1.0);
+    assert_close(solution["norms"][0]["violations"].as_f64().unwrap(), 1.0, 1e-6);
     assert_close(value(&[("soft.pl", &soft)], "soft.pl --ltl 'F in & G !violation(_)'"), 0.6, 1e-9);
 }
 

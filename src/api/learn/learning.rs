@@ -5,12 +5,12 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use super::Scheme;
-use crate::api::solve::text::{LONG, SHOWN, aligned, counted, listed, rounded, section};
-use crate::api::{Criterion, Decision, GoalDetails, Outcome};
+use crate::api::solve::text::{LONG, SHOWN, aligned, counted, listed, rounded, section, write_norms};
+use crate::api::{Criterion, Decision, GoalDetails, NormReport, Outcome};
 use crate::base::error::Error;
+use crate::solve::learning::{CurvePoint, EPSILON};
 
-/// The accuracy of the exact values.
-pub(super) const EPSILON: f64 = 1e-6;
+pub(super) const UNMEASURED: &str = "Whether the policy keeps the norms is not known.";
 
 /// A learned policy, and how good it is.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -41,6 +41,9 @@ pub struct Learning {
     pub steps: u64,
     /// The number of Q-values.
     pub q_values: usize,
+    /// How the policy fares with each norm. That is measured only if the process is small enough to solve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub norms: Vec<NormReport>,
     /// How the policy stood after each epoch.
     pub curve: Vec<CurvePoint>,
     /// With exact values, the rows that the policy can reach from the start. Otherwise all that were met, with estimates.
@@ -52,19 +55,6 @@ pub struct Learning {
     /// The limit that ended learning early. The result is then that of the last whole epoch.
     #[serde(skip)]
     pub stopped: Option<Error>,
-}
-
-/// The greedy policy after some episodes.
-#[derive(Clone, Debug, Serialize)]
-pub struct CurvePoint {
-    /// The episodes so far.
-    pub episodes: u64,
-    /// The steps so far.
-    pub steps: u64,
-    /// The learner's own estimate at the start.
-    pub estimate: f64,
-    /// The policy's exact value at the start, if the process is small enough to solve.
-    pub value: Option<f64>,
 }
 
 impl Outcome for Learning {
@@ -91,6 +81,10 @@ impl Display for Learning {
             )?,
         }
         self.optimum.iter().try_for_each(|&optimum| writeln!(out, "Optimum: {}", text(optimum)))?;
+        write_norms(out, &self.norms, EPSILON)?;
+        if self.value.is_none() && !self.norms.is_empty() {
+            writeln!(out, "{UNMEASURED}")?;
+        }
         let shown = if self.full || self.policy.len() <= LONG { &self.policy[..] } else { &self.policy[..SHOWN] };
         let rows = shown.iter().zip(aligned(shown.iter().map(|row| text(row.value)))).map(|(row, value)| {
             let action = if row.terminal { "(terminal)".to_owned() } else { listed(&row.action) };

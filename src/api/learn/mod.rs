@@ -1,33 +1,32 @@
 //! `credal learn`.
 
-mod judge;
 mod learning;
-mod lesson;
-mod method;
 mod options;
 mod report;
 
-pub use learning::{CurvePoint, Learning};
-pub use options::{LearnOptions, Scheme};
+use std::path::Path;
+use std::sync::Arc;
 
-use self::judge::{Aim, Judge, MOST_OUTCOMES};
-use self::lesson::Lesson;
-use self::method::Method;
-use super::Program;
+pub use self::learning::Learning;
+pub use self::options::{LearnOptions, Scheme};
 use super::process::start;
 use super::solve::options::checked_discount;
-use super::solve::temporal::{allowed, kind, labelled, norm_discount};
-use crate::api::solve::temporal::Sparse;
+use super::solve::temporal::{decisions, memory_policy, norm_discount};
+use super::{Criterion, GoalDetails, Program};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::output::check_outputs;
+use crate::base::output::{check_outputs, write_file};
 use crate::base::source::Sources;
-use crate::learn::world::{Listed, Sampled};
-use crate::model::{Detail, Scope, Step};
-use crate::temporal::automata::{Automaton, Letters, Shape};
-use crate::temporal::goal::Goal;
-use crate::temporal::product::Board;
-use crate::temporal::watch::Watch;
+use crate::learn::Reduction;
+use crate::model::{Step, Transition};
+use crate::plan::problem::overtime;
+use crate::policy::file::{self, Kind};
+use crate::policy::table::{Stage, Table};
+use crate::report::Page;
+pub use crate::solve::learning::CurvePoint;
+use crate::solve::learning::{Learned, MOST_OUTCOMES, Task, small_space};
+use crate::temporal::file::NamedEntry;
+use crate::temporal::{self, Goal};
 
 impl Program {
     /// Learns a policy from sampled steps, for a temporal goal or for the discounted reward.
@@ -46,49 +45,111 @@ impl Program {
     }
 
     fn learn_within(&self, options: &LearnOptions, sources: &mut Sources, budget: &Budget) -> Result<Learning> {
-        let letters = &mut Letters::new(budget);
-        let goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, letters)?;
+        let goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, budget)?;
         let (step, atoms) = self.watching(goal.as_ref().map_or(&[], |goal| &goal.atoms), sources, budget)?;
         check_outputs([&options.curve, &options.policy_out, &options.report], sources)?;
         let discount =
             if goal.is_some() { norm_discount(&step, options.discount) } else { checked_discount(options.discount) }?;
         let start = start(&step, sources, options.state.as_deref(), budget)?;
-        let (scope, labelled) = (Scope { start: Some(start.clone()), all: false }, labelled(&step, &atoms));
-        let detail = Detail { labelled: &labelled, exact_rewards: false };
-        let rows = if options.sample_only { None } else { judge::rows(&step, &scope, detail, budget)? };
-        let sparse = rows.map(|rows| Sparse { rows, step: &step });
-        let precise = sparse.as_ref().map_or_else(|| step.kind(), |sparse| kind(&sparse.rows)).is_precise();
-
-        let method = goal.as_ref().map(|goal| Method::new(goal, precise, options, sources, letters)).transpose()?;
-        let parity = goal
-            .as_ref()
-            .filter(|_| sparse.is_some())
-            .map(|goal| goal.language.automaton(Shape::Parity, letters))
-            .transpose()?;
-        let forgetful = Automaton::forgetful();
-        let watch = Watch::new(method.as_ref().map_or(&forgetful, |method| &method.automaton), letters, &atoms);
-        let lesson =
-            Lesson { step: &step, method: method.as_ref(), watch: watch.clone(), discount, options, sources, budget };
-        let Some(sparse) = &sparse else {
-            refuse_hard_norms(&step)?;
-            return lesson.give(Sampled::new(&step, &labelled, start.states.clone(), budget), start.row(), None);
+        let space = if options.sample_only { None } else { small_space(&step, &start, &atoms.concat(), budget)? };
+        let space = space.map(Arc::new);
+        if space.is_none() {
+            refuse_hard_norms(&step, &start, options, budget)?;
+        }
+        let kind = space.as_ref().map_or_else(|| step.kind(), |space| space.kind());
+        let is_opposed = !kind.is_precise() && options.criterion == Criterion::Maximin;
+        let reduce = |goal| Reduction::new(goal, &atoms, sources, is_opposed, options.reduction());
+        let reduction = goal.as_ref().map(reduce).transpose()?;
+        let parity = goal.filter(|_| space.is_some()).map(|goal| goal.monitor(&atoms, sources)).transpose()?;
+        let task = Task {
+            step: &step,
+            start: &start,
+            space: space.as_ref(),
+            reduction: reduction.as_ref(),
+            goal: parity.as_ref(),
+            discount,
+            criterion: options.criterion,
+            episodes: options.episodes,
+            schedule: options.schedule(),
         };
-        let allowed = allowed(sparse, discount, budget)?;
-        let board = Board { step: &step, rows: &sparse.rows, allowed: allowed.as_ref() };
-        let aim = match &parity {
-            Some(parity) => Aim::Goal { parity: Watch::new(parity, letters, &atoms), memory: watch },
-            None => Aim::Reward { sparse, discount },
-        };
-        let judge = Judge { board, criterion: options.criterion, aim, budget };
-        lesson.give(Listed::new(board), sparse.rows.start().expect("the scope has a start"), Some(judge))
+        publish(&task, task.learn(budget)?, options, sources)
     }
 }
 
-fn refuse_hard_norms(step: &Step) -> Result<()> {
-    step.program.process.norms.iter().find(|norm| norm.sanction.is_none()).map_or(Ok(()), |norm| {
-        Err(Error::new("samples alone cannot show which actions surely keep a hard norm")
-            .at(norm.origin)
-            .note(format!("hard norms are kept when the process is solved: without --sample-only, and with up to {MOST_OUTCOMES:e} outcomes"))
-            .help("give the norm a `sanction`, or put `G !violation(Name)` in the goal and the sanction at 0"))
+/// Writes the files that are asked for, and gives the result.
+fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sources) -> Result<Learning> {
+    let Learned { controller, entries, optimum, curve, q_values, norms, stopped } = learned;
+    let (monitor, states) = (&controller.monitor, controller.states());
+    let &CurvePoint { episodes, steps, estimate, value } = curve.last().expect("there was an epoch");
+    let mut learning = Learning {
+        value,
+        optimum,
+        estimate,
+        criterion: task.criterion,
+        goal: task.reduction.map(|_| GoalDetails { name: monitor.name.clone(), stages: monitor.state_count() }),
+        scheme: task.reduction.map(|reduction| reduction.scheme),
+        lambda: task.reduction.map(|reduction| reduction.lambda),
+        discount: task.reduction.is_none().then_some(task.discount),
+        episodes,
+        steps,
+        q_values,
+        norms,
+        curve,
+        policy: Vec::new(),
+        full: options.full,
+        stopped,
+    };
+    if let Some(path) = &options.curve {
+        write_curve(path, &learning.curve)?;
+    }
+    if !options.summary || options.policy_out.is_some() {
+        let named = temporal::file::named(task.step, states, &entries, |value| value);
+        match &options.policy_out {
+            Some(path) if task.reduction.is_some() => temporal::file::write(path, &controller, &named)?,
+            Some(path) => write_table(path, task, &named)?,
+            None => {}
+        }
+        learning.policy = if options.summary { Vec::new() } else { decisions(named, monitor.state_count()) };
+    }
+    if let Some(path) = &options.report {
+        let start = task.space.and_then(|space| space.rows()?.start()).unwrap_or(task.start.row());
+        let policy = memory_policy(task.step, &controller, &entries, |value| value, Some(start), task.space.is_some());
+        Page { policy: Some(policy.views(&overtime())?), ..learning.page(sources) }.write(path)?;
+    }
+    Ok(learning)
+}
+
+fn write_table(path: &Path, task: &Task, named: &[NamedEntry]) -> Result<()> {
+    let policy: Vec<_> = named.iter().map(|entry| &entry.decision).collect();
+    let (criterion, discount, stages) =
+        (Some(task.criterion), Some(task.discount), vec![Stage { steps_left: None, policy }]);
+    file::write_over_states(
+        path,
+        Kind::Table,
+        task.step,
+        &Table { criterion, discount, horizon: None, error: None, stages },
+    )
+}
+
+fn write_curve(path: &Path, curve: &[CurvePoint]) -> Result<()> {
+    write_file(path, |file| {
+        let mut out = csv::Writer::from_writer(file);
+        curve.iter().try_for_each(|point| out.serialize(point))?;
+        out.flush()
     })
+}
+
+/// The error names only remedies that work on this process.
+fn refuse_hard_norms(step: &Arc<Step>, start: &Transition, options: &LearnOptions, budget: &Budget) -> Result<()> {
+    let Some(norm) = step.program.process.norms.iter().find(|norm| norm.sanction.is_none()) else { return Ok(()) };
+    let error = Error::new("samples alone cannot show which actions surely keep a hard norm").at(norm.origin);
+    let error = match options.sample_only && small_space(step, start, &[], budget).is_ok_and(|space| space.is_some()) {
+        true => error.help("leave out --sample-only: this process is small enough for its states to be listed"),
+        false => error.note(format!("that takes a list of the steps, and these have over {MOST_OUTCOMES:e} outcomes")),
+    };
+    let name = step.program.terms.show(norm.name);
+    Err(error.help(match options.has_goal() {
+        true => format!("add `sanction({name}, 0).`, and `& G !violation({name})` to the goal"),
+        false => format!("make it a soft norm, as with `sanction({name}, 100).`"),
+    }))
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{AutomatonKind, Criterion};
 use crate::base::error::{Error, Result};
-pub use crate::learn::scheme::Scheme;
+pub use crate::learn::Scheme;
+use crate::learn::{ReductionOptions, Schedule};
 
 /// What to learn, and how.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -32,7 +33,7 @@ pub struct LearnOptions {
     /// The same seed gives the same policy
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// The number of episodes (default: enough for the positions that are met, up to a limit)
+    /// The number of episodes (default: enough for the states that are met, up to a limit)
     #[arg(long, value_name = "N")]
     pub episodes: Option<u64>,
     /// The most steps in an episode
@@ -80,12 +81,22 @@ impl Default for LearnOptions {
 }
 
 impl LearnOptions {
+    pub(super) fn has_goal(&self) -> bool {
+        self.ltl.is_some() || self.hoa.is_some()
+    }
+
+    pub(super) fn reduction(&self) -> ReductionOptions {
+        ReductionOptions { scheme: self.scheme, automaton: self.automaton, lambda: self.lambda }
+    }
+
+    pub(super) fn schedule(&self) -> Schedule {
+        let LearnOptions { episode_length, learning_rate, exploration, seed, .. } = *self;
+        Schedule { episode_length, learning_rate, exploration, seed }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let fraction = |value: f64| value > 0.0 && value <= 1.0;
-        let (has_goal, tunes_goal) = (
-            self.ltl.is_some() || self.hoa.is_some(),
-            self.scheme.is_some() || self.lambda.is_some() || self.automaton.is_some(),
-        );
+        let tunes_goal = self.scheme.is_some() || self.lambda.is_some() || self.automaton.is_some();
         let csv = self.policy_out.as_deref().is_some_and(|path| crate::policy::table::has_extension(path, "csv"));
         let faults = [
             (self.episodes == Some(0) || self.episode_length == 0, "--episodes and --episode-length take at least 1"),
@@ -96,7 +107,10 @@ impl LearnOptions {
                 "--lambda takes a number from 1e-6 to below 1",
             ),
             (self.discount == Some(1.0), "learning needs a --discount below 1"),
-            (tunes_goal && !has_goal, "--scheme, --lambda and --automaton apply to a temporal goal, and none is given"),
+            (
+                tunes_goal && !self.has_goal(),
+                "--scheme, --lambda and --automaton apply to a temporal goal, and none is given",
+            ),
             (
                 self.automaton == Some(AutomatonKind::Buchi),
                 "a plain Büchi automaton is not good for MDPs: its guesses can need the future",

@@ -1,11 +1,12 @@
 //! `learn --report`: what a learned policy puts on its page.
 
-use super::learning::EPSILON;
+use super::learning::UNMEASURED;
 use super::{CurvePoint, Learning};
-use crate::api::solve::report::{decimals, so_far};
+use crate::api::solve::report::{decimals, norm_table, so_far};
 use crate::api::solve::text::{counted, rounded};
 use crate::base::source::Sources;
 use crate::report::{Curve, Figure, Page};
+use crate::solve::learning::EPSILON;
 
 impl Learning {
     /// The page, but for the policy.
@@ -19,9 +20,11 @@ impl Learning {
         };
         let point = |point: &CurvePoint| (point.episodes as usize, point.value.unwrap_or(point.estimate));
         let points = self.curve.iter().map(point).collect();
+        let unmeasured = (self.value.is_none() && !self.norms.is_empty()).then(|| UNMEASURED.to_owned());
         Page {
             facts,
-            warnings: self.stopped.iter().map(so_far).collect(),
+            warnings: self.stopped.iter().map(so_far).chain(unmeasured).collect(),
+            norms: norm_table(&self.norms, EPSILON),
             figures: self.figures(),
             decimals: decimals(EPSILON),
             curve: Curve { title: "Learning curve", across: "episode", up, logarithmic: false, points }.thinned(),

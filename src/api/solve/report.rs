@@ -41,7 +41,7 @@ impl Solution {
             warnings: stopped.chain(self.inconsistent.map(lost)).collect(),
             figures: vec![self.headline()],
             decimals: decimals(self.error),
-            norms: self.norm_table(),
+            norms: norm_table(&self.norms, self.error),
             ..Page::titled(sources)
         }
     }
@@ -74,15 +74,14 @@ impl Solution {
         };
         Figure { label: format!("The same policy, {case} case"), value, note }
     }
+}
 
-    fn norm_table(&self) -> Vec<Vec<String>> {
-        let step =
-            |one: &Move| format!("{} in {}", listed(&one.action), listed(&[&one.state[..], &one.memory].concat()));
-        let runs = self.norms.iter().map(|norm| norm.run.iter().map(step).join("; then "));
-        let rows = norm_rows(&self.norms, self.error).into_iter().zip(runs);
-        let headings = (NORM_HEADINGS.map(str::to_owned), "a shortest run that breaks it".to_owned());
-        [headings].into_iter().chain(rows).map(|(cells, run)| cells.into_iter().chain([run]).collect()).collect()
-    }
+pub(in crate::api) fn norm_table(norms: &[super::NormReport], error: f64) -> Vec<Vec<String>> {
+    let step = |one: &Move| format!("{} in {}", listed(&one.action), listed(&[&one.state[..], &one.memory].concat()));
+    let runs = norms.iter().map(|norm| norm.run.iter().map(step).join("; then "));
+    let rows = norm_rows(norms, error).into_iter().zip(runs);
+    let headings = (NORM_HEADINGS.map(str::to_owned), "a shortest run that breaks it".to_owned());
+    [headings].into_iter().chain(rows).map(|(cells, run)| cells.into_iter().chain([run]).collect()).collect()
 }
 
 impl RewardOptimum {

@@ -4,8 +4,8 @@
 //! construction lists them. Every automaton has a priority on each edge, and accepts a run when the least
 //! priority that it sees for ever is even. A Büchi automaton is one with the priorities 0 and 1.
 
-mod cycles;
-mod guess;
+mod acd;
+mod good_for_mdps;
 pub mod hoa;
 mod normal;
 mod reduce;
@@ -21,22 +21,19 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
-pub use self::translate::{Language, Shape};
+pub use self::translate::{AutomatonKind, Language};
 use crate::base::budget::Budget;
 use crate::base::diagram::{Bdd, BddManager};
 use crate::base::error::{Error, Result};
 use crate::base::graph::{Components, Csr};
 use crate::base::id::{Id, IdVec, id};
+pub use crate::plan::graph::Priority;
 
-id!(
-    /// A state of an automaton: how far the goal has come.
-    pub Stage
-);
+id!(pub AutomatonState);
 
-pub type Priority = u32;
 /// The priorities of a Büchi automaton's edges.
 pub const ACCEPTING: Priority = 0;
-pub const WAITING: Priority = 1;
+pub const REJECTING: Priority = 1;
 
 /// Diagrams recurse once for each atom.
 pub const MAX_ATOMS: u32 = 10_000;
@@ -45,7 +42,7 @@ const MAX_NODES: usize = 20_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
-    pub target: Stage,
+    pub target: AutomatonState,
     pub priority: Priority,
     pub label: Bdd,
 }
@@ -53,22 +50,23 @@ pub struct Edge {
 /// A run starts at [`Automaton::START`]. One that meets a letter with no edge is rejected.
 #[derive(Clone, Debug, Default)]
 pub struct Automaton {
-    pub edges: IdVec<Stage, Vec<Edge>>,
+    pub edges: IdVec<AutomatonState, Vec<Edge>>,
 }
 
 /// The store of the sets of letters, with the limits on the work done on them. Atom `i` is at level `i`.
-pub struct Letters<'a> {
+#[derive(Clone)]
+pub struct Alphabet {
     pub sets: BddManager,
-    budget: &'a Budget,
+    budget: Budget,
     spent: usize,
     allowance: usize,
 }
 
-impl<'a> Letters<'a> {
-    pub fn new(budget: &'a Budget) -> Self {
+impl Alphabet {
+    pub fn new(budget: &Budget) -> Self {
         let mut sets = BddManager::default();
         sets.limit(MAX_NODES);
-        Letters { sets, budget, spent: 0, allowance: usize::MAX }
+        Alphabet { sets, budget: budget.clone(), spent: 0, allowance: usize::MAX }
     }
 
     /// Counts work, and fails at a limit. No result may be used unless this succeeds after it.
@@ -146,16 +144,16 @@ impl<'a> Letters<'a> {
     }
 
     /// Numbers the keys that can be reached from `start`, breadth first, and gives the edges of each.
-    /// `edges_of` turns the keys that they lead to into stages with its last argument.
+    /// `edges_of` turns the keys that they lead to into states with its last argument.
     fn explore<K: Hash + Eq + Clone, E>(
         &mut self,
         start: K,
-        mut edges_of: impl FnMut(&mut Self, &K, &mut dyn FnMut(K) -> Stage) -> Result<Vec<E>>,
-    ) -> Result<IdVec<Stage, Vec<E>>> {
+        mut edges_of: impl FnMut(&mut Self, &K, &mut dyn FnMut(K) -> AutomatonState) -> Result<Vec<E>>,
+    ) -> Result<IdVec<AutomatonState, Vec<E>>> {
         let mut keys = IndexSet::<K, FxBuildHasher>::from_iter([start]);
         let (mut all, mut count) = (IdVec::default(), 0);
         while let Some(key) = keys.get_index(all.len()).cloned() {
-            let edges = edges_of(self, &key, &mut |key| Stage::new(keys.insert_full(key).0))?;
+            let edges = edges_of(self, &key, &mut |key| AutomatonState::new(keys.insert_full(key).0))?;
             count += edges.len();
             check_edges(count)?;
             self.spend(1 + edges.len())?;
@@ -170,10 +168,10 @@ impl<'a> Letters<'a> {
         start: K,
         mut moves: impl FnMut(&mut Self, &K) -> Result<Vec<(Bdd, K, Priority)>>,
     ) -> Result<Automaton> {
-        let edges = self.explore(start, |letters, key, stage| {
-            let moves = moves(letters, key)?.into_iter().filter(|(label, ..)| *label != Bdd::FALSE);
-            Ok(letters
-                .merge(moves.map(|(label, key, priority)| Edge { target: stage(key), priority, label }).collect()))
+        let edges = self.explore(start, |alphabet, key, number| {
+            let moves = moves(alphabet, key)?.into_iter().filter(|(label, ..)| *label != Bdd::FALSE);
+            Ok(alphabet
+                .merge(moves.map(|(label, key, priority)| Edge { target: number(key), priority, label }).collect()))
         })?;
         Ok(Automaton { edges })
     }
@@ -188,14 +186,14 @@ fn too_large(limit: String) -> Error {
 }
 
 impl Automaton {
-    pub const START: Stage = Stage(0);
+    pub const START: AutomatonState = AutomatonState(0);
 
-    /// The automaton with one state, which never accepts: the memory of a policy that has none.
-    pub fn forgetful() -> Automaton {
-        Automaton { edges: vec![vec![Edge { target: Automaton::START, priority: WAITING, label: Bdd::TRUE }]].into() }
+    /// The automaton of the empty language, which has one state.
+    pub fn empty() -> Automaton {
+        Automaton { edges: vec![vec![Edge { target: Automaton::START, priority: REJECTING, label: Bdd::TRUE }]].into() }
     }
 
-    pub fn stages(&self) -> usize {
+    pub fn state_count(&self) -> usize {
         self.edges.len()
     }
 
@@ -208,36 +206,36 @@ impl Automaton {
         self.all_edges().map(|edge| edge.priority).max().unwrap_or(0)
     }
 
-    /// The priority that a state repeats whatever happens, if the goal is decided in it.
-    pub fn verdict(&self, stage: Stage) -> Option<Priority> {
-        match self.edges[stage][..] {
-            [only] if only.target == stage && only.label == Bdd::TRUE => Some(only.priority),
+    /// The priority of a state's loop, if every letter takes that loop. The goal is then decided.
+    pub fn sink_priority(&self, state: AutomatonState) -> Option<Priority> {
+        match self.edges[state][..] {
+            [only] if only.target == state && only.label == Bdd::TRUE => Some(only.priority),
             _ => None,
         }
     }
 
-    pub fn is_deterministic(&self, letters: &mut Letters) -> bool {
+    pub fn is_deterministic(&self, alphabet: &mut Alphabet) -> bool {
         self.edges.iter().all(|edges| {
             let mut taken = Bdd::FALSE;
             edges.iter().all(|edge| {
-                let fresh = letters.sets.and(taken, edge.label) == Bdd::FALSE;
-                taken = letters.sets.or(taken, edge.label);
+                let fresh = alphabet.sets.and(taken, edge.label) == Bdd::FALSE;
+                taken = alphabet.sets.or(taken, edge.label);
                 fresh
             })
         })
     }
 
     /// Sends the letters that have no edge to a new state that rejects.
-    fn complete(mut self, letters: &mut Letters) -> Automaton {
-        let (sink, mut used) = (Stage::new(self.stages()), false);
-        let into_sink = |label| Edge { target: sink, priority: WAITING, label };
+    fn complete(mut self, alphabet: &mut Alphabet) -> Automaton {
+        let (sink, mut used) = (AutomatonState::new(self.state_count()), false);
+        let into_sink = |label| Edge { target: sink, priority: REJECTING, label };
         if self.all_edges().next().is_none() {
-            return Automaton::forgetful();
+            return Automaton::empty();
         }
         for edges in self.edges.iter_mut() {
-            let taken = letters.union(edges.iter().map(|edge| edge.label));
+            let taken = alphabet.union(edges.iter().map(|edge| edge.label));
             if taken != Bdd::TRUE {
-                edges.push(into_sink(letters.sets.not(taken)));
+                edges.push(into_sink(alphabet.sets.not(taken)));
                 used = true;
             }
         }
@@ -247,15 +245,22 @@ impl Automaton {
         self
     }
 
-    /// Gives the edges that lie on no cycle the least telling priority, so that no reward is paid for them.
-    fn mute_transient_edges(&mut self) {
-        let (component, mute) = (Components::new(&self.successors()).of, self.top_priority().max(WAITING));
+    /// Gives the edges that lie on no cycle the highest priority, which changes no run's acceptance.
+    fn neutralise_transient_edges(&mut self) {
+        let (component, neutral) = (Components::new(&self.successors()).of, self.top_priority().max(REJECTING));
         for (edges, own) in self.edges.iter_mut().zip(&component) {
             edges
                 .iter_mut()
                 .filter(|edge| component[edge.target.index()] != *own)
-                .for_each(|edge| edge.priority = mute);
+                .for_each(|edge| edge.priority = neutral);
         }
+    }
+
+    /// The automaton with an edge for every letter, and with acceptance only where it can recur, as rewards need it.
+    pub fn for_rewards(self, alphabet: &mut Alphabet) -> Result<Automaton> {
+        let mut automaton = self.complete(alphabet);
+        automaton.neutralise_transient_edges();
+        alphabet.spend(0).map(|()| automaton)
     }
 
     fn successors(&self) -> Csr<u32> {

@@ -2,34 +2,34 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Letters;
+use super::Alphabet;
 use crate::base::diagram::Bdd;
 use crate::base::id::{IdVec, id};
 use crate::syntax::formula::Ltl;
 
-id!(pub Normal);
+id!(pub FormulaId);
 
-pub const FALSE: Normal = Normal(0);
-pub const TRUE: Normal = Normal(1);
+pub const FALSE: FormulaId = FormulaId(0);
+pub const TRUE: FormulaId = FormulaId(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Node {
+pub enum Nnf {
     /// A part with no temporal operator: the letters that satisfy it.
-    Now(Bdd),
-    And(Vec<Normal>),
-    Or(Vec<Normal>),
-    Next(Normal),
-    Until(Normal, Normal),
-    Release(Normal, Normal),
+    Propositional(Bdd),
+    And(Vec<FormulaId>),
+    Or(Vec<FormulaId>),
+    Next(FormulaId),
+    Until(FormulaId, FormulaId),
+    Release(FormulaId, FormulaId),
     /// `F<=k`, with k at least 1.
-    Within(u32, Normal),
+    BoundedFinally(u32, FormulaId),
     /// `G<=k`, with k at least 1.
-    During(u32, Normal),
+    BoundedGlobally(u32, FormulaId),
 }
 
 /// What the syntax of a formula shows about it.
 #[derive(Clone, Copy)]
-pub struct Class {
+pub struct Fragment {
     /// A word that fails it does so on a finite prefix.
     pub safety: bool,
     /// A word that satisfies it does so on a finite prefix.
@@ -40,9 +40,9 @@ pub struct Class {
     universal: bool,
 }
 
-impl Class {
-    fn meet(self, other: Class) -> Class {
-        Class {
+impl Fragment {
+    fn meet(self, other: Fragment) -> Fragment {
+        Fragment {
             safety: self.safety && other.safety,
             guarantee: self.guarantee && other.guarantee,
             eventual: self.eventual && other.eventual,
@@ -57,153 +57,166 @@ impl Class {
 }
 
 pub struct Formulas {
-    nodes: IdVec<Normal, (Node, Class)>,
-    known: FxHashMap<Node, Normal>,
-    negations: FxHashMap<Normal, Normal>,
+    nodes: IdVec<FormulaId, (Nnf, Fragment)>,
+    known: FxHashMap<Nnf, FormulaId>,
+    negations: FxHashMap<FormulaId, FormulaId>,
 }
 
 impl Formulas {
     pub fn new() -> Formulas {
         let mut formulas =
             Formulas { nodes: IdVec::default(), known: Default::default(), negations: Default::default() };
-        formulas.add(Node::Now(Bdd::FALSE));
-        formulas.add(Node::Now(Bdd::TRUE));
+        formulas.add(Nnf::Propositional(Bdd::FALSE));
+        formulas.add(Nnf::Propositional(Bdd::TRUE));
         formulas
     }
 
-    pub fn node(&self, formula: Normal) -> &Node {
+    pub fn node(&self, formula: FormulaId) -> &Nnf {
         &self.nodes[formula].0
     }
 
-    pub fn class(&self, formula: Normal) -> Class {
+    pub fn fragment(&self, formula: FormulaId) -> Fragment {
         self.nodes[formula].1
     }
 
-    pub fn read(&mut self, formula: &Ltl<usize>, letters: &mut Letters) -> Normal {
-        let parts: Vec<Normal> = formula.parts().iter().map(|part| self.read(part, letters)).collect();
+    pub fn read(&mut self, formula: &Ltl<usize>, alphabet: &mut Alphabet) -> FormulaId {
+        let parts: Vec<FormulaId> = formula.parts().iter().map(|part| self.read(part, alphabet)).collect();
         match *formula {
-            Ltl::Atom(atom) => self.add(Node::Now(letters.sets.literal(atom as u32, true))),
-            Ltl::Not(_) => self.not(parts[0], letters),
-            Ltl::And(_) => self.and(&parts, letters),
-            Ltl::Or(_) => self.or(&parts, letters),
+            Ltl::Atom(atom) => self.add(Nnf::Propositional(alphabet.sets.literal(atom as u32, true))),
+            Ltl::Not(_) => self.not(parts[0], alphabet),
+            Ltl::And(_) => self.and(&parts, alphabet),
+            Ltl::Or(_) => self.or(&parts, alphabet),
             Ltl::Iff(_) => {
-                let negated = [self.not(parts[0], letters), self.not(parts[1], letters)];
-                let cases = [self.and(&parts, letters), self.and(&negated, letters)];
-                self.or(&cases, letters)
+                let negated = [self.not(parts[0], alphabet), self.not(parts[1], alphabet)];
+                let cases = [self.and(&parts, alphabet), self.and(&negated, alphabet)];
+                self.or(&cases, alphabet)
             }
             Ltl::Next(_) => self.next(parts[0]),
-            Ltl::Finally(Some(steps), _) => self.within(steps, parts[0]),
-            Ltl::Globally(Some(steps), _) => self.during(steps, parts[0]),
-            Ltl::Finally(None, _) => self.until(TRUE, parts[0], letters),
-            Ltl::Globally(None, _) => self.release(FALSE, parts[0], letters),
-            Ltl::Until(bound, _) => self.bounded_until(bound, parts[0], parts[1], letters),
-            Ltl::Release(bound, _) => self.bounded_release(bound, parts[0], parts[1], letters),
+            Ltl::Finally(Some(steps), _) => self.bounded_finally(steps, parts[0]),
+            Ltl::Globally(Some(steps), _) => self.bounded_globally(steps, parts[0]),
+            Ltl::Finally(None, _) => self.until(TRUE, parts[0], alphabet),
+            Ltl::Globally(None, _) => self.release(FALSE, parts[0], alphabet),
+            Ltl::Until(bound, _) => self.bounded_until(bound, parts[0], parts[1], alphabet),
+            Ltl::Release(bound, _) => self.bounded_release(bound, parts[0], parts[1], alphabet),
             Ltl::WeakUntil(bound, _) => {
-                let either = self.or(&parts, letters);
-                self.bounded_release(bound, parts[1], either, letters)
+                let either = self.or(&parts, alphabet);
+                self.bounded_release(bound, parts[1], either, alphabet)
             }
         }
     }
 
     /// `f U<=k g` is `(f U g) & F<=k g`, since the first step with `g` serves both.
-    fn bounded_until(&mut self, bound: Option<u32>, left: Normal, right: Normal, letters: &mut Letters) -> Normal {
-        let unbounded = self.until(left, right, letters);
+    fn bounded_until(
+        &mut self,
+        bound: Option<u32>,
+        left: FormulaId,
+        right: FormulaId,
+        alphabet: &mut Alphabet,
+    ) -> FormulaId {
+        let unbounded = self.until(left, right, alphabet);
         let Some(steps) = bound else { return unbounded };
-        let deadline = self.within(steps, right);
-        self.and(&[unbounded, deadline], letters)
+        let deadline = self.bounded_finally(steps, right);
+        self.and(&[unbounded, deadline], alphabet)
     }
 
     /// The dual: `f R<=k g` is `(f R g) | G<=k g`.
-    fn bounded_release(&mut self, bound: Option<u32>, left: Normal, right: Normal, letters: &mut Letters) -> Normal {
-        let unbounded = self.release(left, right, letters);
+    fn bounded_release(
+        &mut self,
+        bound: Option<u32>,
+        left: FormulaId,
+        right: FormulaId,
+        alphabet: &mut Alphabet,
+    ) -> FormulaId {
+        let unbounded = self.release(left, right, alphabet);
         let Some(steps) = bound else { return unbounded };
-        let throughout = self.during(steps, right);
-        self.or(&[unbounded, throughout], letters)
+        let throughout = self.bounded_globally(steps, right);
+        self.or(&[unbounded, throughout], alphabet)
     }
 
-    pub fn not(&mut self, formula: Normal, letters: &mut Letters) -> Normal {
+    pub fn not(&mut self, formula: FormulaId, alphabet: &mut Alphabet) -> FormulaId {
         if let Some(&negation) = self.negations.get(&formula) {
             return negation;
         }
         let node = self.node(formula).clone();
-        let parts: Vec<Normal> = node.parts().into_iter().map(|part| self.not(part, letters)).collect();
+        let parts: Vec<FormulaId> = node.parts().into_iter().map(|part| self.not(part, alphabet)).collect();
         let negation = match node {
-            Node::Now(set) => self.add(Node::Now(letters.sets.not(set))),
-            Node::And(_) => self.or(&parts, letters),
-            Node::Or(_) => self.and(&parts, letters),
-            Node::Next(_) => self.next(parts[0]),
-            Node::Until(..) => self.release(parts[0], parts[1], letters),
-            Node::Release(..) => self.until(parts[0], parts[1], letters),
-            Node::Within(steps, _) => self.during(steps, parts[0]),
-            Node::During(steps, _) => self.within(steps, parts[0]),
+            Nnf::Propositional(set) => self.add(Nnf::Propositional(alphabet.sets.not(set))),
+            Nnf::And(_) => self.or(&parts, alphabet),
+            Nnf::Or(_) => self.and(&parts, alphabet),
+            Nnf::Next(_) => self.next(parts[0]),
+            Nnf::Until(..) => self.release(parts[0], parts[1], alphabet),
+            Nnf::Release(..) => self.until(parts[0], parts[1], alphabet),
+            Nnf::BoundedFinally(steps, _) => self.bounded_globally(steps, parts[0]),
+            Nnf::BoundedGlobally(steps, _) => self.bounded_finally(steps, parts[0]),
         };
         self.negations.insert(formula, negation);
         negation
     }
 
-    pub fn and(&mut self, parts: &[Normal], letters: &mut Letters) -> Normal {
-        self.junction(true, parts, letters)
+    pub fn and(&mut self, parts: &[FormulaId], alphabet: &mut Alphabet) -> FormulaId {
+        self.junction(true, parts, alphabet)
     }
 
-    fn or(&mut self, parts: &[Normal], letters: &mut Letters) -> Normal {
-        self.junction(false, parts, letters)
+    fn or(&mut self, parts: &[FormulaId], alphabet: &mut Alphabet) -> FormulaId {
+        self.junction(false, parts, alphabet)
     }
 
-    pub fn within(&mut self, steps: u32, inner: Normal) -> Normal {
-        if steps == 0 || self.class(inner).eventual { inner } else { self.add(Node::Within(steps, inner)) }
+    pub fn bounded_finally(&mut self, steps: u32, inner: FormulaId) -> FormulaId {
+        if steps == 0 || self.fragment(inner).eventual { inner } else { self.add(Nnf::BoundedFinally(steps, inner)) }
     }
 
-    pub fn during(&mut self, steps: u32, inner: Normal) -> Normal {
-        if steps == 0 || self.class(inner).universal { inner } else { self.add(Node::During(steps, inner)) }
+    pub fn bounded_globally(&mut self, steps: u32, inner: FormulaId) -> FormulaId {
+        if steps == 0 || self.fragment(inner).universal { inner } else { self.add(Nnf::BoundedGlobally(steps, inner)) }
     }
 
-    fn next(&mut self, inner: Normal) -> Normal {
-        if self.class(inner).ignores_prefixes() { inner } else { self.add(Node::Next(inner)) }
+    fn next(&mut self, inner: FormulaId) -> FormulaId {
+        if self.fragment(inner).ignores_prefixes() { inner } else { self.add(Nnf::Next(inner)) }
     }
 
-    pub fn until(&mut self, left: Normal, right: Normal, letters: &mut Letters) -> Normal {
+    pub fn until(&mut self, left: FormulaId, right: FormulaId, alphabet: &mut Alphabet) -> FormulaId {
         match *self.node(right) {
-            _ if left == FALSE || left == right || self.class(right).eventual => Some(right),
-            Node::Until(_, inner) if left == TRUE => Some(self.until(TRUE, inner, letters)),
-            _ if left == TRUE => self.lift(right, letters, |all, rest, letters| all.until(TRUE, rest, letters)),
+            _ if left == FALSE || left == right || self.fragment(right).eventual => Some(right),
+            Nnf::Until(_, inner) if left == TRUE => Some(self.until(TRUE, inner, alphabet)),
+            _ if left == TRUE => self.lift(right, alphabet, |all, rest, alphabet| all.until(TRUE, rest, alphabet)),
             _ => None,
         }
-        .unwrap_or_else(|| self.add(Node::Until(left, right)))
+        .unwrap_or_else(|| self.add(Nnf::Until(left, right)))
     }
 
-    pub fn release(&mut self, left: Normal, right: Normal, letters: &mut Letters) -> Normal {
+    pub fn release(&mut self, left: FormulaId, right: FormulaId, alphabet: &mut Alphabet) -> FormulaId {
         match *self.node(right) {
-            _ if left == TRUE || left == right || self.class(right).universal => Some(right),
-            Node::Release(_, inner) if left == FALSE => Some(self.release(FALSE, inner, letters)),
-            _ if left == FALSE => self.lift(right, letters, |all, rest, letters| all.release(FALSE, rest, letters)),
+            _ if left == TRUE || left == right || self.fragment(right).universal => Some(right),
+            Nnf::Release(_, inner) if left == FALSE => Some(self.release(FALSE, inner, alphabet)),
+            _ if left == FALSE => self.lift(right, alphabet, |all, rest, alphabet| all.release(FALSE, rest, alphabet)),
             _ => None,
         }
-        .unwrap_or_else(|| self.add(Node::Release(left, right)))
+        .unwrap_or_else(|| self.add(Nnf::Release(left, right)))
     }
 
     /// Takes the parts that ignore prefixes out from under `F` or `G`: `G(a | F G b)` is `G a | F G b`.
     fn lift(
         &mut self,
-        inner: Normal,
-        letters: &mut Letters,
-        operator: fn(&mut Self, Normal, &mut Letters) -> Normal,
-    ) -> Option<Normal> {
+        inner: FormulaId,
+        alphabet: &mut Alphabet,
+        operator: fn(&mut Self, FormulaId, &mut Alphabet) -> FormulaId,
+    ) -> Option<FormulaId> {
         let (all, parts) = match self.node(inner) {
-            Node::And(parts) => (true, parts),
-            Node::Or(parts) => (false, parts),
+            Nnf::And(parts) => (true, parts),
+            Nnf::Or(parts) => (false, parts),
             _ => return None,
         };
-        let (mut lifted, rest): (Vec<_>, Vec<_>) = parts.iter().partition(|&&part| self.class(part).ignores_prefixes());
+        let (mut lifted, rest): (Vec<_>, Vec<_>) =
+            parts.iter().partition(|&&part| self.fragment(part).ignores_prefixes());
         if lifted.is_empty() {
             return None;
         }
-        let rest = self.junction(all, &rest, letters);
-        lifted.push(operator(self, rest, letters));
-        Some(self.junction(all, &lifted, letters))
+        let rest = self.junction(all, &rest, alphabet);
+        lifted.push(operator(self, rest, alphabet));
+        Some(self.junction(all, &lifted, alphabet))
     }
 
     /// The conjunction if `all`, else the disjunction: flat, sorted, and with no part that another makes needless.
-    fn junction(&mut self, all: bool, parts: &[Normal], letters: &mut Letters) -> Normal {
+    fn junction(&mut self, all: bool, parts: &[FormulaId], alphabet: &mut Alphabet) -> FormulaId {
         let (mut pools, mut kept) = (<[Vec<Bdd>; 3]>::default(), Vec::new());
         for &part in parts.iter().flat_map(|part| self.flat(all, part)) {
             match self.pool(all, part) {
@@ -212,14 +225,14 @@ impl Formulas {
             }
         }
         for (depth, sets) in pools.into_iter().enumerate() {
-            let set = if all { letters.sets.all(sets) } else { letters.sets.any(sets) };
+            let set = if all { alphabet.sets.all(sets) } else { alphabet.sets.any(sets) };
             if set == Bdd::constant(!all) {
                 return if all { FALSE } else { TRUE };
             }
             if set != Bdd::constant(all) {
-                let now = self.add(Node::Now(set));
+                let now = self.add(Nnf::Propositional(set));
                 kept.push([all, !all][..depth].iter().fold(now, |inner, &always| {
-                    self.add(if always { Node::Release(FALSE, inner) } else { Node::Until(TRUE, inner) })
+                    self.add(if always { Nnf::Release(FALSE, inner) } else { Nnf::Until(TRUE, inner) })
                 }));
             }
         }
@@ -229,25 +242,25 @@ impl Formulas {
         kept.sort_unstable();
         kept.dedup();
         let covers = |other, part| if all { self.forces(other, part) } else { self.forces(part, other) };
-        let needed = |&part: &Normal| !kept.iter().any(|&other| other != part && covers(other, part));
+        let needed = |&part: &FormulaId| !kept.iter().any(|&other| other != part && covers(other, part));
         match kept.iter().copied().filter(needed).collect::<Vec<_>>() {
             kept if kept.len() == 1 => kept[0],
-            kept => self.add(if all { Node::And(kept) } else { Node::Or(kept) }),
+            kept => self.add(if all { Nnf::And(kept) } else { Nnf::Or(kept) }),
         }
     }
 
     /// The number of operators over the letters of a part that joins others of its form. Those are `f`, `G f` and
     /// `F G f` in a conjunction, and `f`, `F f` and `G F f` in a disjunction.
-    fn pool(&self, all: bool, part: Normal) -> Option<(usize, Bdd)> {
+    fn pool(&self, all: bool, part: FormulaId) -> Option<(usize, Bdd)> {
         let (inner, always) = match *self.node(part) {
-            Node::Now(set) => return Some((0, set)),
-            Node::Release(FALSE, inner) => (inner, true),
-            Node::Until(TRUE, inner) => (inner, false),
+            Nnf::Propositional(set) => return Some((0, set)),
+            Nnf::Release(FALSE, inner) => (inner, true),
+            Nnf::Until(TRUE, inner) => (inner, false),
             _ => return None,
         };
         match (self.node(inner), always == all) {
-            (&Node::Now(set), true) => Some((1, set)),
-            (Node::Release(..) | Node::Until(..), false) => match self.pool(all, inner)? {
+            (&Nnf::Propositional(set), true) => Some((1, set)),
+            (Nnf::Release(..) | Nnf::Until(..), false) => match self.pool(all, inner)? {
                 (1, set) => Some((2, set)),
                 _ => None,
             },
@@ -255,42 +268,42 @@ impl Formulas {
         }
     }
 
-    fn flat<'a>(&'a self, all: bool, formula: &'a Normal) -> &'a [Normal] {
+    fn flat<'a>(&'a self, all: bool, formula: &'a FormulaId) -> &'a [FormulaId] {
         match self.node(*formula) {
-            Node::And(parts) if all => parts,
-            Node::Or(parts) if !all => parts,
+            Nnf::And(parts) if all => parts,
+            Nnf::Or(parts) if !all => parts,
             _ => std::slice::from_ref(formula),
         }
     }
 
     /// Whether the first formula plainly implies the second.
-    pub fn implies(&self, strong: Normal, weak: Normal) -> bool {
-        let forced = |&part: &Normal| self.flat(true, &strong).iter().any(|&other| self.forces(other, part));
+    pub fn implies(&self, strong: FormulaId, weak: FormulaId) -> bool {
+        let forced = |&part: &FormulaId| self.flat(true, &strong).iter().any(|&other| self.forces(other, part));
         weak == TRUE || self.flat(true, &weak).iter().all(forced)
     }
 
     /// Implication in one step. A tableau may forget `weak`, since expanding `strong` keeps track of all that it owes.
-    fn forces(&self, strong: Normal, weak: Normal) -> bool {
+    fn forces(&self, strong: FormulaId, weak: FormulaId) -> bool {
         match (self.node(strong), self.node(weak)) {
             _ if strong == weak => true,
-            (Node::Within(few, one), Node::Within(many, other)) if one == other => few <= many,
-            (Node::During(many, one), Node::During(few, other)) if one == other => few <= many,
-            (_, &Node::Within(_, inner)) if inner == strong => true,
-            (Node::Release(_, inner) | Node::During(_, inner), _) => self.flat(true, inner).contains(&weak),
+            (Nnf::BoundedFinally(few, one), Nnf::BoundedFinally(many, other)) if one == other => few <= many,
+            (Nnf::BoundedGlobally(many, one), Nnf::BoundedGlobally(few, other)) if one == other => few <= many,
+            (_, &Nnf::BoundedFinally(_, inner)) if inner == strong => true,
+            (Nnf::Release(_, inner) | Nnf::BoundedGlobally(_, inner), _) => self.flat(true, inner).contains(&weak),
             _ => false,
         }
     }
 
-    fn add(&mut self, node: Node) -> Normal {
+    fn add(&mut self, node: Nnf) -> FormulaId {
         if let Some(&known) = self.known.get(&node) {
             return known;
         }
-        let everything = Class { safety: true, guarantee: true, eventual: true, universal: true };
-        let shared = node.parts().into_iter().fold(everything, |class, part| class.meet(self.class(part)));
+        let everything = Fragment { safety: true, guarantee: true, eventual: true, universal: true };
+        let shared = node.parts().into_iter().fold(everything, |class, part| class.meet(self.fragment(part)));
         let class = match node {
-            Node::Now(set) => Class { eventual: set.is_constant(), universal: set.is_constant(), ..shared },
-            Node::Until(left, _) => Class { safety: false, eventual: left == TRUE, ..shared },
-            Node::Release(left, _) => Class { guarantee: false, universal: left == FALSE, ..shared },
+            Nnf::Propositional(set) => Fragment { eventual: set.is_constant(), universal: set.is_constant(), ..shared },
+            Nnf::Until(left, _) => Fragment { safety: false, eventual: left == TRUE, ..shared },
+            Nnf::Release(left, _) => Fragment { guarantee: false, universal: left == FALSE, ..shared },
             _ => shared,
         };
         let formula = self.nodes.push((node.clone(), class));
@@ -299,13 +312,13 @@ impl Formulas {
     }
 }
 
-impl Node {
-    fn parts(&self) -> Vec<Normal> {
+impl Nnf {
+    fn parts(&self) -> Vec<FormulaId> {
         match *self {
-            Node::Now(_) => Vec::new(),
-            Node::And(ref parts) | Node::Or(ref parts) => parts.clone(),
-            Node::Next(inner) | Node::Within(_, inner) | Node::During(_, inner) => vec![inner],
-            Node::Until(left, right) | Node::Release(left, right) => vec![left, right],
+            Nnf::Propositional(_) => Vec::new(),
+            Nnf::And(ref parts) | Nnf::Or(ref parts) => parts.clone(),
+            Nnf::Next(inner) | Nnf::BoundedFinally(_, inner) | Nnf::BoundedGlobally(_, inner) => vec![inner],
+            Nnf::Until(left, right) | Nnf::Release(left, right) => vec![left, right],
         }
     }
 }

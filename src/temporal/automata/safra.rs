@@ -2,63 +2,63 @@
 
 use std::collections::BTreeMap;
 
-use super::{ACCEPTING, Automaton, Letters, Priority, Stage};
+use super::{ACCEPTING, Alphabet, Automaton, AutomatonState, Priority};
 use crate::base::diagram::Bdd;
 use crate::base::error::Result;
 use crate::base::id::IdVec;
 
 /// The runs so far. A node holds those that have accepted since it was made; older nodes have lower numbers.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Tree {
+struct SafraTree {
     /// The root is its own parent.
     parents: Vec<usize>,
     /// Each state that a run is in, with the deepest node that holds it. Sorted.
-    runs: Vec<(Stage, usize)>,
+    runs: Vec<(AutomatonState, usize)>,
 }
 
-pub fn determinize(buchi: &Automaton, letters: &mut Letters) -> Result<Automaton> {
-    if buchi.is_deterministic(letters) {
+pub fn determinize(buchi: &Automaton, alphabet: &mut Alphabet) -> Result<Automaton> {
+    if buchi.is_deterministic(alphabet) {
         return Ok(buchi.clone());
     }
-    let above = buchi.simulators(letters)?;
+    let above = buchi.simulators(alphabet)?;
     // A tree has at most one node for each state.
-    let uneventful = 2 * buchi.stages() as Priority + 1;
-    let start = Tree { parents: vec![0], runs: vec![(Automaton::START, 0)] };
-    letters.build(start, |letters, tree| {
-        let arrivals = tree.arrivals(buchi, &above, letters)?;
-        let classes = letters.classes(arrivals)?.into_iter().filter(|(_, runs)| !runs.is_empty());
+    let neutral = 2 * buchi.state_count() as Priority + 1;
+    let start = SafraTree { parents: vec![0], runs: vec![(Automaton::START, 0)] };
+    alphabet.build(start, |alphabet, tree| {
+        let arrivals = tree.arrivals(buchi, &above, alphabet)?;
+        let classes = alphabet.classes(arrivals)?.into_iter().filter(|(_, runs)| !runs.is_empty());
         let step = |(label, runs)| {
             let (next, event) = tree.grow(runs);
-            (label, next, event.unwrap_or(uneventful))
+            (label, next, event.unwrap_or(neutral))
         };
         Ok(classes.map(step).collect())
     })
 }
 
-impl Tree {
+impl SafraTree {
     /// The states that the runs move to, each with its node, and the letters on which no better run gets there.
     /// A run that accepts goes to a new child of its node `i`, which has the number `i` after the old nodes.
     fn arrivals(
         &self,
         buchi: &Automaton,
-        above: &IdVec<Stage, Vec<Stage>>,
-        letters: &mut Letters,
-    ) -> Result<Vec<(Bdd, (Stage, usize))>> {
+        above: &IdVec<AutomatonState, Vec<AutomatonState>>,
+        alphabet: &mut Alphabet,
+    ) -> Result<Vec<(Bdd, (AutomatonState, usize))>> {
         let mut rank = vec![0; 2 * self.parents.len()];
         self.rank(0, &mut 0, &mut rank);
-        let mut labels = BTreeMap::<(Stage, usize), (usize, Bdd)>::new();
-        for &(stage, node) in &self.runs {
-            letters.spend(buchi.edges[stage].len())?;
-            for edge in &buchi.edges[stage] {
+        let mut labels = BTreeMap::<(AutomatonState, usize), (usize, Bdd)>::new();
+        for &(state, node) in &self.runs {
+            alphabet.spend(buchi.edges[state].len())?;
+            for edge in &buchi.edges[state] {
                 let node = if edge.priority == ACCEPTING { self.parents.len() + node } else { node };
                 let (_, label) = labels.entry((edge.target, rank[node])).or_insert((node, Bdd::FALSE));
-                *label = letters.sets.or(*label, edge.label);
+                *label = alphabet.sets.or(*label, edge.label);
             }
         }
-        let arrivals = labels.iter().map(|(&(stage, rank), &(node, label))| {
-            let rivals = above[stage].iter().flat_map(|&other| labels.range((other, 0)..=(other, rank)));
-            let beaten = letters.union(rivals.filter(|(key, _)| **key != (stage, rank)).map(|(_, &(_, label))| label));
-            (letters.sets.and_not(label, beaten), (stage, node))
+        let arrivals = labels.iter().map(|(&(state, rank), &(node, label))| {
+            let rivals = above[state].iter().flat_map(|&other| labels.range((other, 0)..=(other, rank)));
+            let beaten = alphabet.union(rivals.filter(|(key, _)| **key != (state, rank)).map(|(_, &(_, label))| label));
+            (alphabet.sets.and_not(label, beaten), (state, node))
         });
         Ok(arrivals.collect())
     }
@@ -74,7 +74,7 @@ impl Tree {
 
     /// The tree that holds these runs, and the priority of the oldest node that died (odd) or succeeded (even).
     /// A node succeeds when all its runs are in its children, and then takes them back.
-    fn grow(&self, mut runs: Vec<(Stage, usize)>) -> (Tree, Option<Priority>) {
+    fn grow(&self, mut runs: Vec<(AutomatonState, usize)>) -> (SafraTree, Option<Priority>) {
         let old = self.parents.len();
         let parent = |node: usize| if node < old { self.parents[node] } else { node - old };
         let mut owns = vec![false; 2 * old];
@@ -93,6 +93,6 @@ impl Tree {
             }
         }
         runs.iter_mut().for_each(|(_, node)| *node = name[*node]);
-        (Tree { parents, runs }, event)
+        (SafraTree { parents, runs }, event)
     }
 }

@@ -7,7 +7,7 @@ use super::*;
 use crate::base::graph::reachable;
 use crate::base::source::{Source, Sources};
 use crate::syntax::formula::Ltl;
-use crate::temporal::goal::Goal;
+use crate::temporal::Goal;
 use crate::testing::{Random, cases};
 
 /// After its last letter, the word goes on at `again`. Bit `i` of a letter is atom `i`.
@@ -60,15 +60,15 @@ impl Lasso {
     /// The edges of the runs on this word, between pairs of a state and a position, with their size.
     fn runs<'a, E: 'a>(
         &self,
-        edges: &'a IdVec<Stage, Vec<E>>,
-        ends: impl Fn(&E) -> (Bdd, Stage),
-        letters: &Letters,
+        edges: &'a IdVec<AutomatonState, Vec<E>>,
+        ends: impl Fn(&E) -> (Bdd, AutomatonState),
+        alphabet: &Alphabet,
     ) -> (usize, Vec<(u32, u32, &'a E)>) {
-        let node = |stage: Stage, position: usize| (stage.index() * self.letters.len() + position) as u32;
+        let node = |state: AutomatonState, position: usize| (state.index() * self.letters.len() + position) as u32;
         let mut steps = Vec::new();
-        for ((stage, edges), (position, letter)) in edges.entries().cartesian_product(self.letters.iter().enumerate()) {
-            let enabled = edges.iter().filter(|edge| letters.contains(ends(edge).0, |atom| letter >> atom & 1 == 1));
-            steps.extend(enabled.map(|edge| (node(stage, position), node(ends(edge).1, self.next(position)), edge)));
+        for ((state, edges), (position, letter)) in edges.entries().cartesian_product(self.letters.iter().enumerate()) {
+            let enabled = edges.iter().filter(|edge| alphabet.contains(ends(edge).0, |atom| letter >> atom & 1 == 1));
+            steps.extend(enabled.map(|edge| (node(state, position), node(ends(edge).1, self.next(position)), edge)));
         }
         let size = edges.len() * self.letters.len();
         let reached = reachable(&Csr::group(size, steps.iter().map(|step| (step.0, step.1))), [0]);
@@ -76,8 +76,8 @@ impl Lasso {
         (size, steps)
     }
 
-    fn is_accepted(&self, automaton: &Automaton, letters: &Letters) -> bool {
-        let (size, steps) = self.runs(&automaton.edges, |edge| (edge.label, edge.target), letters);
+    fn is_accepted(&self, automaton: &Automaton, alphabet: &Alphabet) -> bool {
+        let (size, steps) = self.runs(&automaton.edges, |edge| (edge.label, edge.target), alphabet);
         (0..=automaton.top_priority()).step_by(2).any(|even| {
             let kept = steps.iter().filter(|step| step.2.priority >= even).map(|step| (step.0, step.1));
             let of = Components::new(&Csr::group(size, kept)).of;
@@ -86,10 +86,10 @@ impl Lasso {
     }
 
     /// Tries each set of marks as those that a run sees for ever. Every mark covers its whole edge.
-    fn is_accepted_as_given(&self, given: &cycles::Marked, letters: &Letters) -> bool {
-        let (size, steps) = self.runs(&given.edges, |edge| (edge.label, edge.target), letters);
-        let marks = |edge: &cycles::MarkedEdge| edge.marks.iter().fold(0, |all, (mark, _)| all | 1 << mark);
-        (0..16u32).filter(|seen| letters.contains(given.acceptance, |mark| seen >> mark & 1 == 1)).any(|seen| {
+    fn is_accepted_as_given(&self, given: &acd::EmersonLei, alphabet: &Alphabet) -> bool {
+        let (size, steps) = self.runs(&given.edges, |edge| (edge.label, edge.target), alphabet);
+        let marks = |edge: &acd::MarkedEdge| edge.marks.iter().fold(0, |all, (mark, _)| all | 1 << mark);
+        (0..16u32).filter(|seen| alphabet.contains(given.acceptance, |mark| seen >> mark & 1 == 1)).any(|seen| {
             let kept = steps.iter().filter(|step| marks(step.2) & !seen == 0);
             let of = Components::new(&Csr::group(size, kept.clone().map(|step| (step.0, step.1)))).of;
             let inner = kept.filter(|step| of[step.0 as usize] == of[step.1 as usize]);
@@ -136,43 +136,43 @@ fn random_hoa(random: &mut Random) -> String {
     text + " --END--"
 }
 
-fn of_formula(text: &str) -> Result<Goal> {
-    Goal::of_formula(Source::from_text("--ltl", text), &mut Sources::default())
+fn of_formula(text: &str) -> Language {
+    Goal::of_formula(Source::from_text("--ltl", text), &mut Sources::default(), &Budget::unlimited()).unwrap().language
 }
 
-fn of_hoa(text: &str, letters: &mut Letters) -> Result<Goal> {
-    let mut sources = Sources::default();
-    Goal::of_automaton(Source::from_text("goal.hoa", text), &mut sources, letters)
-        .map_err(|error| error.within(&sources))
+fn of_hoa(text: &str, alphabet: &mut Alphabet) -> Language {
+    let sources = &mut Sources::default();
+    let span = crate::syntax::formula::option(sources, "goal.hoa", text);
+    hoa::read(sources, span, alphabet).unwrap().language(alphabet).unwrap()
 }
 
-fn translate(text: &str, shape: Shape) -> Automaton {
-    of_formula(text).unwrap().language.automaton(shape, &mut Letters::new(&Budget::unlimited())).unwrap()
+fn translate(text: &str, kind: AutomatonKind) -> Automaton {
+    of_formula(text).automaton(kind, &mut Alphabet::new(&Budget::unlimited())).unwrap()
 }
 
-/// Checks each shape, and its HOA form read back, on random words. Gives how many of those were in the language.
-fn check(name: &str, language: &Language, letters: &mut Letters, random: &mut Random) -> usize {
+/// Checks each kind, and its HOA form read back, on random words. Gives how many of those were in the language.
+fn check(name: &str, language: &Language, alphabet: &mut Alphabet, random: &mut Random) -> usize {
     let mut automata = Vec::new();
-    for shape in [Shape::Parity, Shape::Buchi, Shape::LimitDeterministic, Shape::Slim] {
-        let automaton = language.automaton(shape, letters).unwrap();
-        assert!(shape == Shape::Parity || automaton.top_priority() <= WAITING);
-        for edges in automaton.edges.iter().filter(|_| shape != Shape::Buchi) {
-            let choices = letters.classes(edges.iter().map(|edge| (edge.label, ()))).unwrap();
-            let allowed = if shape == Shape::Parity { 1..=1 } else { 0..=2 };
-            assert!(choices.iter().all(|(_, edges)| allowed.contains(&edges.len())), "{name} as {shape:?}");
+    for kind in [AutomatonKind::Parity, AutomatonKind::Buchi, AutomatonKind::LimitDeterministic, AutomatonKind::Slim] {
+        let automaton = language.automaton(kind, alphabet).unwrap();
+        assert!(kind == AutomatonKind::Parity || automaton.top_priority() <= REJECTING);
+        for edges in automaton.edges.iter().filter(|_| kind != AutomatonKind::Buchi) {
+            let choices = alphabet.classes(edges.iter().map(|edge| (edge.label, ()))).unwrap();
+            let allowed = if kind == AutomatonKind::Parity { 1..=1 } else { 0..=2 };
+            assert!(choices.iter().all(|(_, edges)| allowed.contains(&edges.len())), "{name} as {kind:?}");
         }
-        let text = hoa::write(&automaton, shape, name, &["a", "b", "c", "d", "e", "f"], letters);
-        automata.push((shape, of_hoa(&text, letters).unwrap().language.automaton(Shape::Buchi, letters).unwrap()));
-        automata.push((shape, automaton));
+        let text = hoa::write(&automaton, kind, name, &["a", "b", "c", "d", "e", "f"], alphabet);
+        automata.push((kind, of_hoa(&text, alphabet).automaton(AutomatonKind::Buchi, alphabet).unwrap()));
+        automata.push((kind, automaton));
     }
     let words = std::iter::repeat_with(|| Lasso::random(random)).take(12);
     let accepted = words.filter(|word| {
         let expected = match language {
             Language::Formula(formula) => word.satisfies(formula)[0],
-            Language::Automaton(given) => word.is_accepted_as_given(given, letters),
+            Language::Automaton(given) => word.is_accepted_as_given(given, alphabet),
         };
-        for (shape, automaton) in &automata {
-            assert_eq!(word.is_accepted(automaton, letters), expected, "{name} as {shape:?} on {word:?}");
+        for (kind, automaton) in &automata {
+            assert_eq!(word.is_accepted(automaton, alphabet), expected, "{name} as {kind:?} on {word:?}");
         }
         expected
     });
@@ -193,7 +193,7 @@ fn automata_accept_the_words_that_satisfy_their_formula() {
     let mut known = benchmark().map(|(formula, ..)| formula.to_owned());
     for (seed, mut random) in cases(300) {
         let text = known.next().unwrap_or_else(|| random_formula(&mut random, &["a", "b", "c"], 1 + seed as usize % 7));
-        accepted += check(&text, &of_formula(&text).unwrap().language, &mut Letters::new(&budget), &mut random);
+        accepted += check(&text, &of_formula(&text), &mut Alphabet::new(&budget), &mut random);
         words += 12;
     }
     assert!(accepted > words / 4 && accepted < words * 3 / 4);
@@ -203,8 +203,8 @@ fn automata_accept_the_words_that_satisfy_their_formula() {
 fn given_automata_keep_their_language() {
     let (budget, mut accepted) = (Budget::unlimited(), 0);
     for (_, mut random) in cases(60) {
-        let (text, letters) = (random_hoa(&mut random), &mut Letters::new(&budget));
-        accepted += check(&text, &of_hoa(&text, letters).unwrap().language, letters, &mut random);
+        let (text, alphabet) = (random_hoa(&mut random), &mut Alphabet::new(&budget));
+        accepted += check(&text, &of_hoa(&text, alphabet), alphabet, &mut random);
     }
     assert!(accepted > 100);
 }
@@ -213,9 +213,9 @@ fn given_automata_keep_their_language() {
 fn parity_automata_are_about_as_small_as_spots() {
     let (mut ours, mut spots) = (0, 0);
     for (formula, states, buchi) in benchmark() {
-        let automaton = translate(formula, Shape::Parity);
-        assert_eq!(automaton.top_priority() <= WAITING, buchi, "{formula}");
-        (ours, spots) = (ours + automaton.stages(), spots + states);
+        let automaton = translate(formula, AutomatonKind::Parity);
+        assert_eq!(automaton.top_priority() <= REJECTING, buchi, "{formula}");
+        (ours, spots) = (ours + automaton.state_count(), spots + states);
     }
     assert!(ours * 10 <= spots * 11, "{ours} states against {spots}");
 }
@@ -235,25 +235,24 @@ fn many_atoms_and_long_deadlines_cost_no_more_than_their_automata() {
         ("a U<=500 b".to_owned(), 503),
         ("F<=20 (a & F<=20 b)".to_owned(), 443),
     ] {
-        assert!(translate(&formula, Shape::Parity).stages() <= states, "{formula}");
+        assert!(translate(&formula, AutomatonKind::Parity).state_count() <= states, "{formula}");
     }
-    assert_eq!(translate(&family("G F a#", " & "), Shape::Buchi).stages(), 40);
+    assert_eq!(translate(&family("G F a#", " & "), AutomatonKind::Buchi).state_count(), 40);
 }
 
 #[test]
 fn implicit_labels_state_labels_aliases_and_comments_are_read() {
     let budget = Budget::unlimited();
-    let letters = &mut Letters::new(&budget);
+    let alphabet = &mut Alphabet::new(&budget);
     let header = "HOA: v1.1 /* a /* nested */ comment */ spot.highlight.edges: 1 2 properties: !complete tool: \"x\\\"\" \"1\" Alias: @a 0 Start: 0 AP: 2 \"a\" \"b\" Acceptance: 1 Inf(0)";
-    let expected = of_formula("G F (a & !b)").unwrap().language.automaton(Shape::Parity, letters).unwrap();
+    let expected = of_formula("G F (a & !b)").automaton(AutomatonKind::Parity, alphabet).unwrap();
     for body in [
         "--BODY-- State: 0 \"only\" 0 0 {0} 0 0 --END--",
         "Start: 7 --BODY-- State: [t] 0 0 7 State: [@a & !1] 7 {0} 0 --END--",
     ] {
-        let given =
-            of_hoa(&format!("{header} {body}"), letters).unwrap().language.automaton(Shape::Parity, letters).unwrap();
+        let given = of_hoa(&format!("{header} {body}"), alphabet).automaton(AutomatonKind::Parity, alphabet).unwrap();
         for word in cases(50).map(|(_, mut random)| Lasso::random(&mut random)) {
-            assert_eq!(word.is_accepted(&given, letters), word.is_accepted(&expected, letters), "{body} on {word:?}");
+            assert_eq!(word.is_accepted(&given, alphabet), word.is_accepted(&expected, alphabet), "{body} on {word:?}");
         }
     }
 }
@@ -306,19 +305,19 @@ fn damage(text: &str, random: &mut Random) -> String {
 fn damaged_goals_give_an_automaton_or_an_error_with_its_place() {
     let (budget, mut answers, mut errors) = (Budget::unlimited(), 0, 0);
     for (seed, mut random) in cases(2000) {
-        let (sources, letters) = (&mut Sources::default(), &mut Letters::new(&budget));
+        let sources = &mut Sources::default();
         let goal = if seed.is_multiple_of(2) {
             let text = random_formula(&mut random, &["a", "at(1,[x])", "'b c'"], 3);
-            Goal::of_formula(Source::from_text("--ltl", &damage(&text, &mut random)), sources)
+            Goal::of_formula(Source::from_text("--ltl", &damage(&text, &mut random)), sources, &budget)
         } else {
             let text = random_hoa(&mut random);
-            Goal::of_automaton(Source::from_text("goal.hoa", &damage(&text, &mut random)), sources, letters)
+            Goal::of_automaton(Source::from_text("goal.hoa", &damage(&text, &mut random)), sources, &budget)
         };
         match goal
-            .and_then(|goal| goal.language.automaton(Shape::Buchi, letters))
+            .and_then(|goal| goal.translate(AutomatonKind::Buchi, &[], sources))
             .map_err(|error| error.within(sources))
         {
-            Ok(automaton) => answers += automaton.stages().min(1),
+            Ok(automaton) => answers += automaton.state_count().min(1),
             Err(error) => {
                 assert!(error.place().is_some() && error.to_string().contains(error.message()), "{error}");
                 errors += 1;

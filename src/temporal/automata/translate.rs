@@ -1,4 +1,4 @@
-//! From a goal to an automaton of the shape that is asked for.
+//! From a goal to an automaton of the kind that is asked for.
 //!
 //! A parity automaton is put together from those of the formula's Boolean parts, so that Safra's
 //! construction only sees the pieces that need it.
@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cycles::{Marked, intersection};
-use super::guess::{commit, slim};
-use super::normal::{FALSE, Formulas, Node, Normal, TRUE};
+use super::acd::{EmersonLei, intersection};
+use super::good_for_mdps::{limit_deterministic, slim};
+use super::normal::{FALSE, FormulaId, Formulas, Nnf, TRUE};
 use super::safra::determinize;
-use super::{ACCEPTING, Automaton, Edge, Letters, Priority, Stage, WAITING, tableau};
+use super::{ACCEPTING, Alphabet, Automaton, AutomatonState, Edge, Priority, REJECTING, tableau};
 use crate::base::diagram::Bdd;
 use crate::base::error::Result;
 use crate::syntax::formula::Ltl;
@@ -22,7 +22,7 @@ const FIRST_ALLOWANCE: usize = 1 << 14;
 /// The kinds of automaton that a goal translates to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Shape {
+pub enum AutomatonKind {
     /// Deterministic and complete, with a parity condition
     #[default]
     Parity,
@@ -39,88 +39,81 @@ pub enum Language {
     /// Its atoms are numbered from 0.
     Formula(Ltl<usize>),
     /// Nothing is assumed of its choices.
-    Automaton(Marked),
+    Automaton(EmersonLei),
 }
 
 impl Language {
-    pub fn automaton(&self, shape: Shape, letters: &mut Letters) -> Result<Automaton> {
-        let automaton = match shape {
-            Shape::Parity => self.parity(letters)?.complete(letters),
-            Shape::Buchi => self.buchi(letters)?,
-            Shape::LimitDeterministic => commit(self.parity(letters)?, letters)?,
-            Shape::Slim => self.slim(letters)?,
+    pub fn automaton(&self, kind: AutomatonKind, alphabet: &mut Alphabet) -> Result<Automaton> {
+        let automaton = match kind {
+            AutomatonKind::Parity => self.parity(alphabet)?.complete(alphabet),
+            AutomatonKind::Buchi => self.buchi(alphabet)?,
+            AutomatonKind::LimitDeterministic => limit_deterministic(self.parity(alphabet)?, alphabet)?,
+            AutomatonKind::Slim => self.slim(alphabet)?,
         };
-        letters.spend(0).map(|()| automaton)
-    }
-
-    /// The automaton with an edge for every letter, and with acceptance only where it can recur.
-    pub fn automaton_for_rewards(&self, shape: Shape, letters: &mut Letters) -> Result<Automaton> {
-        let mut automaton = self.automaton(shape, letters)?.complete(letters);
-        automaton.mute_transient_edges();
-        letters.spend(0).map(|()| automaton)
+        alphabet.spend(0).map(|()| automaton)
     }
 
     /// A Büchi automaton with many guesses has a vast slim form. A limit-deterministic one has few.
-    fn slim(&self, letters: &mut Letters) -> Result<Automaton> {
-        let buchi = self.buchi(letters)?;
-        match letters.attempt(FIRST_ALLOWANCE, |letters| slim(&buchi, letters))? {
+    fn slim(&self, alphabet: &mut Alphabet) -> Result<Automaton> {
+        let buchi = self.buchi(alphabet)?;
+        match alphabet.attempt(FIRST_ALLOWANCE, |alphabet| slim(&buchi, alphabet))? {
             Some(automaton) => Ok(automaton),
-            None => slim(&commit(self.parity(letters)?, letters)?, letters),
+            None => slim(&limit_deterministic(self.parity(alphabet)?, alphabet)?, alphabet),
         }
     }
 
-    fn buchi(&self, letters: &mut Letters) -> Result<Automaton> {
+    fn buchi(&self, alphabet: &mut Alphabet) -> Result<Automaton> {
         match self {
             Language::Formula(formula) => {
                 let mut formulas = Formulas::new();
-                tableau::buchi(formulas.read(formula, letters), &mut formulas, letters)
+                tableau::buchi(formulas.read(formula, alphabet), &mut formulas, alphabet)
             }
-            Language::Automaton(given) => commit(given.parity(letters)?, letters)?.reduce(letters),
+            Language::Automaton(given) => limit_deterministic(given.parity(alphabet)?, alphabet)?.reduce(alphabet),
         }
     }
 
-    fn parity(&self, letters: &mut Letters) -> Result<Automaton> {
+    fn parity(&self, alphabet: &mut Alphabet) -> Result<Automaton> {
         match self {
             Language::Formula(formula) => {
-                let mut translation = Translation { formulas: Formulas::new(), done: FxHashMap::default() };
-                let formula = translation.formulas.read(formula, letters);
-                translation.parity(formula, letters)
+                let mut translator = Translator { formulas: Formulas::new(), done: FxHashMap::default() };
+                let formula = translator.formulas.read(formula, alphabet);
+                translator.parity(formula, alphabet)
             }
-            Language::Automaton(given) => match given.parity(letters)?.minimize(letters)? {
-                parity if parity.is_deterministic(letters) => Ok(parity),
-                _ => tidy(&determinize(&self.buchi(letters)?, letters)?, letters),
+            Language::Automaton(given) => match given.parity(alphabet)?.minimize(alphabet)? {
+                parity if parity.is_deterministic(alphabet) => Ok(parity),
+                _ => simplify(&determinize(&self.buchi(alphabet)?, alphabet)?, alphabet),
             },
         }
     }
 }
 
-fn tidy(parity: &Automaton, letters: &mut Letters) -> Result<Automaton> {
-    parity.with_least_priorities(letters)?.minimize(letters)
+fn simplify(parity: &Automaton, alphabet: &mut Alphabet) -> Result<Automaton> {
+    parity.with_least_priorities(alphabet)?.minimize(alphabet)
 }
 
-fn complement(parity: Automaton, letters: &mut Letters) -> Result<Automaton> {
-    let mut parity = parity.complete(letters);
+fn complement(parity: Automaton, alphabet: &mut Alphabet) -> Result<Automaton> {
+    let mut parity = parity.complete(alphabet);
     parity.edges.iter_mut().flatten().for_each(|edge| edge.priority += 1);
-    tidy(&parity, letters)
+    simplify(&parity, alphabet)
 }
 
-struct Translation {
+struct Translator {
     formulas: Formulas,
-    done: FxHashMap<Normal, Automaton>,
+    done: FxHashMap<FormulaId, Automaton>,
 }
 
-impl Translation {
-    fn parity(&mut self, formula: Normal, letters: &mut Letters) -> Result<Automaton> {
+impl Translator {
+    fn parity(&mut self, formula: FormulaId, alphabet: &mut Alphabet) -> Result<Automaton> {
         if let Some(done) = self.done.get(&formula) {
             return Ok(done.clone());
         }
-        let automaton = match self.assemble(formula, letters)? {
+        let automaton = match self.assemble(formula, alphabet)? {
             Some(automaton) => automaton,
             None => {
-                let negation = self.formulas.not(formula, letters);
-                match self.assemble(negation, letters)? {
-                    Some(opposite) => complement(opposite, letters)?,
-                    None => self.race(formula, negation, letters)?,
+                let negation = self.formulas.not(formula, alphabet);
+                match self.assemble(negation, alphabet)? {
+                    Some(opposite) => complement(opposite, alphabet)?,
+                    None => self.determinize_easier(formula, negation, alphabet)?,
                 }
             }
         };
@@ -129,26 +122,31 @@ impl Translation {
     }
 
     /// The automaton of a formula that can be made from those of smaller ones.
-    fn assemble(&mut self, formula: Normal, letters: &mut Letters) -> Result<Option<Automaton>> {
+    fn assemble(&mut self, formula: FormulaId, alphabet: &mut Alphabet) -> Result<Option<Automaton>> {
         let parts = match *self.formulas.node(formula) {
-            Node::And(ref parts) => parts.clone(),
-            Node::Next(inner) => return delay(&self.parity(inner, letters)?, letters).map(Some),
-            Node::Release(FALSE, inner) => match self.formulas.node(inner).clone() {
-                Node::And(parts) => parts.iter().map(|&part| self.formulas.release(FALSE, part, letters)).collect(),
-                Node::Until(TRUE, _) if self.formulas.class(inner).guarantee => {
-                    return repeat(&self.parity(inner, letters)?, letters).map(Some);
+            Nnf::And(ref parts) => parts.clone(),
+            Nnf::Next(inner) => return delay(&self.parity(inner, alphabet)?, alphabet).map(Some),
+            Nnf::Release(FALSE, inner) => match self.formulas.node(inner).clone() {
+                Nnf::And(parts) => parts.iter().map(|&part| self.formulas.release(FALSE, part, alphabet)).collect(),
+                Nnf::Until(TRUE, _) if self.formulas.fragment(inner).guarantee => {
+                    return repeat(&self.parity(inner, alphabet)?, alphabet).map(Some);
                 }
                 _ => return Ok(None),
             },
             _ => return Ok(None),
         };
-        let parts: Vec<Automaton> = parts.into_iter().map(|part| self.parity(part, letters)).collect::<Result<_>>()?;
-        intersection(&parts, letters)?.minimize(letters).map(Some)
+        let parts: Vec<Automaton> = parts.into_iter().map(|part| self.parity(part, alphabet)).collect::<Result<_>>()?;
+        intersection(&parts, alphabet)?.minimize(alphabet).map(Some)
     }
 
     /// Determinizes the formula and its negation with growing allowances, since either may be far the easier.
-    fn race(&mut self, formula: Normal, negation: Normal, letters: &mut Letters) -> Result<Automaton> {
-        let class = self.formulas.class(formula);
+    fn determinize_easier(
+        &mut self,
+        formula: FormulaId,
+        negation: FormulaId,
+        alphabet: &mut Alphabet,
+    ) -> Result<Automaton> {
+        let class = self.formulas.fragment(formula);
         let sides = match (class.safety, class.guarantee) {
             (true, false) => &[formula][..],
             (false, true) => &[negation],
@@ -158,13 +156,13 @@ impl Translation {
         loop {
             let mut finished = Vec::new();
             for &side in sides {
-                finished.extend(letters.attempt(work, |letters| {
-                    let buchi = tableau::buchi(side, &mut self.formulas, letters)?;
-                    let parity = tidy(&determinize(&buchi, letters)?, letters)?;
-                    if side == formula { Ok(parity) } else { complement(parity, letters) }
+                finished.extend(alphabet.attempt(work, |alphabet| {
+                    let buchi = tableau::buchi(side, &mut self.formulas, alphabet)?;
+                    let parity = simplify(&determinize(&buchi, alphabet)?, alphabet)?;
+                    if side == formula { Ok(parity) } else { complement(parity, alphabet) }
                 })?);
             }
-            if let Some(smallest) = finished.into_iter().min_by_key(Automaton::stages) {
+            if let Some(smallest) = finished.into_iter().min_by_key(Automaton::state_count) {
                 return Ok(smallest);
             }
             work = work.saturating_mul(4);
@@ -173,25 +171,25 @@ impl Translation {
 }
 
 /// From the automaton of a formula to that of `X` of it.
-fn delay(parity: &Automaton, letters: &mut Letters) -> Result<Automaton> {
-    let delayed = letters.build(None::<Stage>, |_, stage| {
+fn delay(parity: &Automaton, alphabet: &mut Alphabet) -> Result<Automaton> {
+    let delayed = alphabet.build(None::<AutomatonState>, |_, state| {
         let step = |edge: &Edge| (edge.label, Some(edge.target), edge.priority);
-        let first = || vec![(Bdd::TRUE, Some(Automaton::START), WAITING)];
-        Ok(stage.map_or_else(first, |stage| parity.edges[stage].iter().map(step).collect()))
+        let first = || vec![(Bdd::TRUE, Some(Automaton::START), REJECTING)];
+        Ok(state.map_or_else(first, |state| parity.edges[state].iter().map(step).collect()))
     })?;
-    delayed.minimize(letters)
+    delayed.minimize(alphabet)
 }
 
 /// From the automaton of a guarantee `F f` to that of `G F f`: it accepts, and starts again, at each success.
-fn repeat(parity: &Automaton, letters: &mut Letters) -> Result<Automaton> {
-    let succeeded = |target| parity.verdict(target) == Some(ACCEPTING);
-    let step = |edge: &Edge| -> (Bdd, Stage, Priority) {
+fn repeat(parity: &Automaton, alphabet: &mut Alphabet) -> Result<Automaton> {
+    let succeeded = |target| parity.sink_priority(target) == Some(ACCEPTING);
+    let step = |edge: &Edge| -> (Bdd, AutomatonState, Priority) {
         if succeeded(edge.target) {
             (edge.label, Automaton::START, ACCEPTING)
         } else {
-            (edge.label, edge.target, WAITING)
+            (edge.label, edge.target, REJECTING)
         }
     };
-    let repeated = letters.build(Automaton::START, |_, &stage| Ok(parity.edges[stage].iter().map(step).collect()))?;
-    tidy(&repeated, letters)
+    let repeated = alphabet.build(Automaton::START, |_, &state| Ok(parity.edges[state].iter().map(step).collect()))?;
+    simplify(&repeated, alphabet)
 }

@@ -2,48 +2,31 @@
 //!
 //! The bounds do not rest on it: each is the value of one player's strategy against the other's best reply.
 
-use super::equations::Effort;
-use super::sure::Arena;
-use super::{Game, Node, Owner, Solved, Strategy};
+use super::{Game, Values, floor};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
-use crate::base::id::IdVec;
+use crate::base::error::Result;
+use crate::plan::graph::{NodeId, Owner, Strategy, Subgame};
+use crate::temporal::equations::{Effort, Scale};
 
-/// How well strategies are valued while they are compared.
+/// How well strategies are evaluated while they are compared.
 const PRECISION: f64 = 1e-9;
 /// Values that differ by less, beyond their own error, are equal.
 const TIE: f64 = 1e-13;
 
 impl Game {
-    /// The agent's probabilities of winning, at most `epsilon` apart unless the result says what stopped them.
-    pub fn solve(&self, epsilon: f64, budget: &Budget) -> Result<Solved> {
-        let effort = Effort { precision: epsilon / 2.0, patient: true };
-        let mut solved = if !self.has_choice(Owner::Nature) {
-            self.maximise(Owner::Agent, None, effort, budget)?
-        } else if !self.has_choice(Owner::Agent) {
-            self.maximise(Owner::Nature, None, effort, budget)?.for_opponent()
-        } else {
-            self.solve_for_both(epsilon, budget)?
+    pub(super) fn improve_strategies(&self, effort: Effort, budget: &Budget) -> Result<Values> {
+        let (players, Effort { gap, scale, .. }) = ([Owner::Agent, Owner::Nature], effort);
+        let hasty = Effort { gap: PRECISION.min(gap / 4.0), patient: false, ..effort };
+        let have_met = |[agent, nature]: &[Values; 2]| {
+            self.graph.nodes().all(|node| scale.gap(agent.lower[node], -nature.lower[node]) <= gap / 2.0)
         };
-        let gap = solved.gap();
-        let too_fine = || Error::limit(format!("rounding keeps the bounds on the probabilities {gap:.1e} apart"));
-        solved.stopped = (gap > epsilon).then(|| solved.stopped.take().unwrap_or_else(too_fine));
-        Ok(solved)
-    }
-
-    fn solve_for_both(&self, epsilon: f64, budget: &Budget) -> Result<Solved> {
-        let players = [Owner::Agent, Owner::Nature];
-        let hasty = Effort { precision: PRECISION.min(epsilon / 4.0), patient: false };
-        let met = |sides: &[Solved; 2]| {
-            self.nodes().all(|node| 1.0 - sides[1].lower[node] - sides[0].lower[node] <= epsilon / 2.0)
-        };
-        let opening = self.opening(budget)?;
-        let value = |player| self.value(player, &opening, hasty, budget);
-        let (agent, nature) = rayon::join(|| value(Owner::Agent), || value(Owner::Nature));
+        let initial = self.initial_strategies(budget)?;
+        let evaluate = |player| self.evaluate(player, &initial, hasty, budget);
+        let (agent, nature) = rayon::join(|| evaluate(Owner::Agent), || evaluate(Owner::Nature));
         let (mut sides, mut improving) = ([agent?, nature?], [true; 2]);
         let mut stopped = sides.iter().find_map(|side| side.stopped.clone());
         for round in 1.. {
-            if met(&sides) || stopped.is_some() || improving == [false; 2] {
+            if have_met(&sides) || stopped.is_some() || improving == [false; 2] {
                 break;
             }
             budget.progress(|| format!("improving a strategy: round {round}"));
@@ -60,48 +43,42 @@ impl Game {
             }
         }
         for (side, player) in players.into_iter().enumerate() {
-            if stopped.is_none() && !met(&sides) && sides[side].gap() > epsilon / 4.0 {
-                let patient = Effort { precision: epsilon / 4.0, patient: true };
-                match self.value(player, &sides[side].strategy, patient, budget) {
+            if stopped.is_none() && !have_met(&sides) && sides[side].gap(scale) > gap / 4.0 {
+                match self.evaluate(player, &sides[side].strategy, Effort { gap: gap / 4.0, ..effort }, budget) {
                     Ok(proved) => (stopped, sides[side]) = (proved.stopped.clone(), proved),
                     Err(limit) => stopped = Some(limit),
                 }
             }
         }
         let [agent, nature] = sides;
-        let upper = self.nodes().map(|node| (1.0 - nature.lower[node]).max(agent.lower[node])).collect();
-        Ok(Solved { upper, stopped, ..agent })
+        Ok(Values { upper: nature.for_opponent().upper, stopped, ..agent })
     }
 
-    /// The value of a player's strategy, and that strategy with the best reply to it.
-    fn value(&self, player: Owner, strategy: &Strategy, effort: Effort, budget: &Budget) -> Result<Solved> {
-        Ok(self.following(player, strategy).maximise(player.opponent(), Some(strategy), effort, budget)?.for_opponent())
-    }
-
-    /// A better strategy, valued, if there is one.
-    fn improve(&self, player: Owner, now: &Solved, effort: Effort, budget: &Budget) -> Result<Option<Solved>> {
+    /// A better strategy with its values, if there is one.
+    fn improve(&self, player: Owner, now: &Values, effort: Effort, budget: &Budget) -> Result<Option<Values>> {
+        let scale = effort.scale;
         let switches: [&dyn Fn() -> Result<Option<Strategy>>; 3] = [
-            &|| Ok(self.switch_profitably(player, now, PRECISION)),
-            &|| self.switch_among_equals(player, now, budget),
+            &|| Ok(self.switch_to_better(player, now, PRECISION, scale)),
+            &|| self.switch_among_equals(player, now, scale, budget),
             // Gains as small as the values' own error may still add up along a long run.
-            &|| Ok(self.switch_profitably(player, now, 0.0)),
+            &|| Ok(self.switch_to_better(player, now, 0.0, scale)),
         ];
         for switch in switches {
             let Some(strategy) = switch()? else { continue };
-            let mut next = self.value(player, &strategy, effort, budget)?;
+            let mut next = self.evaluate(player, &strategy, effort, budget)?;
             next.stopped.take().map_or(Ok(()), Err)?;
-            if self.nodes().map(|node| next.upper[node] - now.upper[node]).sum::<f64>() > TIE {
+            if self.graph.nodes().map(|node| scale.gain(now.upper[node], next.upper[node])).sum::<f64>() > TIE {
                 return Ok(Some(next));
             }
         }
         Ok(None)
     }
 
-    /// Moves to successors that are worth more, if there are any.
-    fn switch_profitably(&self, player: Owner, now: &Solved, doubt: f64) -> Option<Strategy> {
+    /// Moves to successors of greater value, if there are any.
+    fn switch_to_better(&self, player: Owner, now: &Values, error: f64, scale: Scale) -> Option<Strategy> {
         let mut strategy = now.strategy.clone();
-        for node in self.nodes().filter(|&node| self.owners[node] == player) {
-            for &to in self.moves(node).iter().filter(|&&to| now.exceeds(to, now.strategy[node], doubt)) {
+        for node in self.graph.nodes().filter(|&node| self.graph.owner(node) == player) {
+            for &to in self.graph.moves(node).iter().filter(|&&to| now.exceeds(to, now.strategy[node], error, scale)) {
                 if now.upper[to] > now.upper[strategy[node]] {
                     strategy[node] = to;
                 }
@@ -110,35 +87,55 @@ impl Game {
         (strategy != now.strategy).then_some(strategy)
     }
 
-    /// With no profitable move left, a player may still win for ever by moves of equal value: the opponent then has to
-    /// leave them, at a loss.
-    fn switch_among_equals(&self, player: Owner, now: &Solved, budget: &Budget) -> Result<Option<Strategy>> {
-        let level = self.keeping(|node, to| {
-            let (own, chosen) = (self.owners[node] == player, now.strategy[node]);
-            if own { !now.exceeds(chosen, to, PRECISION) } else { !now.exceeds(to, chosen, PRECISION) }
+    /// With no better move left, a player may still win almost surely by moves of equal value. The opponent then has to
+    /// leave those, at a loss.
+    fn switch_among_equals(
+        &self,
+        player: Owner,
+        now: &Values,
+        scale: Scale,
+        budget: &Budget,
+    ) -> Result<Option<Strategy>> {
+        let level = self.restricted(|node, to| {
+            let chosen = now.strategy[node];
+            let (higher, lower) = if self.graph.owner(node) == player { (chosen, to) } else { (to, chosen) };
+            !now.exceeds(higher, lower, PRECISION, scale)
         });
         let mut strategy = now.strategy.clone();
-        let won = level.adopt_sure_wins(player, &mut strategy, budget)?;
-        Ok(won.iter().any(|&node| now.upper[node] < 1.0).then_some(strategy))
+        let won = level.adopt_almost_sure(player, &mut strategy, budget)?;
+        Ok(won.iter().any(|&node| now.upper[node] < floor(player) + 1.0).then_some(strategy))
     }
 
-    pub(super) fn adopt_sure_wins(&self, player: Owner, strategy: &mut Strategy, budget: &Budget) -> Result<Vec<Node>> {
-        let mut arena = Arena::new(self, budget);
-        let won = arena.surely_won(player)?;
-        let own = won.iter().filter(|&&node| self.owners[node] == player);
-        own.for_each(|&node| strategy[node] = arena.strategy[node]);
+    /// Gives the player's almost-sure winning region, and changes the strategy to win there.
+    pub(super) fn adopt_almost_sure(
+        &self,
+        player: Owner,
+        strategy: &mut Strategy,
+        budget: &Budget,
+    ) -> Result<Vec<NodeId>> {
+        let mut subgame = Subgame::new(&self.graph);
+        let won = subgame.almost_sure(player, &self.priorities, budget)?;
+        let own = won.iter().filter(|&&node| self.graph.owner(node) == player);
+        own.for_each(|&node| strategy[node] = subgame.strategy[node]);
         Ok(won)
     }
 }
 
-impl Solved {
-    fn for_opponent(self) -> Solved {
-        let opposite = |bounds: IdVec<Node, f64>| bounds.into_iter().map(|bound| 1.0 - bound).collect();
-        Solved { lower: opposite(self.upper), upper: opposite(self.lower), ..self }
+impl Values {
+    /// Compares the values against the best reply that was found, each of which may be off by `error` units.
+    fn exceeds(&self, node: NodeId, other: NodeId, error: f64, scale: Scale) -> bool {
+        let unit = scale.unit(self.upper[node]);
+        self.lower[node].max(self.upper[node] - error * unit) > self.upper[other] + TIE * unit
     }
+}
 
-    /// Compares the values against the best reply that was found, allowing for an error of up to `doubt`.
-    fn exceeds(&self, node: Node, other: Node, doubt: f64) -> bool {
-        self.lower[node].max(self.upper[node] - doubt) > self.upper[other] + TIE
+impl Scale {
+    /// The rise from one value to another of the same sign. It is a difference of a function of each, so the gains
+    /// round a cycle of strategies sum to 0, and improvement cannot go round one.
+    fn gain(self, before: f64, after: f64) -> f64 {
+        match self {
+            Scale::Absolute => after - before,
+            Scale::Relative => libm::log(self.unit(after) / self.unit(before)).abs().copysign(after - before),
+        }
     }
 }

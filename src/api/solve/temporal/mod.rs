@@ -1,37 +1,36 @@
 //! `solve --ltl` and `solve --hoa`, and the steps that `evaluate` and `learn` share with it.
 
 mod compliance;
-mod rows;
 mod watching;
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use serde::Serialize;
 
-pub(in crate::api) use self::compliance::{allowed, measure_norms, norm_discount};
-pub(in crate::api) use self::rows::{decisions, row, sorted, staged};
+pub(in crate::api) use self::compliance::norm_discount;
+pub(in crate::api) use self::watching::request;
 use self::watching::warn_of_idle_atoms;
-pub(in crate::api) use self::watching::{labelled, request};
 use super::norms::{self, up_to_limit};
 use super::options::refuse_others;
 use super::text::counted;
-use super::{Criterion, Solution, SolveOptions};
+use super::{Criterion, Decision, Solution, SolveOptions};
 use crate::api::Program;
 use crate::api::process::scope;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Sources;
-use crate::model::{Detail, Kind, NamedRows};
+use crate::model::{Extreme, Row, Step};
 use crate::plan::backup::Nature;
 use crate::plan::method::admit_rows;
+use crate::plan::objective::Accumulation;
 use crate::plan::problem::overtime;
-use crate::report::{Entry, MemoryPolicy, Page};
-use crate::temporal::automata::{Letters, Shape, hoa};
-use crate::temporal::controller::Stored;
-use crate::temporal::game::{Owner, Solved};
-use crate::temporal::goal::Goal;
-use crate::temporal::product::{Board, Control, Product};
-use crate::temporal::watch::Watch;
+use crate::plan::state_space::StateSpace;
+use crate::report::{self, MemoryPolicy, Page};
+use crate::solve::goals::{GoalChain, measure_norms, rows, with_process};
+use crate::solve::rewards::allowed_actions;
+use crate::temporal::file::NamedEntry;
+use crate::temporal::{self, Controller, Coverage, Entry, Goal, Guesses, ensured};
 
 const APPLY: &[&str] = &[
     "ltl",
@@ -47,11 +46,6 @@ const APPLY: &[&str] = &[
     "policy_out",
     "report",
 ];
-
-pub(in crate::api) struct Sparse<'a> {
-    pub rows: NamedRows,
-    pub step: &'a crate::model::Step,
-}
 
 /// The temporal goal of a policy.
 #[derive(Clone, Debug, Serialize)]
@@ -79,115 +73,117 @@ impl Program {
             Some(_) => error.help("`F<=k` and `G<=k` put a deadline in the formula"),
             None => error,
         })?;
-        options.policy_out.as_deref().map_or(Ok(()), Stored::admit)?;
-        let letters = &mut Letters::new(budget);
-        let goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, letters)?
-            .expect("a goal was given");
-        let automaton = goal.language.automaton(Shape::Parity, letters)?;
-        let text = options
-            .policy_out
-            .as_ref()
-            .map(|_| hoa::write(&automaton, Shape::Parity, &goal.name, &goal.atom_names(sources), letters));
+        options.policy_out.as_deref().map_or(Ok(()), temporal::file::check_format)?;
+        let goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, budget)?;
+        let (goal, criterion, epsilon) = (goal.expect("a goal was given"), options.criterion, options.epsilon);
         let (step, atoms) = self.watching(&goal.atoms, sources, budget)?;
+        let monitor = Arc::new(goal.monitor(&atoms, sources)?);
         options.check_outputs(sources)?;
         let discount = norm_discount(&step, options.discount)?;
         let scope = scope(&step, sources, options.state.as_deref(), options.all_states, budget)?;
         admit_rows(&step, &scope, budget)?;
-        let rows =
-            NamedRows::new(&step, &scope, Detail { labelled: &labelled(&step, &atoms), exact_rewards: false }, budget)?;
-        let sparse = Sparse { rows, step: &step };
-        warn_of_idle_atoms(&goal.atoms, &atoms, &sparse, sources, budget);
-        let allowed = allowed(&sparse, discount, budget)?;
-        let board = Board { step: &step, rows: &sparse.rows, allowed: allowed.as_ref() };
+        let space = StateSpace::sparse(&step, &scope, &atoms.concat(), None, budget)?;
+        warn_of_idle_atoms(&goal.atoms, &atoms, &space, sources, budget);
+        let allowed = allowed_actions(&space, Accumulation::new(discount, None), budget)?.pop();
 
-        let listed = !options.summary || options.policy_out.is_some() || options.report.is_some();
-        let control = Control::Free { onward: listed || !step.program.process.norms.is_empty() };
-        let mut product = Product::new(board, Watch::new(&automaton, letters, &atoms), control, scope.all, budget)?;
-        if options.criterion == Criterion::Maximax {
-            product.game.make_nature_kind();
-        }
-        let solved = product.game.solve(options.epsilon, budget)?;
-        let details = GoalDetails { name: goal.name.clone(), stages: automaton.stages() };
-        let mut solution = Solution { goal: Some(details), ..summary(board, &product, &solved, options) };
-        if listed {
-            let mut policy = staged(board, &product, &solved, |_| true)?;
-            if let Some((path, automaton)) = options.policy_out.as_ref().zip(text) {
-                let stored = Stored { goal: goal.name, automaton, policy, guesses: Vec::new() };
-                stored.write(path, board.step)?;
-                policy = stored.policy;
+        let has_norms = !step.program.process.norms.is_empty();
+        let needs_controller =
+            has_norms || options.best_case || options.policy_out.is_some() || options.report.is_some();
+        let coverage = Coverage { all_states: scope.all, after_verdict: needs_controller || !options.summary };
+        let found = with_process(&space, |process| {
+            temporal::solve(process, allowed.as_ref(), &monitor, criterion, coverage, epsilon, budget)
+        })?;
+        let mut solution = Solution {
+            goal: Some(GoalDetails { name: goal.name, stages: monitor.state_count() }),
+            value: found.start.map(ensured),
+            lower: found.start.map(|start| start.lower()),
+            upper: found.start.map(|start| start.upper()),
+            error: found
+                .entries
+                .iter()
+                .map(|it| it.value)
+                .chain(found.start)
+                .map(|it| it.width())
+                .fold(epsilon, f64::max),
+            states: space.len(),
+            process: space.kind().to_string(),
+            inconsistent: space.inconsistent(),
+            criterion,
+            norms: norms::declared(&step),
+            full: options.full,
+            stopped: found.stopped,
+            ..Solution::default()
+        };
+        let states = &rows(&space).states;
+        let controller = needs_controller.then(|| {
+            Controller::new(step.clone(), states.clone(), monitor.clone(), &found.entries, Guesses::default())
+        });
+        if !options.summary || options.policy_out.is_some() {
+            let named = temporal::file::named(&step, states, &found.entries, ensured);
+            if let Some((path, controller)) = options.policy_out.as_ref().zip(controller.as_ref()) {
+                temporal::file::write(path, controller, &named)?;
             }
-            solution.policy = decisions(policy, automaton.stages());
+            solution.policy = if options.summary { Vec::new() } else { decisions(named, monitor.state_count()) };
         }
-        let best_case = options.best_case.then(|| best_case(&product, &solved, options.epsilon, budget));
-        up_to_limit(best_case.transpose().map(|value| solution.best_case = value), &mut solution.stopped)?;
-        let measured = measure_norms(board, &mut product, &solved, (discount, options.epsilon), budget);
-        up_to_limit(measured.map(|norms| solution.norms = norms), &mut solution.stopped)?;
+        let Some(controller) = &controller else { return Ok(solution) };
+        let chain = std::cell::LazyCell::new(|| GoalChain::new(&space, controller, scope.start.is_none(), budget));
+        let chain = || chain.as_ref().map_err(Error::clone);
+        let best_case = || {
+            if found.start.is_none() {
+                return Err(Error::new("--best-case gives a value at the start, and this process has no start")
+                    .help("give one with --state"));
+            }
+            let kindest = chain()?.probabilities(&monitor, Extreme::Max, epsilon, budget)?;
+            kindest.stopped.map_or(Ok(ensured(kindest.start.expect("it has a start"))), Err)
+        };
+        let asked = options.best_case.then(best_case).transpose();
+        up_to_limit(asked.map(|value| solution.best_case = value), &mut solution.stopped)?;
+        if has_norms {
+            let terms = (discount, solution.error);
+            let measured =
+                chain().and_then(|it| measure_norms((&space, &it.chain), terms, &mut solution.norms, budget));
+            up_to_limit(measured, &mut solution.stopped)?;
+        }
         if let Some(path) = &options.report {
-            let opposed = options.criterion == Criterion::Maximin && !kind(board.rows).is_precise();
-            let kindest = || self::best_case(&product, &solved, options.epsilon, budget);
-            let best_case = (opposed && product.start.is_some()).then(|| solution.best_case.map_or_else(kindest, Ok));
-            let entry = |&(position, node): &(crate::temporal::product::Position, _)| {
-                let action = product.action(position, &solved)?;
-                Ok(Entry { state: position.state, memory: position.memory.0, action, value: solved.lower[node] })
-            };
-            let entries = product.positions.iter().map(entry).collect::<Result<_>>()?;
-            page(&solution, board, entries, best_case, sources)?.write(path)?;
+            let mut page = solution.page(sources);
+            if criterion == Criterion::Maximin && !space.kind().is_precise() && found.start.is_some() {
+                page.figures.push(solution.same_policy(Nature::Best, solution.best_case.map_or_else(best_case, Ok)));
+            }
+            let policy = memory_policy(&step, controller, &found.entries, ensured, rows(&space).start(), true);
+            Page { policy: Some(policy.views(&overtime())?), ..page }.write(path)?;
         }
-        solution.policy.retain(|_| !options.summary);
         Ok(solution)
     }
 }
 
-/// The page of a solution whose policy is listed.
-fn page(
-    solution: &Solution,
-    board: Board,
-    entries: Vec<Entry>,
-    best_case: Option<Result<f64>>,
-    sources: &Sources,
-) -> Result<Page> {
-    let (mut page, Board { step, rows, .. }) = (solution.page(sources), board);
-    page.figures.extend(best_case.map(|value| solution.same_policy(Nature::Best, value)));
-    let memories = solution.goal.as_ref().map_or(1, |goal| goal.stages);
-    let policy = MemoryPolicy { step, states: &rows.states, entries, memories, start: rows.start(), is_small: true };
-    Ok(Page { policy: Some(policy.views(&overtime())?), ..page })
-}
-
-/// What is left to nature, in the steps and at the start.
-pub(in crate::api) fn kind(rows: &NamedRows) -> Kind {
-    let (steps, start) = (rows.kind(), rows.start().map(|row| row.shape.kind()).unwrap_or_default());
-    Kind { sets: steps.sets || start.sets, intervals: steps.intervals || start.intervals }
-}
-
-fn summary(Board { step, rows, .. }: Board, product: &Product, solved: &Solved, options: &SolveOptions) -> Solution {
-    // Sums over chance are right but for their last digits.
-    const ROUNDING: f64 = 1e-13;
-    let widened = |bound: f64, side: f64| {
-        if bound.fract() == 0.0 { bound } else { (bound + side * ROUNDING.min(options.epsilon / 4.0)).clamp(0.0, 1.0) }
+/// A controller as a page takes it.
+pub(in crate::api) fn memory_policy<'a, V: Copy>(
+    step: &'a Step,
+    controller: &'a Controller,
+    entries: &[Entry<V>],
+    shown: impl Fn(V) -> f64,
+    start: Option<Row<'a>>,
+    is_small: bool,
+) -> MemoryPolicy<'a> {
+    let entry = |it: &Entry<V>| report::Entry {
+        state: it.state,
+        memory: it.memory.0,
+        action: it.action,
+        value: shown(it.value),
     };
-    Solution {
-        value: product.start.map(|start| solved.lower[start]),
-        lower: product.start.map(|start| widened(solved.lower[start], -1.0)),
-        upper: product.start.map(|start| widened(solved.upper[start], 1.0)),
-        error: solved.gap().max(options.epsilon),
-        states: rows.states.len(),
-        process: kind(rows).to_string(),
-        inconsistent: Some(rows.inconsistent()).filter(|mass| mass[1] > 0.0),
-        criterion: options.criterion,
-        norms: norms::declared(step),
-        full: options.full,
-        stopped: solved.stopped.clone(),
-        ..Solution::default()
-    }
+    let (entries, memories) = (entries.iter().map(entry).collect(), controller.monitor.state_count());
+    MemoryPolicy { step, states: controller.states(), entries, memories, start, is_small }
 }
 
-fn best_case(product: &Product, solved: &Solved, epsilon: f64, budget: &Budget) -> Result<f64> {
-    let start = product.start.ok_or_else(|| {
-        Error::new("--best-case gives a value at the start, and this process has no start")
-            .help("give one with --state")
-    })?;
-    let mut game = product.game.following(Owner::Agent, &solved.strategy);
-    game.make_nature_kind();
-    let kindest = game.solve(epsilon, budget)?;
-    kindest.stopped.map_or(Ok(kindest.lower[start]), Err)
+/// Rows as a result shows them, with the automaton's state among the memory if it has several.
+pub(in crate::api) fn decisions(entries: Vec<NamedEntry>, automaton_states: usize) -> Vec<Decision> {
+    let names: Vec<Arc<str>> = (0..automaton_states).map(|state| format!("stage({state})").into()).collect();
+    let shown = |NamedEntry { mut decision, automaton_state }| {
+        if automaton_states > 1 {
+            decision.memory.push(names[automaton_state as usize].clone());
+            decision.memory.sort();
+        }
+        decision
+    };
+    entries.into_iter().map(shown).collect()
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Sparse;
 use crate::api::Program;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -12,7 +11,7 @@ use crate::base::source::{Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::{Grounding, Request};
 use crate::model::Step;
-use crate::plan::sparse::violations;
+use crate::plan::state_space::StateSpace;
 
 impl Program {
     /// The step of this program, and the ground instances of a goal's atoms, which it watches.
@@ -50,19 +49,15 @@ pub(in crate::api) fn request(atoms: &[Span]) -> Request {
     request
 }
 
-/// The atoms that labels must record: those of a goal, and the violations of the norms.
-pub(in crate::api) fn labelled(step: &Step, atoms: &[Vec<AtomId>]) -> Vec<AtomId> {
-    atoms.iter().flatten().copied().chain(violations(step)).sorted().dedup().collect()
-}
-
 /// An atom that never holds is more often a slip than what was meant.
 pub fn warn_of_idle_atoms(
     spans: &[Span],
     atoms: &[Vec<AtomId>],
-    Sparse { rows, step }: &Sparse,
+    space: &StateSpace,
     sources: &Sources,
     budget: &Budget,
 ) {
+    let (rows, step) = (crate::solve::goals::rows(space), &space.step);
     let ended = rows
         .states
         .ids()

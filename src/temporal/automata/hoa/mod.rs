@@ -4,5 +4,5 @@ mod read;
 mod tokens;
 mod write;
 
-pub use read::{Given, read};
+pub use read::read;
 pub use write::write;

@@ -11,11 +11,11 @@ use crate::base::error::{Error, Result};
 use crate::base::id::{Id, IdVec};
 use crate::base::source::{Sources, Span};
 use crate::syntax::formula::{MAX_DEPTH, option};
-use crate::temporal::automata::cycles::{Marked, MarkedEdge};
-use crate::temporal::automata::{Automaton, Edge, Language, Letters, MAX_ATOMS, Stage, WAITING};
+use crate::temporal::automata::acd::{EmersonLei, MarkedEdge};
+use crate::temporal::automata::{Alphabet, Automaton, AutomatonState, Edge, Language, MAX_ATOMS, REJECTING};
 
 /// An automaton as its file has it.
-pub struct Given {
+pub struct HoaAutomaton {
     /// The names of its atoms.
     pub atoms: Vec<Span>,
     starts: Vec<u32>,
@@ -24,34 +24,34 @@ pub struct Given {
     acceptance: Bdd,
 }
 
-impl Given {
-    pub fn language(&self, letters: &mut Letters) -> Result<Language> {
+impl HoaAutomaton {
+    pub fn language(&self, alphabet: &mut Alphabet) -> Result<Language> {
         let start = if let [only] = self.starts[..] { Some(only) } else { None };
-        let edges = letters.explore(start, |_, state, stage| {
+        let edges = alphabet.explore(start, |_, state, number| {
             let sources = if state.is_some() { state.as_slice() } else { &self.starts };
             let edges = sources.iter().filter_map(|source| self.edges.get(source)).flatten();
-            Ok(edges.map(|edge| MarkedEdge { target: stage(Some(edge.target.0)), ..edge.clone() }).collect())
+            Ok(edges.map(|edge| MarkedEdge { target: number(Some(edge.target.0)), ..edge.clone() }).collect())
         })?;
-        Ok(Language::Automaton(Marked { edges, acceptance: self.acceptance }))
+        Ok(Language::Automaton(EmersonLei { edges, acceptance: self.acceptance }))
     }
 
     /// Its edges alone, under the file's own numbers, if those run from the start at 0 without a gap.
-    pub fn memory(&self) -> Option<Automaton> {
-        let plain = |edge: &MarkedEdge| Edge { target: edge.target, priority: WAITING, label: edge.label };
-        let edges: IdVec<Stage, Vec<Edge>> =
+    pub fn transitions(&self) -> Option<Automaton> {
+        let plain = |edge: &MarkedEdge| Edge { target: edge.target, priority: REJECTING, label: edge.label };
+        let edges: IdVec<AutomatonState, Vec<Edge>> =
             self.edges.values().map(|edges| edges.iter().map(plain).collect()).collect();
         let numbers = self.edges.keys().copied().chain(edges.iter().flatten().map(|edge| edge.target.0));
-        let gapless = numbers.max().is_some_and(|last| Stage(last).index() < edges.len());
+        let gapless = numbers.max().is_some_and(|last| AutomatonState(last).index() < edges.len());
         (self.starts == [0] && gapless).then_some(Automaton { edges })
     }
 }
 
-pub fn read(sources: &mut Sources, span: Span, letters: &mut Letters) -> Result<Given> {
-    let given = Given { atoms: Vec::new(), starts: Vec::new(), edges: BTreeMap::new(), acceptance: Bdd::FALSE };
+pub fn read(sources: &mut Sources, span: Span, alphabet: &mut Alphabet) -> Result<HoaAutomaton> {
+    let parsed = HoaAutomaton { atoms: Vec::new(), starts: Vec::new(), edges: BTreeMap::new(), acceptance: Bdd::FALSE };
     let mut reader = Reader {
         tokens: Tokens::new(sources, span)?,
-        letters,
-        given,
+        alphabet,
+        parsed,
         states: None,
         sets: None,
         conditions: IndexSet::new(),
@@ -60,20 +60,20 @@ pub fn read(sources: &mut Sources, span: Span, letters: &mut Letters) -> Result<
     };
     reader.header()?;
     reader.body()?;
-    let mut given = reader.given;
-    for atom in &mut given.atoms {
+    let mut parsed = reader.parsed;
+    for atom in &mut parsed.atoms {
         if sources.text(*atom).contains('\\') {
             let plain = sources.text(*atom).split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>();
             *atom = option(sources, "AP", &plain.join("\\"));
         }
     }
-    Ok(given)
+    Ok(parsed)
 }
 
-struct Reader<'a, 'b> {
+struct Reader<'a> {
     tokens: Tokens<'a>,
-    letters: &'a mut Letters<'b>,
-    given: Given,
+    alphabet: &'a mut Alphabet,
+    parsed: HoaAutomaton,
     states: Option<u32>,
     sets: Option<u32>,
     /// The mark `i` is on the edges that are in a set (or, with `false`, outside it).
@@ -85,7 +85,7 @@ struct Reader<'a, 'b> {
 
 type Operand<R> = fn(&mut R) -> Result<Bdd>;
 
-impl Reader<'_, '_> {
+impl Reader<'_> {
     fn header(&mut self) -> Result<()> {
         let not_hoa = |error: Error| error.help("an automaton in the HOA format starts with `HOA: v1`");
         self.tokens.expect("HOA:").map_err(not_hoa)?;
@@ -109,7 +109,7 @@ impl Reader<'_, '_> {
                 "Alias:" => self.alias()?,
                 "Acceptance:" => {
                     self.sets = Some(self.count("acceptance sets")?);
-                    self.given.acceptance = self.any(Self::condition, 0)?;
+                    self.parsed.acceptance = self.any(Self::condition, 0)?;
                 }
                 "State:" => return Err(Error::new("expected `--BODY--` before the first state").at(place)),
                 // The format says that only a header in lower case may be passed over.
@@ -126,7 +126,7 @@ impl Reader<'_, '_> {
         if let Some(&(place, start)) = starts.iter().find(|&&(_, start)| self.states.is_some_and(|all| start >= all)) {
             return Err(Error::new(format!("the start {start} is not among the states that are declared")).at(place));
         }
-        self.given.starts = starts.into_iter().map(|(_, start)| start).collect();
+        self.parsed.starts = starts.into_iter().map(|(_, start)| start).collect();
         let place = self.tokens.place;
         self.tokens.expect("--BODY--")?;
         if self.sets.is_none() { Err(Error::new("the header has no `Acceptance:`").at(place)) } else { Ok(()) }
@@ -145,7 +145,7 @@ impl Reader<'_, '_> {
             let (Token::Text(_), place) = (self.tokens.next, self.tokens.place) else {
                 return Err(self.tokens.expected("the name of an atom, in double quotes"));
             };
-            self.given.atoms.push(Span { start: place.start + 1, end: place.end - 1, ..place });
+            self.parsed.atoms.push(Span { start: place.start + 1, end: place.end - 1, ..place });
             self.tokens.advance()?;
         }
         Ok(())
@@ -177,7 +177,7 @@ impl Reader<'_, '_> {
                 self.tokens.advance()?;
             }
             let edges = self.edges(label, place)?;
-            if self.given.edges.insert(state, edges).is_some() {
+            if self.parsed.edges.insert(state, edges).is_some() {
                 return Err(Error::new(format!("state {state} is listed twice")).at(place));
             }
         }
@@ -185,7 +185,7 @@ impl Reader<'_, '_> {
         if self.tokens.next != Token::End {
             return Err(self.tokens.expected("nothing after `--END--`").note("a goal is one automaton"));
         }
-        match self.highest_atom.filter(|&(atom, _)| atom as usize >= self.given.atoms.len()) {
+        match self.highest_atom.filter(|&(atom, _)| atom as usize >= self.parsed.atoms.len()) {
             Some((atom, place)) => Err(Error::new(format!("`AP:` declares no atom with the number {atom}")).at(place)),
             None => Ok(()),
         }
@@ -195,9 +195,9 @@ impl Reader<'_, '_> {
     fn edges(&mut self, state_label: Option<Bdd>, place: Span) -> Result<Vec<MarkedEdge>> {
         let (state_sets, mut edges) = (self.sets()?, Vec::new());
         while matches!(self.tokens.next, Token::Number(_) | Token::Word("[")) {
-            edges.push((self.label()?, Stage(self.state()?), [self.sets()?, state_sets.clone()].concat()));
+            edges.push((self.label()?, AutomatonState(self.state()?), [self.sets()?, state_sets.clone()].concat()));
         }
-        let (atoms, labelled) = (self.given.atoms.len() as u32, edges.iter().filter(|edge| edge.0.is_some()).count());
+        let (atoms, labelled) = (self.parsed.atoms.len() as u32, edges.iter().filter(|edge| edge.0.is_some()).count());
         let fits = match state_label {
             Some(_) => labelled == 0,
             None => labelled == edges.len() || labelled == 0 && Some(edges.len()) == 1usize.checked_shl(atoms),
@@ -210,8 +210,8 @@ impl Reader<'_, '_> {
         let edges = edges.into_iter().enumerate().map(|(letter, (label, target, sets))| {
             let label = label.or(state_label).unwrap_or_else(|| {
                 (0..atoms).rev().fold(Bdd::TRUE, |rest, atom| {
-                    let literal = self.letters.sets.literal(atom, letter >> atom & 1 == 1);
-                    self.letters.sets.and(literal, rest)
+                    let literal = self.alphabet.sets.literal(atom, letter >> atom & 1 == 1);
+                    self.alphabet.sets.and(literal, rest)
                 })
             });
             let borne = (0..).zip(&self.conditions).filter(|(_, (set, inside))| sets.contains(set) == *inside);
@@ -243,10 +243,10 @@ impl Reader<'_, '_> {
         let (mut any, mut all) = (Bdd::FALSE, Bdd::TRUE);
         loop {
             let factor = self.factor(operand, depth)?;
-            all = self.letters.sets.and(all, factor);
-            self.letters.spend(1)?;
+            all = self.alphabet.sets.and(all, factor);
+            self.alphabet.spend(1)?;
             if !self.tokens.eat("&")? {
-                any = self.letters.sets.or(any, std::mem::replace(&mut all, Bdd::TRUE));
+                any = self.alphabet.sets.or(any, std::mem::replace(&mut all, Bdd::TRUE));
                 if !self.tokens.eat("|")? {
                     return Ok(any);
                 }
@@ -258,7 +258,7 @@ impl Reader<'_, '_> {
         if depth > MAX_DEPTH {
             Err(Error::limit(format!("this nests deeper than the limit of {MAX_DEPTH}")).at(self.tokens.place))
         } else if self.tokens.eat("!")? {
-            self.factor(operand, depth + 1).map(|inner| self.letters.sets.not(inner))
+            self.factor(operand, depth + 1).map(|inner| self.alphabet.sets.not(inner))
         } else if self.tokens.eat("(")? {
             let inner = self.any(operand, depth + 1)?;
             self.tokens.expect(")").map(|()| inner)
@@ -275,7 +275,7 @@ impl Reader<'_, '_> {
         let label = match self.tokens.next {
             Token::Number(atom @ ..MAX_ATOMS) => {
                 self.highest_atom = self.highest_atom.max(Some((atom, self.tokens.place)));
-                self.letters.sets.literal(atom, true)
+                self.alphabet.sets.literal(atom, true)
             }
             Token::Word(name) if self.aliases.contains_key(name) => self.aliases[name],
             _ => {
@@ -293,6 +293,6 @@ impl Reader<'_, '_> {
         self.tokens.expect("(")?;
         let inside = !self.tokens.eat("!")?;
         let mark = self.conditions.insert_full((self.tokens.number("an acceptance set", self.sets)?, inside)).0;
-        self.tokens.expect(")").map(|()| self.letters.sets.literal(mark as u32, often))
+        self.tokens.expect(")").map(|()| self.alphabet.sets.literal(mark as u32, often))
     }
 }

@@ -4,29 +4,35 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::base::diagram::{Bdd, Node};
-use crate::temporal::automata::{ACCEPTING, Automaton, Letters, Priority, Shape};
+use crate::temporal::automata::{ACCEPTING, Alphabet, Automaton, AutomatonKind, Priority};
 
 /// A part of a label that is longer gets an alias, so that the text grows no faster than the diagram.
 const LONGEST_PART: usize = 120;
 
-pub fn write(automaton: &Automaton, shape: Shape, name: &str, atoms: &[&str], letters: &mut Letters) -> String {
+pub fn write(
+    automaton: &Automaton,
+    kind: AutomatonKind,
+    name: &str,
+    atoms: &[&str],
+    alphabet: &mut Alphabet,
+) -> String {
     let mut properties = "trans-labels explicit-labels trans-acc".to_owned();
-    let (acceptance_name, acceptance) = if shape == Shape::Parity {
+    let (acceptance_name, acceptance) = if kind == AutomatonKind::Parity {
         properties += " colored complete";
         let count = automaton.top_priority() + 1;
         (format!("parity min even {count}"), format!("{count} {}", parity_condition(0, count)))
     } else {
         ("Buchi".to_owned(), "1 Inf(0)".to_owned())
     };
-    if automaton.is_deterministic(letters) {
+    if automaton.is_deterministic(alphabet) {
         properties += " deterministic";
     }
-    let mut labels = Labels { letters, texts: FxHashMap::default(), aliases: Vec::new() };
+    let mut labels = Labels { alphabet, texts: FxHashMap::default(), aliases: Vec::new() };
     let mut body = Vec::new();
-    for (stage, edges) in automaton.edges.entries() {
-        body.push(format!("State: {}", stage.0));
+    for (state, edges) in automaton.edges.entries() {
+        body.push(format!("State: {}", state.0));
         for edge in edges {
-            let marked = shape == Shape::Parity || edge.priority == ACCEPTING;
+            let marked = kind == AutomatonKind::Parity || edge.priority == ACCEPTING;
             let set = if marked { format!(" {{{}}}", edge.priority) } else { String::new() };
             body.push(format!("[{}] {}{set}", labels.text(edge.label).0, edge.target.0));
         }
@@ -34,7 +40,7 @@ pub fn write(automaton: &Automaton, shape: Shape, name: &str, atoms: &[&str], le
     let header = [
         "HOA: v1".to_owned(),
         format!("name: {}", quote(name)),
-        format!("States: {}", automaton.stages()),
+        format!("States: {}", automaton.state_count()),
         "Start: 0".to_owned(),
         format!("AP: {}", [atoms.len().to_string()].into_iter().chain(atoms.iter().map(|atom| quote(atom))).join(" ")),
         format!("acc-name: {acceptance_name}"),
@@ -57,19 +63,19 @@ fn parity_condition(first: Priority, count: Priority) -> String {
     }
 }
 
-struct Labels<'a, 'b> {
-    letters: &'a Letters<'b>,
+struct Labels<'a> {
+    alphabet: &'a Alphabet,
     texts: FxHashMap<Bdd, (String, bool)>,
     aliases: Vec<String>,
 }
 
-impl Labels<'_, '_> {
+impl Labels<'_> {
     /// The text of a label, and whether it is a disjunction.
     fn text(&mut self, label: Bdd) -> (String, bool) {
         if let Some(known) = self.texts.get(&label) {
             return known.clone();
         }
-        let Node { level, low, high } = self.letters.sets.node(label);
+        let Node { level, low, high } = self.alphabet.sets.node(label);
         let (yes, no) = (level.to_string(), format!("!{level}"));
         let mut text = match (low, high) {
             (Bdd::FALSE, Bdd::FALSE) => ("f".to_owned(), false),
