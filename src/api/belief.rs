@@ -7,17 +7,18 @@ use clap::Args;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::observed::{Observed, position};
+use super::observed::position;
 use super::solve::text::{counted, listed, section, write_inconsistent};
 use super::{Atoms, Outcome, Program};
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::base::output::number;
 use crate::base::source::{Sources, Span};
-use crate::model::braces;
+use crate::model::{ActionId, StateId, braces};
+use crate::pomdp::Pomdp;
+use crate::pomdp::filter::BayesFilter;
 pub use crate::pomdp::knowledge::KnowledgeUse;
-use crate::pomdp::knowledge::{Known, contradiction};
-use crate::pomdp::model::{ActionId, Belief, StateId, normalize};
+use crate::pomdp::knowledge::Postcondition;
 use crate::syntax::formula;
 
 /// The history to follow.
@@ -112,19 +113,23 @@ impl Program {
             } else if observed.knowledge.is_empty() {
                 return Err(Error::usage("--knowledge chooses what `after` does, and this program has none"));
             }
-            let action_atoms = observed.pomdp.actions.iter().flatten().unique().cloned().collect_vec();
-            let (mut belief, mut last) = (observed.pomdp.start.clone(), None);
+            let (pomdp, knowledge) = (&observed.pomdp, &observed.knowledge[..]);
+            let action_atoms = pomdp.names.actions.iter().flatten().unique().cloned().collect_vec();
+            let is_annotated = options.knowledge == KnowledgeUse::Annotate;
+            let (mut filter, mut known) =
+                (BayesFilter::new(pomdp, if is_annotated { &[] } else { knowledge }), Vec::new());
             for (position, (action, seen)) in history.iter().enumerate() {
                 budget.check()?;
                 let spans = action.iter().chain(seen).copied();
                 let span = spans.reduce(|first, last| Span { end: last.end, ..first }).unwrap_or(whole);
                 let placed = |error: Error| error.label(span, format!("step {}", position + 1));
-                let action = observed.action(&named(&action_atoms, sources, action, "action")?).map_err(placed)?;
+                let action = action_named(pomdp, &named(&action_atoms, sources, action, "action")?).map_err(placed)?;
                 let seen = named(&observed.observables, sources, seen, "observation")?;
-                belief = observed.update(&belief, action, &seen, options.knowledge).map_err(placed)?;
-                last = Some(action).filter(|_| options.knowledge == KnowledgeUse::Annotate);
+                filter.update(action, &seen).map_err(placed)?;
+                known = knowledge.iter().filter(|known| is_annotated && known.after[action]).collect();
             }
-            let states = belief.into_iter().map(|(state, probability)| observed.describe(state, probability, last));
+            let states =
+                filter.belief()?.into_iter().map(|(state, probability)| describe(pomdp, state, probability, &known));
             let belief = states.sorted_by(|a, b| (&a.state, &a.memory).cmp(&(&b.state, &b.memory))).collect();
             Ok(Posterior { belief, steps: history.len(), inconsistent: observed.inconsistent })
         })
@@ -136,63 +141,20 @@ fn named(names: &[Arc<str>], sources: &Sources, spans: &[Span], kind: &str) -> R
     atoms.process_results(|atoms| atoms.sorted().dedup().collect())
 }
 
-impl Observed {
-    fn action(&self, atoms: &Atoms) -> Result<ActionId> {
-        let found = self.pomdp.actions.iter().position(|action| action == atoms);
-        found
-            .map(ActionId::new)
-            .ok_or_else(|| Error::new(format!("a step takes exactly one action, and {} is not one", braces(atoms))))
-    }
+fn action_named(pomdp: &Pomdp, atoms: &Atoms) -> Result<ActionId> {
+    let found = pomdp.names.actions.iter().position(|action| action == atoms).map(ActionId::new);
+    found.ok_or_else(|| Error::new(format!("a step takes exactly one action, and {} is not one", braces(atoms))))
+}
 
-    /// Bayes' rule. That the action was taken shows that it was available, and that the run had not ended.
-    fn update(&self, belief: &Belief, action: ActionId, seen: &Atoms, knowledge: KnowledgeUse) -> Result<Belief> {
-        let (pomdp, name) = (&self.pomdp, braces(&self.pomdp.actions[action]));
-        let successors = pomdp.successors(belief, action);
-        if pomdp.running(belief).is_empty() {
-            return Err(Error::new("this history is impossible: the run has ended before this step"));
-        } else if successors.is_empty() {
-            return Err(Error::new(format!(
-                "this history is impossible: {name} is available in no state of the belief"
-            )));
-        }
-        let Some((_, after)) = successors.iter().find(|&(&observation, _)| pomdp.observations[observation] == *seen)
-        else {
-            let possible =
-                successors.keys().take(10).map(|&observation| braces(&pomdp.observations[observation])).join(", ");
-            return Err(Error::new(format!(
-                "this history is impossible: {} cannot be observed after {name} here",
-                braces(seen)
-            ))
-            .note(format!("what can be: {possible}{}", if successors.len() > 10 { ", ..." } else { "" })));
-        };
-        let zeroed = |state| {
-            knowledge == KnowledgeUse::Beliefs && self.knowledge.iter().any(|known| known.rules_out(action, state))
-        };
-        let mut left: Belief = after.iter().copied().filter(|&(state, _)| !zeroed(state)).collect();
-        if left.is_empty() {
-            let message = format!("every state of the belief after {name} contradicts what is known: nothing is left");
-            return Err(contradiction(
-                &self.knowledge,
-                action,
-                &after.iter().map(|&(state, _)| state).collect_vec(),
-                message,
-            ));
-        }
-        normalize(&mut left);
-        Ok(left)
-    }
-
-    /// A state, with what is known after an action if one is given.
-    fn describe(&self, id: StateId, probability: f64, after: Option<ActionId>) -> BelievedState {
-        let known = || self.knowledge.iter().filter(|known| after.is_some_and(|action| known.after[action]));
-        let (state, text) = (&self.pomdp.states[id], |known: &Known| known.text.clone());
-        BelievedState {
-            state: state.atoms.clone(),
-            memory: state.memory.clone(),
-            probability,
-            terminal: state.terminal,
-            known: known().map(text).collect(),
-            contradicts: known().filter(|known| !known.holds[id]).map(text).collect(),
-        }
+/// A state, with what is known to hold in it.
+fn describe(pomdp: &Pomdp, state: StateId, probability: f64, known: &[&Postcondition]) -> BelievedState {
+    let (name, text) = (&pomdp.names.states[state], |known: &&Postcondition| known.text.clone());
+    BelievedState {
+        state: name.atoms.clone(),
+        memory: name.memory.clone(),
+        probability,
+        terminal: pomdp.rows.is_terminal(state),
+        known: known.iter().map(text).collect(),
+        contradicts: known.iter().filter(|known| !known.holds[state]).map(text).collect(),
     }
 }

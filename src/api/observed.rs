@@ -6,28 +6,14 @@ use super::solve::options::{checked_discount, checked_terms};
 use super::{Move, NormReport, Program, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, nearest};
+use crate::base::id::Id;
 use crate::base::source::{Sources, Span};
-use crate::model::Step;
-use crate::pomdp::cassandra;
-use crate::pomdp::explore::{Explored, explore};
-use crate::pomdp::follow::Compliance;
-use crate::pomdp::knowledge::{Known, remove_transitions};
-use crate::pomdp::model::{ActionId, Objective, Pomdp, StateId};
+use crate::model::{ActionId, StateId, Step};
+use crate::plan::objective::Accumulation;
+use crate::pomdp::evaluation::PolicyValue;
+use crate::pomdp::load::LoadedPomdp;
+use crate::pomdp::{Pomdp, cassandra};
 use crate::syntax::formula;
-
-pub(super) struct Observed {
-    pub pomdp: Pomdp,
-    /// The knowledge that is not yet applied to `pomdp`.
-    pub knowledge: Vec<Known>,
-    /// Every observation atom, including those that never hold.
-    pub observables: Vec<Arc<str>>,
-    /// The discount of a `.pomdp` file.
-    pub discount: Option<f64>,
-    /// Whether a `.pomdp` file gave costs, which are rewards with the other sign here.
-    pub costs: bool,
-    /// The mass that `--inconsistent normalize` conditioned away, if any.
-    pub inconsistent: Option<[f64; 2]>,
-}
 
 impl Program {
     /// The step of the program, unless that is a `.pomdp` file alone, which needs no grounding.
@@ -43,37 +29,24 @@ impl Program {
         state: Option<&str>,
         sources: &mut Sources,
         budget: &Budget,
-    ) -> Result<Observed> {
+    ) -> Result<LoadedPomdp> {
         let file = cassandra::find(&self.sources)?.map(|id| cassandra::read(&self.sources, id, budget)).transpose()?;
-        let mut pomdp = file.as_ref().map(|file| file.pomdp(budget)).transpose()?.unwrap_or_default();
-        let (discount, costs) = file.map_or((None, false), |file| (file.discount, file.costs));
         let Some(step) = step else {
-            if let Some(text) = state {
+            let file = file.expect("a program without a step is a .pomdp file");
+            let start = state.map(|text| {
                 let span = formula::option(sources, "--state", text);
-                let names: Vec<_> = pomdp.states.iter().map(|state| state.atoms[0].clone()).collect();
-                pomdp.start = vec![(StateId(position(&names, sources, span, "state")? as u32), 1.0)];
-            }
-            let observables = pomdp.observations.concat();
-            return Ok(Observed { pomdp, knowledge: Vec::new(), observables, discount, costs, inconsistent: None });
+                let names: Vec<_> = file.names().states.iter().map(|state| state.atoms[0].clone()).collect();
+                position(&names, sources, span, "state").map(StateId::new)
+            });
+            return LoadedPomdp::of_file(&file, start.transpose()?, budget);
         };
-        let observables: Vec<_> =
-            step.program.process.observations.iter().map(|&atom| step.program.show(atom).into()).collect();
-        if observables.is_empty() {
+        if sees_state(&step) {
             return Err(Error::new(
                 "this needs a partially observable process, and the program declares no `observation`",
             )
             .help("`observation(o).` lets the agent see, after each step, whether `o` held, and nothing else"));
         }
-        let Explored { pomdp, knowledge, inconsistent } =
-            explore(&step, process::start(&step, sources, state, budget)?, &pomdp, budget)?;
-        Ok(Observed {
-            pomdp,
-            knowledge,
-            observables,
-            discount,
-            costs,
-            inconsistent: (inconsistent[1] > 0.0).then_some(inconsistent),
-        })
+        LoadedPomdp::of_step(&step, process::start(&step, sources, state, budget)?, file.as_ref(), budget)
     }
 
     /// The process as the text of a `.pomdp` file.
@@ -95,51 +68,35 @@ pub(super) fn sees_state(step: &Step) -> bool {
     step.program.process.observations.is_empty()
 }
 
-impl Observed {
-    /// Removes the transitions that contradict the knowledge.
-    pub fn informed(self) -> Result<Observed> {
-        Ok(Observed { pomdp: remove_transitions(self.pomdp, &self.knowledge)?, knowledge: Vec::new(), ..self })
-    }
+/// The accumulation that the options ask for. A `.pomdp` file's discount serves where they give none.
+pub(super) fn accumulation(
+    loaded: &LoadedPomdp,
+    discount: Option<f64>,
+    horizon: Option<usize>,
+    epsilon: f64,
+) -> Result<Accumulation> {
+    loaded.pomdp.accumulation(checked_terms(discount.or(loaded.discount), horizon, epsilon)?.discount(), horizon)
+}
 
-    pub fn objective(&self, discount: Option<f64>, horizon: Option<usize>, epsilon: f64) -> Result<Objective> {
-        let discount = checked_terms(discount.or(self.discount), horizon, epsilon)?.discount();
-        if discount == 1.0 && horizon.is_none() && !self.pomdp.states.iter().any(|state| state.terminal) {
-            return Err(Error::new("a discount of 1 needs a horizon or terminal states")
-                .help("give --horizon, or a --discount below 1"));
-        }
-        Ok(Objective { discount, horizon })
-    }
+pub(super) fn name_move(pomdp: &Pomdp, (state, action): (StateId, ActionId)) -> Move {
+    let state = &pomdp.names.states[state];
+    Move { state: state.atoms.clone(), memory: state.memory.clone(), action: pomdp.names.actions[action].clone() }
+}
 
-    /// The number of states that the start leads to.
-    pub fn states(&self) -> usize {
-        self.pomdp.reachable().into_iter().filter(|&reached| reached).count()
-    }
-
-    pub fn name(&self, (state, action): (StateId, ActionId)) -> Move {
-        let state = &self.pomdp.states[state];
-        Move { state: state.atoms.clone(), memory: state.memory.clone(), action: self.pomdp.actions[action].clone() }
-    }
-
-    /// Each norm, with how a policy fares with it if that was measured.
-    pub fn norms(&self, measured: &[Compliance]) -> Vec<NormReport> {
-        let reports = self.pomdp.norms.iter().enumerate().map(|(position, norm)| {
-            let (hard, measured) = (norm.sanction.is_none(), measured.get(position));
-            let run = measured.filter(|_| hard).map_or(&[][..], |measured| &measured.run);
-            NormReport {
-                name: norm.name.clone(),
-                hard,
-                sanction: norm.sanction,
-                priority: hard.then_some(norm.priority),
-                violations: measured.map(|measured| measured.violations),
-                kept: measured.and_then(|measured| measured.kept),
-                cost: None,
-                risk: None,
-                risk_bounds: None,
-                run: run.iter().map(|&step| self.name(step)).collect(),
+/// Each norm, with how a policy fares with it if that was measured. `error` is that of the whole result.
+pub(super) fn norm_reports(pomdp: &Pomdp, value: Option<&PolicyValue>, error: f64) -> Vec<NormReport> {
+    let reports = pomdp.names.norms.iter().enumerate().map(|(position, norm)| {
+        let mut report = NormReport::new(norm.name.clone(), norm.sanction, norm.priority);
+        if let Some(measured) = value.map(|value| &value.norms[position]) {
+            (report.violations, report.kept) = (Some(measured.violations.midpoint()), measured.kept);
+            report.set_risk(measured.risk, error);
+            if report.hard {
+                report.run = measured.run.iter().map(|&step| name_move(pomdp, step)).collect();
             }
-        });
-        reports.collect()
-    }
+        }
+        report
+    });
+    reports.collect()
 }
 
 /// Which of some atoms an option names. The names of a `.pomdp` file need no quotes, `state(...)` or `observed(...)`.

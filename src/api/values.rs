@@ -62,6 +62,9 @@ value_enums! {
     crate::base::engine::OnInconsistent,
     crate::learn::Scheme,
     crate::temporal::automata::AutomatonKind,
+    crate::pomdp::Enforce,
+    crate::pomdp::Solver,
+    crate::pomdp::knowledge::KnowledgeUse,
     crate::plan::Criterion,
     crate::plan::Method,
 }

@@ -3,11 +3,13 @@
 //! Two states share a block when one action and one observation can lead to both from one block, or from the start.
 //! That is a congruence closure. A robot that sees its own position gets one block for each position.
 
+use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use super::model::{ActionId, ObservationId, Pomdp, StateId};
+use super::model::{ObservationId, Pomdp};
 use crate::base::graph::Csr;
 use crate::base::id::Id;
+use crate::model::{ActionId, StateId};
 
 /// For each action and observation, one of the states that they lead to.
 type Signature = FxHashMap<(ActionId, ObservationId), u32>;
@@ -20,33 +22,30 @@ pub struct Blocks {
 impl Blocks {
     pub fn new(pomdp: &Pomdp) -> Blocks {
         let reachable = pomdp.reachable();
-        let states = || pomdp.states.ids().filter(|state| reachable[state.index()]);
         let mut equal = Vec::new();
-        let mut signatures = vec![Signature::default(); pomdp.states.len()];
-        for state in states() {
-            let signature = &mut signatures[state.index()];
-            for action in pomdp.actions.ids() {
-                let entries = pomdp.onward(state, action).map(|step| ((action, step.observation), step.next.0));
-                absorb(signature, entries, &mut equal);
-            }
+        let mut signatures = vec![Signature::default(); pomdp.rows.state_count()];
+        for (state, action) in pomdp.state_actions().filter(|&(state, _)| reachable[state]) {
+            let entries = pomdp.onward(state, action).map(|(_, it)| ((action, pomdp.observation(it.label)), it.next.0));
+            absorb(&mut signatures[state.index()], entries, &mut equal);
         }
         let from_start = pomdp.start.iter().flat_map(|(state, _)| signatures[state.index()].clone());
         absorb(&mut Signature::default(), from_start, &mut equal);
 
-        let mut parents: Vec<u32> = (0..pomdp.states.len() as u32).collect();
-        while let Some(pair) = equal.pop() {
-            let mut roots = pair.map(|state| root(&mut parents, state) as usize);
-            roots.sort_by_key(|&root| signatures[root].len());
-            if let [small, large] = roots
-                && small != large
-            {
-                parents[small] = large as u32;
-                let moved = std::mem::take(&mut signatures[small]);
-                absorb(&mut signatures[large], moved, &mut equal);
+        // The signature of a block is kept at its representative.
+        let mut blocks = UnionFind::<u32>::new(signatures.len());
+        while let Some([first, second]) = equal.pop() {
+            let roots = [first, second].map(|state| blocks.find_mut(state) as usize);
+            if blocks.union(first, second) {
+                let mut merged = roots.map(|root| std::mem::take(&mut signatures[root]));
+                merged.sort_by_key(Signature::len);
+                let [small, mut large] = merged;
+                absorb(&mut large, small, &mut equal);
+                signatures[blocks.find_mut(first) as usize] = large;
             }
         }
-        let of: Vec<u32> = (0..parents.len() as u32).map(|state| root(&mut parents, state)).collect();
-        Blocks { members: Csr::group(of.len(), states().map(|state| (of[state.index()], state))), of }
+        let of = blocks.into_labeling();
+        let states = pomdp.rows.state_ids().filter(|&state| reachable[state]);
+        Blocks { members: Csr::group(of.len(), states.map(|state| (of[state.index()], state))), of }
     }
 
     /// The block that holds all of these states, if one does.
@@ -68,12 +67,4 @@ fn absorb(
             equal.push([known, state]);
         }
     }
-}
-
-fn root(parents: &mut [u32], mut state: u32) -> u32 {
-    while parents[state as usize] != state {
-        parents[state as usize] = parents[parents[state as usize] as usize];
-        state = parents[state as usize];
-    }
-    state
 }

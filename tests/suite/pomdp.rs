@@ -227,6 +227,44 @@ fn a_stored_controller_still_opens() {
 }
 
 #[test]
+fn an_evaluation_gives_its_true_error() {
+    let desk = Desk::with("state_fluent(x). action(a). observation(o). 0.5::x(1). o :- x(1). utility(a, 1).");
+    desk.write("p.pg", "0 0 0 0");
+    let run = desk.run("evaluate more.pl --policy p.pg -g 0.99999999 --json");
+    let evaluation: Value = serde_json::from_str(&run.stdout).unwrap();
+    let [value, error] = ["lower", "error"].map(|field| evaluation[field].as_f64().unwrap());
+    assert!((value - 1e8).abs() <= error && error < 100.0, "{evaluation}");
+    assert_eq!(run.status, if error > 1e-6 { 3 } else { 0 });
+}
+
+/// After 500 growls the other door is less likely than the least float, and 500 silences bring it back.
+#[test]
+fn a_belief_survives_a_long_history() {
+    let history = ["listen:growl_left", "listen:"].map(|step| [step; 500].join(";")).join(";");
+    let posterior = Desk::with("").json(&format!("belief tiger.pl --history '{history}'"));
+    assert_close(posterior["belief"][0]["probability"].as_f64().unwrap(), 0.5, 1e-10);
+}
+
+/// A door is opened once, and it is the wrong one with probability 0.5 whatever the discount.
+#[test]
+fn a_norm_has_its_risk() {
+    let desk = Desk::with("violation(eaten) :- eaten.");
+    desk.write("p.pg", "0 0 1 1\n1 1 2 2\n2 0 2 2");
+    desk.write(
+        "p.json",
+        r#"{"format":"credal-policy","version":1,"kind":"controller","nodes":[
+        {"action":["listen"],"next":[{"seen":[],"node":1},{"seen":["growl_left"],"node":1}]},
+        {"action":["open_left"],"next":[{"seen":[],"node":2},{"seen":["growl_left"],"node":2}]},
+        {"action":["listen"],"next":[{"seen":[],"node":2},{"seen":["growl_left"],"node":2}]}]}"#,
+    );
+    let norm = &desk.json("evaluate tiger.pl more.pl --policy p.json -g 0.5")["norms"][0];
+    assert_close(norm["risk"].as_f64().unwrap(), 0.5, 1e-6);
+    assert_close(norm["violations"].as_f64().unwrap(), 0.25, 1e-6);
+    // A graph names no start, so it starts in the node that keeps the norm.
+    assert_eq!(desk.json("evaluate tiger.pl more.pl --policy p.pg")["norms"][0]["risk"], 0.0);
+}
+
+#[test]
 fn a_finite_horizon_is_kept_in_the_policy_file() {
     let desk = Desk::with("");
     let value = desk.number("solve tiger.pl -g 1 --horizon 5 --policy-out p.json", "value");

@@ -1,30 +1,26 @@
 //! `solve` for partially observable processes.
 
 use std::fmt::{self, Display, Formatter};
-use std::path::Path;
 
 use clap::ValueEnum;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::norms::up_to_limit;
 use super::options::refuse_others;
 use super::text::{LONG, SHOWN, counted, listed, section};
 use super::{Solution, SolveOptions};
-use crate::api::observed::Observed;
+use crate::api::observed::{accumulation, norm_reports};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
-use crate::base::output::{number, write_file};
+use crate::base::enclosure::Enclosure;
+use crate::base::error::Result;
+use crate::base::output::number;
 use crate::base::source::Sources;
-use crate::policy::file::{self, Kind};
-use crate::policy::table::has_extension;
-pub use crate::pomdp::Solver;
-use crate::pomdp::cassandra::policy::{write_graph, write_vectors};
-pub use crate::pomdp::enforce::Enforce;
+use crate::plan::objective::Accumulation;
+use crate::pomdp::evaluation::PolicyValue;
 pub use crate::pomdp::files::{ControllerEdge, ControllerNode};
-use crate::pomdp::follow::Measured;
-use crate::pomdp::model::Objective;
-use crate::pomdp::{self, Solved, enforce, files};
+use crate::pomdp::load::LoadedPomdp;
+use crate::pomdp::{EXACT, PomdpProblem, PomdpSolution, files};
+pub use crate::pomdp::{Enforce, Solver};
 use crate::report::{ControllerView, Page};
 
 /// Both criteria agree on a precise process.
@@ -44,9 +40,6 @@ const APPLY: &[&str] = &[
     "report",
 ];
 
-/// How close the bounds get under a horizon, unless more than the usual error is allowed.
-const EXACT: f64 = 1e-9;
-
 /// The policy of a partially observable process.
 #[derive(Clone, Debug, Serialize)]
 pub struct ControllerDetails {
@@ -61,7 +54,7 @@ pub struct ControllerDetails {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<ControllerNode>,
     #[serde(skip)]
-    bounds: [f64; 2],
+    bounds: Enclosure,
     #[serde(skip)]
     full: bool,
 }
@@ -69,8 +62,7 @@ pub struct ControllerDetails {
 impl Display for ControllerDetails {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         write!(out, "\nController: {}", counted(self.size, "node"))?;
-        let [lower, upper] =
-            [(self.bounds[0] * 1e6 + 1e-3).floor(), (self.bounds[1] * 1e6 - 1e-3).ceil()].map(|end| number(end / 1e6));
+        let [lower, upper] = self.bounds.ends();
         match self.enforce.to_possible_value().filter(|_| self.enforce != Enforce::Product) {
             Some(way) => {
                 writeln!(out, ", from --enforce {}. The value is its own, and need not be optimal", way.get_name())?
@@ -96,26 +88,20 @@ impl Display for ControllerDetails {
 }
 
 pub(super) fn solve(
-    observed: Observed,
+    loaded: LoadedPomdp,
     options: &SolveOptions,
     sources: &Sources,
     budget: &Budget,
 ) -> Result<Solution> {
     refuse_others(options, APPLY, "a partially observable process")?;
-    let observed = observed.informed()?;
-    let objective = observed.objective(options.discount, options.horizon, options.epsilon)?;
+    let loaded = loaded.informed()?;
+    let SolveOptions { epsilon, solver, enforce, .. } = *options;
+    let (pomdp, accumulation) = (&loaded.pomdp, accumulation(&loaded, options.discount, options.horizon, epsilon)?);
     let paths = || options.policy_out.iter().chain(&options.controller_out);
-    paths().try_for_each(|path| check_format(path, options, objective))?;
-    if options.enforce != Enforce::Product && options.solver != Solver::default() {
-        return Err(Error::usage("--solver applies only to --enforce product: each other way has its own"));
-    }
-    let (mut solved, mut measured) = policy(&observed, objective, options, budget)?;
-    paths().try_for_each(|path| write(path, &observed, &solved, objective))?;
-    if measured.is_none() && !observed.pomdp.norms.is_empty() {
-        let measuring = solved.controller.measure(&observed.pomdp, objective, options.epsilon.min(EXACT), budget);
-        up_to_limit(measuring.map(|found| measured = Some(found)), &mut solved.stopped)?;
-    }
-    let mut solution = solution(&observed, solved, measured, objective, options);
+    paths().try_for_each(|path| files::check_format(path, accumulation, enforce))?;
+    let (found, value) = PomdpProblem { pomdp, accumulation, epsilon, solver, enforce, budget }.solve()?;
+    paths().try_for_each(|path| files::write(path, pomdp, &found, accumulation))?;
+    let mut solution = solution(&loaded, found, value, accumulation, options);
     if let Some(path) = &options.report {
         let controller = solution.controller.as_ref().map(|details| ControllerView::new(&details.nodes));
         Page { controller, ..solution.page(sources) }.write(path)?;
@@ -124,94 +110,39 @@ pub(super) fn solve(
     Ok(solution)
 }
 
-/// The policy that `--enforce` asks for, and what it comes to if that is all that bounds its value.
-fn policy(
-    observed: &Observed,
-    objective: Objective,
-    options: &SolveOptions,
-    budget: &Budget,
-) -> Result<(Solved, Option<Measured>)> {
-    let pomdp = &observed.pomdp;
-    let Some(controller) = enforce::controller(options.enforce, pomdp, objective, options.epsilon, budget)? else {
-        return Ok((optimum(observed, objective, options, budget)?, None));
-    };
-    let measured = controller.measure(pomdp, objective, options.epsilon.min(EXACT) / 4.0, budget)?;
-    let (lower, upper) = (measured.reward - measured.error, measured.reward + measured.error);
-    Ok((Solved { controller, lower, upper, ..Solved::default() }, Some(measured)))
-}
-
 fn solution(
-    observed: &Observed,
-    solved: Solved,
-    measured: Option<Measured>,
-    objective: Objective,
+    loaded: &LoadedPomdp,
+    found: PomdpSolution,
+    measured: Option<PolicyValue>,
+    accumulation: Accumulation,
     options: &SolveOptions,
 ) -> Solution {
-    let Solved { controller, lower, upper, stopped, .. } = solved;
-    let value = if upper - lower <= 2.0 * EXACT { lower.midpoint(upper) } else { lower };
+    let PomdpSolution { controller, value: bounds, stopped, .. } = found;
+    let value = if bounds.width() <= 2.0 * EXACT { bounds.midpoint() } else { bounds.lower() };
+    let error = bounds.width().max(options.epsilon);
     let details = ControllerDetails {
         enforce: options.enforce,
-        cost: observed.costs.then_some(0.0 - value),
+        cost: loaded.costs.then_some(0.0 - value),
         size: controller.nodes.len(),
-        nodes: files::named(&observed.pomdp, &controller),
-        bounds: [lower, upper],
+        nodes: files::named(&loaded.pomdp, &controller),
+        bounds,
         full: options.full,
     };
     Solution {
         value: Some(value),
-        lower: Some(lower),
-        upper: Some(upper),
+        lower: Some(bounds.lower()),
+        upper: Some(bounds.upper()),
         best_case: options.best_case.then_some(value),
-        error: (upper - lower).max(options.epsilon),
-        states: observed.states(),
+        error,
+        states: loaded.state_count(),
         process: "partially observable".to_owned(),
-        inconsistent: observed.inconsistent,
+        inconsistent: loaded.inconsistent,
         criterion: options.criterion,
-        discount: Some(objective.discount),
-        horizon: objective.horizon,
-        norms: observed.norms(&measured.unwrap_or_default().norms),
+        discount: Some(accumulation.discount()),
+        horizon: accumulation.horizon(),
+        norms: norm_reports(&loaded.pomdp, measured.as_ref(), error),
         controller: Some(details),
         stopped,
         ..Solution::default()
-    }
-}
-
-/// The optimal policy. It counts as stopped exactly when its bounds are further apart than asked.
-fn optimum(observed: &Observed, objective: Objective, options: &SolveOptions, budget: &Budget) -> Result<Solved> {
-    let exact = objective.horizon.is_some() && options.epsilon <= SolveOptions::default().epsilon;
-    let epsilon = if exact { options.epsilon.min(EXACT) } else { options.epsilon };
-    let solved = pomdp::solve(&observed.pomdp, objective, epsilon, options.solver, budget)?;
-    let gap = solved.upper - solved.lower;
-    let rounding =
-        || Error::limit(format!("rounding keeps the bounds {gap:.1e} apart")).help("give a larger --epsilon");
-    Ok(Solved { stopped: (gap > options.epsilon).then(|| solved.stopped.clone().unwrap_or_else(rounding)), ..solved })
-}
-
-fn check_format(path: &Path, options: &SolveOptions, objective: Objective) -> Result<()> {
-    let fault = if has_extension(path, "csv") {
-        "a controller is not a table of states"
-    } else if options.horizon.is_some() && (has_extension(path, "alpha") || has_extension(path, "pg")) {
-        "its format cannot tell the steps of a horizon apart"
-    } else if objective.is_episodic() && has_extension(path, "alpha") {
-        "with a discount of 1, the action of the best vector may never end the run"
-    } else if options.enforce != Enforce::Product && has_extension(path, "alpha") {
-        "only --enforce product gives a policy that its vectors describe"
-    } else {
-        return Ok(());
-    };
-    Err(Error::usage(format!("cannot write {}: {fault}", path.display())).help("a .json file holds any controller"))
-}
-
-fn write(path: &Path, observed: &Observed, solved: &Solved, objective: Objective) -> Result<()> {
-    let (pomdp, nodes) = (&observed.pomdp, || files::named(&observed.pomdp, &solved.controller));
-    if has_extension(path, "alpha") {
-        write_file(path, |out| write_vectors(out, pomdp, solved, objective))
-    } else if has_extension(path, "pg") {
-        write_file(path, |out| write_graph(out, pomdp, &solved.controller))
-    } else if has_extension(path, "dot") || has_extension(path, "gv") {
-        write_file(path, |out| files::write_dot(out, &nodes()))
-    } else {
-        let body = files::Body { discount: Some(objective.discount), horizon: objective.horizon, nodes: nodes() };
-        file::write(path, Kind::Controller, &body)
     }
 }

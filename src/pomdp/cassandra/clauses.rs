@@ -9,27 +9,27 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 use num_bigint::BigUint;
 
-use super::{File, find, read};
+use super::{FileOutcome, PomdpFile, find, read};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::{Source, Sources};
-use crate::pomdp::model::{Outcome, greatest};
+use crate::pomdp::belief::argmax;
 
 /// Puts clauses in the place of the `.pomdp` file among the sources, and says whether there was one.
 pub fn translate(sources: &mut Sources, budget: &Budget) -> Result<bool> {
     let Some(id) = find(sources)? else { return Ok(false) };
     let file = read(sources, id, budget)?;
-    let entries: usize = file.transitions.iter().chain(&file.sightings).map(|row| row.len()).sum();
+    let entries: usize = file.transitions.iter().chain(&file.observation_function).map(|row| row.len()).sum();
     budget.reserve(500.0 * entries as f64, || format!("{} as clauses", sources[id].name))?;
     sources[id] = Source::from_text(format!("{} (as clauses)", sources[id].name), &Clauses(&file).to_string());
     Ok(true)
 }
 
-struct Clauses<'a>(&'a File);
+struct Clauses<'a>(&'a PomdpFile);
 
 impl Display for Clauses<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let File { states, actions, observations, .. } = self.0;
+        let PomdpFile { states, actions, observations, .. } = self.0;
         (0..states.count)
             .try_for_each(|state| writeln!(out, "state_fluent(state({}), multivalued).", states.term(state)))?;
         (0..actions.count).try_for_each(|action| writeln!(out, "action({}).", actions.term(action)))?;
@@ -41,9 +41,10 @@ impl Display for Clauses<'_> {
             let body = |time: u8| format!("{}, state({},{time})", actions.term(action), states.term(state));
             let moved = disjunction(&self.0.transitions[position], |next| format!("state({},1)", states.term(next)));
             writeln!(out, "{moved} :- {}.", body(0))?;
-            if !self.0.sightings[position].is_empty() {
-                let seen =
-                    disjunction(&self.0.sightings[position], |seen| format!("observed({})", observations.term(seen)));
+            if !self.0.observation_function[position].is_empty() {
+                let seen = disjunction(&self.0.observation_function[position], |seen| {
+                    format!("observed({})", observations.term(seen))
+                });
                 writeln!(out, "{seen} :- {}.", body(1))?;
             }
             for (condition, amount) in self.payments(&self.0.outcomes(action, state).collect_vec()) {
@@ -64,18 +65,18 @@ impl Display for Clauses<'_> {
 
 impl Clauses<'_> {
     /// The rewards of a row, each with no more conditions on the step's end than it needs.
-    fn payments(&self, row: &[Outcome]) -> Vec<(String, f64)> {
-        let constant = |outcomes: &[Outcome]| outcomes.iter().all(|outcome| outcome.reward == outcomes[0].reward);
+    fn payments(&self, row: &[FileOutcome]) -> Vec<(String, f64)> {
+        let constant = |outcomes: &[FileOutcome]| outcomes.iter().all(|outcome| outcome.reward == outcomes[0].reward);
         if constant(row) {
             return vec![(String::new(), row[0].reward)];
         }
         let mut payments = Vec::new();
         for arrivals in row.chunk_by(|a, b| a.next == b.next) {
-            let next = format!(", state({},1)", self.0.states.term(arrivals[0].next.0 as usize));
+            let next = format!(", state({},1)", self.0.states.term(arrivals[0].next as usize));
             if constant(arrivals) {
                 payments.push((next, arrivals[0].reward));
             } else {
-                let seen = |outcome: &Outcome| self.0.observations.term(outcome.observation.0 as usize);
+                let seen = |outcome: &FileOutcome| self.0.observations.term(outcome.observation as usize);
                 payments.extend(
                     arrivals.iter().map(|outcome| (format!("{next}, observed({})", seen(outcome)), outcome.reward)),
                 );
@@ -92,7 +93,7 @@ fn disjunction(row: &[(u32, f64)], head: impl Fn(usize) -> String) -> String {
     }
     let mut digits: Vec<String> = row.iter().map(|(_, chance)| chance.to_string().chars().skip(2).collect()).collect();
     let (largest, width) =
-        (greatest(row.iter().map(|&(_, chance)| chance)).0, digits.iter().map(String::len).fold(1, usize::max));
+        (argmax(row.iter().map(|&(_, chance)| chance)).0, digits.iter().map(String::len).fold(1, usize::max));
     let others = digits.iter().enumerate().filter(|&(position, _)| position != largest);
     let taken: BigUint = others.filter_map(|(_, digits)| format!("{digits:0<width$}").parse::<BigUint>().ok()).sum();
     digits[largest] = format!("{:0>width$}", (BigUint::from(10u8).pow(width as u32) - taken).to_string());

@@ -9,23 +9,32 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::tokens::{Token, Tokens};
-use super::write::Layout;
+use super::write::FileStates;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::base::source::{SourceId, Sources};
-use crate::pomdp::Solved;
-use crate::pomdp::controller::{Controller, Node, NodeId};
-use crate::pomdp::model::{ActionId, Objective, ObservationId, Pomdp};
+use crate::plan::objective::Accumulation;
+use crate::policy::Memory;
+use crate::pomdp::PomdpSolution;
+use crate::pomdp::controller::{Controller, MachineState};
+use crate::pomdp::model::{ObservationId, Pomdp};
+use crate::pomdp::vector_policy::ActionVectors;
 
 /// The value of a vector in a state where following it could be forbidden or impossible.
 const NEVER: f64 = -1e300;
 
 /// In the states where a node cannot be, its vector gets a value that never overstates it.
-pub fn write_vectors(out: &mut dyn Write, pomdp: &Pomdp, solved: &Solved, objective: Objective) -> io::Result<()> {
-    let floor = if pomdp.is_restricted() { NEVER } else { pomdp.reward_range().0 * objective.steps() };
-    let layout = Layout::new(pomdp);
-    for (node, vector) in solved.controller.nodes.iter().zip(solved.vectors.iter()) {
-        let mut values = pomdp.states.iter().map(|state| if state.terminal { 0.0 } else { floor }).collect_vec();
+pub fn write_vectors(
+    out: &mut dyn Write,
+    pomdp: &Pomdp,
+    solution: &PomdpSolution,
+    accumulation: Accumulation,
+) -> io::Result<()> {
+    let floor = if pomdp.is_restricted() { NEVER } else { pomdp.reward_range[0] * accumulation.effective_horizon() };
+    let (layout, reachable) = (FileStates::new(pomdp), pomdp.reachable());
+    let unknown = |state| if reachable[state] && pomdp.rows.is_terminal(state) { 0.0 } else { floor };
+    for (node, vector) in solution.controller.nodes.iter().zip(solution.vectors.iter()) {
+        let mut values = pomdp.rows.state_ids().map(unknown).collect_vec();
         vector.iter().for_each(|&(state, value)| values[state.index()] = value);
         let values = layout.states.iter().map(|(state, _)| values[state.index()]);
         writeln!(out, "{}\n{:?}\n", node.action.0, values.format(" "))?;
@@ -34,7 +43,7 @@ pub fn write_vectors(out: &mut dyn Write, pomdp: &Pomdp, solved: &Solved, object
 }
 
 pub fn write_graph(out: &mut dyn Write, pomdp: &Pomdp, controller: &Controller) -> io::Result<()> {
-    controller.completed(pomdp.observations.len()).nodes.entries().try_for_each(|(id, node)| {
+    controller.completed(pomdp.names.observations.len()).nodes.entries().try_for_each(|(id, node)| {
         writeln!(out, "{} {}  {}", id.0, node.action.0, node.next.iter().map(|(_, next)| next.0).format(" "))
     })
 }
@@ -58,10 +67,10 @@ fn index<I: Id>(token: Token, count: usize, kind: &str) -> Result<I> {
 }
 
 /// Vectors for a `.pomdp` file also serve when norms add memory to its states.
-pub fn read_vectors(sources: &Sources, source: SourceId, pomdp: &Pomdp) -> Result<Vec<(ActionId, Vec<f64>)>> {
+pub fn read_vectors(sources: &Sources, source: SourceId, pomdp: &Pomdp) -> Result<ActionVectors> {
     let mut plain = IndexSet::new();
-    let columns = pomdp.states.iter().map(|state| plain.insert_full(&state.atoms).0).collect_vec();
-    let width = Layout::new(pomdp).states.len();
+    let columns = pomdp.names.states.iter().map(|state| plain.insert_full(&state.atoms).0).collect_vec();
+    let width = FileStates::new(pomdp).states.len();
     let vector = |pair: &[Vec<Token>]| {
         let [first, values] = pair else {
             return Err(Error::new("this vector has no line of values").at(pair[0][0].span));
@@ -79,14 +88,14 @@ pub fn read_vectors(sources: &Sources, source: SourceId, pomdp: &Pomdp) -> Resul
                     .at(values[0].span));
             }
         };
-        Ok((index(first[0], pomdp.actions.len(), "an action")?, numbers))
+        Ok((index(first[0], pomdp.names.actions.len(), "an action")?, numbers))
     };
-    lines(sources, source)?.chunks(2).map(vector).collect()
+    lines(sources, source)?.chunks(2).map(vector).collect::<Result<_>>().map(ActionVectors)
 }
 
 /// `X` or `-` marks an observation that cannot occur.
 pub fn read_graph(sources: &Sources, source: SourceId, pomdp: &Pomdp) -> Result<Controller> {
-    let (lines, observations) = (lines(sources, source)?, pomdp.observations.len());
+    let (lines, observations) = (lines(sources, source)?, pomdp.names.observations.len());
     let node = |(position, line): (usize, &Vec<Token>)| {
         if line[0].index() != Some(position) {
             return Err(line[0].unexpected(&format!("node {position}")));
@@ -99,9 +108,9 @@ pub fn read_graph(sources: &Sources, source: SourceId, pomdp: &Pomdp) -> Result<
             )));
         }
         let edges = line[2..].iter().enumerate().filter(|(_, token)| !matches!(token.text, "X" | "-"));
-        let edge = |(seen, &token)| Ok((ObservationId::new(seen), index::<NodeId>(token, lines.len(), "a node")?));
-        Ok(Node {
-            action: index(line[1], pomdp.actions.len(), "an action")?,
+        let edge = |(seen, &token)| Ok((ObservationId::new(seen), index::<Memory>(token, lines.len(), "a node")?));
+        Ok(MachineState {
+            action: index(line[1], pomdp.names.actions.len(), "an action")?,
             next: edges.map(edge).collect::<Result<_>>()?,
         })
     };

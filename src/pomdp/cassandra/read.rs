@@ -5,9 +5,9 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::tables::{Distributions, Pattern, Rewards, Row, uniform};
+use super::tables::{Distributions, Pattern, Rewards, SparseRow, uniform};
 use super::tokens::{Token, Tokens};
-use super::{File, Names};
+use super::{Declaration, PomdpFile};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::source::{SourceId, Sources, Span};
@@ -15,13 +15,12 @@ use crate::base::source::{SourceId, Sources, Span};
 const PREAMBLE: [&str; 6] = ["discount", "values", "states", "actions", "observations", "start"];
 const ENTRIES: [&str; 3] = ["T", "O", "R"];
 
-pub fn read(sources: &Sources, source: SourceId, budget: &Budget) -> Result<File> {
+pub fn read(sources: &Sources, source: SourceId, budget: &Budget) -> Result<PomdpFile> {
     let mut tokens = Tokens::new(&sources[source].text, source);
     let preamble = Preamble::read(&mut tokens)?;
     let missing = |word: &str| {
-        let example = if word == "discount" { "0.95" } else { "2" };
         let error = Error::new(format!("{} does not declare its {word}", sources[source].name)).at(tokens.ahead.span);
-        error.help(format!("a line such as `{word}: {example}` must come before the first T, O or R entry"))
+        error.help(format!("a line such as `{word}: 2` must come before the first T, O or R entry"))
     };
     let states = preamble.states.ok_or_else(|| missing("states"))?;
     let actions = preamble.actions.ok_or_else(|| missing("actions"))?;
@@ -34,14 +33,14 @@ pub fn read(sources: &Sources, source: SourceId, budget: &Budget) -> Result<File
     };
     let table = |name| Distributions::new(name, actions.count, states.count);
     let mut body =
-        Body { tokens, states: &states, actions: &actions, observations: &observations, start: &start, budget };
-    let (mut transitions, mut sightings, mut rewards) = (table("T"), table("O"), Rewards::default());
+        EntryReader { tokens, states: &states, actions: &actions, observations: &observations, start: &start, budget };
+    let (mut transitions, mut observation_function, mut rewards) = (table("T"), table("O"), Rewards::default());
     while !body.tokens.at_end() {
         budget.check()?;
         let first = body.tokens.take();
         match first.text {
             "T" => body.distribution(first.span, &states, &mut transitions)?,
-            "O" => body.distribution(first.span, &observations, &mut sightings)?,
+            "O" => body.distribution(first.span, &observations, &mut observation_function)?,
             "R" => body.reward(&mut rewards)?,
             word if PREAMBLE.contains(&word) => {
                 return Err(Error::new(format!("`{word}` must come before the first T, O or R entry")).at(first.span));
@@ -57,19 +56,23 @@ pub fn read(sources: &Sources, source: SourceId, budget: &Budget) -> Result<File
     for (position, row) in transitions.iter().enumerate() {
         row.iter().for_each(|&(next, _)| entered[position - position % states.count + next as usize] = true);
     }
-    let sightings =
-        sightings.finish(&actions, &states, |action, state| entered[action * states.count + state], budget)?;
+    let observation_function = observation_function.finish(
+        &actions,
+        &states,
+        |action, state| entered[action * states.count + state],
+        budget,
+    )?;
     let (discount, costs) = (preamble.discount, preamble.costs == Some(true));
-    Ok(File { discount, costs, states, actions, observations, start, transitions, sightings, rewards })
+    Ok(PomdpFile { discount, costs, states, actions, observations, start, transitions, observation_function, rewards })
 }
 
 #[derive(Default)]
 struct Preamble<'a> {
     discount: Option<f64>,
     costs: Option<bool>,
-    states: Option<Names>,
-    actions: Option<Names>,
-    observations: Option<Names>,
+    states: Option<Declaration>,
+    actions: Option<Declaration>,
+    observations: Option<Declaration>,
     /// The text after `start`, which is read once the states are known.
     start: Option<Tokens<'a>>,
 }
@@ -124,9 +127,8 @@ fn costs(word: Token) -> Result<bool> {
 }
 
 fn fraction(tokens: &mut Tokens, what: &str) -> Result<f64> {
-    let token = tokens.take();
-    let within = token.number().filter(|number| (0.0..=1.0 + super::tables::TOLERANCE).contains(number));
-    within.map(|number| number.min(1.0)).ok_or_else(|| token.unexpected(&format!("{what} from 0 to 1")))
+    let is_fraction = |number| (0.0..=1.0 + super::tables::TOLERANCE).contains(&number);
+    tokens.number(format_args!("{what} from 0 to 1"), is_fraction).map(|number| number.min(1.0))
 }
 
 /// The words up to the next declaration or entry. Only a colon makes a keyword, so a state may be named `start`.
@@ -145,13 +147,13 @@ fn words<'a>(tokens: &mut Tokens<'a>) -> Vec<Token<'a>> {
     words
 }
 
-fn names(tokens: &mut Tokens, kind: &'static str) -> Result<Names> {
+fn names(tokens: &mut Tokens, kind: &'static str) -> Result<Declaration> {
     let words = words(tokens);
     let expected = format!("a number of {kind}s above 0, or their names");
     let first = words.first().ok_or_else(|| tokens.ahead.unexpected(&expected))?;
     if words.len() == 1 && first.number().is_some() {
         let count = first.index().filter(|&count| count > 0 && count < u32::MAX as usize);
-        return Ok(Names {
+        return Ok(Declaration {
             kind,
             count: count.ok_or_else(|| first.unexpected(&expected))?,
             given: IndexSet::default(),
@@ -167,13 +169,13 @@ fn names(tokens: &mut Tokens, kind: &'static str) -> Result<Names> {
             return Err(Error::new(format!("two {kind}s are named `{}`", word.text)).at(word.span));
         }
     }
-    Ok(Names { kind, count: given.len(), given })
+    Ok(Declaration { kind, count: given.len(), given })
 }
 
-impl Names {
+impl Declaration {
     /// A name or an index. `*` stands for all.
     fn pattern(&self, token: Token) -> Result<Pattern> {
-        let Names { kind, count, given } = self;
+        let Declaration { kind, count, given } = self;
         if token.text == "*" {
             return Ok(None);
         }
@@ -188,10 +190,11 @@ impl Names {
     }
 }
 
-fn start(tokens: &mut Tokens, states: &Names) -> Result<Row> {
+fn start(tokens: &mut Tokens, states: &Declaration) -> Result<SparseRow> {
     let first = tokens.take();
     tokens.skip(":");
-    let words = words(&mut tokens.clone());
+    let mut words = words(&mut tokens.clone());
+    words.retain(|word| word.text != "+" || states.given.contains("+"));
     let lone_state = matches!(words[..], [word] if word.index().is_some_and(|index| index < states.count));
     if first.text == ":" && !lone_state && words.first().is_none_or(|word| word.number().is_some()) {
         if let Some(extra) = words.get(states.count) {
@@ -215,7 +218,7 @@ fn start(tokens: &mut Tokens, states: &Names) -> Result<Row> {
 }
 
 /// One probability for each of `columns`.
-fn probabilities(tokens: &mut Tokens, columns: &Names) -> Result<Row> {
+fn probabilities(tokens: &mut Tokens, columns: &Declaration) -> Result<SparseRow> {
     let mut row = Vec::new();
     for column in 0..columns.count {
         let note = || {
@@ -230,27 +233,27 @@ fn probabilities(tokens: &mut Tokens, columns: &Names) -> Result<Row> {
     Ok(Rc::new(row))
 }
 
-struct Body<'a> {
+struct EntryReader<'a> {
     tokens: Tokens<'a>,
-    states: &'a Names,
-    actions: &'a Names,
-    observations: &'a Names,
-    start: &'a Row,
+    states: &'a Declaration,
+    actions: &'a Declaration,
+    observations: &'a Declaration,
+    start: &'a SparseRow,
     budget: &'a Budget,
 }
 
-impl Body<'_> {
+impl EntryReader<'_> {
     /// The next part of an entry's head, if a colon announces one.
-    fn field(&mut self, names: &Names) -> Result<Option<Pattern>> {
+    fn field(&mut self, names: &Declaration) -> Result<Option<Pattern>> {
         self.tokens.skip(":").then(|| names.pattern(self.tokens.take())).transpose()
     }
 
-    fn required_field(&mut self, names: &Names) -> Result<Pattern> {
+    fn required_field(&mut self, names: &Declaration) -> Result<Pattern> {
         self.field(names)?.ok_or_else(|| self.tokens.ahead.unexpected("`:`"))
     }
 
     /// An entry of T or O: one probability, a row, or a matrix.
-    fn distribution(&mut self, first: Span, columns: &Names, table: &mut Distributions) -> Result<()> {
+    fn distribution(&mut self, first: Span, columns: &Declaration, table: &mut Distributions) -> Result<()> {
         let action = self.required_field(self.actions)?;
         if let Some(state) = self.field(self.states)? {
             match self.field(columns)? {
@@ -289,7 +292,7 @@ impl Body<'_> {
         Ok(())
     }
 
-    fn row(&mut self, columns: &Names) -> Result<Row> {
+    fn row(&mut self, columns: &Declaration) -> Result<SparseRow> {
         if self.tokens.skip("uniform") {
             Ok(uniform(columns.count))
         } else if columns.kind == self.states.kind && self.tokens.skip("reset") {
@@ -303,12 +306,12 @@ impl Body<'_> {
     fn reward(&mut self, rewards: &mut Rewards) -> Result<()> {
         let (action, state) = (self.required_field(self.actions)?, self.required_field(self.states)?);
         let (next, seen) = (self.field(self.states)?, self.field(self.observations)?);
-        let each = |given: Option<Pattern>, names: &Names| {
+        let each = |given: Option<Pattern>, names: &Declaration| {
             let count = if given.is_some() { 1 } else { names.count as u32 };
             (0..count).map(move |index| given.unwrap_or(Some(index)))
         };
         for (next, seen) in itertools::iproduct!(each(next, self.states), each(seen, self.observations)) {
-            rewards.set([action, state, next, seen], self.tokens.number("a reward")?);
+            rewards.set([action, state, next, seen], self.tokens.number("a reward", |_| true)?);
         }
         Ok(())
     }

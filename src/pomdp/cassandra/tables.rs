@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Names;
+use super::Declaration;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::output::number;
 use crate::base::source::Span;
-use crate::pomdp::model::{mass, normalize};
+use crate::pomdp::belief::{mass, normalize};
 
 /// How far from 1 a row may sum, as in pomdp-solve. Files round their probabilities.
 pub const TOLERANCE: f64 = 1e-5;
@@ -19,18 +19,18 @@ pub const TOLERANCE: f64 = 1e-5;
 pub type Pattern = Option<u32>;
 
 /// The positive probabilities of columns, in ascending order. Rows that one entry sets are shared.
-pub type Row = Rc<Vec<(u32, f64)>>;
+pub type SparseRow = Rc<Vec<(u32, f64)>>;
 
 pub fn matching(pattern: Pattern, count: usize) -> Range<usize> {
     pattern.map_or(0..count, |index| index as usize..index as usize + 1)
 }
 
-pub fn uniform(count: usize) -> Row {
+pub fn uniform(count: usize) -> SparseRow {
     Rc::new((0..count as u32).map(|column| (column, 1.0 / count as f64)).collect())
 }
 
 /// A row scaled to sum to 1, if it nearly does.
-pub fn normalized(row: &Row, name: impl FnOnce() -> String, span: Option<Span>) -> Result<Row> {
+pub fn normalized(row: &SparseRow, name: impl FnOnce() -> String, span: Option<Span>) -> Result<SparseRow> {
     let total = mass(row);
     if (total - 1.0).abs() > TOLERANCE * (1.0 + 1e-6) {
         return Err(match span {
@@ -41,7 +41,7 @@ pub fn normalized(row: &Row, name: impl FnOnce() -> String, span: Option<Span>) 
         });
     }
     let mut row = row.clone();
-    if (total - 1.0).abs() > 1e-14 {
+    if (total - 1.0).abs() > 1e-14 || row.len() == 1 && total != 1.0 {
         normalize(&mut Rc::make_mut(&mut row)[..]);
     }
     Ok(row)
@@ -52,12 +52,12 @@ pub struct Distributions {
     name: &'static str,
     actions: usize,
     states: usize,
-    rows: Vec<(Row, Option<Span>)>,
+    rows: Vec<(SparseRow, Option<Span>)>,
 }
 
 impl Distributions {
     pub fn new(name: &'static str, actions: usize, states: usize) -> Self {
-        Distributions { name, actions, states, rows: vec![(Row::default(), None); actions * states] }
+        Distributions { name, actions, states, rows: vec![(SparseRow::default(), None); actions * states] }
     }
 
     fn positions(&self, action: Pattern, state: Pattern) -> impl Iterator<Item = usize> + use<> {
@@ -66,7 +66,7 @@ impl Distributions {
             .map(move |(action, state)| action * states + state)
     }
 
-    pub fn set_row(&mut self, action: Pattern, state: Pattern, row: Row, span: Span) {
+    pub fn set_row(&mut self, action: Pattern, state: Pattern, row: SparseRow, span: Span) {
         self.positions(action, state).for_each(|position| self.rows[position] = (row.clone(), Some(span)));
     }
 
@@ -95,14 +95,14 @@ impl Distributions {
     /// The rows, each summing to 1. One that is not `needed` may have been left empty.
     pub fn finish(
         self,
-        actions: &Names,
-        states: &Names,
+        actions: &Declaration,
+        states: &Declaration,
         needed: impl Fn(usize, usize) -> bool,
         budget: &Budget,
-    ) -> Result<Vec<Row>> {
+    ) -> Result<Vec<SparseRow>> {
         let entries: f64 = self.rows.iter().map(|(row, _)| row.len() as f64).sum();
         budget.reserve(16.0 * entries, || format!("the table {}", self.name))?;
-        let row = |(position, (row, span)): (usize, &(Row, Option<Span>))| {
+        let row = |(position, (row, span)): (usize, &(SparseRow, Option<Span>))| {
             let (action, state) = (position / self.states, position % self.states);
             if row.is_empty() && !needed(action, state) {
                 return Ok(row.clone());

@@ -1,5 +1,7 @@
 //! The words of Cassandra's formats. Lines mean nothing, `#` starts a comment, and `:` and `*` need no spaces.
 
+use std::fmt::Display;
+
 use crate::base::error::{Error, Result};
 use crate::base::source::{SourceId, Span};
 
@@ -73,9 +75,17 @@ impl<'a> Tokens<'a> {
         if self.skip(text) { Ok(()) } else { Err(self.ahead.unexpected(&format!("`{text}`"))) }
     }
 
-    pub fn number(&mut self, expected: &str) -> Result<f64> {
-        let token = self.take();
-        token.number().ok_or_else(|| token.unexpected(expected))
+    /// Takes a number that is `valid`. Its sign may be a token of its own, as in pomdp-solve's grammar.
+    pub fn number(&mut self, expected: impl Display, valid: impl Fn(f64) -> bool) -> Result<f64> {
+        let mut token = self.take();
+        let mut number = token.number();
+        if matches!(token.text, "+" | "-") && !self.ahead.text.starts_with(['+', '-']) && self.ahead.number().is_some()
+        {
+            number = self.take().number().map(|size| if token.text == "-" { 0.0 - size } else { size });
+            let span = self.since(token.span);
+            token = Token { text: &self.text[span.start as usize..span.end as usize], span };
+        }
+        number.filter(|&number| valid(number)).ok_or_else(|| token.unexpected(&expected.to_string()))
     }
 
     /// From the start of `first` to the end of the last token.

@@ -11,46 +11,51 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
-use crate::model::braces;
-use crate::pomdp::model::{ActionId, ObservationId, Outcome, Pomdp, StateId, gather, normalize, tidied};
+use crate::model::{ActionId, Outcome, StateId, braces};
+use crate::pomdp::belief::{add_up, normalize};
+use crate::pomdp::load::tidied;
+use crate::pomdp::model::{ObservationId, Pomdp};
 
 const KEYWORDS: &str =
     "discount values states actions observations start include exclude reset uniform identity reward cost T O R";
 
-type Sightings = Vec<(ObservationId, f64)>;
+type ObservationRow = Vec<(ObservationId, f64)>;
 
 /// The states of the file: those of the process, then the copies.
-pub struct Layout {
+pub struct FileStates {
     pub states: IndexSet<(StateId, Option<ObservationId>), FxBuildHasher>,
     /// The table O. It is empty where there are copies.
-    sightings: FxHashMap<(ActionId, StateId), Sightings>,
+    observation_function: FxHashMap<(ActionId, StateId), ObservationRow>,
 }
 
-impl Layout {
-    pub fn new(pomdp: &Pomdp) -> Layout {
-        let mut states: IndexSet<_, _> = pomdp.states.ids().map(|state| (state, None)).collect();
-        let sightings = sightings(pomdp).unwrap_or_else(|| {
-            states
-                .extend(pomdp.rows.iter().flatten().map(|outcome| (outcome.next, Some(outcome.observation))).sorted());
+impl FileStates {
+    pub fn new(pomdp: &Pomdp) -> FileStates {
+        let mut states: IndexSet<_, _> = pomdp.rows.state_ids().map(|state| (state, None)).collect();
+        let observation_function = observation_function(pomdp).unwrap_or_else(|| {
+            states.extend(all_outcomes(pomdp).map(|it| (it.next, Some(pomdp.observation(it.label)))).sorted());
             FxHashMap::default()
         });
-        Layout { states, sightings }
+        FileStates { states, observation_function }
     }
 
-    fn entered(&self, outcome: &Outcome) -> usize {
-        self.states.get_index_of(&(outcome.next, Some(outcome.observation))).unwrap_or(outcome.next.index())
+    fn entered(&self, next: StateId, seen: ObservationId) -> usize {
+        self.states.get_index_of(&(next, Some(seen))).unwrap_or(next.index())
     }
+}
+
+fn all_outcomes(pomdp: &Pomdp) -> impl Iterator<Item = Outcome> {
+    pomdp.rows.state_ids().flat_map(|state| pomdp.rows.of(state)).flat_map(|row| row.outcomes())
 }
 
 /// The distribution of observations after each action and end state, if the state before makes no difference.
-fn sightings(pomdp: &Pomdp) -> Option<FxHashMap<(ActionId, StateId), Sightings>> {
-    let mut table = FxHashMap::<_, Sightings>::default();
-    for (state, action) in itertools::iproduct!(pomdp.states.ids(), pomdp.actions.ids()) {
-        let mut joint =
-            pomdp.row(state, action).iter().map(|step| ((step.next, step.observation), step.probability)).collect();
-        gather(&mut joint);
+fn observation_function(pomdp: &Pomdp) -> Option<FxHashMap<(ActionId, StateId), ObservationRow>> {
+    let mut table = FxHashMap::<_, ObservationRow>::default();
+    for (state, action) in pomdp.state_actions() {
+        let outcomes = pomdp.outcomes(state, action);
+        let mut joint = outcomes.map(|(chance, it)| ((it.next, pomdp.observation(it.label)), chance)).collect();
+        add_up(&mut joint);
         for arrivals in joint.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let mut row: Sightings = arrivals.iter().map(|&((_, seen), chance)| (seen, chance)).collect();
+            let mut row: ObservationRow = arrivals.iter().map(|&((_, seen), chance)| (seen, chance)).collect();
             normalize(&mut row);
             let known = table.entry((action, arrivals[0].0.0)).or_insert_with(|| row.clone());
             if known.len() != row.len()
@@ -65,21 +70,21 @@ fn sightings(pomdp: &Pomdp) -> Option<FxHashMap<(ActionId, StateId), Sightings>>
 
 /// The text of a `.pomdp` file with the same values and policies, or why the format cannot state the process.
 pub fn write(pomdp: &Pomdp, discount: f64) -> Result<String> {
-    let breaks = |outcome| pomdp.violated(outcome).find(|norm| norm.sanction.is_none());
-    if let Some(norm) = pomdp.rows.iter().flatten().find_map(breaks) {
+    let breaks = |outcome: Outcome| pomdp.violated(outcome.label).find(|norm| norm.sanction.is_none());
+    if let Some(norm) = all_outcomes(pomdp).find_map(breaks) {
         return Err(Error::new(format!("a .pomdp file cannot state the hard norm {}", norm.name))
             .help(format!("`sanction({}, Cost)` makes it part of the reward", norm.name)));
     }
     if let Some((state, action)) = pomdp.unavailable() {
-        let (action, state) = (braces(&pomdp.actions[action]), pomdp.show(state));
+        let (action, state) = (braces(&pomdp.names.actions[action]), pomdp.show(state));
         return Err(Error::new(format!(
             "a .pomdp file cannot state that the action {action} is not available in the state {state}"
         )));
     }
-    Ok(Text { pomdp, discount, layout: Layout::new(pomdp) }.to_string())
+    Ok(FileText { pomdp, discount, layout: FileStates::new(pomdp) }.to_string())
 }
 
-/// Names that every reader accepts, as near to the atoms as they can be. `state(a)` gives `a`.
+/// Declaration that every reader accepts, as near to the atoms as they can be. `state(a)` gives `a`.
 fn names<'a>(sets: impl Iterator<Item = Vec<&'a str>>, prefix: char) -> Vec<String> {
     let word = |atom: &'a str| {
         let bare = ["state(", "observed("].iter().find_map(|wrapper| atom.strip_prefix(wrapper)).unwrap_or(atom);
@@ -110,31 +115,31 @@ fn decimal(value: f64) -> String {
     if text.contains('.') { text } else { text + ".0" }
 }
 
-struct Text<'a> {
+struct FileText<'a> {
     pomdp: &'a Pomdp,
     discount: f64,
-    layout: Layout,
+    layout: FileStates,
 }
 
-impl Display for Text<'_> {
+impl Display for FileText<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let Text { pomdp, layout, .. } = self;
+        let FileText { pomdp, layout, .. } = self;
         let state = |&(state, seen): &(StateId, Option<ObservationId>)| {
             let seen = seen
                 .into_iter()
-                .flat_map(|seen| ["seen"].into_iter().chain(pomdp.observations[seen].iter().map(|atom| &**atom)));
-            pomdp.states[state]
+                .flat_map(|seen| ["seen"].into_iter().chain(pomdp.names.observations[seen].iter().map(|atom| &**atom)));
+            pomdp.names.states[state]
                 .atoms
                 .iter()
-                .chain(&pomdp.states[state].memory)
+                .chain(&pomdp.names.states[state].memory)
                 .map(|atom| &**atom)
                 .chain(seen)
                 .collect()
         };
         let states = names(layout.states.iter().map(state), 's');
-        let actions = names(pomdp.actions.iter().map(|atoms| atoms.iter().map(|atom| &**atom).collect()), 'a');
+        let actions = names(pomdp.names.actions.iter().map(|atoms| atoms.iter().map(|atom| &**atom).collect()), 'a');
         let mut observations =
-            names(pomdp.observations.iter().map(|atoms| atoms.iter().map(|atom| &**atom).collect()), 'o');
+            names(pomdp.names.observations.iter().map(|atoms| atoms.iter().map(|atom| &**atom).collect()), 'o');
         observations.resize(observations.len().max(1), "none".to_owned());
         writeln!(out, "discount: {}\nvalues: reward", decimal(self.discount))?;
         for (kind, names) in [("states", &states), ("actions", &actions), ("observations", &observations)] {
@@ -144,22 +149,21 @@ impl Display for Text<'_> {
         pomdp.start.iter().for_each(|&(state, weight)| start[state.index()] = weight);
         writeln!(out, "start: {}", start.into_iter().map(decimal).join(" "))?;
 
-        for (action, name) in pomdp.actions.ids().zip(&actions) {
+        for (action, name) in pomdp.names.actions.ids().zip(&actions) {
             writeln!(out)?;
             for (position, &(state, seen)) in layout.states.iter().enumerate() {
-                let (head, row) = (format!("{name} : {}", states[position]), pomdp.row(state, action));
+                let (head, row) = (format!("{name} : {}", states[position]), pomdp.outcomes(state, action));
                 // A run that has ended stays where it is, and earns nothing.
                 let mut moves = row
-                    .iter()
-                    .map(|step| (layout.entered(step), step.probability))
+                    .map(|(chance, it)| (layout.entered(it.next, pomdp.observation(it.label)), chance))
                     .pad_using(1, |_| (position, 1.0))
                     .collect();
-                gather(&mut moves);
+                add_up(&mut moves);
                 moves.iter().try_for_each(|&(next, chance)| {
                     writeln!(out, "T: {head} : {} {}", states[next], decimal(chance))
                 })?;
                 let certain = vec![(seen.unwrap_or(ObservationId(0)), 1.0)];
-                for &(seen, chance) in layout.sightings.get(&(action, state)).unwrap_or(&certain) {
+                for &(seen, chance) in layout.observation_function.get(&(action, state)).unwrap_or(&certain) {
                     writeln!(out, "O: {head} : {} {}", observations[seen.index()], decimal(chance))?;
                 }
                 let reward = pomdp.expected(state, action, |outcome| outcome.reward);

@@ -6,17 +6,19 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use super::Task;
+use super::NormBlind;
 use crate::base::error::{Error, Result};
 use crate::base::id::{Id, IdVec};
-use crate::pomdp::controller::{Controller, Node, NodeId};
-use crate::pomdp::model::{Belief, ObservationId, fingerprint, greatest, normalize};
+use crate::policy::Memory;
+use crate::pomdp::belief::{Belief, argmax, fingerprint, normalize};
+use crate::pomdp::controller::{Controller, MachineState};
+use crate::pomdp::model::ObservationId;
 
 const MOST_BELIEFS: usize = 1000;
 
 /// One action at one belief, as the node that would take it.
-struct Candidate {
-    node: Node,
+struct GridAction {
+    node: MachineState,
     reward: f64,
     /// The probability of each edge.
     chances: Vec<f64>,
@@ -24,21 +26,22 @@ struct Candidate {
     exact: Vec<ObservationId>,
 }
 
-type Grid = IdVec<NodeId, Vec<Candidate>>;
+type Grid = IdVec<Memory, Vec<GridAction>>;
 
-pub fn controller(task: &Task) -> Result<Controller> {
+pub fn controller(task: &NormBlind) -> Result<Controller> {
     let grid = grid(task)?;
     let penalties = penalties(task, &grid)?;
-    let worth = |Candidate { node, reward, chances, .. }: &Candidate, values: &IdVec<NodeId, f64>| {
-        let later = |(&(_, next), chance): (&(_, NodeId), &f64)| {
-            chance * (task.objective.discount * values[next] - penalties[next])
+    let value = |GridAction { node, reward, chances, .. }: &GridAction, values: &IdVec<Memory, f64>| {
+        let later = |(&(_, next), chance): (&(_, Memory), &f64)| {
+            chance * (task.accumulation.discount() * values[next] - penalties[next])
         };
         reward + node.next.iter().zip(chances).map(later).sum::<f64>()
     };
     let best =
-        |candidates: &[Candidate], values: &_| greatest(candidates.iter().map(|candidate| worth(candidate, values)));
+        |candidates: &[GridAction], values: &_| argmax(candidates.iter().map(|candidate| value(candidate, values)));
     let mut values = IdVec::filled(0.0, grid.len());
-    for _ in 0..task.objective.cutoff(task.pomdp, task.epsilon / task.hard_penalty).0 {
+    let sweeps = task.accumulation.truncation(task.pomdp.largest_reward(), task.epsilon / task.hard_penalty);
+    for _ in 0..sweeps.expect("the discount is below 1") {
         task.budget.check()?;
         values = grid.iter().map(|candidates| best(candidates, &values).1).collect();
     }
@@ -46,7 +49,7 @@ pub fn controller(task: &Task) -> Result<Controller> {
     Ok(Controller { nodes }.started_at(Controller::START))
 }
 
-fn grid(task: &Task) -> Result<Grid> {
+fn grid(task: &NormBlind) -> Result<Grid> {
     let (blind, mut beliefs, mut grid) =
         (&task.blind, IndexMap::<_, Belief, FxBuildHasher>::default(), Grid::default());
     let mut start = blind.running(&blind.start);
@@ -60,24 +63,25 @@ fn grid(task: &Task) -> Result<Grid> {
                 let chance = normalize(&mut after);
                 let key = fingerprint(&after);
                 let near = (beliefs.len() >= MOST_BELIEFS && !beliefs.contains_key(&key))
-                    .then(|| greatest(beliefs.values().map(|other| overlap(&after, other))));
+                    .then(|| argmax(beliefs.values().map(|other| overlap(&after, other))));
                 let near = near.filter(|&(_, overlap)| overlap > 0.0).map(|(near, _)| near);
                 exact.extend(near.is_none().then_some(seen));
-                ((seen, NodeId::new(near.unwrap_or_else(|| beliefs.insert_full(key, after).0))), chance)
+                ((seen, Memory::new(near.unwrap_or_else(|| beliefs.insert_full(key, after).0))), chance)
             };
-            let (next, chances) = blind.continuations(&belief, action).into_iter().map(edge).unzip();
-            Candidate {
-                node: Node { action, next },
+            let (next, chances) = blind.successors(&belief, action).into_iter().map(edge).unzip();
+            GridAction {
+                node: MachineState { action, next },
                 reward: blind.believed(&belief, action, |step| step.reward),
                 chances,
                 exact,
             }
         };
-        let candidates: Vec<Candidate> = blind.available(&belief).map(candidate).collect();
+        let candidates: Vec<GridAction> = blind.available(&belief).map(candidate).collect();
         if candidates.is_empty() {
             return Err(Error::new(
                 "--enforce beliefs needs an action at every belief that is available in all its states",
-            ));
+            )
+            .help("--enforce product avoids such beliefs where it can"));
         }
         grid.push(candidates);
     }
@@ -91,19 +95,19 @@ fn overlap(belief: &Belief, other: &Belief) -> f64 {
 }
 
 /// For each belief, the greatest penalty of a step that can end in it.
-fn penalties(task: &Task, grid: &Grid) -> Result<IdVec<NodeId, f64>> {
+fn penalties(task: &NormBlind, grid: &Grid) -> Result<IdVec<Memory, f64>> {
     let mut penalties = IdVec::filled(0.0, grid.len());
     let start = task.pomdp.start.iter().map(|&(state, _)| (Controller::START, state));
     let (mut pairs, mut done): (IndexSet<_, FxBuildHasher>, _) = (start.collect(), 0);
     while let Some(&(belief, state)) = pairs.get_index(done) {
         task.budget.check()?;
-        for Candidate { node, exact, .. } in &grid[belief] {
-            for outcome in task.pomdp.onward(state, node.action) {
-                let Some(next) = node.after(outcome.observation).filter(|_| exact.contains(&outcome.observation))
-                else {
+        for GridAction { node, exact, .. } in &grid[belief] {
+            for (_, outcome) in task.pomdp.onward(state, node.action) {
+                let seen = task.pomdp.observation(outcome.label);
+                let Some(next) = node.after(seen).filter(|_| exact.contains(&seen)) else {
                     continue;
                 };
-                penalties[next] = task.penalty(outcome).max(penalties[next]);
+                penalties[next] = task.penalty(outcome.label).max(penalties[next]);
                 pairs.insert((next, outcome.next));
             }
         }

@@ -6,18 +6,22 @@ mod beliefs;
 mod cut;
 mod vectors;
 
-use clap::ValueEnum;
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::belief::{Belief, add_up};
+use super::builder::plain_label;
 use super::controller::Controller;
-use super::model::{Belief, Objective, Outcome, Pomdp, StateId, gather};
+use super::model::{Names, Pomdp};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::id::{Id, IdVec};
+use crate::base::id::IdVec;
+use crate::model::{LabelId, Outcome, StateId};
+use crate::plan::objective::Accumulation;
 
 /// How the policy of a partially observable process is made to keep the norms.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Enforce {
     /// Solve the process together with the norms' monitors, which is optimal
@@ -32,14 +36,14 @@ pub enum Enforce {
 }
 
 /// A process, and the same without its norms.
-struct Task<'a> {
+struct NormBlind<'a> {
     pomdp: &'a Pomdp,
     blind: Pomdp,
     /// For each state, the one that stands for it in `blind`: the first with the same fluents, whatever its memory.
     plain: IdVec<StateId, StateId>,
     /// What breaking a hard norm is taken to cost: more than any run can gain.
     hard_penalty: f64,
-    objective: Objective,
+    accumulation: Accumulation,
     epsilon: f64,
     budget: &'a Budget,
 }
@@ -48,7 +52,7 @@ struct Task<'a> {
 pub fn controller(
     way: Enforce,
     pomdp: &Pomdp,
-    objective: Objective,
+    accumulation: Accumulation,
     epsilon: f64,
     budget: &Budget,
 ) -> Result<Option<Controller>> {
@@ -58,50 +62,51 @@ pub fn controller(
         Enforce::Beliefs => beliefs::controller,
         Enforce::Vectors => vectors::controller,
     };
-    if objective.horizon.is_some() {
+    if accumulation.horizon().is_some() {
         return Err(Error::usage("only --enforce product takes a --horizon"));
     }
-    if objective.is_episodic() {
+    if accumulation.is_total() {
         return Err(Error::usage("only --enforce product takes a discount of 1"));
     }
-    if pomdp.norms.is_empty() {
+    if pomdp.names.norms.is_empty() {
         return Err(Error::usage("--enforce chooses how to keep norms, and this process has none"));
     }
     if pomdp.running(&pomdp.start).is_empty() {
         return Ok(Some(Controller::default()));
     }
-    Ok(Some(make(&Task::new(pomdp, objective, epsilon, budget))?.minimized().0))
+    Ok(Some(make(&NormBlind::new(pomdp, accumulation, epsilon, budget)?)?.minimized().0))
 }
 
-impl<'a> Task<'a> {
-    fn new(pomdp: &'a Pomdp, objective: Objective, epsilon: f64, budget: &'a Budget) -> Self {
+impl<'a> NormBlind<'a> {
+    fn new(pomdp: &'a Pomdp, accumulation: Accumulation, epsilon: f64, budget: &'a Budget) -> Result<Self> {
         let (reachable, mut first) = (pomdp.reachable(), FxHashMap::default());
-        let plain = pomdp.states.entries().map(|(id, state)| {
-            if reachable[id.index()] { *first.entry((&state.atoms, state.terminal)).or_insert(id) } else { id }
+        let plain = pomdp.names.states.entries().map(|(id, state)| {
+            if reachable[id] { *first.entry((&state.atoms, pomdp.rows.is_terminal(id))).or_insert(id) } else { id }
         });
         let plain: IdVec<StateId, StateId> = plain.collect();
-        let unsanctioned = |outcome: &Outcome| {
-            let sanctions: f64 = pomdp.violated(outcome).filter_map(|norm| norm.sanction).sum();
-            Outcome { next: plain[outcome.next], reward: outcome.reward + sanctions, ..*outcome }
+        let without_norms = |(probability, Outcome { next, reward, label })| {
+            let sanctions: f64 = pomdp.violated(label).filter_map(|norm| norm.sanction).sum();
+            let label = plain_label(pomdp.observation(label));
+            (probability, Outcome { next: plain[next], reward: reward + sanctions, label })
         };
-        let blind = pomdp.with_rows(|state, action| pomdp.row(state, action).iter().map(unsanctioned).collect());
-        let (least, most) = blind.reward_range();
-        let hard_penalty = (most - least + 1.0) * objective.steps();
-        let mut task = Task { pomdp, blind, plain, hard_penalty, objective, epsilon, budget };
-        task.blind.start = task.forget(&pomdp.start);
-        task.blind.norms.clear();
-        task.blind.breaches.iter_mut().for_each(Vec::clear);
-        task
+        let names = Names { norms: Vec::new(), ..pomdp.names.clone() };
+        let blind = pomdp.rebuilt(names, |state, action| pomdp.outcomes(state, action).map(without_norms).collect())?;
+        // No bound that is reported comes from this process, so it needs no rounding of its own.
+        let blind = blind.finish(forget(&plain, &pomdp.start), pomdp.rows.rounding());
+        let [least, most] = blind.reward_range;
+        let hard_penalty = (most - least + 1.0) * accumulation.effective_horizon();
+        Ok(NormBlind { pomdp, blind, plain, hard_penalty, accumulation, epsilon, budget })
     }
 
-    /// A belief without the monitors' memory.
-    fn forget(&self, belief: &Belief) -> Belief {
-        let mut plain = belief.iter().map(|&(state, weight)| (self.plain[state], weight)).collect();
-        gather(&mut plain);
-        plain
+    /// What the violations of a label cost.
+    fn penalty(&self, label: LabelId) -> f64 {
+        self.pomdp.violated(label).map(|norm| norm.sanction.unwrap_or(self.hard_penalty)).sum()
     }
+}
 
-    fn penalty(&self, outcome: &Outcome) -> f64 {
-        self.pomdp.violated(outcome).map(|norm| norm.sanction.unwrap_or(self.hard_penalty)).sum()
-    }
+/// A belief without the monitors' memory.
+fn forget(plain: &IdVec<StateId, StateId>, belief: &Belief) -> Belief {
+    let mut belief = belief.iter().map(|&(state, weight)| (plain[state], weight)).collect();
+    add_up(&mut belief);
+    belief
 }

@@ -1,45 +1,48 @@
 //! The third way: in each round of norm-blind policy iteration, lower the vectors of the nodes that end a
 //! forbidden run. The rounds need not converge, so the controller that does best under the norms is kept.
 
-use super::Task;
+use super::NormBlind;
+use crate::base::enclosure::Enclosure;
 use crate::base::error::Result;
-use crate::pomdp::chain::Chain;
-use crate::pomdp::controller::{Controller, NodeId};
-use crate::pomdp::hansen::{Round, best_at_start};
-use crate::pomdp::model::Outcome;
-use crate::pomdp::plans::{PlanId, Plans};
-use crate::pomdp::space::Space;
+use crate::plan::backup::RewardModel;
+use crate::policy::Memory;
+use crate::pomdp::alpha::{AlphaVectors, VectorId};
+use crate::pomdp::controller::Controller;
+use crate::pomdp::hansen::{DpUpdate, best_at_start};
+use crate::pomdp::pairs::Pairs;
+use crate::pomdp::space::BeliefSpace;
+use crate::pomdp::values::Valuation;
 
 const ROUNDS: usize = 30;
 /// The part of the range of values that pruning may lose.
 const SLACK: f64 = 1e-4;
 
-/// Plans with their vectors lowered, the controller that starts in the best of them, and its true worth.
+/// Lowered vectors, the controller that starts in the best of them, and its true value.
 #[derive(Clone)]
 struct Attempt {
-    plans: Plans,
+    vectors: AlphaVectors,
     controller: Controller,
-    worth: f64,
+    value: f64,
 }
 
-pub fn controller(task: &Task) -> Result<Controller> {
-    let Task { objective, epsilon, budget, .. } = *task;
-    let space = &Space::new(&task.blind, objective, budget)?;
-    let attempt = |mut plans: Plans| -> Result<Attempt> {
-        lower_vectors(task, space, &mut plans)?;
-        plans.evaluate(space, epsilon, budget)?;
-        let controller = plans.controller(space).started_at(NodeId(best_at_start(space, &plans).0.0));
-        Ok(Attempt { worth: judge(task, &controller)?, plans, controller })
+pub fn controller(task: &NormBlind) -> Result<Controller> {
+    let NormBlind { accumulation, epsilon, budget, .. } = *task;
+    let space = &BeliefSpace::new(&task.blind, accumulation, budget)?;
+    let attempt = |mut vectors: AlphaVectors| -> Result<Attempt> {
+        lower_vectors(task, space, &mut vectors)?;
+        vectors.evaluate(space, epsilon, budget)?;
+        let controller = vectors.controller(space).started_at(Memory(best_at_start(space, &vectors).0.0));
+        Ok(Attempt { value: judge(task, &controller)?, vectors, controller })
     };
-    let mut latest = attempt(Plans::blind(space))?;
+    let mut latest = attempt(AlphaVectors::blind(space))?;
     let mut best = latest.clone();
     for _ in 0..ROUNDS {
         // Closing a loop can bring a forbidden run back, so each round is tried both ways.
-        let round = Round::new(space, &latest.plans, SLACK * (space.range.1 - space.range.0), budget)?;
+        let round = DpUpdate::new(space, &latest.vectors, SLACK * space.span(), budget)?;
         let (closed, open) =
-            (attempt(round.transform(&latest.plans, true))?, attempt(round.transform(&latest.plans, false))?);
-        latest = if open.worth > closed.worth + epsilon { open } else { closed };
-        if latest.worth > best.worth + epsilon {
+            (attempt(round.transform(&latest.vectors, true))?, attempt(round.transform(&latest.vectors, false))?);
+        latest = if open.value > closed.value + epsilon { open } else { closed };
+        if latest.value > best.value + epsilon {
             best = latest.clone();
         }
     }
@@ -47,24 +50,23 @@ pub fn controller(task: &Task) -> Result<Controller> {
 }
 
 /// Charges each node in which some run from the start can violate a norm, whichever node it starts in.
-fn lower_vectors(task: &Task, space: &Space, plans: &mut Plans) -> Result<()> {
-    let controller = plans.controller(space);
-    let starts = plans.entries().filter(|(_, plan)| plan.region == Space::START).map(|(id, _)| NodeId(id.0));
-    let roots = itertools::iproduct!(starts, task.pomdp.start.iter().map(|&(state, _)| state));
-    let chain = Chain::new(task.pomdp, &controller, roots, task.budget)?;
-    for (pair, node) in chain.within(task.objective).filter_map(|pair| Some((pair, chain.node(pair)?))) {
-        let toll = &mut plans[PlanId(node.0)].toll;
-        *toll = chain.outcomes(pair).iter().map(|outcome| task.penalty(outcome)).fold(*toll, f64::max);
+fn lower_vectors(task: &NormBlind, space: &BeliefSpace, vectors: &mut AlphaVectors) -> Result<()> {
+    let controller = vectors.controller(space);
+    let starts =
+        vectors.entries().filter(|(_, vector)| vector.region == BeliefSpace::START).map(|(id, _)| Memory(id.0));
+    let pairs = Pairs::from_start(task.pomdp, &controller, starts, task.budget)?;
+    for (pair, node) in pairs.list.iter().enumerate().filter_map(|(pair, &(node, _))| Some((pair, node?))) {
+        let penalty = &mut vectors[VectorId(node.0)].penalty;
+        *penalty = pairs.successors(pair).map(|(_, outcome, _)| task.penalty(outcome.label)).fold(*penalty, f64::max);
     }
     Ok(())
 }
 
 /// A controller's value under the norms, with the penalty for hard ones.
-fn judge(task: &Task, controller: &Controller) -> Result<f64> {
-    let Task { pomdp, objective, epsilon, budget, .. } = *task;
-    let amount = |outcome: &Outcome| {
-        let broken = pomdp.violated(outcome).filter(|norm| norm.sanction.is_none()).count();
-        outcome.reward - broken as f64 * task.hard_penalty
-    };
-    Chain::from_start(pomdp, controller, objective, budget)?.total(&amount, objective, epsilon, budget)
+fn judge(task: &NormBlind, controller: &Controller) -> Result<f64> {
+    let NormBlind { pomdp, accumulation, epsilon, budget, .. } = *task;
+    let violations = pomdp.hard_norms().map(|norm| (norm, -task.hard_penalty)).collect();
+    let rewards = &RewardModel { violations, ..RewardModel::REWARD };
+    let valuation = Valuation { rewards, forbidden: &[], accumulation, epsilon: epsilon / 100.0 };
+    Ok(controller.value(pomdp, valuation, budget)?.map_or(f64::NEG_INFINITY, Enclosure::midpoint))
 }

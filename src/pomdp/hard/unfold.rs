@@ -1,19 +1,20 @@
-//! The moves with the least expected regret, where no policy is without. They depend on the very belief.
+//! The actions with the least expected regret, where no policy is without. They depend on the probabilities of the belief.
 //!
 //! As in LAO* (Hansen and Zilberstein, 2001), a belief that has not been expanded counts as having no regret, and only
-//! the moves that then look best are followed. Once those lead to no such belief, their regret is exact, and that of
-//! every other move is higher. Each belief that they lead to becomes a region of its own.
+//! the actions that then look best are followed. Once those lead to no such belief, their regret is exact, and that of
+//! every other action is higher. Each belief that they lead to becomes a region of its own.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
-use super::hard::{Choices, Costs, TIE};
-use super::model::{fingerprint, normalize};
-use super::space::{RegionId, Space, Weights, dot};
+use super::counts::ActionValues;
+use super::{Choices, finest_tie};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec, id};
+use crate::pomdp::belief::{FINGERPRINT_PRECISION, Weights, dot, fingerprint, normalize};
+use crate::pomdp::space::{BeliefSpace, RegionId};
 
 /// The most weights and edges that the beliefs have in all.
 const MOST_ENTRIES: usize = 1_000_000;
@@ -31,8 +32,8 @@ enum Target {
     Belief(BeliefId),
 }
 
-/// A move at a belief: its expected regret, and the probability and target of each branch.
-struct Lookahead {
+/// An action at a belief: its expected regret, and the probability and target of each branch.
+struct Expansion {
     regret: f64,
     branches: Vec<(f64, Target)>,
 }
@@ -40,27 +41,32 @@ struct Lookahead {
 /// A region, and the fingerprint of a belief in it.
 type Key = (RegionId, Vec<(u32, u64)>);
 
-struct Graph<'a> {
-    regrets: &'a Costs,
+struct BeliefGraph<'a> {
+    regrets: &'a ActionValues,
     settled: &'a Choices,
     discount: f64,
+    /// Regrets that differ by less than this fraction are equal.
+    tie: f64,
     beliefs: IndexMap<Key, Weights, FxBuildHasher>,
     /// Empty until the belief is expanded.
-    moves: IdVec<BeliefId, Vec<Lookahead>>,
-    /// Lower bounds on the least regret.
+    actions: IdVec<BeliefId, Vec<Expansion>>,
+    /// LowerBound bounds on the least regret.
     values: IdVec<BeliefId, f64>,
     entries: usize,
 }
 
-/// Leaves only the moves with the least expected regret, or says that the beliefs are too many. `settled` has the
-/// moves of the policies without regret, and none at the start.
-pub fn unfold(space: &mut Space, regrets: &Costs, settled: &Choices, budget: &Budget) -> Result<bool> {
-    let (beliefs, moves, values) = Default::default();
-    let mut graph = Graph { regrets, settled, discount: space.objective.discount, beliefs, moves, values, entries: 0 };
-    let start = graph.target(Space::START, space.start.clone()).1;
+/// Leaves only the actions with the least expected regret, or says that the beliefs are too many. `settled` has the
+/// actions of the policies without regret, and none at the start.
+pub fn unfold(space: &mut BeliefSpace, regrets: &ActionValues, settled: &Choices, budget: &Budget) -> Result<bool> {
+    let (beliefs, actions, values) = Default::default();
+    let tie = finest_tie(space).max(4.0 * FINGERPRINT_PRECISION);
+    let tolerance = (0.01 * tie / space.steps).max(f64::EPSILON);
+    let mut graph =
+        BeliefGraph { regrets, settled, discount: space.discount(), tie, beliefs, actions, values, entries: 0 };
+    let start = graph.target(BeliefSpace::START, space.start.clone()).1;
     loop {
         let (reached, expanded) = graph.follow_best(space);
-        let changed = (0..SWEEPS).fold(false, |changed, _| graph.sweep(&reached, 0.01 * TIE / space.steps) | changed);
+        let changed = (0..SWEEPS).fold(false, |changed, _| graph.sweep(&reached, tolerance) | changed);
         if !expanded && !changed {
             break;
         }
@@ -75,20 +81,21 @@ pub fn unfold(space: &mut Space, regrets: &Costs, settled: &Choices, budget: &Bu
     Ok(true)
 }
 
-impl Graph<'_> {
+impl BeliefGraph<'_> {
     /// The total of some weights in a region, and where they lead.
     fn target(&mut self, region: RegionId, mut belief: Weights) -> (f64, Target) {
         let total = normalize(&mut belief);
         if !self.settled[region].is_empty() {
             return (total, Target::Settled(region));
         }
-        let mut floored: Weights = (0..self.regrets[region][0].len() as u32).map(|place| (place, FAINTEST)).collect();
-        belief.iter().for_each(|&(place, weight)| floored[place as usize].1 = weight.max(FAINTEST));
+        let mut floored: Weights =
+            (0..self.regrets[region][0].len() as u32).map(|coordinate| (coordinate, FAINTEST)).collect();
+        belief.iter().for_each(|&(coordinate, weight)| floored[coordinate as usize].1 = weight.max(FAINTEST));
         let entry = self.beliefs.entry((region, fingerprint(&floored)));
         let id = BeliefId::new(entry.index());
         entry.or_insert_with(|| {
             self.entries += floored.len();
-            self.moves.push(Vec::new());
+            self.actions.push(Vec::new());
             self.values.push(0.0);
             floored
         });
@@ -100,46 +107,46 @@ impl Graph<'_> {
         (region, belief)
     }
 
-    fn expand(&mut self, space: &Space, id: BeliefId) {
+    fn expand(&mut self, space: &BeliefSpace, id: BeliefId) {
         let (region, belief) = self.belief(id);
         let belief = belief.clone();
-        for (taken, regrets) in space.regions[region].moves.iter().zip(&self.regrets[region]) {
-            let successors = taken.targets.iter().zip(taken.step.successors(&belief));
+        for (taken, regrets) in space.regions[region].actions.iter().zip(&self.regrets[region]) {
+            let successors = taken.targets.iter().zip(taken.projection.successors(&belief));
             let branches = successors.map(|(&region, after)| self.target(region, after)).collect();
-            self.moves[id].push(Lookahead { regret: dot(&belief, regrets), branches });
+            self.actions[id].push(Expansion { regret: dot(&belief, regrets), branches });
             self.entries += 1 + taken.targets.len();
         }
     }
 
-    /// The bound on the regret of each move.
+    /// The bound on the regret of each action.
     fn totals(&self, id: BeliefId) -> impl Iterator<Item = f64> + Clone {
         let later = |&(chance, target): &(f64, Target)| match target {
             Target::Settled(_) => 0.0,
             Target::Belief(next) => chance * self.values[next],
         };
-        self.moves[id]
+        self.actions[id]
             .iter()
             .map(move |next| next.regret + self.discount * next.branches.iter().map(later).sum::<f64>())
     }
 
     fn best(&self, id: BeliefId) -> impl Iterator<Item = usize> {
-        let limit = self.totals(id).fold(f64::INFINITY, f64::min) * (1.0 + TIE);
+        let limit = self.totals(id).fold(f64::INFINITY, f64::min) * (1.0 + self.tie);
         self.totals(id).positions(move |total| total <= limit)
     }
 
-    /// The beliefs that the best moves lead to, breadth first, and whether some had not been expanded.
+    /// The beliefs that the best actions lead to, breadth first, and whether some had not been expanded.
     /// Those are expanded on the way, until the graph has grown by half.
-    fn follow_best(&mut self, space: &Space) -> (Vec<BeliefId>, bool) {
+    fn follow_best(&mut self, space: &BeliefSpace) -> (Vec<BeliefId>, bool) {
         let (mut reached, mut seen, mut done) = (vec![BeliefId(0)], vec![true], 0);
         let (before, mut expanded) = (self.entries, false);
         while let Some(&id) = reached.get(done) {
             done += 1;
-            if self.moves[id].is_empty() && 2 * self.entries <= 3 * before {
+            if self.actions[id].is_empty() && 2 * self.entries <= 3 * before {
                 self.expand(space, id);
                 expanded = true;
             }
             seen.resize(self.beliefs.len(), false);
-            for &(_, target) in self.best(id).flat_map(|choice| &self.moves[id][choice].branches) {
+            for &(_, target) in self.best(id).flat_map(|choice| &self.actions[id][choice].branches) {
                 if let Target::Belief(next) = target
                     && !std::mem::replace(&mut seen[next.index()], true)
                 {
@@ -160,16 +167,16 @@ impl Graph<'_> {
         changed
     }
 
-    /// The region of a target, and the moves that it keeps with the targets of their branches.
-    fn kept(&self, space: &Space, target: Target) -> (RegionId, Vec<(usize, Vec<Target>)>) {
+    /// The region of a target, and the actions that it keeps with the targets of their branches.
+    fn kept(&self, space: &BeliefSpace, target: Target) -> (RegionId, Vec<(usize, Vec<Target>)>) {
         match target {
             Target::Settled(region) => {
                 let targets =
-                    |choice: usize| space.regions[region].moves[choice].targets.iter().copied().map(Target::Settled);
+                    |choice: usize| space.regions[region].actions[choice].targets.iter().copied().map(Target::Settled);
                 (region, self.settled[region].iter().map(|&choice| (choice, targets(choice).collect())).collect())
             }
             Target::Belief(id) => {
-                let targets = |choice: usize| self.moves[id][choice].branches.iter().map(|&(_, target)| target);
+                let targets = |choice: usize| self.actions[id][choice].branches.iter().map(|&(_, target)| target);
                 (self.belief(id).0, self.best(id).map(|choice| (choice, targets(choice).collect())).collect())
             }
         }
