@@ -59,7 +59,7 @@ impl Program {
     pub(super) fn named_variable(&self, sources: &Sources, atom: Span) -> Option<Span> {
         match self.syntax {
             Syntax::Prolog => syntax::prolog::named_variable(sources, atom),
-            Syntax::Clingo => asp::named_variable(sources, atom),
+            Syntax::Clingo => syntax::clingo::named_variable(sources, atom),
         }
     }
 }

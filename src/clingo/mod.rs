@@ -3,6 +3,7 @@
 
 mod allocator;
 pub mod ground;
+mod message;
 mod solver;
 mod sys;
 
@@ -12,6 +13,7 @@ use std::ptr;
 use std::rc::Rc;
 
 pub use self::allocator::Allocator;
+pub use self::message::{Message, MessageKind};
 pub use self::solver::{Atom, Backend, Literal, Next, Solver};
 use crate::base::error::{Error, Result};
 
@@ -22,7 +24,7 @@ const MOST_MESSAGES: c_uint = 1000;
 pub struct Control {
     raw: *mut sys::Control,
     /// Warnings, and the details of errors. clingo keeps this address, so it is freed only after the control.
-    log: Rc<RefCell<Vec<String>>>,
+    log: Rc<RefCell<Vec<Message>>>,
 }
 
 impl Control {
@@ -48,10 +50,10 @@ impl Drop for Control {
     }
 }
 
-unsafe extern "C" fn record(_: c_int, text: *const c_char, log: *mut c_void) {
+unsafe extern "C" fn record(code: c_int, text: *const c_char, log: *mut c_void) {
     // SAFETY: `log` is the control's own, and clingo passes a C string.
-    let (log, text) = unsafe { (&*log.cast::<RefCell<Vec<String>>>(), string(text)) };
-    log.borrow_mut().push(text);
+    let (log, text) = unsafe { (&*log.cast::<RefCell<Vec<Message>>>(), string(text)) };
+    log.borrow_mut().push(Message::logged(code, &text));
 }
 
 /// Turns the status of a call into a result. clingo keeps the last error for each thread.

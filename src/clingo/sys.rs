@@ -17,6 +17,9 @@ opaque!(Backend, Control, Model, SolveControl, SolveHandle, SymbolicAtoms);
 
 pub const ERROR_BAD_ALLOC: c_int = 3;
 
+pub const WARNING_OPERATION_UNDEFINED: c_int = 0;
+pub const WARNING_RUNTIME_ERROR: c_int = 1;
+
 pub const SYMBOL_INFIMUM: c_int = 0;
 pub const SYMBOL_NUMBER: c_int = 1;
 pub const SYMBOL_STRING: c_int = 4;
@@ -24,6 +27,7 @@ pub const SYMBOL_FUNCTION: c_int = 5;
 
 pub const EXTERNAL_FREE: c_int = 0;
 pub const EXTERNAL_TRUE: c_int = 1;
+pub const EXTERNAL_RELEASE: c_int = 3;
 
 pub const SOLVE_MODE_YIELD: c_uint = 2;
 

@@ -1,4 +1,5 @@
 //! From text to syntax trees.
 
+pub mod clingo;
 pub mod formula;
 pub mod prolog;

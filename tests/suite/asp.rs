@@ -220,6 +220,128 @@ fn integers_never_wrap() {
 }
 
 #[test]
+fn integers_are_read_in_every_base() {
+    for (written, value) in [
+        ("0xFF", 255),
+        ("0xaB", 171),
+        ("0x7FFFFFFF", i32::MAX),
+        ("0o17", 15),
+        ("0o100", 64),
+        ("0b101", 5),
+        ("-0xC", -12),
+    ] {
+        // The first goes through clingo, and the second does not.
+        let program = format!("#const k = {written}. v(k). u({written}). a :- v({value}), u({value}). query(a).");
+        assert_bounds(&query(&program, ""), &[("a", 1.0, 1.0)]);
+        let run = query(&format!("v({value}, {value})."), &format!("-c k={written} --query 'v(k, {written})'"));
+        assert_bounds(&run, &[(&format!("v({value},{value})"), 1.0, 1.0)]);
+    }
+    assert_bounds(&query("0xA/0x100000000 * 2**28::a. query(a).", ""), &[("a", 0.625, 0.625)]);
+    for (written, words) in
+        [("0x80000000", "32 bits"), ("0o40000000000", "32 bits"), ("0o8", "base 8"), ("0b12", "base 2")]
+    {
+        query(&format!("v({written})."), "").assert_refused(1, &["p.lp:1:3", words]);
+    }
+}
+
+#[test]
+fn operators_bind_as_in_clingo() {
+    for (term, value) in [
+        ("2+3*4-5-1", 8),
+        ("2**3**2", 512),
+        ("-2**2", 4),
+        ("7/2*2 + 17\\5\\3", 8),
+        ("1 ? 2 & 4 ^ 3", 2),
+        ("6 & 1 + 1", 2),
+        ("~1 + |2-5| * ||-2|-4|", 4),
+        ("(1+2)*(3) - -1", 10),
+    ] {
+        assert_bounds(&query(&format!("v({term}). query(v(_))."), ""), &[(&format!("v({value})"), 1.0, 1.0)]);
+    }
+}
+
+#[test]
+fn labels_and_amounts_are_exact() {
+    assert_bounds(&query("#const k = 3. #const n = 2*k. [1/n, k/4]::a. query(a).", ""), &[("a", 1.0 / 6.0, 0.75)]);
+    assert_bounds(&query("#const k = 3. k/4::a. query(a).", "-c k=1"), &[("a", 0.25, 0.25)]);
+    let solve = |clauses| {
+        let program = format!("#const k = 3. state_fluent(f). action(a). n(1..2).\n{clauses}");
+        credal(&[("p.lp", &program)], "solve p.lp --horizon 1 --json")
+    };
+    for (clauses, reward) in [
+        ("utility(a, k/2).", 1.5),
+        ("utility(a, X/4) :- n(X).", 0.75),
+        ("utility(a, 0*X/2 + 1) :- n(X).", 1.0),
+        ("utility(a, 0.5*k + |1/2-1| + 2**-2 + (k\\2)/8).", 2.375),
+        ("utility(a, (1;2)/8). utility(a, (1..2)/16).", 0.5625),
+        ("utility(n(X), 1/X).", 1.5),
+        ("utility(a, H) :- H = k/2.", 1.0),
+        ("violation(v) :- a. sanction(v, k/2).", -1.5),
+        ("violation(v(X)) :- n(X). sanction(v(X), X/4).", -0.75),
+        ("violation(v) :- a, not a. priority(v, 2*k/3).", 0.0),
+    ] {
+        assert_close(solve(clauses).json()["value"].as_f64().unwrap(), reward, 1e-9);
+    }
+    for (clauses, words) in [
+        ("#const h = k/2. utility(a, h).", "`h` is rounded"),
+        ("#const h = 1/2. h::f(1).", "`h` is rounded"),
+        ("utility(a, (1/2; 3/2)).", "exactly"),
+        ("utility(a, k/2). rich :- utility(a, 1).", "a rule reads `utility`"),
+        ("utility(a, 1/(X-1)) :- n(X).", "undefined"),
+        ("utility(a, 9**9**9).", "undefined"),
+        ("utility(a, much/2).", "`much` is not a number"),
+        ("violation(v) :- a. priority(v, k/2).", "must be an integer"),
+    ] {
+        solve(clauses).assert_refused(1, &["p.lp:2:", words]);
+    }
+}
+
+/// The expected values are those of clingo 5.8.2.
+#[test]
+fn an_atom_that_is_external_twice_has_its_value_in_clingo() {
+    for (externals, lower, upper) in [
+        ("#external a(1..2). #external a(2). [true]", 0.0, 0.0),
+        ("#external a(2). #external a(2). [true]", 0.0, 0.0),
+        ("#external a(2). [true] #external a(2).", 1.0, 1.0),
+        ("#external a(2). [true] #external a(2). [free]", 1.0, 1.0),
+        ("#external a(2). [true] #external a(2). [release]", 0.0, 0.0),
+        ("d. #external a(1..2) : d. #external a(1..2) : b. [true] #external b : d. [true] e :- a(2).", 1.0, 1.0),
+        ("#external a(2). [release] #external a(2). [true]", 0.0, 0.0),
+    ] {
+        assert_bounds(&query(&format!("{externals} query(a(2))."), ""), &[("a(2)", lower, upper)]);
+    }
+}
+
+#[test]
+fn a_question_with_several_atoms_is_refused() {
+    query("0.4::a. 0.5::b. query(a,b).", "").assert_refused(1, &["p.lp:1:17", "takes one atom", "#query(a, b)"]);
+    query("0.4::a. query(a). evidence(a, true, 1).", "").assert_refused(1, &["takes one atom"]);
+    assert_bounds(&query("0.4::a. query(1,2). b :- query(X,Y), a. query(b).", ""), &[("b", 0.4, 0.4)]);
+}
+
+#[test]
+fn quotes_hide_no_variable_of_an_option() {
+    let program = r#"0.5::p("o'k",1). 0.5::q'(2). 0.5::r("X")."#;
+    query(program, r#"--query "p(\"o'k\",X), q'(2)""#).assert_refused(1, &["variable `X`"]);
+    query(program, r#"--query "r(1), q'(Y)""#).assert_refused(1, &["variable `Y`"]);
+    assert_bounds(&query(program, r#"--query "q'(2), r(\"X\")""#), &[(r#"q'(2), r("X")"#, 0.25, 0.25)]);
+}
+
+#[test]
+fn action_is_an_ordinary_predicate_outside_a_process() {
+    let program = "0.6::action(shoot); 0.4::action(pass). 0.5::scores :- action(shoot). query(scores).";
+    assert_bounds(&query(program, ""), &[("scores", 0.3, 0.3)]);
+}
+
+#[test]
+fn warnings_point_at_their_terms() {
+    query("p(a).\nq(6/X) :- p(X). query(q(1)).", "").assert_refused(0, &["p.lp:2:3", "undefined", "^^^\n"]);
+    query("a :- not b. query(a).", "-c n=1").assert_refused(0, &["`b/0`", "no constant `n`"]);
+    assert_eq!(query("#defined b/0. a :- not b. query(a).", "").stderr, "");
+    query("#const k=1.\n#const k=2.", "").assert_refused(1, &["p.lp:2:1", "redefinition"]);
+}
+
+#[test]
 fn an_inconsistency_points_at_its_clauses() {
     let run = query("0.5::a(1..2).\nb :- a(1).\nb :- never.\n:- b, #count{ X : a(X) } > 1.\nquery(b).", "");
     run.assert_refused(1, &["inconsistent", "p.lp:4:1", "\n  | ----------\n3 |"]);

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 pub use self::symbol::{Symbol, Value};
 use self::thread::CancelToken;
 use super::sys::{self, *};
-use super::{Control, c_string, check, slice};
+use super::{Control, Message, MessageKind, c_string, check, slice};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -33,6 +33,8 @@ pub enum External {
     False,
     True,
     Free,
+    /// False, whatever another `#external` says.
+    Released,
 }
 
 #[derive(Default)]
@@ -41,10 +43,9 @@ pub struct Instantiation {
     pub externals: Vec<(u32, External)>,
     /// The atoms that have a name. The others are clingo's own.
     pub names: Vec<(u32, Symbol)>,
-    /// Warnings and errors as clingo words them, with places of the form `<block>:line:column`.
-    pub messages: Vec<String>,
-    /// Whether a message is an error. The rules are then incomplete.
-    pub rejected: bool,
+    pub warnings: Vec<Message>,
+    /// The first error. With one, the rules are incomplete.
+    pub rejection: Option<Message>,
 }
 
 impl Instantiation {
@@ -76,8 +77,7 @@ pub fn ground(
     budget: &Budget,
     blame: impl FnOnce(Error, Symbol, usize) -> Error,
 ) -> Result<Instantiation> {
-    let (found, stop) =
-        thread::run(budget, move |control, cancel| instantiate(control, text, Some(most_rules), cancel))?;
+    let (found, stop) = thread::run(budget, move |control, cancel| instantiate(control, text, most_rules, cancel))?;
     let too_large = || Error::limit(format!("the ground program passes the limit of {most_rules} rules"));
     match (stop.or_else(|| (found.size() > most_rules).then(too_large)), found) {
         (None, found) => Ok(found),
@@ -88,21 +88,8 @@ pub fn ground(
     }
 }
 
-/// Whether clingo's parser accepts a text.
-pub fn parses(text: String, budget: &Budget) -> bool {
-    thread::run(budget, move |control, cancel| instantiate(control, text, None, cancel))
-        .is_ok_and(|(found, _)| !found.rejected)
-}
-
-/// Parses the text and, given a limit on its rules, grounds it.
-fn instantiate(
-    control: &Control,
-    text: String,
-    most_rules: Option<usize>,
-    cancel: &CancelToken,
-) -> Result<Instantiation> {
-    let mut listener =
-        Listener { found: Instantiation::default(), mark: None, most_rules: most_rules.unwrap_or(0), cancel };
+fn instantiate(control: &Control, text: String, most_rules: usize, cancel: &CancelToken) -> Result<Instantiation> {
+    let mut listener = Listener { found: Instantiation::default(), mark: None, most_rules, cancel };
     let text = c_string(text)?;
     let data = (&raw mut listener).cast::<c_void>();
     let base = Part { name: c"base".as_ptr(), parameters: null(), size: 0 };
@@ -116,20 +103,20 @@ fn instantiate(
     let status = check(unsafe {
         clingo_control_register_observer(control.raw, &observer, true, data)
             && clingo_control_add(control.raw, base.name, null(), 0, text.as_ptr())
-            && (most_rules.is_none() || clingo_control_ground(control.raw, &base, 1, on_call, data))
+            && clingo_control_ground(control.raw, &base, 1, on_call, data)
     });
     cancel.acknowledge();
-    let mut messages = control.log.take();
-    let rejected = match status {
+    let (errors, warnings): (Vec<_>, _) =
+        control.log.take().into_iter().partition(|one| one.kind == MessageKind::Error);
+    let rejection = match status {
         Err(error) if error.kind() == ErrorKind::Limit => return Err(error),
+        // An overflow is thrown, where other errors are logged.
         Err(error) if listener.proceed() => {
-            // An overflow is thrown, where other errors are logged.
-            messages.push(error.message().to_owned());
-            true
+            errors.into_iter().next().or_else(|| Some(Message::thrown(error.message())))
         }
-        _ => false,
+        _ => None,
     };
-    Ok(Instantiation { names: names(control), messages, rejected, ..listener.found })
+    Ok(Instantiation { names: names(control), warnings, rejection, ..listener.found })
 }
 
 fn names(control: &Control) -> Vec<(u32, Symbol)> {
@@ -200,6 +187,7 @@ unsafe extern "C" fn on_external(atom: Atom, kind: c_int, data: *mut c_void) -> 
     let value = match kind {
         sys::EXTERNAL_FREE => External::Free,
         sys::EXTERNAL_TRUE => External::True,
+        sys::EXTERNAL_RELEASE => External::Released,
         _ => External::False,
     };
     listener.found.externals.push((atom, value));

@@ -43,7 +43,7 @@ pub fn run<T: Send + 'static>(
     let shared = cancel.clone();
     let work = move || {
         // Freeing it takes a quarter as long as grounding did, so the result is sent first.
-        let control = Control::new(&[]);
+        let control = Control::new(&["--warn=no-atom-undefined"]);
         _ = sender.send(control.as_ref().map_err(Error::clone).and_then(|control| job(control, &shared)));
     };
     let thread = std::thread::Builder::new().stack_size(stack_bytes() as usize).spawn(work);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::text::{escape, unescape};
+use super::escape::{escape, unescape};
 use crate::base::budget::Budget;
 use crate::base::source::{Source, Sources};
 use crate::ground::request::{Goal, Request};

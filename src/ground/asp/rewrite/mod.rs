@@ -1,190 +1,223 @@
-//! From statements to a program of clingo's. Ours become rules for predicates of our own, whose ground instances
-//! [`lift`](super::lift) reads back. clingo's stay as they are, but for a mark that tells which clause a ground rule
-//! came from:
+//! From the syntax tree to a program of clingo's. Probabilistic clauses, questions and declarations become rules for
+//! internal predicates, whose ground instances [`decode`](super::decode) reads back. Other rules stay as they are,
+//! but for a mark that tells which clause a ground rule came from:
 //!
 //! ```text
 //! a(X) :- b(X).    becomes    a(X) :- 0=@at(7); b(X).
 //! ```
 
-mod chance;
-mod direct;
+mod amount;
+mod bypass;
+mod disjunction;
 mod pattern;
 mod process;
 mod question;
+mod statistical;
 
-pub use chance::{Chance, Instance};
 use indexmap::IndexSet;
-pub use question::{Asked, Question};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use self::direct::Direct;
-use super::atom::{self, Atom, Predicate};
-use super::statement::{Form, Statement, Statements};
-use super::survey::Survey;
-use super::text::{OURS, Text};
-use super::token::{self, Kind, Lexer, Token};
+pub use self::disjunction::{AnnotatedDisjunction, GroundDisjunction};
+pub use self::question::{QuestionKind, QuestionRule};
+use super::Parsed;
+use super::escape::escape;
+use super::predicates::{Predicates, is_question};
+use super::text::{SourceMap, Text};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::source::{Sources, Span};
-use crate::base::term::Rational;
-use crate::ground::declare::{Labels, Reserved};
+use crate::ground::declare::Labels;
 use crate::ground::program::{GroundProgram, LabelId};
-use crate::ground::request::Goal;
+use crate::syntax::clingo::INTERNAL;
+use crate::syntax::clingo::ast::{
+    BodyElement, Definition, External, Head, Predicate, Statement, StatementKind, Term, TermKind,
+};
 
-/// What the numbers in the atoms of our own predicates stand for, and what does not pass through clingo.
+/// What the numbers in internal atoms stand for, and what does not pass through clingo.
 #[derive(Default)]
-pub struct Key<'a> {
+pub struct Tables<'a> {
     /// Each marked clause, with the predicate of its head if that is one atom.
     pub marks: Vec<(Span, Option<Predicate<'a>>)>,
-    pub chances: Vec<Chance>,
-    /// The lists of predicates that head probabilistic clauses.
-    pub shapes: IndexSet<Vec<Predicate<'a>>, FxBuildHasher>,
-    pub questions: Vec<Question>,
-    pub amounts: Vec<Rational>,
+    pub disjunctions: Vec<AnnotatedDisjunction>,
+    /// The lists of predicates that head annotated disjunctions.
+    pub signatures: IndexSet<Vec<Predicate<'a>>, FxBuildHasher>,
+    pub questions: Vec<QuestionRule<'a>>,
+    /// The amounts that are computed exactly, after grounding.
+    pub amounts: Vec<&'a Term>,
     /// The mark and the name of each fact such as `sanction(speeding(_), 3).`, which must cover some norm.
     pub wildcards: Vec<(usize, Span)>,
-    /// The instances that direct probabilistic clauses are.
-    pub instances: Vec<Instance>,
-    /// What direct clauses read and nothing defines.
-    pub undefined: Vec<(Predicate<'a>, Span)>,
-    /// So far, its labels and the rules of direct clauses.
+    /// The atoms that were added to bodies, to bind the variables of a question or a declaration.
+    pub binders: Vec<&'a Term>,
+    /// The annotated disjunctions that bypass clingo.
+    pub instances: Vec<GroundDisjunction>,
+    /// So far, its labels and the rules that bypass clingo.
     pub program: GroundProgram,
     pub labels: Labels,
 }
 
 struct Rewriter<'a> {
+    program: &'a Parsed<'a>,
     sources: &'a Sources,
-    survey: &'a Survey<'a>,
+    predicates: &'a Predicates<'a>,
     text: Text<'a>,
-    key: Key<'a>,
+    tables: Tables<'a>,
+    /// The labels that have been read, by their text.
     label_ids: FxHashMap<&'a str, LabelId>,
-    open_shapes: FxHashSet<usize>,
+    /// The signatures whose `#external` rules have been written.
+    open_signatures: FxHashSet<usize>,
     /// Rules that many statements need, and that are written once.
     written: FxHashSet<String>,
 }
 
-/// Rewrites a whole program. `constants` are the texts of `--const`.
-pub fn rewrite<'a>(
-    sources: &'a Sources,
-    statements: &'a Statements,
-    survey: &'a Survey<'a>,
-    goals: &[Goal],
-    constants: &[Span],
-    budget: &Budget,
-) -> Result<(Text<'a>, Key<'a>)> {
-    // clingo makes the constraint between `end` and `-end` once every clause is grounded, before what it has put off.
-    let text = Text::new(sources, &format!("#external {OURS}end. #external -{OURS}end. #show."));
-    let (key, label_ids, open_shapes, written) = Default::default();
-    let mut rewriter = Rewriter { sources, survey, text, key, label_ids, open_shapes, written };
-    constants.iter().try_for_each(|&constant| rewriter.constant(constant))?;
-    let asked = goals.iter().map(|goal| tokens(sources, goal.span)).collect::<Result<Vec<_>>>()?;
-    // In a process, any head may have a role.
-    let sift = || direct::sift(sources, statements, &asked, constants, &mut rewriter.key.program.terms);
-    let mut direct = (!survey.is_process).then(sift).unwrap_or_default();
-    for (position, statement) in statements.iter().enumerate() {
-        rewriter.statement(statement, direct.remove(&position))?;
+pub fn rewrite<'a>(program: &'a Parsed<'a>, budget: &Budget) -> Result<(String, SourceMap, Tables<'a>)> {
+    let mut rewriter = Rewriter {
+        program,
+        sources: program.sources,
+        predicates: &program.predicates,
+        text: Text::new(program.sources),
+        tables: Tables::default(),
+        label_ids: FxHashMap::default(),
+        open_signatures: FxHashSet::default(),
+        written: FxHashSet::default(),
+    };
+    // clingo makes the constraint between `end` and `-end` after all clauses, and before its delayed rules.
+    rewriter.text.format(format_args!("#external {INTERNAL}end. #external -{INTERNAL}end. #show. "));
+    for option in program.options {
+        let entry = rewriter.text.open(Span { end: option.value.span.end, ..option.name });
+        rewriter.definition(option);
+        rewriter.text.close(entry);
+    }
+    for (position, (statement, bypasses)) in program.statements.iter().zip(bypass::select(program)).enumerate() {
+        match &statement.kind {
+            StatementKind::Rule { head, body } if bypasses => rewriter.bypass(head, body, statement.span)?,
+            _ => rewriter.statement(statement)?,
+        }
         if position % 4096 == 0 {
             budget.check()?;
         }
     }
     rewriter.open_declared();
-    goals.iter().enumerate().try_for_each(|(position, &goal)| rewriter.goal(position, goal))?;
-    Ok((rewriter.text, rewriter.key))
-}
-
-/// The tokens of a text that is not a file.
-pub fn tokens(sources: &Sources, span: Span) -> Result<Vec<Token>> {
-    let mut lexer = Lexer::new(&sources[span.source].text, span);
-    let tokens = std::iter::from_fn(|| lexer.token().transpose()).collect::<Result<Vec<_>>>()?;
-    token::check_brackets(&tokens)?;
-    Ok(tokens)
+    for (position, (goal, atom)) in program.goals.iter().enumerate() {
+        let entry = rewriter.text.open(goal.span);
+        rewriter.goal(position, *goal, atom)?;
+        rewriter.text.close(entry);
+    }
+    let (text, map) = rewriter.text.finish()?;
+    Ok((text, map, rewriter.tables))
 }
 
 impl<'a> Rewriter<'a> {
-    fn constant(&mut self, span: Span) -> Result<()> {
-        let tokens = tokens(self.sources, span)?;
-        let kinds: Vec<Kind> = tokens.iter().map(|token| token.kind).collect();
-        if !matches!(kinds[..], [Kind::Name, Kind::Sign(b'='), _, ..]) || kinds.contains(&Kind::Stop) {
-            return Err(Error::usage("--const takes a name in lower case, `=`, and a term").at(span));
+    fn statement(&mut self, statement: &'a Statement) -> Result<()> {
+        let entry = self.text.open(statement.span);
+        match &statement.kind {
+            StatementKind::Rule { head, body } => self.rule(head, body, statement.span)?,
+            StatementKind::External(external) => self.external(external),
+            StatementKind::Const(definition) => self.definition(definition),
+            StatementKind::Query(query) => self.query_directive(query, statement.span)?,
+            StatementKind::Defined(..) => {}
         }
-        self.text.stand_for(span).write("#const").copy(&tokens)?.stand_for(span).write(". [override] ");
+        self.text.close(entry);
         Ok(())
     }
 
-    fn statement(&mut self, statement: Statement<'a>, direct: Option<Direct<'a>>) -> Result<()> {
-        let Statement { form, tokens, span } = statement;
-        match form {
-            Form::Directive => self.text.copy(tokens).map(drop),
-            Form::Query => self.query_directive(tokens, span),
-            Form::Clause if token::has(tokens, Kind::Labels) => self.probabilistic(tokens, direct, span),
-            Form::Clause if let Some(direct) = direct => {
-                self.direct(direct, false, span);
-                Ok(())
-            }
-            Form::Clause if tokens[0].kind == Kind::Open(b'(') && token::cut(tokens, Kind::Open(b'[')).is_some() => {
-                self.statistical(tokens, span)
-            }
-            Form::Clause => {
-                let (head, body) = atom::head_and_body(tokens);
-                match Atom::read(self.sources, head) {
-                    Some(atom) if is_question(atom.predicate) => self.question(atom, body, span),
-                    Some(atom) if self.is_declaration(atom.predicate) => self.declaration(atom, body, span),
-                    plain => {
-                        self.special_heads(head, plain.is_some(), span)?;
-                        self.clause(head, plain, body, span)
-                    }
-                }
-            }
+    fn definition(&mut self, Definition { name, value, overrides }: &Definition) {
+        self.text.write("#const ").name(self.sources.text(*name)).write(" = ").term(value);
+        self.text.write(if *overrides { ". [override] " } else { ". " });
+    }
+
+    fn external(&mut self, External { atom, body, value }: &External) {
+        self.text.write("#external ").term(atom).write(" : ").body(body).write(". ");
+        if let Some(value) = value {
+            self.text.write("[").term(value).write("] ");
         }
     }
 
-    fn clause(&mut self, head: &[Token], plain: Option<Atom<'a>>, body: &[Token], span: Span) -> Result<()> {
-        self.text.copy(head)?;
+    fn rule(&mut self, head: &'a Head, body: &'a [BodyElement], span: Span) -> Result<()> {
+        if let Head::Atom(atom) = head {
+            let atom = atom.atom(self.sources);
+            if is_question(atom.predicate) {
+                return self.question(atom, body, span);
+            } else if self.is_declaration(atom.predicate) {
+                return self.declaration(atom, body, span);
+            }
+        }
+        self.reserved_heads(head, span)?;
+        match head {
+            Head::Atom(atom) => self.normal_rule(atom, body, span),
+            Head::Disjunction(literals) => {
+                self.text.join(literals, ";", Text::conditional);
+                self.marked_body(span, None, body).write(". ");
+            }
+            Head::Aggregate(aggregate) => {
+                self.text.aggregate(aggregate);
+                self.marked_body(span, None, body).write(". ");
+            }
+            Head::Annotated { alternatives, exhaustive } => {
+                let disjunction = self.add_disjunction(alternatives, *exhaustive, body, span)?;
+                self.draw(disjunction, alternatives, body)?;
+            }
+            Head::Statistical(parts) => self.statistical(&parts.0, &parts.1, body, span)?,
+        }
+        Ok(())
+    }
+
+    fn normal_rule(&mut self, head: &'a Term, body: &[BodyElement], span: Span) {
+        let predicate = head.atom(self.sources).predicate;
+        self.text.term(head);
         // clingo loads a fact much faster than a rule, so a fact is marked only where an error may point at it.
-        if !body.is_empty() || plain.is_none_or(|atom| self.survey.opens(atom.predicate)) {
-            let mark = self.mark(span, plain.map(|atom| atom.predicate));
-            self.body(mark, body)?;
+        if !body.is_empty() || self.predicates.is_open(predicate) {
+            self.marked_body(span, Some(predicate), body);
         }
-        self.stop(span);
-        Ok(())
+        self.text.write(". ");
     }
 
     fn mark(&mut self, span: Span, head: Option<Predicate<'a>>) -> usize {
-        self.key.marks.push((span, head));
-        self.key.marks.len() - 1
+        self.tables.marks.push((span, head));
+        self.tables.marks.len() - 1
     }
 
-    /// Writes `:-`, the mark and the user's body. More literals may follow, each after a `;`.
-    fn body(&mut self, mark: usize, body: &[Token]) -> Result<()> {
-        let span = self.key.marks[mark].0;
-        self.text.stand_for(span).format(format_args!(" :- 0=@at({mark})"));
-        if !body.is_empty() {
-            self.text.write(";").copy(body)?;
-        }
-        Ok(())
+    /// Writes `:-`, a mark and the user's body. More literals may follow, each after a `;`.
+    fn body(&mut self, mark: usize, body: &[BodyElement]) -> &mut Text<'a> {
+        self.text.format(format_args!(" :- 0=@at({mark})")).write(if body.is_empty() { "" } else { ";" }).body(body)
     }
 
-    fn stop(&mut self, span: Span) {
-        self.text.stop(Span { start: span.end - 1, ..span });
+    fn marked_body(&mut self, span: Span, head: Option<Predicate<'a>>, body: &[BodyElement]) -> &mut Text<'a> {
+        let mark = self.mark(span, head);
+        self.body(mark, body)
     }
 
-    fn once(&mut self, rule: String, span: Span) {
+    fn write_once(&mut self, rule: String) {
         if !self.written.contains(&rule) {
-            self.text.stand_for(span).write(" ").write(&rule);
+            self.text.write(&rule).write(" ");
             self.written.insert(rule);
         }
     }
 }
 
-fn is_question(predicate: Predicate) -> bool {
-    !predicate.negated && Reserved::QUESTIONS.contains(&(predicate.name, predicate.arity))
-}
-
-/// `name(A0,A1)`, or just `name`, followed by any further arguments.
+/// The most general atom of a predicate, `name(A0,A1)` or just `name`, with any further arguments.
 fn general(name: &str, arity: usize, further: &[&str]) -> String {
     let arguments: Vec<String> =
         (0..arity).map(|i| format!("A{i}")).chain(further.iter().map(|&one| one.into())).collect();
     let (sign, name) = name.split_at(usize::from(name.starts_with('-')));
-    let name = super::text::escape(name);
+    let name = escape(name);
     if arguments.is_empty() { format!("{sign}{name}") } else { format!("{sign}{name}({})", arguments.join(",")) }
+}
+
+/// The named variables of some terms and those that belong to a whole body, each once, in the order of the text.
+fn global_variables<'t>(
+    sources: &Sources,
+    terms: impl IntoIterator<Item = &'t Term>,
+    body: &'t [BodyElement],
+) -> Vec<&'t Term> {
+    let (mut variables, mut names) = (Vec::new(), FxHashSet::default());
+    let mut collect = |term: &'t Term| {
+        term.walk(&mut |part| {
+            if matches!(part.kind, TermKind::Variable) && names.insert(sources.text(part.span)) {
+                variables.push(part);
+            }
+        })
+    };
+    terms.into_iter().for_each(&mut collect);
+    body.iter().for_each(|element| element.visit_global(&mut collect));
+    variables
 }

@@ -5,15 +5,13 @@
 //!                                               #external on(A,0) : declare(_, state_fluent(on(A))).
 //! ```
 
-use super::super::atom::{self, Atom, Predicate};
-use super::super::survey::Declared;
-use super::super::text::OURS;
-use super::super::token::{self, Kind, Token};
-use super::chance::ratio;
-use super::{Rewriter, general, is_question};
+use super::super::predicates::{Declared, is_question, reserved};
+use super::{Rewriter, general};
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::ground::declare::Reserved;
+use crate::syntax::clingo::ast::{Atom, BodyElement, Head, Predicate, Term};
+use crate::syntax::clingo::{INTERNAL, Role};
 
 /// Whether its atoms are derived in a step, by rules like any others.
 fn is_derived(reserved: Reserved) -> bool {
@@ -22,25 +20,24 @@ fn is_derived(reserved: Reserved) -> bool {
 
 impl<'a> Rewriter<'a> {
     pub(super) fn is_declaration(&self, predicate: Predicate) -> bool {
-        self.survey.is_process && predicate.reserved().is_some_and(|reserved| !is_derived(reserved))
+        self.predicates.is_process && reserved(predicate).is_some_and(|reserved| !is_derived(reserved))
     }
 
-    pub(super) fn declaration(&mut self, head: Atom<'a>, body: &'a [Token], span: Span) -> Result<()> {
+    pub(super) fn declaration(&mut self, head: Atom<'a>, body: &'a [BodyElement], span: Span) -> Result<()> {
         let mark = self.mark(span, None);
         for (predicate, arguments) in head.pool() {
             let Predicate { name, arity, .. } = predicate;
-            let Some(reserved) = predicate.reserved() else {
+            let Some(reserved) = reserved(predicate) else {
                 return Reserved::misfit(name, arity, span).map_or(Ok(()), Err);
             };
-            let (first, second) = token::cut(arguments, Kind::Comma).map_or((arguments, None), |(a, b)| (a, Some(b)));
-            self.declare(reserved, name, (first, second), body, mark)?;
+            self.declare(reserved, name, arguments, body, mark)?;
             let atom = general(name, arity, &[]);
-            if self.survey.read.contains(name) {
-                self.once(format!("{atom} :- {OURS}declare(M,{atom})."), span);
+            if self.predicates.read.contains(name) {
+                self.write_once(format!("{atom} :- {INTERNAL}declare(M,{atom})."));
             }
             if matches!(reserved, Reserved::Forbidden | Reserved::Obliged) {
-                self.once(format!("#external violation(A0) : {OURS}declare(M,{atom})."), span);
-                self.mention("violation", first, mark)?;
+                self.write_once(format!("#external violation(A0) : {INTERNAL}declare(M,{atom})."));
+                self.declare_derived("violation", &arguments[..1], mark);
             }
         }
         Ok(())
@@ -50,88 +47,71 @@ impl<'a> Rewriter<'a> {
         &mut self,
         reserved: Reserved,
         name: &str,
-        (first, second): (&'a [Token], Option<&'a [Token]>),
-        body: &'a [Token],
+        arguments: &'a [Term],
+        body: &'a [BodyElement],
         mark: usize,
     ) -> Result<()> {
-        let span = self.key.marks[mark].0;
-        let covers_norms = matches!(reserved, Reserved::Sanction | Reserved::Priority);
+        let (first, covers_norms) = (&arguments[0], matches!(reserved, Reserved::Sanction | Reserved::Priority));
         let mut operand = self.operand(first, body, &mut 0)?;
         operand.binder.take_if(|_| !covers_norms && reserved != Reserved::Utility);
-        self.text.stand_for(span).format(format_args!("{OURS}declare({mark},{name}("));
+        self.text.format(format_args!("{INTERNAL}declare({mark},{name}("));
         // In `sanction(_, 3).` the name is a variable, which no atom wraps.
-        let any_norm = covers_norms && body.is_empty() && first.len() == 1 && atom::has_variables(first);
+        let any_norm = covers_norms && body.is_empty() && first.is_variable();
         if any_norm {
             self.text.write("N");
         } else {
-            self.write_operand(&operand)?;
+            self.write_operand(&operand);
         }
-        if let Some(second) = second {
+        if let Some(second) = arguments.get(1) {
             self.text.write(",");
             match reserved {
-                Reserved::Utility | Reserved::Sanction => self.amount(name, second)?,
-                _ => _ = self.text.copy(second)?,
+                Reserved::Utility | Reserved::Sanction | Reserved::Priority => self.amount(name, second)?,
+                _ => _ = self.text.term(second),
             }
         }
-        self.text.stand_for(span).write("))");
+        self.text.write("))");
         if !body.is_empty() || operand.binder.is_some() || any_norm {
-            self.body(mark, body)?;
+            self.body(mark, body);
         }
-        if covers_norms && body.is_empty() && atom::has_variables(first) {
-            self.key.wildcards.push((mark, token::extent(first)));
+        if covers_norms && body.is_empty() && first.has_variables() {
+            self.tables.wildcards.push((mark, first.span));
         }
-        match operand.binder {
-            _ if any_norm => _ = self.text.format(format_args!("; {OURS}norm(N)")),
+        match &operand.binder {
+            _ if any_norm => _ = self.text.format(format_args!("; {INTERNAL}norm(N)")),
             Some(pattern) if covers_norms => {
-                pattern.write_atom(self.text.format(format_args!("; {OURS}norm(")))?;
-                pattern.write_equations(self.text.write(")"))?;
+                pattern.write_atom(self.text.format(format_args!("; {INTERNAL}norm(")));
+                pattern.write_equations(self.text.write(")"));
             }
-            Some(pattern) => pattern.write_literals(self.text.write(";"))?,
-            None => {}
+            _ => self.write_binder(&operand),
         }
-        self.stop(span);
+        self.text.write(". ");
         if covers_norms {
-            self.once(format!("{OURS}norm(N) :- {OURS}declare(M,violation(N))."), span);
+            self.write_once(format!("{INTERNAL}norm(N) :- {INTERNAL}declare(M,violation(N))."));
         }
         Ok(())
     }
 
-    /// A decimal or a fraction is kept here, and clingo gets its position.
-    fn amount(&mut self, name: &str, tokens: &[Token]) -> Result<()> {
-        let is_whole = !token::has(tokens, Kind::Decimal) && !token::has(tokens, Kind::Sign(b'/'));
-        let Some(amount) = ratio(self.sources, tokens).filter(|_| !is_whole) else {
-            return self.text.copy(tokens).map(drop);
-        };
-        if self.survey.read.contains(name) {
-            let error = Error::new(format!("a rule reads `{name}`, so its amounts must be integers"));
-            return Err(error.at(token::extent(tokens)).note("clingo computes with integers only"));
-        }
-        self.text.format(format_args!("{OURS}amount({})", self.key.amounts.len()));
-        self.key.amounts.push(amount);
-        Ok(())
-    }
-
-    /// Looks at the heads of a clause that is not a declaration or a question. `plain` says that it has just one atom.
-    pub(super) fn special_heads(&mut self, head: &'a [Token], plain: bool, span: Span) -> Result<()> {
-        if plain && !self.survey.is_process {
+    /// Declares or refuses the reserved predicates in the head of a clause that is not a declaration or a question.
+    pub(super) fn reserved_heads(&mut self, head: &'a Head, span: Span) -> Result<()> {
+        let is_alone = matches!(head, Head::Atom(_));
+        if is_alone && !self.predicates.is_process {
             return Ok(());
         }
         let mut atoms = Vec::new();
-        atom::derived(self.sources, head, &mut atoms);
-        for (predicate, arguments) in atoms.iter().flat_map(Atom::pool) {
+        head.visit(&mut |role, term| atoms.extend((role == Role::Derived).then(|| term.atom(self.sources))));
+        for (predicate, arguments) in atoms.into_iter().flat_map(Atom::pool) {
             let Predicate { name, arity, negated } = predicate;
-            match predicate.reserved().filter(|_| self.survey.is_process) {
+            let is_read = || self.predicates.read.contains(name);
+            match reserved(predicate).filter(|_| self.predicates.is_process) {
                 Some(reserved) if is_derived(reserved) => {
                     let mark = self.mark(span, None);
-                    self.mention(name, arguments, mark)?;
+                    self.declare_derived(name, arguments, mark);
                 }
                 Some(reserved) if reserved.is_static() => return Err(reserved.not_static(name, span)),
                 Some(_) => return Err(not_alone(predicate, span)),
-                None if is_question(predicate) && !self.survey.read.contains(name) => {
-                    return Err(not_alone(predicate, span));
-                }
-                None if plain && !negated && !self.survey.read.contains(name) => {
-                    Reserved::misfit(name, arity, span).map_or(Ok(()), Err)?;
+                None if is_question(predicate) && !is_read() => return Err(not_alone(predicate, span)),
+                None if is_alone && !negated && !is_read() => {
+                    Reserved::misfit(name, arity, span).map_or(Ok(()), Err)?
                 }
                 None => {}
             }
@@ -140,23 +120,17 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Declares the instances of a derived atom. A ground one is declared even if no rule can derive it.
-    fn mention(&mut self, name: &str, arguments: &[Token], mark: usize) -> Result<()> {
-        let span = self.key.marks[mark].0;
-        if !atom::has_variables(arguments) {
-            self.text
-                .stand_for(span)
-                .format(format_args!("{OURS}declare({mark},{name}("))
-                .copy(arguments)?
-                .write(")). ");
+    fn declare_derived(&mut self, name: &str, arguments: &[Term], mark: usize) {
+        if !arguments.iter().any(Term::has_variables) {
+            self.text.format(format_args!("{INTERNAL}declare({mark},{name}(")).terms(arguments).write(")). ");
         } else if self.written.insert(name.to_owned()) {
-            self.text.stand_for(span).format(format_args!("{OURS}declare({mark},{name}(A)) :- {name}(A). "));
+            self.text.format(format_args!("{INTERNAL}declare({mark},{name}(A)) :- {name}(A). "));
         }
-        Ok(())
     }
 
     /// Tells clingo that current values and actions may hold.
     pub(super) fn open_declared(&mut self) {
-        for Declared { is_fluent, name, arity } in &self.survey.declared {
+        for Declared { is_fluent, name, arity } in &self.predicates.declared {
             let (declared, open) =
                 (general(name, *arity, &[]), general(name, *arity, if *is_fluent { &["0"] } else { &[] }));
             let forms = match is_fluent {
@@ -169,7 +143,7 @@ impl<'a> Rewriter<'a> {
                 false => [("action", ""), ("action_fluent", "")],
             };
             for (form, key) in forms {
-                self.text.format(format_args!(" #external {open} : {OURS}declare(M,{form}({declared}{key})). "));
+                self.text.format(format_args!(" #external {open} : {INTERNAL}declare(M,{form}({declared}{key})). "));
             }
         }
     }

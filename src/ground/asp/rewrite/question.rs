@@ -4,23 +4,23 @@
 //! #query(a(X) | b).    becomes    ask(2, a(X), b) :- a(X).
 //! ```
 
-use super::super::atom::{self, Atom};
-use super::super::text::OURS;
-use super::super::token::{self, Kind, Token};
+use super::super::predicates::is_question;
 use super::pattern::Pattern;
-use super::{Rewriter, general, tokens};
+use super::{Rewriter, general, global_variables};
 use crate::base::error::{Error, Result};
-use crate::base::formula::Formula;
 use crate::base::source::Span;
 use crate::ground::request::Goal;
-use crate::syntax::formula;
+use crate::syntax::clingo::INTERNAL;
+use crate::syntax::clingo::ast::{Atom, BodyElement, Query, Term, TermKind, UnaryOperator};
 
-pub struct Question {
-    pub asked: Asked,
+pub struct QuestionRule<'a> {
+    pub kind: QuestionKind<'a>,
+    /// Whether it has no body, variable, pool or interval. It then has one instance, unless its arithmetic is undefined.
+    pub is_ground: bool,
     pub origin: Span,
 }
 
-pub enum Asked {
+pub enum QuestionKind<'a> {
     Goal {
         position: usize,
         timeless: bool,
@@ -33,137 +33,111 @@ pub enum Asked {
     Evidence {
         negated: bool,
     },
-    /// `#query`: the text and the formula of the query, then those of any condition. An instance lists their atoms.
-    Formulas {
-        parts: Vec<(Span, Formula<Span>)>,
-        ground: bool,
-    },
+    /// `#query`. An instance lists its atoms.
+    Formulas(&'a Query),
 }
 
 /// A term in a head, and the literal that binds its variables where the body does not.
 pub struct Operand<'a> {
-    tokens: &'a [Token],
-    pub binder: Option<Pattern<'a>>,
+    pub term: &'a Term,
+    pub binder: Option<Pattern>,
 }
 
 impl<'a> Rewriter<'a> {
-    pub(super) fn operand<'t>(&self, tokens: &'t [Token], body: &[Token], fresh: &mut usize) -> Result<Operand<'t>>
-    where
-        'a: 't,
-    {
-        let bound: Vec<Token> = atom::elements(body).into_iter().flat_map(atom::global_variables).collect();
-        let same = |one: &Token, other: &Token| self.sources.text(one.span) == self.sources.text(other.span);
-        let is_free = |token: &Token| match token.kind {
-            Kind::Variable => !bound.iter().any(|variable| same(variable, token)),
-            kind => kind == Kind::Anonymous,
+    pub(super) fn operand(&self, term: &'a Term, body: &[BodyElement], fresh: &mut u32) -> Result<Operand<'a>> {
+        let bound = global_variables(self.sources, [], body);
+        let is_free = |part: &Term| {
+            part.is_variable()
+                && !bound.iter().any(|other| self.sources.text(other.span) == self.sources.text(part.span))
         };
-        let atom = Atom::read(self.sources, tokens).filter(|_| tokens.iter().any(is_free));
-        Ok(Operand { tokens, binder: atom.map(|atom| Pattern::new(atom, true, fresh)).transpose()? })
+        let atom = term.as_atom(self.sources).filter(|_| term.find(&is_free).is_some());
+        Ok(Operand { term, binder: atom.map(|atom| Pattern::new(atom, true, fresh)).transpose()? })
     }
 
-    pub(super) fn write_operand(&mut self, operand: &Operand) -> Result<()> {
+    pub(super) fn write_operand(&mut self, operand: &Operand) {
         match &operand.binder {
             Some(pattern) => pattern.write_atom(&mut self.text),
-            None => self.text.copy(operand.tokens).map(drop),
+            None => _ = self.text.term(operand.term),
+        }
+    }
+
+    /// Adds an operand's binder, if it has one, to the body that is being written.
+    pub(super) fn write_binder(&mut self, operand: &Operand<'a>) {
+        if let Some(pattern) = &operand.binder {
+            pattern.write_literals(self.text.write(";"));
+            self.tables.binders.push(operand.term);
         }
     }
 
     /// Writes the head of the next question's rule.
-    fn ask_head(&mut self, asked: Asked, operands: &[Operand], origin: Span) -> Result<()> {
-        self.text.stand_for(origin).format(format_args!("{OURS}ask({}", self.key.questions.len()));
-        self.key.questions.push(Question { asked, origin });
+    fn ask_head(&mut self, kind: QuestionKind<'a>, operands: &[Operand], body: &[BodyElement], origin: Span) {
+        self.text.format(format_args!("{INTERNAL}ask({}", self.tables.questions.len()));
+        let is_ground = body.is_empty() && operands.iter().all(|operand| operand.term.is_single());
+        self.tables.questions.push(QuestionRule { kind, is_ground, origin });
         for operand in operands {
             self.text.write(",");
-            self.write_operand(operand)?;
+            self.write_operand(operand);
         }
-        self.text.stand_for(origin).write(")");
-        Ok(())
+        self.text.write(")");
     }
 
-    fn ask(&mut self, asked: Asked, operands: &[Operand], body: &[Token], origin: Span) -> Result<()> {
-        self.ask_head(asked, operands, origin)?;
+    fn ask(&mut self, kind: QuestionKind<'a>, operands: &[Operand<'a>], body: &[BodyElement], origin: Span) {
+        self.ask_head(kind, operands, body, origin);
         if !body.is_empty() || operands.iter().any(|operand| operand.binder.is_some()) {
-            let mark = self.mark(origin, None);
-            self.body(mark, body)?;
+            self.marked_body(origin, None, body);
         }
-        for pattern in operands.iter().filter_map(|operand| operand.binder.as_ref()) {
-            pattern.write_literals(self.text.write(";"))?;
-        }
-        self.text.stand_for(origin).write(". ");
-        Ok(())
+        operands.iter().for_each(|operand| self.write_binder(operand));
+        self.text.write(". ");
     }
 
-    pub(super) fn question(&mut self, head: Atom<'a>, body: &'a [Token], span: Span) -> Result<()> {
-        let is_query = head.predicate.name == "query";
+    /// A clause for `query` or `evidence`.
+    pub(super) fn question(&mut self, head: Atom<'a>, body: &'a [BodyElement], span: Span) -> Result<()> {
         for (predicate, arguments) in head.pool() {
-            if !super::is_question(predicate) {
+            if !is_question(predicate) {
                 return Err(Error::new(format!("`{predicate}` is not a question")).at(span));
             }
-            let (literal, value) = token::cut(arguments, Kind::Comma).map_or((arguments, None), |(a, b)| (a, Some(b)));
-            let nots = literal.iter().take_while(|token| token.kind == Kind::Not).count();
-            let mut operands = vec![self.operand(&literal[nots..], body, &mut 0)?];
-            operands.extend(value.map(|tokens| Operand { tokens, binder: None }));
-            let negated = nots % 2 == 1;
-            self.ask(
-                if is_query { Asked::Query { negated } } else { Asked::Evidence { negated } },
-                &operands,
-                body,
-                span,
-            )?;
+            let (mut atom, mut negated) = (&arguments[0], false);
+            while let TermKind::Unary(UnaryOperator::Not, inner) = &atom.kind {
+                (atom, negated) = (inner, !negated);
+            }
+            let mut operands = vec![self.operand(atom, body, &mut 0)?];
+            operands.extend(arguments.get(1).map(|term| Operand { term, binder: None }));
+            let kind = if predicate.name == "query" {
+                QuestionKind::Query { negated }
+            } else {
+                QuestionKind::Evidence { negated }
+            };
+            self.ask(kind, &operands, body, span);
         }
         // To a clingo program that reads it, `query/1` is a predicate like any other.
-        if self.survey.read.contains(head.predicate.name) {
-            self.clause(head.tokens, Some(head), body, span)
-        } else {
-            Ok(())
+        if self.predicates.read.contains(head.predicate.name) {
+            self.normal_rule(head.term, body, span);
         }
+        Ok(())
     }
 
-    pub(super) fn query_directive(&mut self, inside: &[Token], span: Span) -> Result<()> {
-        if inside.is_empty() {
-            return Err(Error::new("expected a query, as in `#query(a | b).`").at(span));
-        }
-        let is_undef = |pair: &&[Token]| self.sources.text(pair[0].span) == "undef" && pair[1].kind == Kind::Name;
-        if let Some(pair) = inside.windows(2).find(is_undef) {
-            let error = Error::new("`undef` is not supported").at(pair[0].span);
-            return Err(
-                error.note("it belongs to three-valued semantics; in a stable model every atom is true or false")
-            );
-        }
-        let (query, given) = formula::conditional(self.sources, token::extent(inside))?;
-        let read = |part| Ok((part, formula::propositional(self.sources, part)?));
-        let parts = [query].into_iter().chain(given).map(read).collect::<Result<Vec<_>>>()?;
-        let atoms = parts.iter().flat_map(|(_, formula)| formula.atoms()).map(|&atom| self.atom_tokens(atom));
-        let (atoms, mut fresh) = (atoms.collect::<Result<Vec<_>>>()?, 0);
-        let operands = atoms.iter().map(|atom| self.operand(atom, &[], &mut fresh)).collect::<Result<Vec<_>>>()?;
-        let ground = !atom::has_variables(inside) && !atom::is_plural(inside);
-        self.ask(Asked::Formulas { parts, ground }, &operands, &[], span)
+    pub(super) fn query_directive(&mut self, query: &'a Query, span: Span) -> Result<()> {
+        let mut fresh = 0;
+        let operands =
+            query.atoms.iter().map(|atom| self.operand(atom, &[], &mut fresh)).collect::<Result<Vec<_>>>()?;
+        self.ask(QuestionKind::Formulas(query), &operands, &[], span);
+        Ok(())
     }
 
-    pub(super) fn goal(&mut self, position: usize, Goal { span, timeless }: Goal) -> Result<()> {
-        let tokens = self.atom_tokens(span)?;
-        let (operands, asked) = ([self.operand(&tokens, &[], &mut 0)?], Asked::Goal { position, timeless });
-        let predicate = Atom::read(self.sources, &tokens).expect("it was read as an atom").predicate;
+    pub(super) fn goal(&mut self, position: usize, Goal { span, timeless, .. }: Goal, atom: &'a Term) -> Result<()> {
+        let (operands, kind) = ([self.operand(atom, &[], &mut 0)?], QuestionKind::Goal { position, timeless });
+        let predicate = atom.atom(self.sources).predicate;
         match &operands[0].binder {
-            Some(pattern) if timeless && self.survey.declares(true, predicate) => {
-                let (fluent, now) = (general(&predicate.signed(), predicate.arity, &[]), &["0"]);
-                let now = general(&predicate.signed(), predicate.arity, now);
-                self.once(format!("{OURS}fluent({fluent}) :- {now}."), span);
-                self.ask_head(asked, &operands, span)?;
-                pattern.write_atom(self.text.format(format_args!(" :- {OURS}fluent(")))?;
-                pattern.write_equations(self.text.write(")"))?;
+            Some(pattern) if timeless && self.predicates.is_fluent(predicate) => {
+                let [fluent, now] = [&[][..], &["0"]].map(|time| general(&predicate.signed(), predicate.arity, time));
+                self.write_once(format!("{INTERNAL}fluent({fluent}) :- {now}."));
+                self.ask_head(kind, &operands, &[], span);
+                pattern.write_atom(self.text.format(format_args!(" :- {INTERNAL}fluent(")));
+                pattern.write_equations(self.text.write(")"));
                 self.text.write(". ");
-                Ok(())
             }
-            _ => self.ask(asked, &operands, &[], span),
+            _ => self.ask(kind, &operands, &[], span),
         }
-    }
-
-    fn atom_tokens(&self, span: Span) -> Result<Vec<Token>> {
-        let tokens = tokens(self.sources, span)?;
-        if Atom::read(self.sources, &tokens).is_none() || token::has(&tokens, Kind::Stop) {
-            return Err(Error::new(format!("expected an atom, found `{}`", self.sources.text(span))).at(span));
-        }
-        Ok(tokens)
+        Ok(())
     }
 }

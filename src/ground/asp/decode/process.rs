@@ -1,32 +1,37 @@
 //! The instances of `declare`, as the declarations of a process.
 
-use super::super::atom::Predicate;
-use super::Lifter;
+use super::Decoder;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::term::TermId;
 use crate::ground::declare::{Declaration, Declarations, Reserved, Timed};
+use crate::syntax::clingo::ast::Predicate;
 
-impl Lifter<'_, '_> {
+impl Decoder<'_, '_> {
     pub(super) fn declarations(&mut self, budget: &Budget) -> Result<Declarations> {
-        let (records, mut instances) = (self.records("declare"), Vec::new());
-        let is_idle =
-            |&&(mark, _): &&(usize, Span)| records.binary_search_by_key(&mark, |record| record.entry).is_err();
-        if let Some(&(_, name)) = self.key.wildcards.iter().find(is_idle) {
-            return Err(Error::new(format!("`{}` is not the name of a norm", self.doubts.sources.text(name))).at(name));
+        let (internal_atoms, mut instances) = (self.internal_atoms("declare"), Vec::new());
+        let is_idle = |&&(mark, _): &&(usize, Span)| {
+            internal_atoms.binary_search_by_key(&mark, |internal| internal.entry).is_err()
+        };
+        if let Some(&(_, name)) = self.tables.wildcards.iter().find(is_idle) {
+            return Err(Error::new(format!(
+                "`{}` is not the name of a norm",
+                self.diagnostics.program.sources.text(name)
+            ))
+            .at(name));
         }
-        for record in records {
-            let term = self.term(record.rest[0])?;
-            instances.push((self.reserved(term), term, record));
+        for internal in internal_atoms {
+            let term = self.declared_term(internal.rest[0])?;
+            instances.push((self.reserved(term), term, internal));
         }
         instances.sort_by_key(|&(reserved, ..)| !Reserved::SIGNATURE.iter().any(|entry| Some(entry.2) == reserved));
         let (mut declarations, mut earners) = (Declarations::default(), Vec::new());
-        for (count, (reserved, term, record)) in instances.into_iter().enumerate() {
-            let origin = self.key.marks[record.entry].0;
+        for (count, (reserved, term, internal)) in instances.into_iter().enumerate() {
+            let origin = self.tables.marks[internal.entry].0;
             let mut body = match reserved {
                 Some(Reserved::Initially | Reserved::TerminalState | Reserved::Violation) => Default::default(),
-                Some(_) => self.condition(record.atom),
+                Some(_) => self.condition(internal.atom),
                 None => continue,
             };
             if reserved == Some(Reserved::Utility) {
@@ -54,11 +59,11 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn finish(&mut self, declarations: Declarations, budget: &Budget) -> Result<()> {
-        let survey = self.doubts.survey;
-        if survey.is_process {
-            declarations.finish(&mut self.program, self.doubts.sources, budget)?;
+        let predicates = &self.diagnostics.program.predicates;
+        if predicates.is_process {
+            declarations.finish(&mut self.program, self.diagnostics.program.sources, budget)?;
             // A clause for `initially` gives the process a start even if it has no instance.
-            self.program.process.initially = survey.first_clause(Predicate::new("initially", 1));
+            self.program.process.initially = predicates.first_clause(Predicate::new("initially", 1));
         }
         Ok(())
     }

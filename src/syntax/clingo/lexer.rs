@@ -1,11 +1,8 @@
 //! The tokens of clingo style: clingo's own, with decimals, `::`, `\+` and names in any script.
 
-use super::text::OURS;
+use super::INTERNAL;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
-
-/// How deep a term may nest, counting brackets and operators. clingo walks terms on the stack.
-pub const MOST_NESTING: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -14,7 +11,7 @@ pub enum Kind {
     Anonymous,
     Integer,
     Decimal,
-    Text,
+    String,
     /// A word that starts with `#`.
     Keyword,
     /// `not` or `\+`.
@@ -33,9 +30,16 @@ pub enum Kind {
     WeakIf,
     /// `..`
     Dots,
+    /// The full stop.
     Stop,
+    /// `**`
+    Power,
+    /// `=`, `!=`, `<` and the like.
+    Relation,
     /// One character of any other operator.
     Sign(u8),
+    /// What the parser finds after the last token.
+    End,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,9 +48,11 @@ pub struct Token {
     pub span: Span,
 }
 
-/// The span from the first token to the last. There must be one.
-pub fn extent(tokens: &[Token]) -> Span {
-    Span { end: tokens[tokens.len() - 1].span.end, ..tokens[0].span }
+impl Token {
+    /// The [`Kind::End`] after a span.
+    pub fn end(last: Span) -> Token {
+        Token { kind: Kind::End, span: Span { start: last.end, ..last } }
+    }
 }
 
 #[derive(Clone)]
@@ -92,11 +98,15 @@ impl<'a> Lexer<'a> {
             [b',', ..] => (Kind::Comma, 1),
             [b';', ..] => (Kind::Semicolon, 1),
             [b'\\', b'+', ..] => (Kind::Not, 2),
-            [b'"', ..] => (Kind::Text, self.string(rest)?),
+            [b'"', ..] => (Kind::String, self.string(rest)?),
+            [b'*', b'*', ..] => (Kind::Power, 2),
+            [b'<' | b'>' | b'=' | b'!', b'=', ..] | [b'<', b'>', ..] => (Kind::Relation, 2),
+            [b'<' | b'>' | b'=', ..] => (Kind::Relation, 1),
+            [b'#', b's', b'u', b'm', b'+', ..] => (Kind::Keyword, 5),
             [b'#', ..] => (Kind::Keyword, 1 + word_length(&rest[1..])),
             &[bracket @ (b'(' | b'[' | b'{'), ..] => (Kind::Open(bracket), 1),
             &[bracket @ (b')' | b']' | b'}'), ..] => (Kind::Close(bracket), 1),
-            &[sign, ..] if b"+-*/\\<>=!|&^~?@".contains(&sign) => (Kind::Sign(sign), 1),
+            &[sign, ..] if b"+-*/\\!|&^~?@".contains(&sign) => (Kind::Sign(sign), 1),
             _ => self.word(rest)?,
         };
         let span = self.span(length);
@@ -188,9 +198,9 @@ impl<'a> Lexer<'a> {
         let kind = match word.trim_start_matches(['_', '\'']).chars().next() {
             _ if word == "_" => Kind::Anonymous,
             _ if word == "not" => Kind::Not,
-            _ if word.starts_with(OURS) => {
+            _ if word.starts_with(INTERNAL) => {
                 return Err(
-                    Error::new(format!("names that start with `{OURS}` are reserved")).at(self.span(word.len()))
+                    Error::new(format!("names that start with `{INTERNAL}` are reserved")).at(self.span(word.len()))
                 );
             }
             Some(first) if first.is_uppercase() => Kind::Variable,
@@ -214,30 +224,34 @@ fn word_length(text: &str) -> usize {
     text.find(|c: char| !(c.is_alphanumeric() || c == '_' || c == '\'' || is_accent(c))).unwrap_or(text.len())
 }
 
-/// Checks that brackets match, and that no term nests too deep.
+/// The digits of an integer such as `0xFF`, and their base.
+pub fn radix(integer: &str) -> (&str, u32) {
+    match integer.split_at_checked(2) {
+        Some(("0x", digits)) => (digits, 16),
+        Some(("0o", digits)) => (digits, 8),
+        Some(("0b", digits)) => (digits, 2),
+        _ => (integer, 10),
+    }
+}
+
+/// Checks that brackets match.
 pub fn check_brackets(tokens: &[Token]) -> Result<()> {
-    // For each open bracket, the nesting just outside it.
-    let (mut open, mut nesting): (smallvec::SmallVec<[(Token, usize); 8]>, usize) = Default::default();
+    let mut open = Vec::new();
     for &token in tokens {
         match token.kind {
-            Kind::Open(_) => open.push((token, nesting)),
+            Kind::Open(_) => open.push(token),
             Kind::Close(bracket) => match open.pop() {
-                Some((opener, outside)) if opener.kind == Kind::Open(opening(bracket)) => nesting = outside,
-                Some((opener, _)) => {
+                Some(opener) if opener.kind == Kind::Open(opening(bracket)) => {}
+                Some(opener) => {
                     let error = Error::new(format!("unexpected `{}`", bracket as char)).at(token.span);
                     return Err(error.label(opener.span, "this bracket is still open"));
                 }
                 None => return Err(Error::new(format!("this `{}` closes nothing", bracket as char)).at(token.span)),
             },
-            Kind::Comma | Kind::Semicolon => nesting = open.last().map_or(0, |&(_, outside)| outside + 1),
             _ => {}
         }
-        nesting += usize::from(matches!(token.kind, Kind::Open(_) | Kind::Sign(_) | Kind::Dots));
-        if nesting > MOST_NESTING {
-            return Err(Error::limit(format!("this term nests deeper than the limit of {MOST_NESTING}")).at(token.span));
-        }
     }
-    open.pop().map_or(Ok(()), |(opener, _)| Err(Error::new("this bracket is never closed").at(opener.span)))
+    open.pop().map_or(Ok(()), |opener| Err(Error::new("this bracket is never closed").at(opener.span)))
 }
 
 fn opening(closing: u8) -> u8 {
@@ -248,39 +262,10 @@ fn opening(closing: u8) -> u8 {
     }
 }
 
-/// The tokens outside brackets, with their positions. The outermost brackets themselves are among them.
-pub fn outermost(tokens: &[Token]) -> impl Iterator<Item = (usize, Kind)> {
-    let mut depth = 0;
-    tokens.iter().map(|token| token.kind).enumerate().filter(move |&(_, kind)| {
-        depth -= i32::from(matches!(kind, Kind::Close(_)));
-        let outside = depth == 0;
-        depth += i32::from(matches!(kind, Kind::Open(_)));
-        outside
-    })
-}
-
-/// What stands before and after the first `separator` outside brackets.
-pub fn cut(tokens: &[Token], separator: Kind) -> Option<(&[Token], &[Token])> {
-    outermost(tokens).find(|&(_, kind)| kind == separator).map(|(at, _)| (&tokens[..at], &tokens[at + 1..]))
-}
-
-/// The parts between the `separator`s outside brackets. No tokens make one empty part.
-pub fn split(tokens: &[Token], separator: Kind) -> impl Iterator<Item = &[Token]> + Clone {
-    let mut rest = Some(tokens);
-    std::iter::from_fn(move || {
-        let tokens = rest?;
-        let (part, after) = cut(tokens, separator).map_or((tokens, None), |(part, after)| (part, Some(after)));
-        rest = after;
-        Some(part)
-    })
-}
-
-/// What is inside, if the tokens are one pair of these brackets.
-pub fn inside(tokens: &[Token], bracket: u8) -> Option<&[Token]> {
-    let one_pair = tokens.first()?.kind == Kind::Open(bracket) && outermost(tokens).nth(1)?.0 == tokens.len() - 1;
-    one_pair.then(|| &tokens[1..tokens.len() - 1])
-}
-
-pub fn has(tokens: &[Token], kind: Kind) -> bool {
-    tokens.iter().any(|token| token.kind == kind)
+/// What is inside, if one pair of round brackets encloses all the tokens, and otherwise the tokens.
+pub fn without_brackets(tokens: &[Token]) -> &[Token] {
+    match tokens {
+        [Token { kind: Kind::Open(b'('), .. }, inside @ .., _] if check_brackets(inside).is_ok() => inside,
+        _ => tokens,
+    }
 }

@@ -1,6 +1,7 @@
-//! From clingo's ground rules to the ground program. The atoms of our own predicates turn back into choices,
+//! From clingo's ground rules to the ground program. The atoms of internal predicates turn back into choices,
 //! questions and declarations.
 
+mod amount;
 mod choice;
 mod origin;
 mod process;
@@ -9,10 +10,9 @@ mod question;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::atom::Predicate;
-use super::doubts::Doubts;
-use super::rewrite::Key;
-use super::text::{OURS, unescape};
+use super::diagnostics::Diagnostics;
+use super::escape::unescape;
+use super::rewrite::Tables;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::graph::Csr;
@@ -22,93 +22,103 @@ use crate::base::term::{DEEPEST, TermId};
 use crate::clingo::ground::{self as clingo, External, Instantiation, Symbol, Value};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, WeightBody};
 use crate::ground::request::{Grounding, Request};
+use crate::syntax::clingo::INTERNAL;
+use crate::syntax::clingo::ast::Predicate;
 
 type Body = SmallVec<[Literal; 4]>;
 
-/// The name of one of our own predicates, without its prefix and its number.
-pub fn our_name(symbol: Symbol) -> Option<&'static str> {
+/// The name of an internal predicate, without its prefix and its number.
+pub fn internal_name(symbol: Symbol) -> Option<&'static str> {
     let Value::Function { name, .. } = symbol.value() else { return None };
-    name.strip_prefix(OURS).map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()))
+    name.strip_prefix(INTERNAL).map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()))
 }
 
-/// An atom of one of our own predicates.
+/// An atom of an internal predicate.
 #[derive(Clone, Copy)]
-struct Record {
+struct InternalAtom {
     atom: u32,
-    /// Its first argument: a position in the [`Key`].
+    /// Its first argument: a position in the [`Tables`].
     entry: usize,
     rest: &'static [Symbol],
 }
 
 /// What is known of one of clingo's atoms.
 #[derive(Clone, Copy, Default)]
-struct Slot {
+struct AtomInfo {
     atom: Option<AtomId>,
     symbol: Option<Symbol>,
-    is_ours: bool,
+    is_internal: bool,
     is_fact: bool,
-    is_external: bool,
+    /// As in clingo, the value of the `#external` that was grounded last, unless one released it.
+    external: Option<External>,
 }
 
-struct Lifter<'a, 'd> {
+struct Decoder<'a, 'd> {
     found: &'a Instantiation,
-    key: Key<'a>,
+    tables: Tables<'a>,
     program: GroundProgram,
-    doubts: &'a mut Doubts<'d>,
-    slots: Vec<Slot>,
+    diagnostics: &'a mut Diagnostics<'d>,
+    infos: Vec<AtomInfo>,
     /// The positions of the rules that derive each of clingo's atoms.
     definitions: Csr<u32>,
     origins: Vec<Option<Span>>,
     terms: FxHashMap<Symbol, TermId>,
-    /// Atoms of our own that a rule reads, and whose rules are still to be added.
+    /// Internal atoms that a rule reads, and whose rules are still to be added.
     pending: Vec<u32>,
 }
 
-pub fn lift<'a>(
+pub fn decode<'a>(
     found: &'a Instantiation,
-    mut key: Key<'a>,
+    mut tables: Tables<'a>,
     request: &Request,
-    doubts: &'a mut Doubts,
+    diagnostics: &'a mut Diagnostics,
     budget: &Budget,
 ) -> Result<Grounding> {
-    let slots = slots(found);
+    let infos = infos(found);
     let heads =
         found.rules.iter().zip(0..).flat_map(|(rule, position)| rule.head.iter().map(move |&head| (head, position)));
-    let definitions = Csr::group(slots.len(), heads);
-    let origins = origin::origins(&found.rules, &slots, &key.marks);
-    let (program, terms, pending) = (std::mem::take(&mut key.program), FxHashMap::default(), Vec::new());
-    let mut lifter = Lifter { found, key, program, doubts, slots, definitions, origins, terms, pending };
+    let definitions = Csr::group(infos.len(), heads);
+    let origins = origin::origins(&found.rules, &infos, &tables.marks);
+    let (program, terms, pending) = (std::mem::take(&mut tables.program), FxHashMap::default(), Vec::new());
+    let mut decoder = Decoder { found, tables, program, diagnostics, infos, definitions, origins, terms, pending };
 
-    lifter.name_atoms(budget)?;
-    let ways = lifter.choices(budget)?;
+    decoder.name_atoms(budget)?;
+    let derivations = decoder.choices(budget)?;
     for (position, rule) in found.rules.iter().enumerate() {
-        let is_ours = |atom: u32| lifter.slots[atom as usize].is_ours;
-        let is_end = rule.head.is_empty() && rule.body.first().is_some_and(|literal| is_ours(literal.unsigned_abs()));
+        let is_internal = |atom: u32| decoder.infos[atom as usize].is_internal;
+        let is_end =
+            rule.head.is_empty() && rule.body.first().is_some_and(|literal| is_internal(literal.unsigned_abs()));
         let is_idle = rule.is_choice && rule.head.is_empty();
-        if !is_end && !is_idle && !rule.head.iter().any(|&head| is_ours(head)) {
-            lifter.add_rule(position);
+        if !is_end && !is_idle && !rule.head.iter().any(|&head| is_internal(head)) {
+            decoder.add_rule(position);
         }
     }
-    lifter.externals(&ways);
-    let declarations = lifter.declarations(budget)?;
-    let goals = lifter.questions(request)?;
-    while let Some(atom) = lifter.pending.pop() {
-        lifter.define(atom);
+    decoder.externals(&derivations);
+    let declarations = decoder.declarations(budget)?;
+    let goals = decoder.questions(request)?;
+    while let Some(atom) = decoder.pending.pop() {
+        decoder.define(atom);
     }
-    lifter.finish(declarations, budget)?;
-    Ok(Grounding { program: lifter.program, goals })
+    decoder.finish(declarations, budget)?;
+    Ok(Grounding { program: decoder.program, goals })
 }
 
-fn slots(found: &Instantiation) -> Vec<Slot> {
+fn infos(found: &Instantiation) -> Vec<AtomInfo> {
     let in_rules = found.rules.iter().flat_map(atoms_of);
     let others = found.names.iter().map(|name| name.0).chain(found.externals.iter().map(|external| external.0));
-    let mut slots = vec![Slot::default(); in_rules.chain(others).max().unwrap_or(0) as usize + 1];
+    let mut infos = vec![AtomInfo::default(); in_rules.chain(others).max().unwrap_or(0) as usize + 1];
     for &(atom, symbol) in &found.names {
-        slots[atom as usize] = Slot { symbol: Some(symbol), is_ours: our_name(symbol).is_some(), ..Slot::default() };
+        infos[atom as usize] =
+            AtomInfo { symbol: Some(symbol), is_internal: internal_name(symbol).is_some(), ..AtomInfo::default() };
     }
-    found.rules.iter().filter(|rule| is_fact(rule)).for_each(|rule| slots[rule.head[0] as usize].is_fact = true);
-    found.externals.iter().for_each(|&(atom, _)| slots[atom as usize].is_external = true);
-    slots
+    found.rules.iter().filter(|rule| is_fact(rule)).for_each(|rule| infos[rule.head[0] as usize].is_fact = true);
+    for &(atom, value) in &found.externals {
+        let external = &mut infos[atom as usize].external;
+        if *external != Some(External::Released) {
+            *external = Some(value);
+        }
+    }
+    infos
 }
 
 fn atoms_of(rule: &clingo::Rule) -> impl Iterator<Item = u32> {
@@ -119,12 +129,12 @@ fn is_fact(rule: &clingo::Rule) -> bool {
     rule.head.len() == 1 && !rule.is_choice && rule.body.is_empty() && rule.weight_body.is_none()
 }
 
-impl Lifter<'_, '_> {
+impl Decoder<'_, '_> {
     fn name_atoms(&mut self, budget: &Budget) -> Result<()> {
         for (count, &(atom, symbol)) in self.found.names.iter().enumerate() {
-            if !self.slots[atom as usize].is_ours {
+            if !self.infos[atom as usize].is_internal {
                 let name = self.term(symbol)?;
-                self.slots[atom as usize].atom = Some(self.program.atom(name));
+                self.infos[atom as usize].atom = Some(self.program.atom(name));
             }
             if count % 4096 == 0 {
                 budget.check()?;
@@ -133,25 +143,25 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    /// The atoms of one of our predicates, in the order of their statements.
-    fn records(&self, name: &str) -> Vec<Record> {
-        let ours = self.found.names.iter().filter(|&&(atom, _)| self.slots[atom as usize].is_ours);
+    /// The atoms of an internal predicate, in the order of their statements.
+    fn internal_atoms(&self, name: &str) -> Vec<InternalAtom> {
+        let ours = self.found.names.iter().filter(|&&(atom, _)| self.infos[atom as usize].is_internal);
         let derived = ours.filter(|&&(atom, _)| !self.definitions[atom as usize].is_empty());
-        let mut records: Vec<Record> = derived
-            .filter(|&&(_, symbol)| our_name(symbol) == Some(name))
+        let mut internal_atoms: Vec<InternalAtom> = derived
+            .filter(|&&(_, symbol)| internal_name(symbol) == Some(name))
             .filter_map(|&(atom, symbol)| {
                 match symbol.arguments().split_first().map(|(a, rest)| (a.value(), rest))? {
-                    (Value::Integer(entry), rest) => Some(Record { atom, entry: entry as usize, rest }),
+                    (Value::Integer(entry), rest) => Some(InternalAtom { atom, entry: entry as usize, rest }),
                     _ => None,
                 }
             })
             .collect();
-        records.sort_by_key(|record| record.entry);
-        records
+        internal_atoms.sort_by_key(|internal| internal.entry);
+        internal_atoms
     }
 
     fn term(&mut self, symbol: Symbol) -> Result<TermId> {
-        self.convert(symbol, 0).ok_or_else(|| self.doubts.too_deep(symbol))
+        self.convert(symbol, 0).ok_or_else(|| self.diagnostics.too_deep(symbol))
     }
 
     /// Gives nothing for a term that nests too deep.
@@ -167,11 +177,6 @@ impl Lifter<'_, '_> {
         if let Some(&term) = self.terms.get(&symbol).filter(|_| depth > 0) {
             return Some(term);
         }
-        if let (Some("amount"), Some(Value::Integer(entry))) =
-            (name.strip_prefix(OURS), arguments.first().map(|a| a.value()))
-        {
-            return Some(self.program.terms.decimal(self.key.amounts[entry as usize].clone()));
-        }
         let convert = |&argument| self.convert(argument, (depth < DEEPEST).then_some(depth + 1)?);
         let arguments = arguments.iter().map(convert).collect::<Option<SmallVec<[TermId; 8]>>>()?;
         let name = if negated { format!("-{}", unescape(name)).into() } else { unescape(name) };
@@ -185,16 +190,18 @@ impl Lifter<'_, '_> {
     /// The atom that a term of a question or a declaration names.
     fn atom_named(&mut self, term: TermId, origin: Span) -> Result<AtomId> {
         match self.program.terms.parts(term).filter(|(name, _)| !name.is_empty() && !name.starts_with('#')) {
-            Some((name, arguments)) => self.doubts.expect_defined(Predicate::new(name, arguments.len()), origin)?,
+            Some((name, arguments)) => {
+                self.diagnostics.expect_defined(Predicate::new(name, arguments.len()), origin)?
+            }
             None => return Err(Error::new(format!("`{}` is not an atom", self.program.terms.show(term))).at(origin)),
         }
         Ok(self.program.atom(term))
     }
 
     fn atom(&mut self, atom: u32) -> AtomId {
-        let slot = &mut self.slots[atom as usize];
-        *slot.atom.get_or_insert_with(|| {
-            self.pending.extend(slot.is_ours.then_some(atom));
+        let info = &mut self.infos[atom as usize];
+        *info.atom.get_or_insert_with(|| {
+            self.pending.extend(info.is_internal.then_some(atom));
             self.program.auxiliary_atom()
         })
     }
@@ -222,7 +229,7 @@ impl Lifter<'_, '_> {
         });
     }
 
-    /// Adds the rules of one of our atoms.
+    /// Adds the rules of an internal atom.
     fn define(&mut self, atom: u32) {
         if self.is_certain(atom as i32) {
             let fact = Rule::new([self.atom(atom)], [], None);
@@ -237,15 +244,15 @@ impl Lifter<'_, '_> {
     /// Something that can be violated is a `norm`, whether or not it is.
     fn is_certain(&self, literal: i32) -> bool {
         let atom = literal.unsigned_abs() as usize;
-        let slot = self.slots[atom];
+        let info = self.infos[atom];
         if literal > 0 {
-            slot.is_fact || slot.is_ours && slot.symbol.and_then(our_name) == Some("norm")
+            info.is_fact || info.is_internal && info.symbol.and_then(internal_name) == Some("norm")
         } else {
-            !slot.is_external && self.definitions[atom].is_empty()
+            info.external.is_none() && self.definitions[atom].is_empty()
         }
     }
 
-    /// The conjunction under which one of our atoms holds.
+    /// The conjunction under which an internal atom holds.
     fn condition(&mut self, atom: u32) -> Body {
         let found = self.found;
         let rules = || self.definitions[atom as usize].iter().map(|&position| &found.rules[position as usize]);
@@ -263,10 +270,13 @@ impl Lifter<'_, '_> {
     }
 
     /// The user's `#external a. [true]` is a fact and `[free]` a choice rule, unless a clause defines the atom.
-    fn externals(&mut self, ways: &IdVec<AtomId, u32>) {
-        for &(external, value) in self.found.externals.iter().filter(|&&(_, value)| value != External::False) {
+    fn externals(&mut self, derivations: &IdVec<AtomId, u32>) {
+        for external in 0..self.infos.len() as u32 {
+            let Some(value @ (External::True | External::Free)) = self.infos[external as usize].external else {
+                continue;
+            };
             let atom = self.atom(external);
-            if ways.get(atom.0 as usize).is_none_or(|&ways| ways == 0) {
+            if derivations.get(atom.0 as usize).is_none_or(|&derivations| derivations == 0) {
                 self.program.rules.push(Rule { is_choice: value == External::Free, ..Rule::new([atom], [], None) });
             }
         }
