@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::observed::position;
-use super::solve::text::{counted, listed, section, write_inconsistent};
+use super::text::{counted, listed, section, write_inconsistent};
 use super::{Atoms, Outcome, Program};
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use super::evaluate::source::PolicySource;
-use super::solve::options::{checked_terms, refuse_others};
+use super::objective::{checked_discount, refuse_unused};
+use super::policy::{PolicyOrigin, PolicySource};
 use super::{Outcome, Program, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -19,6 +19,7 @@ use crate::export::scope::{allowed_rows, drawn_rows};
 use crate::export::{dot, drn, ground, prism};
 use crate::ground::request::{Purpose, Request};
 use crate::model::Step;
+use crate::plan::objective::Accumulation;
 
 /// A format that `export` writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
@@ -91,14 +92,8 @@ impl Program {
     /// ```
     pub fn export(&self, options: &ExportOptions) -> Result<Exported> {
         let format = options.to.ok_or_else(|| Error::usage("export needs --to"))?;
-        let (name, apply): (_, &[_]) = match format {
-            ExportFormat::Ground => ("ground", &[]),
-            ExportFormat::Pomdp => ("pomdp", &["state", "discount"]),
-            ExportFormat::Dot => ("dot", &["policy", "state", "all_states"]),
-            ExportFormat::Drn | ExportFormat::Prism => ("", &["policy", "state", "all_states", "discount"]),
-        };
-        refuse_others(options, &[apply, &["to", "out"]].concat(), &format!("--to {name}"))?;
-        checked_terms(options.discount, None, EPSILON)?;
+        options.refuse_others(format)?;
+        checked_discount(options.discount)?;
         self.run(|sources, budget| match format {
             ExportFormat::Ground => {
                 let request = Request { purpose: Purpose::Export, queries: true, step: true, ..Request::default() };
@@ -122,24 +117,26 @@ impl Program {
         sources: &mut Sources,
         budget: &Budget,
     ) -> Result<Exported> {
-        let source = options.policy.as_ref().map(|path| PolicySource::read(path, sources)).transpose()?;
-        let (step, atoms) = match &source {
-            Some(source) => source.step(self, sources, budget)?,
-            None => (self.step(sources, budget)?, Vec::new()),
-        };
+        let source = options
+            .policy
+            .as_ref()
+            .map(|path| PolicySource::read(PolicyOrigin::File(path), sources, budget))
+            .transpose()?;
+        let reads = source.as_ref().map(PolicySource::reads).unwrap_or_default();
+        let (step, _, atoms) = self.step_reading(&reads, sources, budget)?;
         check_outputs([&options.out], sources)?;
         step.program.process.refuse_knowledge()?;
         let is_observed = !step.program.process.observations.is_empty();
         if format != ExportFormat::Dot && is_observed {
             return Err(self.hidden_state(&step, options, sources, budget));
         }
-        let policy = source.map(|source| source.given(&step, &atoms, sources, budget)).transpose()?;
+        let policy = source.map(|source| source.memoryless(&step, &atoms, sources, budget)).transpose()?;
         let scope = process::scope(&step, sources, options.state.as_deref(), options.all_states, budget)?;
         if format == ExportFormat::Dot {
             let rows = drawn_rows(&step, &scope, policy.as_ref(), budget)?;
             return options.deliver(|out| dot::write(&step, &rows, out));
         }
-        let accumulation = checked_terms(options.discount, None, EPSILON)?;
+        let accumulation = Accumulation::new(checked_discount(options.discount)?, None);
         let rows = allowed_rows(&step, &scope, policy.as_ref(), accumulation, budget)?;
         let view = ExplicitView::new(&step, &rows, options.discount, budget)?;
         if format == ExportFormat::Drn {
@@ -162,10 +159,20 @@ impl Program {
     }
 }
 
-/// Only `checked_terms` reads it: no export has a tolerance.
-const EPSILON: f64 = 1e-6;
-
 impl ExportOptions {
+    /// Refuses the first flag that is set and does not apply to the format, so that none is ignored.
+    fn refuse_others(&self, format: ExportFormat) -> Result<()> {
+        use ExportFormat::{Dot, Drn, Pomdp, Prism};
+        let flags: [(&str, bool, &[ExportFormat]); 4] = [
+            ("policy", self.policy.is_some(), &[Drn, Prism, Dot]),
+            ("state", self.state.is_some(), &[Drn, Prism, Dot, Pomdp]),
+            ("all-states", self.all_states, &[Drn, Prism, Dot]),
+            ("discount", self.discount.is_some(), &[Drn, Prism, Pomdp]),
+        ];
+        let name = format.to_possible_value().expect("each format has a name");
+        refuse_unused(&flags, format, &format!("--to {}", name.get_name()))
+    }
+
     fn deliver(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Exported> {
         if let Some(path) = &self.out {
             return write_file(path, write).map(|()| Exported { text: None, file: Some(path.clone()) });

@@ -11,7 +11,10 @@ mod export;
 mod grounding;
 mod holds;
 mod learn;
+mod model;
+mod objective;
 mod observed;
+mod policy;
 mod portable;
 mod predict;
 mod process;
@@ -21,6 +24,7 @@ mod reach;
 mod settings;
 mod simulate;
 mod solve;
+mod text;
 mod transitions;
 mod values;
 
@@ -31,6 +35,7 @@ pub use evaluate::*;
 pub use export::*;
 pub use holds::*;
 pub use learn::*;
+pub use model::Model;
 pub use predict::*;
 pub use program::{Program, Syntax};
 pub use query::*;
@@ -38,6 +43,7 @@ pub use reach::*;
 pub use settings::Settings;
 pub use simulate::*;
 pub use solve::*;
+pub use text::Precision;
 pub use transitions::*;
 
 /// The result of a command. It displays as the command's text, and serializes to its JSON.

@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use super::solve::options::{checked_discount, checked_terms};
-use super::{Move, NormReport, Program, process};
+use super::objective::checked_discount;
+use super::{Program, process};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::id::Id;
 use crate::base::source::{Sources, Span};
-use crate::model::{ActionId, StateId, Step};
-use crate::plan::objective::Accumulation;
-use crate::pomdp::evaluation::PolicyValue;
+use crate::model::{StateId, Step};
+use crate::pomdp::cassandra;
 use crate::pomdp::load::LoadedPomdp;
-use crate::pomdp::{Pomdp, cassandra};
 use crate::syntax::formula;
 
 impl Program {
@@ -66,37 +64,6 @@ impl Program {
 /// Whether the agent sees the state.
 pub(super) fn sees_state(step: &Step) -> bool {
     step.program.process.observations.is_empty()
-}
-
-/// The accumulation that the options ask for. A `.pomdp` file's discount serves where they give none.
-pub(super) fn accumulation(
-    loaded: &LoadedPomdp,
-    discount: Option<f64>,
-    horizon: Option<usize>,
-    epsilon: f64,
-) -> Result<Accumulation> {
-    loaded.pomdp.accumulation(checked_terms(discount.or(loaded.discount), horizon, epsilon)?.discount(), horizon)
-}
-
-pub(super) fn name_move(pomdp: &Pomdp, (state, action): (StateId, ActionId)) -> Move {
-    let state = &pomdp.names.states[state];
-    Move { state: state.atoms.clone(), memory: state.memory.clone(), action: pomdp.names.actions[action].clone() }
-}
-
-/// Each norm, with how a policy fares with it if that was measured. `error` is that of the whole result.
-pub(super) fn norm_reports(pomdp: &Pomdp, value: Option<&PolicyValue>, error: f64) -> Vec<NormReport> {
-    let reports = pomdp.names.norms.iter().enumerate().map(|(position, norm)| {
-        let mut report = NormReport::new(norm.name.clone(), norm.sanction, norm.priority);
-        if let Some(measured) = value.map(|value| &value.norms[position]) {
-            (report.violations, report.kept) = (Some(measured.violations.midpoint()), measured.kept);
-            report.set_risk(measured.risk, error);
-            if report.hard {
-                report.run = measured.run.iter().map(|&step| name_move(pomdp, step)).collect();
-            }
-        }
-        report
-    });
-    reports.collect()
 }
 
 /// Which of some atoms an option names. The names of a `.pomdp` file need no quotes, `state(...)` or `observed(...)`.

@@ -84,8 +84,5 @@ pub(super) fn scope(
 
 /// The start of a command that cannot do without one: `--state`, or else the program's own.
 pub(super) fn start(step: &Step, sources: &mut Sources, state: Option<&str>, budget: &Budget) -> Result<Transition> {
-    scope(step, sources, state, false, budget)?.start.ok_or_else(|| {
-        Error::new("this process has no start: it has no `initially`, and no state in which nothing holds")
-            .help("give one with --state")
-    })
+    scope(step, sources, state, false, budget)?.require_start().cloned()
 }

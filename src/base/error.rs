@@ -184,6 +184,17 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// Keeps a limit that cut a result short as its shortfall, since what came before it still stands.
+pub fn up_to_limit(result: Result<()>, stopped: &mut Option<Error>) -> Result<()> {
+    match result {
+        Err(limit) if limit.kind() == ErrorKind::Limit => {
+            stopped.get_or_insert(limit);
+            Ok(())
+        }
+        result => result,
+    }
+}
+
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let allowed = name.chars().count().div_ceil(3);

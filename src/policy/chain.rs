@@ -163,7 +163,7 @@ impl InducedChain {
                 for outcome in rows.row(row).outcomes() {
                     let memory = match outcome.next {
                         _ if horizon == Some(depth + 1) => AFTER_HORIZON,
-                        next if rows.is_terminal(next) => memory,
+                        next if rows.is_terminal(next) && policy.memories() == 1 => memory,
                         _ => {
                             policy.update(&memory, action, &rows.labels[outcome.label], &(model.state)(outcome.next))?
                         }
@@ -248,7 +248,7 @@ impl InducedChain {
     }
 
     /// The rows in which the chain's states and actions can be looked up, unless the model is factored.
-    pub(super) fn listed(&self) -> Option<&Rows> {
+    pub fn listed(&self) -> Option<&Rows> {
         match &self.states {
             States::Model(space) => space.rows().map(|named| &named.rows),
             States::Product { rows, .. } => Some(rows),

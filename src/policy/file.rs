@@ -4,14 +4,12 @@
 //! fields that they do not know, and `version` rises only when an older reader would misread a file.
 //! Files name states and actions by their atoms. The only numbers of ours are those of [`monitors`](super::monitors).
 
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::monitors::{Numbering, StateReader, check_fingerprints, fingerprints};
 use crate::base::error::{Error, Result};
-use crate::base::output::write_file;
 use crate::base::source::{Source, SourceId, Sources, Span};
 use crate::model::Step;
 
@@ -30,18 +28,24 @@ pub enum Kind {
     Controller,
 }
 
-/// Writes a policy file whole or not at all. `body` serializes as a struct.
-pub fn write(path: &Path, kind: Kind, body: &impl Serialize) -> Result<()> {
-    write_envelope(path, 1, kind, Vec::new(), body)
+/// Writes the text of a policy file. `body` serializes as a struct.
+pub fn write(out: &mut dyn Write, kind: Kind, body: &impl Serialize) -> io::Result<()> {
+    write_envelope(out, 1, kind, Vec::new(), body)
 }
 
 /// The same for a policy that names the states of a step, and so the memory of its monitors.
-pub fn write_over_states(path: &Path, kind: Kind, step: &Step, body: &impl Serialize) -> Result<()> {
+pub fn write_over_states(out: &mut dyn Write, kind: Kind, step: &Step, body: &impl Serialize) -> io::Result<()> {
     let could_be_misread = step.program.process.monitors.iter().any(|monitor| monitor.depends_on_order);
-    write_envelope(path, if could_be_misread { 2 } else { 1 }, kind, fingerprints(step), body)
+    write_envelope(out, if could_be_misread { 2 } else { 1 }, kind, fingerprints(step), body)
 }
 
-fn write_envelope(path: &Path, version: u64, kind: Kind, monitors: Vec<String>, body: &impl Serialize) -> Result<()> {
+fn write_envelope(
+    out: &mut dyn Write,
+    version: u64,
+    kind: Kind,
+    monitors: Vec<String>,
+    body: &impl Serialize,
+) -> io::Result<()> {
     #[derive(Serialize)]
     struct Envelope<B> {
         format: &'static str,
@@ -52,13 +56,9 @@ fn write_envelope(path: &Path, version: u64, kind: Kind, monitors: Vec<String>, 
         #[serde(flatten)]
         body: B,
     }
-    write_file(path, |file| {
-        let mut out = BufWriter::new(file);
-        let envelope = Envelope { format: FORMAT, version, kind, monitors, body };
-        envelope.serialize(&mut serde_json::Serializer::with_formatter(&mut out, RowPerLine::default()))?;
-        out.write_all(b"\n")?;
-        out.flush()
-    })
+    let envelope = Envelope { format: FORMAT, version, kind, monitors, body };
+    envelope.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, RowPerLine::default()))?;
+    out.write_all(b"\n")
 }
 
 /// Compact JSON with each object starting a line, so that a policy can be searched and compared by lines.

@@ -14,6 +14,12 @@ use crate::ground::program::AtomId;
 use crate::model::{ActionId, StateTable, Step, braces};
 use crate::plan::mask::{NO_ACTION, stage};
 
+/// Why a stored policy can lack a state, and what to do about it.
+pub const COVERAGE: &str =
+    "a solved policy covers what its start leads to, and a learned one may cover only the states that were met";
+pub const OTHER_START: &str =
+    "use the start that it was made for; if it came from `solve`, --all-states covers every state";
+
 pub struct Given<'a> {
     step: &'a Step,
     form: Form,
@@ -163,12 +169,11 @@ impl<'a> Given<'a> {
     /// What it does in a state that a run has reached.
     pub fn require(&self, state: &[u32], steps_left: usize) -> Result<ActionId> {
         self.action(state, steps_left)?.ok_or_else(|| {
-            Error::new(format!("the policy has no action for the state {}", self.step.states.show(state))).help(
-                match self.form {
-                    Form::Table(_) => "`solve --all-states` writes a policy for every state",
-                    Form::Rules(_) => "add a rule that derives `do(Action)` there",
-                },
-            )
+            let error = Error::new(format!("the policy has no action for the state {}", self.step.states.show(state)));
+            match self.form {
+                Form::Table(_) => error.note(COVERAGE).help(OTHER_START),
+                Form::Rules(_) => error.help("add a rule that derives `do(Action)` there"),
+            }
         })
     }
 

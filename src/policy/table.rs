@@ -9,8 +9,6 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::file::{self, Kind};
 use super::monitors::fingerprints;
 use super::names::Namer;
-use crate::base::error::Result;
-use crate::base::output::write_file;
 use crate::model::braces;
 use crate::plan::Criterion;
 use crate::plan::mask::stage;
@@ -85,31 +83,33 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
-/// Writes every stage of a policy with its values, as CSV if the path says so.
-pub fn write(
-    path: &Path,
-    space: &StateSpace,
-    policy: &[Vec<u32>],
-    found: &ValueFunction,
-    accumulation: Accumulation,
-    criterion: Criterion,
-) -> Result<()> {
-    let namer = &Namer::new(&space.step);
-    let order = &namer.order(space);
-    let stages = (1..=policy.len()).rev().map(|left| {
-        let (actions, values) = (stage(policy, left), found.values_at(left));
-        Stage {
-            steps_left: accumulation.horizon().map(|_| left),
-            policy: Unnamed { space, namer, order, actions, values },
-        }
-    });
-    let (discount, horizon) = (accumulation.discount(), accumulation.horizon());
-    let (criterion, discount, error) = (Some(criterion), Some(discount), Some(found.error));
-    let table = Table { criterion, discount, horizon, error, stages: stages.collect() };
-    if has_extension(path, "csv") {
-        write_file(path, |file| write_csv(file, &table, &fingerprints(&space.step)))
-    } else {
-        file::write_over_states(path, Kind::Table, &space.step, &table)
+/// A solved policy with its values, to be written.
+pub struct SolvedTable<'a> {
+    pub space: &'a StateSpace,
+    pub stages: &'a [Vec<u32>],
+    pub values: &'a ValueFunction,
+    pub accumulation: Accumulation,
+    pub criterion: Criterion,
+}
+
+impl SolvedTable<'_> {
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.with_fields(|table| file::write_over_states(out, Kind::Table, &self.space.step, table))
+    }
+
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.with_fields(|table| write_csv(out, table, &fingerprints(&self.space.step)))
+    }
+
+    fn with_fields<T>(&self, write: impl FnOnce(&Table<Unnamed>) -> T) -> T {
+        let (space, namer, horizon) = (self.space, &Namer::new(&self.space.step), self.accumulation.horizon());
+        let order = &namer.order(space);
+        let stages = (1..=self.stages.len()).rev().map(|left| {
+            let (actions, values) = (stage(self.stages, left), self.values.values_at(left));
+            Stage { steps_left: horizon.map(|_| left), policy: Unnamed { space, namer, order, actions, values } }
+        });
+        let (criterion, discount) = (Some(self.criterion), Some(self.accumulation.discount()));
+        write(&Table { criterion, discount, horizon, error: Some(self.values.error), stages: stages.collect() })
     }
 }
 

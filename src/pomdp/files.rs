@@ -50,28 +50,19 @@ struct ControllerFile {
     nodes: Vec<ControllerNode>,
 }
 
-/// The `--discount` and the `--horizon` that were given, to the accumulation that they ask for.
-pub type Resolve<'a> = &'a dyn Fn(Option<f64>, Option<usize>) -> Result<Accumulation>;
-
 /// Whether a source is one of pomdp-solve's policy files, by its extension.
 pub fn is_pomdp_solve_policy(sources: &Sources, source: SourceId) -> bool {
     sources[source].path.as_ref().is_some_and(|path| has_extension(path, "pg") || has_extension(path, "alpha"))
 }
 
-/// The controller of a JSON file, and its accumulation. The file's own discount and horizon serve where none is asked.
+/// The controller of a JSON file, and the discount and the horizon that it was made for.
 pub fn read_json(
     file: &PolicyFile,
     pomdp: &Pomdp,
-    (discount, horizon): (Option<f64>, Option<usize>),
-    resolve: Resolve,
     sources: &Sources,
-) -> Result<(ObservationPolicy, Accumulation)> {
-    let body: ControllerFile = file.body(sources)?;
-    if let Some((asked, own)) = horizon.zip(body.horizon).filter(|(asked, own)| asked > own) {
-        return Err(Error::usage(format!("this policy was made for {own} steps, and --horizon asks for {asked}")));
-    }
-    let accumulation = resolve(discount.or(body.discount), horizon.or(body.horizon))?;
-    Ok((ObservationPolicy::Controller(numbered(pomdp, &body.nodes)?), accumulation))
+) -> Result<(ObservationPolicy, Option<f64>, Option<usize>)> {
+    let ControllerFile { discount, horizon, nodes } = file.body(sources)?;
+    Ok((ObservationPolicy::Controller(numbered(pomdp, &nodes)?), discount, horizon))
 }
 
 /// The policy of an `.alpha` or a `.pg` file.
@@ -110,17 +101,25 @@ pub fn check_format(path: &Path, accumulation: Accumulation, enforce: Enforce) -
 
 /// Writes a solution's policy in the format of the path's extension.
 pub fn write(path: &Path, pomdp: &Pomdp, solution: &PomdpSolution, accumulation: Accumulation) -> Result<()> {
-    let nodes = || named(pomdp, &solution.controller);
     if has_extension(path, "alpha") {
         write_file(path, |out| write_vectors(out, pomdp, solution, accumulation))
     } else if has_extension(path, "pg") {
         write_file(path, |out| write_graph(out, pomdp, &solution.controller))
     } else if has_extension(path, "dot") || has_extension(path, "gv") {
-        write_file(path, |out| write_dot(out, &nodes()))
+        write_file(path, |out| write_dot(out, &named(pomdp, &solution.controller)))
     } else {
-        let (discount, horizon) = (Some(accumulation.discount()), accumulation.horizon());
-        file::write(path, Kind::Controller, &ControllerFile { discount, horizon, nodes: nodes() })
+        write_file(path, |out| write_json(out, pomdp, &solution.controller, accumulation))
     }
+}
+
+pub fn write_json(
+    out: &mut dyn Write,
+    pomdp: &Pomdp,
+    controller: &Controller,
+    accumulation: Accumulation,
+) -> io::Result<()> {
+    let (discount, horizon) = (Some(accumulation.discount()), accumulation.horizon());
+    file::write(out, Kind::Controller, &ControllerFile { discount, horizon, nodes: named(pomdp, controller) })
 }
 
 pub fn named(pomdp: &Pomdp, controller: &Controller) -> Vec<ControllerNode> {

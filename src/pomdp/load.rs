@@ -32,8 +32,9 @@ pub struct LoadedPomdp {
     pub knowledge: Vec<Postcondition>,
     /// Every observation atom, including those that never hold.
     pub observables: Vec<Arc<str>>,
-    /// The discount of a `.pomdp` file.
+    /// The discount and the horizon that its files give.
     pub discount: Option<f64>,
+    pub horizon: Option<usize>,
     /// Whether a `.pomdp` file gave costs, which are rewards with the other sign here.
     pub costs: bool,
     /// The mass that `--inconsistent normalize` conditioned away, if any.
@@ -49,6 +50,7 @@ impl LoadedPomdp {
             pomdp,
             knowledge: Vec::new(),
             discount: file.discount,
+            horizon: None,
             costs: file.costs,
             inconsistent: None,
         })
@@ -67,7 +69,8 @@ impl LoadedPomdp {
             pomdp: renumbering.pomdp(names, file.map(PomdpFile::rounding_as_clauses).unwrap_or_default(), budget)?,
             knowledge,
             observables: observables.iter().map(|&atom| step.program.show(atom).into()).collect(),
-            discount: file.and_then(|file| file.discount),
+            discount: file.and_then(|file| file.discount).or(step.program.process.discount),
+            horizon: step.program.process.horizon,
             costs: file.is_some_and(|file| file.costs),
             inconsistent: Some(rows.inconsistent()).filter(|mass| mass[1] > 0.0),
         })

@@ -84,8 +84,8 @@ pub fn locate(space: &StateSpace, state: &[u32]) -> Result<usize> {
 impl RewardOptimum {
     pub fn explain(&self, state: usize, budget: &Budget) -> Result<Explanation> {
         let (namer, action) =
-            (Namer::new(&self.space.step), self.chain.choices().last().map_or(NO_ACTION, |it| it[state]));
-        let choice = namer.name_move(&self.space.state(state), action);
+            (Namer::new(&self.chain.space.step), self.chain.induced.choices().last().map_or(NO_ACTION, |it| it[state]));
+        let choice = namer.name_move(&self.chain.space.state(state), action);
         let mut explanation =
             Explanation { choice, actions: vec![], intervals: vec![], outcomes: vec![], unlisted: 0.0 };
         if action != NO_ACTION {
@@ -94,7 +94,7 @@ impl RewardOptimum {
             self.add_response(
                 &mut explanation,
                 (state, action),
-                &after[usize::from(self.nature == Nature::Best)],
+                &after[usize::from(self.criterion.nature() == Nature::Best)],
                 &namer,
                 budget,
             )?;
@@ -107,7 +107,8 @@ impl RewardOptimum {
         let Accumulation::Horizon { steps, discount } = self.accumulation else {
             return Ok(self.values_under(nature, budget)?.values);
         };
-        let rest = self.chain.evaluator(Accumulation::Horizon { steps: steps - 1, discount }, self.epsilon, budget);
+        let rest =
+            self.chain.induced.evaluator(Accumulation::Horizon { steps: steps - 1, discount }, self.epsilon, budget);
         Ok(rest.values(RewardModel::REWARD, nature, Keep::Nothing)?.within(self.tolerance())?.values)
     }
 
@@ -119,7 +120,7 @@ impl RewardOptimum {
         namer: &Namer,
         budget: &Budget,
     ) -> Result<Vec<ActionValue>> {
-        let problem = Problem { mdp: self.space.mdp(), ..self.evaluator(budget).problem };
+        let problem = Problem { mdp: self.chain.space.mdp(), ..self.evaluator(budget).problem };
         let mut bounds = BTreeMap::<u32, [f64; 2]>::new();
         for (end, nature) in [Nature::Worst, Nature::Best].into_iter().enumerate() {
             let mut backup = problem.backup(RewardModel::REWARD, nature, problem.accumulation.discount())?;
@@ -136,7 +137,7 @@ impl RewardOptimum {
         }
         let mask = StagedMask::within(&self.allowed).at(problem.accumulation.horizon().unwrap_or(1));
         let rank = |&(action, ends): &(u32, [f64; 2])| {
-            let value = (ends[usize::from(self.nature == Nature::Best)] / problem.epsilon).round();
+            let value = (ends[usize::from(self.criterion.nature() == Nature::Best)] / problem.epsilon).round();
             (action == chosen, mask.allows(state, action), value)
         };
         let mut bounds: Vec<_> = bounds.into_iter().collect();
@@ -159,9 +160,9 @@ impl RewardOptimum {
         namer: &Namer,
         budget: &Budget,
     ) -> Result<()> {
-        let (space, discount) = (&*self.space, self.accumulation.discount());
+        let (space, discount) = (&*self.chain.space, self.accumulation.discount());
         let transition = space.transition(&mut space.stepper(), state, action, budget)?;
-        let (row, next, extreme) = (transition.row(), space.outcomes(&transition), self.nature.extreme());
+        let (row, next, extreme) = (transition.row(), space.outcomes(&transition), self.criterion.nature().extreme());
         let value_of = |outcome: usize| row.outcome(outcome).reward + discount * after[next[outcome]];
         let program = &space.step.program;
         for (&choice, vertex) in transition.choices.iter().zip(row.shape.commit(extreme, value_of)) {

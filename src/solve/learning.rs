@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::Serialize;
 
-use super::goals::{GoalChain, measure_norms, rows, with_process};
-use super::norms::{NormReport, declared};
+use super::chain::PolicyChain;
+use super::goal::{rows_of, with_process};
+use super::norms::{self, NormReport, declared};
 use super::rewards::allowed_actions;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -21,7 +22,6 @@ use crate::plan::mask::{ActionMask, NO_ACTION, StagedMask};
 use crate::plan::objective::Accumulation;
 use crate::plan::problem::{Keep, Problem, overtime};
 use crate::plan::state_space::StateSpace;
-use crate::policy::chain::InducedChain;
 use crate::policy::{Distribution, Memory, Policy, surely};
 use crate::temporal::automata::{Automaton, AutomatonState};
 use crate::temporal::{self, Controller, Coverage, Entry, Monitor, Process, ensured};
@@ -106,8 +106,8 @@ impl Task<'_> {
         let allowed = allowed_actions(space, Accumulation::new(self.discount, None), budget)?.pop();
         let mask = allowed.as_ref().map_or(ActionMask::Available, ActionMask::Allowed);
         let (environment, exact) =
-            (RowsEnvironment::new(self.step, rows(space), mask, budget), Exact { task: self, space, mask });
-        self.run(environment, rows(space).start().expect("the scope has a start"), &monitor, Some(exact), budget)
+            (RowsEnvironment::new(self.step, rows_of(space), mask, budget), Exact { task: self, space, mask });
+        self.run(environment, rows_of(space).start().expect("the scope has a start"), &monitor, Some(exact), budget)
     }
 
     fn run(
@@ -139,9 +139,11 @@ impl Task<'_> {
             _ => return Err(stopped.expect("a whole run has an epoch")),
         };
         let mut norms = declared(self.step);
-        if let Some((space, chain)) = self.space.zip(chain) {
+        if let Some(chain) = chain {
             // A policy is never handed out in silence about a hard norm, and the process is small.
-            measure_norms((space, &chain), (self.discount, EPSILON), &mut norms, &overtime())?;
+            let budget = &overtime();
+            let evaluator = chain.induced.evaluator(Accumulation::new(self.discount, None), EPSILON, budget);
+            norms::measure(&chain, evaluator, EPSILON, 0, &mut norms)?;
         }
         Ok(Learned { controller, entries, optimum, curve, q_values, norms, stopped })
     }
@@ -174,10 +176,10 @@ impl Exact<'_> {
         learned: &Controller,
         entries: &mut Vec<Entry<f64>>,
         budget: &Budget,
-    ) -> Result<(f64, InducedChain)> {
+    ) -> Result<(f64, PolicyChain)> {
         let policy = Completed { learned, exact: *self };
         if let Some(goal) = self.task.goal {
-            let followed = GoalChain::new(self.space, &policy, false, budget)?;
+            let followed = PolicyChain::new(self.space.clone(), &policy, None, false, budget)?;
             let whole = Coverage { after_verdict: true, ..Coverage::default() };
             let (value, found) =
                 followed.with_process(|it| self.solve(it, ActionMask::Available, goal, whole, budget))?;
@@ -185,21 +187,21 @@ impl Exact<'_> {
             let mut is_listed = vec![false; found.iter().map(|entry| entry.state.index() + 1).max().unwrap_or(0)];
             let first = found.iter().filter(|entry| !std::mem::replace(&mut is_listed[entry.state.index()], true));
             let in_model = |entry: &Entry| {
-                let (state, memory) = followed.chain.origin(entry.state.index());
+                let (state, memory) = followed.induced.origin(entry.state.index());
                 Entry { state, memory: AutomatonState(memory.0), action: entry.action, value: ensured(entry.value) }
             };
             *entries = first.map(in_model).collect();
-            return Ok((value, followed.chain));
+            return Ok((value, followed));
         }
         let action = |state: StateId| policy.action(state, &self.space.state(state.index()), policy.initial_memory());
-        let actions: Vec<Option<ActionId>> = rows(self.space).state_ids().map(action).collect();
+        let actions: Vec<Option<ActionId>> = rows_of(self.space).state_ids().map(action).collect();
         let numbers = actions.iter().map(|action| action.map_or(NO_ACTION, |action| action.0)).collect();
         let (chain, nature) =
-            (InducedChain::of_actions(self.space.clone(), vec![numbers]), self.task.criterion.nature());
-        let evaluator = chain.evaluator(Accumulation::new(self.task.discount, None), EPSILON, budget);
+            (PolicyChain::of_actions(self.space.clone(), vec![numbers]), self.task.criterion.nature());
+        let evaluator = chain.induced.evaluator(Accumulation::new(self.task.discount, None), EPSILON, budget);
         let found = evaluator.values(RewardModel::REWARD, nature, Keep::Nothing)?.within(EPSILON)?;
         let entry = |((state, action), &value)| Entry { state, memory: Automaton::START, action, value };
-        *entries = rows(self.space).state_ids().zip(actions).zip(&found.values).map(entry).collect();
+        *entries = rows_of(self.space).state_ids().zip(actions).zip(&found.values).map(entry).collect();
         Ok((evaluator.at_start(&found, nature).expect("learning has a start").value, chain))
     }
 
@@ -227,7 +229,7 @@ struct Completed<'a> {
 impl Completed<'_> {
     /// Nothing in a terminal state.
     fn action(&self, id: StateId, state: &[u32], memory: Memory) -> Option<ActionId> {
-        let mut available = rows(self.exact.space).of(id).map(|row| row.action);
+        let mut available = rows_of(self.exact.space).of(id).map(|row| row.action);
         self.learned
             .action(state, memory)
             .or_else(|| available.find(|action| self.exact.mask.allows(id.index(), action.0)))

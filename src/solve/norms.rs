@@ -1,12 +1,19 @@
 //! How a policy fares with each norm.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
+use super::chain::PolicyChain;
 use crate::base::enclosure::Enclosure;
 use crate::base::error::Result;
-use crate::model::{ActionId, Step};
+use crate::model::{ActionId, Extreme, Rows, StateId, Step};
+use crate::plan::backup::Mdp;
 use crate::policy::chain::Evaluator;
-use crate::policy::names::Move;
+use crate::policy::names::{Move, Namer};
+use crate::pomdp::Pomdp;
+use crate::pomdp::evaluation::PolicyValue;
+use crate::temporal;
 
 /// The sweeps that a risk may always take, and the backups of a state that it may always take.
 const FEW_SWEEPS: usize = 16;
@@ -65,40 +72,75 @@ pub fn declared(step: &Step) -> Vec<NormReport> {
     norms.map(|norm| NormReport::new(step.program.terms.show(norm.name), norm.sanction, norm.priority)).collect()
 }
 
-/// What measuring the norms of a chain may spend, and how it names a run.
-pub struct Audit<'a> {
-    pub evaluator: Evaluator<'a>,
-    /// The error that a number may have.
-    pub error: f64,
-    /// The sweeps that the result's own value took. A risk takes about as many, and has wider bounds if it needs more.
-    pub sweeps: usize,
-    pub name: &'a dyn Fn(usize, ActionId) -> Move,
+/// Fills in whether, how and how often a policy breaks each norm, to within `error`. What a limit leaves out stays
+/// empty. `sweeps` is what the result's own value took: a risk gets about as much work, and wider bounds if that is short.
+pub fn measure(
+    chain: &PolicyChain,
+    evaluator: Evaluator,
+    error: f64,
+    sweeps: usize,
+    reports: &mut [NormReport],
+) -> Result<()> {
+    let mut risks = Risks { evaluator, sweeps: sweeps.max(FEW_SWEEPS), rows: None };
+    for (norm, report) in reports.iter_mut().enumerate() {
+        let violable = evaluator.violable(norm)?;
+        report.kept = Some(violable.is_none());
+        let Some(violable) = violable else {
+            report.violations = Some(0.0);
+            report.set_risk(Enclosure::exact(0.0), error);
+            continue;
+        };
+        if report.hard {
+            let (run, namer) = (evaluator.counterexample(norm, &violable)?, Namer::new(&chain.space.step));
+            report.run = run.into_iter().map(|(state, action)| chain.name(&namer, state, action.0)).collect();
+        }
+        report.set_risk(risks.of(norm)?, error);
+        report.violations = Some(evaluator.violations(norm, error)?.value);
+    }
+    Ok(())
 }
 
-impl Audit<'_> {
-    /// Fills in whether, how and how often the policy breaks each norm. What a limit leaves out stays empty.
-    pub fn measure(&self, reports: &mut [NormReport]) -> Result<()> {
-        let evaluator = self.evaluator;
-        for (norm, report) in reports.iter_mut().enumerate() {
-            let violable = evaluator.violable(norm)?;
-            report.kept = Some(violable.is_none());
-            let Some(violable) = violable else {
-                report.violations = Some(0.0);
-                report.set_risk(Enclosure::exact(0.0), self.error);
-                continue;
-            };
-            if report.hard {
-                let run = evaluator.counterexample(norm, &violable)?;
-                report.run = run.into_iter().map(|(state, action)| (self.name)(state, action)).collect();
-            }
-            report.set_risk(self.risk(norm)?, self.error);
-            report.violations = Some(evaluator.violations(norm, self.error)?.value);
-        }
-        Ok(())
+/// The same from the evaluation of a policy that reads observations.
+pub fn copy(pomdp: &Pomdp, value: &PolicyValue, error: f64, reports: &mut [NormReport]) {
+    for (report, found) in reports.iter_mut().zip(&value.norms) {
+        (report.kept, report.violations) = (found.kept, Some(found.violations.midpoint()));
+        report.set_risk(found.risk, error);
+        let run = found.run.iter().filter(|_| report.hard);
+        report.run = run.map(|&(state, action)| name_move(pomdp, state, action)).collect();
     }
+}
 
-    fn risk(&self, norm: usize) -> Result<Enclosure> {
-        let states = self.evaluator.problem.mdp.states();
-        self.evaluator.risk(norm, self.sweeps.max(FEW_SWEEPS).max(FEW_BACKUPS / states.max(1)))
+pub(super) fn name_move(pomdp: &Pomdp, state: StateId, action: ActionId) -> Move {
+    let state = &pomdp.names.states[state];
+    Move { state: state.atoms.clone(), memory: state.memory.clone(), action: pomdp.names.actions[action].clone() }
+}
+
+struct Risks<'a> {
+    evaluator: Evaluator<'a>,
+    sweeps: usize,
+    /// The chain's own rows and their weights, once a norm has needed them.
+    rows: Option<(Cow<'a, Rows>, Option<Vec<f64>>)>,
+}
+
+impl Risks<'_> {
+    /// Sweeps settle most risks. Where runs are long or nature can stall them, sparse rows allow an exact method.
+    fn of(&mut self, norm: usize) -> Result<Enclosure> {
+        let Evaluator { chain, problem } = self.evaluator;
+        let is_listed = problem.accumulation.horizon().is_none() && chain.listed().is_some();
+        let sweeps = if is_listed { self.sweeps } else { self.sweeps.max(FEW_BACKUPS / chain.states().max(1)) };
+        let swept = self.evaluator.risk(norm, sweeps)?;
+        if !is_listed || swept.width() <= problem.epsilon * swept.upper() {
+            return Ok(swept);
+        }
+        if self.rows.is_none() {
+            self.rows = chain.rows()?;
+        }
+        let (rows, weights) = self.rows.as_ref().expect("the chain is listed");
+        let (violates, work) =
+            (|label| rows.violates(label, norm), (4 * sweeps * rows.outcome_count()).max(8 * FEW_BACKUPS));
+        let found =
+            temporal::reach(rows, weights.as_deref(), violates, Extreme::Max, problem.epsilon, work, problem.budget)?;
+        let reached = found.start.or_else(|| found.states.iter().flatten().copied().reduce(Enclosure::max));
+        Ok(reached.map_or(swept, |reached| reached.clamped(swept.lower(), swept.upper())))
     }
 }

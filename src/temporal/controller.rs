@@ -12,7 +12,8 @@ use super::solve::Entry;
 use crate::base::error::{Error, Result};
 use crate::ground::program::AtomId;
 use crate::model::{ActionId, StateId, StateTable, Step};
-use crate::policy::{Distribution, Memory, Policy, surely};
+use crate::policy::given::{COVERAGE, OTHER_START};
+use crate::policy::{Distribution, Memory, Policy, Support, surely};
 
 /// Where an automaton goes when a step into a state leaves it these choices. If nothing is said, to the first.
 pub type Guesses = FxHashMap<(StateId, SmallVec<[AutomatonState; 2]>), AutomatonState>;
@@ -46,20 +47,11 @@ impl Controller {
         self.actions.get(&(self.states.find(state)?, AutomatonState(memory.0))).copied()
     }
 
-    /// The function that gives the actions which it takes in a state, under any memory, in ascending order.
-    pub fn actions_taken(&self) -> impl Fn(&[u32]) -> Result<Vec<ActionId>> + Sync {
-        let taken = self.actions.iter().map(|(&(state, _), &action)| (state, action)).into_group_map();
-        move |state| match self.states.find(state).and_then(|state| taken.get(&state)) {
-            Some(actions) => Ok(actions.iter().copied().sorted().dedup().collect()),
-            None => Err(self.no_action(state, self.initial_memory())),
-        }
-    }
-
     fn no_action(&self, state: &[u32], memory: Memory) -> Error {
         let state = self.step.states.show(state);
         Error::new(format!("the policy has no action for the state {state} with its automaton in state {}", memory.0))
-            .note("a solved policy covers what its start leads to, and a learned one may cover only the states that were met")
-            .help("use the start that it was made for; if it came from `solve`, --all-states covers every state")
+            .note(COVERAGE)
+            .help(OTHER_START)
     }
 }
 
@@ -80,5 +72,17 @@ impl Policy for Controller {
             [(only, _)] => Ok(Memory(only.0)),
             [(first, _), ..] => Ok(Memory(self.states.find(next).and_then(guess).unwrap_or(first).0)),
         }
+    }
+
+    fn memories(&self) -> usize {
+        self.monitor.state_count()
+    }
+
+    fn support(&self, _: Option<usize>) -> Support<'_> {
+        let taken = self.actions.iter().map(|(&(state, _), &action)| (state, action)).into_group_map();
+        Box::new(move |state| match self.states.find(state).and_then(|state| taken.get(&state)) {
+            Some(actions) => Ok(actions.iter().copied().sorted().dedup().collect()),
+            None => Err(self.no_action(state, self.initial_memory())),
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! Policy files of the kind `automaton`. In them, a state of the automaton is called a `stage`.
 
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -80,7 +81,7 @@ pub fn check_format(path: &Path) -> Result<()> {
 }
 
 /// Writes a controller, whose [`named`] entries these are.
-pub fn write(path: &Path, controller: &Controller, policy: &[NamedEntry]) -> Result<()> {
+pub fn write(out: &mut dyn Write, controller: &Controller, policy: &[NamedEntry]) -> io::Result<()> {
     let (Controller { step, monitor, states, guesses, .. }, namer) = (controller, Namer::new(&controller.step));
     let guesses = guesses.iter().map(|((state, among), target)| Guess {
         state: [namer.state(&states.get(*state)), namer.memory(&states.get(*state))].concat(),
@@ -89,7 +90,7 @@ pub fn write(path: &Path, controller: &Controller, policy: &[NamedEntry]) -> Res
     });
     let body =
         Body { goal: monitor.name.clone(), automaton: monitor.hoa(), policy, guesses: guesses.sorted().collect() };
-    file::write_over_states(path, Kind::Automaton, step, &body)
+    file::write_over_states(out, Kind::Automaton, step, &body)
 }
 
 /// A file that has been read, and whose names are not yet resolved.

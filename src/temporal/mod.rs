@@ -20,4 +20,4 @@ mod tests;
 pub use self::controller::{Controller, Guesses};
 pub use self::goal::Goal;
 pub use self::monitor::Monitor;
-pub use self::solve::{Coverage, Entry, Probabilities, Process, ensured, probability, reach, solve};
+pub use self::solve::{Coverage, Entry, Process, Solution, ensured, probability, reach, solve};

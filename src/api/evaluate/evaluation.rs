@@ -4,11 +4,12 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
 
-use crate::api::solve::text::{
-    LONG, SHOWN, aligned, counted, listed, margin, rounded, section, write_inconsistent, write_norms,
-};
-use crate::api::{Move, NormReport, Outcome};
+use super::EvaluateOptions;
+use crate::api::text::{LONG, NormTable, SHOWN, aligned, counted, listed, section, write_inconsistent};
+use crate::api::{NormReport, Outcome, Precision};
 use crate::base::error::Error;
+pub use crate::solve::StateValue;
+use crate::solve::{Objective, PolicyValues};
 
 /// The value of a policy under the worst and the kindest nature.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -45,18 +46,32 @@ pub struct Evaluation {
     /// The limit that stopped the run before `error` was as small as asked.
     #[serde(skip)]
     pub stopped: Option<Error>,
+    /// How the text shows a value.
+    #[serde(skip)]
+    pub precision: Precision,
 }
 
-/// What a policy does in a state, and what that is worth.
-#[derive(Clone, Debug, Serialize)]
-pub struct StateValue {
-    /// The state and the action.
-    #[serde(flatten)]
-    pub choice: Move,
-    /// The state's value under the worst nature.
-    pub lower: f64,
-    /// The state's value under the kindest nature.
-    pub upper: f64,
+impl Evaluation {
+    pub(super) fn new(values: PolicyValues, objective: &Objective, options: &EvaluateOptions) -> Evaluation {
+        // The start's own masses are rounded too.
+        let at_start = values.start.iter().flatten().map(|start| start.bounds.error_of(start.value));
+        let error = at_start.fold(values.error, f64::max);
+        Evaluation {
+            lower: values.start.map(|[worst, _]| worst.value),
+            upper: values.start.map(|[_, best]| best.value),
+            error: error.max(options.epsilon),
+            states: values.state_count,
+            inconsistent: values.inconsistent,
+            discount: objective.rewards().map(|rewards| rewards.discount()),
+            horizon: objective.rewards().and_then(|rewards| rewards.horizon()),
+            goal: if let Objective::Temporal { goal, .. } = objective { Some(goal.name.clone()) } else { None },
+            norms: values.norms,
+            policy: values.states,
+            full: options.full,
+            stopped: values.stopped,
+            precision: Precision::new(error, options.epsilon, objective),
+        }
+    }
 }
 
 impl Outcome for Evaluation {
@@ -71,15 +86,13 @@ impl Display for Evaluation {
         self.discount.iter().try_for_each(|discount| write!(out, ", discount {discount}"))?;
         self.horizon.iter().try_for_each(|horizon| write!(out, ", horizon {horizon}"))?;
         let name = self.goal.as_ref().map_or("Value".to_owned(), |goal| format!("Probability of {goal}"));
-        let (text, margin) = (|value| rounded(value, self.error), margin(self.error));
+        let (precision, text) = (self.precision, |value| self.precision.show(value));
         match self.lower.zip(self.upper) {
-            Some((lower, upper)) => {
-                writeln!(out, "\n{name} at the start: [{}, {}] {margin}", text(lower), text(upper))?
-            }
-            None => writeln!(out, "\nThere is no start state. Each value is {margin}")?,
+            Some((lower, upper)) => writeln!(out, "\n{name} at the start: {}", precision.show_range(lower, upper))?,
+            None => writeln!(out, "\n{}", precision.without_start())?,
         }
         write_inconsistent(out, self.inconsistent)?;
-        write_norms(out, &self.norms, self.error)?;
+        NormTable { norms: &self.norms, precision, discount: self.discount }.write(out)?;
         let shown = if self.full || self.policy.len() <= LONG { &self.policy[..] } else { &self.policy[..SHOWN] };
         let lower = aligned(shown.iter().map(|row| text(row.lower)));
         let upper = aligned(shown.iter().map(|row| text(row.upper)));

@@ -1,20 +1,18 @@
 //! `credal evaluate`.
 
 mod evaluation;
-mod observed;
 mod options;
-mod rewards;
-pub(super) mod source;
-pub(super) mod temporal;
 
 pub use evaluation::*;
 pub use options::EvaluateOptions;
 
-use self::source::PolicySource;
-use super::Program;
-use super::solve::options::checked_terms;
+use super::model::Start;
+use super::objective::{Subject, Terms};
+use super::policy::{PolicyOrigin, PolicySource};
+use super::{Model, Program, Solution};
 use crate::base::error::{Error, Result};
-use crate::policy::file::Kind;
+use crate::solve::{self, EvaluationSettings, Objective};
+use crate::temporal::Goal;
 
 impl Program {
     /// Gives the value of a policy under the worst and the kindest nature.
@@ -28,20 +26,57 @@ impl Program {
     /// # Ok::<(), credal::Error>(())
     /// ```
     pub fn evaluate(&self, options: &EvaluateOptions) -> Result<Evaluation> {
-        checked_terms(options.discount, options.horizon, options.epsilon)?;
+        Model::unbuilt(self).evaluate(options)
+    }
+
+    /// The same for the policy of a solution, in place of a file. It may come from another program with the same
+    /// fluents and actions.
+    pub fn evaluate_solution(&self, solution: &Solution, options: &EvaluateOptions) -> Result<Evaluation> {
+        Model::unbuilt(self).evaluate_solution(solution, options)
+    }
+}
+
+impl Model {
+    /// As [`Program::evaluate`].
+    pub fn evaluate(&self, options: &EvaluateOptions) -> Result<Evaluation> {
         let path = options.policy.as_ref().ok_or_else(|| Error::usage("evaluate needs --policy"))?;
-        self.run(|sources, budget| {
-            let policy = PolicySource::read(path, sources)?;
-            if options.ltl.is_some() || options.hoa.is_some() || policy.kind() == Kind::Automaton {
-                return self.evaluate_goal(&policy, options, sources, budget);
-            }
-            if policy.reads_observations(sources) {
-                let step = self.step_unless_pomdp(sources, budget)?;
-                let observed = self.observed(step, options.state.as_deref(), sources, budget)?;
-                return observed::evaluate(observed, &policy, options, sources, budget);
-            }
-            let (step, atoms) = policy.step(self, sources, budget)?;
-            rewards::evaluate(&step, &policy.given(&step, &atoms, sources, budget)?, options, sources, budget)
+        self.evaluate_policy(PolicyOrigin::File(path), options)
+    }
+
+    /// As [`Program::evaluate_solution`].
+    pub fn evaluate_solution(&self, solution: &Solution, options: &EvaluateOptions) -> Result<Evaluation> {
+        self.evaluate_policy(PolicyOrigin::of_solution(solution, &options.policy)?, options)
+    }
+
+    fn evaluate_policy(&self, origin: PolicyOrigin, options: &EvaluateOptions) -> Result<Evaluation> {
+        let asked = Terms::checked(options.discount, options.horizon, options.epsilon)?;
+        self.program.run(|sources, budget| {
+            let source = PolicySource::read(origin, sources, budget)?;
+            let other_goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, budget)?;
+            let goal = other_goal.as_ref().or(source.goal());
+            let mut reads = source.reads();
+            reads.atoms.extend(other_goal.iter().flat_map(|goal| &goal.atoms));
+            let start = Start { state: options.state.clone(), all_states: options.all_states };
+            let built = self.build(&reads, start, sources, budget)?;
+            options.refuse_others(if goal.is_some() { Subject::Goal } else { Subject::of_rewards(&built.model) })?;
+            let (policy, terms) = source.resolve(&built, asked, sources, budget)?;
+            let objective = match (goal, terms.horizon) {
+                (None, _) => Objective::Reward(terms.accumulation(&built.model)?),
+                (Some(goal), None) => Objective::Temporal {
+                    violations: asked.of_violations(!built.model.norms().is_empty())?,
+                    goal: goal.monitor(&built.instances[built.instances.len() - goal.atoms.len()..], sources)?.into(),
+                },
+                (Some(_), Some(steps)) => {
+                    let message = format!(
+                        "this policy was made for {steps} steps, and a temporal goal is about runs without end"
+                    );
+                    return Err(Error::new(message));
+                }
+            };
+            let EvaluateOptions { epsilon, method, all_states, summary, .. } = *options;
+            let settings = EvaluationSettings { epsilon, method, all_states, lists_states: !summary };
+            let values = solve::evaluate(&built.model, policy.reading(), &objective, settings, budget)?;
+            Ok(Evaluation::new(values, &objective, options))
         })
     }
 }

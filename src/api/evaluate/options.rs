@@ -6,6 +6,8 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Method;
+use crate::api::objective::Subject;
+use crate::base::error::Result;
 
 /// The policy to evaluate, and what to measure.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -50,5 +52,17 @@ pub struct EvaluateOptions {
 impl Default for EvaluateOptions {
     fn default() -> Self {
         crate::api::defaults()
+    }
+}
+
+impl EvaluateOptions {
+    pub(super) fn refuse_others(&self, subject: Subject) -> Result<()> {
+        use Subject::{Goal, Observations, Rewards};
+        subject.refuse_others(&[
+            ("horizon", self.horizon.is_some(), &[Rewards, Observations]),
+            ("all-states", self.all_states, &[Rewards, Goal]),
+            ("method", self.method != Method::default(), &[Rewards]),
+            ("full", self.full, &[Rewards, Goal]),
+        ])
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use super::Scheme;
-use crate::api::solve::text::{LONG, SHOWN, aligned, counted, listed, rounded, section, write_norms};
+use crate::api::text::{LONG, NormTable, Precision, SHOWN, aligned, counted, listed, rounded, section};
 use crate::api::{Criterion, Decision, GoalDetails, NormReport, Outcome};
 use crate::base::error::Error;
 use crate::solve::learning::{CurvePoint, EPSILON};
@@ -57,6 +57,12 @@ pub struct Learning {
     pub stopped: Option<Error>,
 }
 
+impl Learning {
+    pub(super) fn norm_table(&self) -> NormTable<'_> {
+        NormTable { norms: &self.norms, precision: Precision::of(EPSILON), discount: self.discount }
+    }
+}
+
 impl Outcome for Learning {
     fn shortfall(&self) -> Option<&Error> {
         self.stopped.as_ref()
@@ -81,7 +87,7 @@ impl Display for Learning {
             )?,
         }
         self.optimum.iter().try_for_each(|&optimum| writeln!(out, "Optimum: {}", text(optimum)))?;
-        write_norms(out, &self.norms, EPSILON)?;
+        self.norm_table().write(out)?;
         if self.value.is_none() && !self.norms.is_empty() {
             writeln!(out, "{UNMEASURED}")?;
         }

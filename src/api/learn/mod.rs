@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 pub use self::learning::Learning;
 pub use self::options::{LearnOptions, Scheme};
+use super::model::Reads;
+use super::objective::{Terms, checked_discount};
 use super::process::start;
-use super::solve::options::checked_discount;
-use super::solve::temporal::{decisions, memory_policy, norm_discount};
+use super::solve::report::shown_entry;
 use super::{Criterion, GoalDetails, Program};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -22,7 +23,8 @@ use crate::model::{Step, Transition};
 use crate::plan::problem::overtime;
 use crate::policy::file::{self, Kind};
 use crate::policy::table::{Stage, Table};
-use crate::report::Page;
+use crate::report::{MemoryPolicy, Page};
+use crate::solve::goal::decisions;
 pub use crate::solve::learning::CurvePoint;
 use crate::solve::learning::{Learned, MOST_OUTCOMES, Task, small_space};
 use crate::temporal::file::NamedEntry;
@@ -46,10 +48,19 @@ impl Program {
 
     fn learn_within(&self, options: &LearnOptions, sources: &mut Sources, budget: &Budget) -> Result<Learning> {
         let goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, budget)?;
-        let (step, atoms) = self.watching(goal.as_ref().map_or(&[], |goal| &goal.atoms), sources, budget)?;
+        let reads = Reads { atoms: goal.iter().flat_map(|goal| goal.atoms.clone()).collect(), rules: None };
+        let (step, atoms, _) = self.step_reading(&reads, sources, budget)?;
+        if !step.program.process.observations.is_empty() {
+            return Err(crate::solve::needs_to_see_the_state());
+        }
+        step.program.process.refuse_knowledge()?;
         check_outputs([&options.curve, &options.policy_out, &options.report], sources)?;
-        let discount =
-            if goal.is_some() { norm_discount(&step, options.discount) } else { checked_discount(options.discount) }?;
+        let discount = match goal {
+            Some(_) => Terms { discount: options.discount, horizon: None }
+                .of_violations(!step.program.process.norms.is_empty())?
+                .discount(),
+            None => checked_discount(options.discount)?,
+        };
         let start = start(&step, sources, options.state.as_deref(), budget)?;
         let space = if options.sample_only { None } else { small_space(&step, &start, &atoms.concat(), budget)? };
         let space = space.map(Arc::new);
@@ -105,7 +116,9 @@ fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sour
     if !options.summary || options.policy_out.is_some() {
         let named = temporal::file::named(task.step, states, &entries, |value| value);
         match &options.policy_out {
-            Some(path) if task.reduction.is_some() => temporal::file::write(path, &controller, &named)?,
+            Some(path) if task.reduction.is_some() => {
+                write_file(path, |out| temporal::file::write(out, &controller, &named))?
+            }
             Some(path) => write_table(path, task, &named)?,
             None => {}
         }
@@ -113,7 +126,16 @@ fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sour
     }
     if let Some(path) = &options.report {
         let start = task.space.and_then(|space| space.rows()?.start()).unwrap_or(task.start.row());
-        let policy = memory_policy(task.step, &controller, &entries, |value| value, Some(start), task.space.is_some());
+        let (entries, memories) =
+            (entries.iter().map(|entry| shown_entry(entry, |value| value)).collect(), monitor.state_count());
+        let policy = MemoryPolicy {
+            step: task.step,
+            states,
+            entries,
+            memories,
+            start: Some(start),
+            is_small: task.space.is_some(),
+        };
         Page { policy: Some(policy.views(&overtime())?), ..learning.page(sources) }.write(path)?;
     }
     Ok(learning)
@@ -123,12 +145,8 @@ fn write_table(path: &Path, task: &Task, named: &[NamedEntry]) -> Result<()> {
     let policy: Vec<_> = named.iter().map(|entry| &entry.decision).collect();
     let (criterion, discount, stages) =
         (Some(task.criterion), Some(task.discount), vec![Stage { steps_left: None, policy }]);
-    file::write_over_states(
-        path,
-        Kind::Table,
-        task.step,
-        &Table { criterion, discount, horizon: None, error: None, stages },
-    )
+    let table = Table { criterion, discount, horizon: None, error: None, stages };
+    write_file(path, |out| file::write_over_states(out, Kind::Table, task.step, &table))
 }
 
 fn write_curve(path: &Path, curve: &[CurvePoint]) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use super::learning::UNMEASURED;
 use super::{CurvePoint, Learning};
-use crate::api::solve::report::{decimals, norm_table, so_far};
-use crate::api::solve::text::{counted, rounded};
+use crate::api::solve::report::{norm_cells, so_far};
+use crate::api::text::{counted, rounded};
+use crate::base::enclosure::decimals;
 use crate::base::source::Sources;
 use crate::report::{Curve, Figure, Page};
 use crate::solve::learning::EPSILON;
@@ -24,9 +25,9 @@ impl Learning {
         Page {
             facts,
             warnings: self.stopped.iter().map(so_far).chain(unmeasured).collect(),
-            norms: norm_table(&self.norms, EPSILON),
+            norms: norm_cells(self.norm_table()),
             figures: self.figures(),
-            decimals: decimals(EPSILON),
+            decimals: decimals(EPSILON) as usize,
             curve: Curve { title: "Learning curve", across: "episode", up, logarithmic: false, points }.thinned(),
             ..Page::titled(sources)
         }

@@ -112,7 +112,7 @@ impl Environment {
         let sample = sample.ok_or_else(|| unavailable(&self.step, &self.state, ActionId(action)))?;
         let (memory, action) = (self.step.states.memory(&self.state), self.step.actions.names(ActionId(action)));
         let choice = Move { state: self.state(), memory: atoms(memory), action: atoms(action) };
-        let taken = TraceStep::new(&self.step, choice, &sample);
+        let taken = TraceStep::of_step(&self.step, choice, &sample);
         (self.state, self.random) = (sample.next, random);
         Ok(taken)
     }

@@ -1,22 +1,20 @@
 //! `credal simulate`.
 
 mod environment;
-mod observed;
 mod options;
-mod rewards;
 mod simulation;
-mod temporal;
 
 pub use environment::Environment;
 pub use options::{SimulateOptions, Temper};
 pub use simulation::*;
 
-use super::Program;
-use super::evaluate::source::PolicySource;
-use super::observed::sees_state;
-use super::solve::options::checked_terms;
+use super::model::Start;
+use super::objective::Terms;
+use super::policy::{PolicyOrigin, PolicySource};
+use super::{Model, Program, Solution};
 use crate::base::error::{Error, Result};
-use crate::policy::file::Kind;
+use crate::policy::simulate::Trials;
+use crate::solve;
 
 impl Program {
     /// Runs a policy many times.
@@ -30,27 +28,50 @@ impl Program {
     /// # Ok::<(), credal::Error>(())
     /// ```
     pub fn simulate(&self, options: &SimulateOptions) -> Result<Simulation> {
-        checked_terms(options.discount, options.horizon, options.epsilon)?;
+        Model::unbuilt(self).simulate(options)
+    }
+
+    /// The same for the policy of a solution, in place of a file. It may come from another program with the same
+    /// fluents and actions.
+    pub fn simulate_solution(&self, solution: &Solution, options: &SimulateOptions) -> Result<Simulation> {
+        Model::unbuilt(self).simulate_solution(solution, options)
+    }
+}
+
+impl Model {
+    /// As [`Program::simulate`].
+    pub fn simulate(&self, options: &SimulateOptions) -> Result<Simulation> {
+        self.simulate_policy(options.policy.as_deref().map(PolicyOrigin::File), options)
+    }
+
+    /// As [`Program::simulate_solution`].
+    pub fn simulate_solution(&self, solution: &Solution, options: &SimulateOptions) -> Result<Simulation> {
+        self.simulate_policy(Some(PolicyOrigin::of_solution(solution, &options.policy)?), options)
+    }
+
+    fn simulate_policy(&self, origin: Option<PolicyOrigin>, options: &SimulateOptions) -> Result<Simulation> {
+        let asked = Terms::checked(options.discount, options.horizon, options.epsilon)?;
         if options.trials == 0 || options.traces > options.trials {
             return Err(Error::usage("--trials takes at least 1 run, and no fewer than --traces shows"));
         }
-        self.run(|sources, budget| {
-            let policy = options.policy.as_ref().map(|path| PolicySource::read(path, sources)).transpose()?;
-            if let Some(policy) = policy.as_ref().filter(|policy| policy.kind() == Kind::Automaton) {
-                return self.simulate_goal(policy, options, sources, budget);
-            }
-            let (step, atoms) = match &policy {
-                Some(policy) if !policy.reads_observations(sources) => policy.step(self, sources, budget)?,
-                _ => match self.step_unless_pomdp(sources, budget)? {
-                    Some(step) if policy.is_none() && sees_state(&step) => (step, Vec::new()),
-                    step => {
-                        let observed = self.observed(step, options.state.as_deref(), sources, budget)?;
-                        return observed::simulate(observed, policy.as_ref(), options, sources, budget);
-                    }
-                },
+        self.program.run(|sources, budget| {
+            let source = origin.map(|origin| PolicySource::read(origin, sources, budget)).transpose()?;
+            let reads = source.as_ref().map(PolicySource::reads).unwrap_or_default();
+            let built =
+                self.build(&reads, Start { state: options.state.clone(), all_states: false }, sources, budget)?;
+            let (policy, terms) =
+                source.map(|source| source.resolve(&built, asked, sources, budget)).transpose()?.unzip();
+            let SimulateOptions { trials: count, traces: traced, seed, epsilon, .. } = *options;
+            let trials = Trials {
+                count,
+                traced,
+                seed,
+                accumulation: terms.unwrap_or(asked).accumulation(&built.model)?,
+                epsilon,
             };
-            let given = policy.map(|policy| policy.given(&step, &atoms, sources, budget)).transpose()?;
-            rewards::simulate(&step, given.as_ref(), options, sources, budget)
+            let policy = policy.as_ref().map(|policy| policy.reading());
+            let (runs, traces) = solve::simulate(&built.model, policy, options.nature.nature(), trials, budget)?;
+            Ok(Simulation::new(&built.model, runs, traces, trials.accumulation.discount(), options.nature))
         })
     }
 }

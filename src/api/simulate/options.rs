@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
+use crate::plan::backup::Nature;
+
 /// How a simulation picks interval values and stable models.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -16,6 +18,17 @@ pub enum Temper {
     Random,
     /// So that the policy earns the most
     Best,
+}
+
+impl Temper {
+    /// Nothing if it picks at random.
+    pub(super) fn nature(self) -> Option<Nature> {
+        match self {
+            Temper::Worst => Some(Nature::Worst),
+            Temper::Random => None,
+            Temper::Best => Some(Nature::Best),
+        }
+    }
 }
 
 /// The policy to run, and how often.

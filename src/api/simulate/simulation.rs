@@ -5,11 +5,14 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use super::Temper;
-use crate::api::solve::text::{counted, listed, rounded, section};
-use crate::api::{Atoms, Move, Outcome};
+use crate::api::Outcome;
+use crate::api::text::{counted, listed, rounded, section};
 use crate::base::error::Error;
 use crate::base::output::number;
 pub use crate::policy::sample::SampleMean;
+use crate::policy::simulate::Runs;
+use crate::solve::Model;
+pub use crate::solve::TraceStep;
 
 /// What a policy earned over many runs.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -49,20 +52,27 @@ pub struct NormSample {
     pub violations: SampleMean,
 }
 
-/// One step of a run.
-#[derive(Clone, Debug, Serialize)]
-pub struct TraceStep {
-    /// The state and the action.
-    #[serde(flatten)]
-    pub choice: Move,
-    /// The step's reward, not discounted.
-    pub reward: f64,
-    /// The norms that the step violated.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub violations: Atoms,
-    /// What the agent saw after it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub observations: Atoms,
+impl Simulation {
+    pub(super) fn new(
+        model: &Model,
+        runs: Runs,
+        traces: Vec<Vec<TraceStep>>,
+        discount: f64,
+        nature: Temper,
+    ) -> Simulation {
+        let norms = model.norms().into_iter().zip(runs.violations);
+        Simulation {
+            reward: runs.reward,
+            trials: runs.count,
+            horizon: runs.steps,
+            discount,
+            nature,
+            ended: model.has_terminal_states().then_some(runs.ended),
+            norms: norms.map(|(norm, violations)| NormSample { name: norm.name, violations }).collect(),
+            traces,
+            stopped: runs.stopped,
+        }
+    }
 }
 
 impl Outcome for Simulation {

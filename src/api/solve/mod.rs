@@ -1,22 +1,32 @@
 //! `credal solve`.
 
-pub(super) mod norms;
-mod observed;
-pub(super) mod options;
+mod controller;
+mod found;
+mod options;
 pub(super) mod report;
-pub(super) mod rewards;
 mod solution;
-pub(super) mod temporal;
-pub(super) mod text;
+mod text;
 
-pub use observed::*;
+use std::sync::Arc;
+
+pub use controller::*;
+pub use found::FoundPolicy;
 pub use options::{Criterion, Method, SolveOptions};
 pub use solution::*;
-pub use temporal::*;
 
-use super::Program;
-use super::observed::sees_state;
-use crate::base::error::Result;
+use super::model::{Built, Reads, Start};
+use super::objective::{Subject, Terms};
+use super::process::assignment;
+use super::{Model, Program};
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result, up_to_limit};
+use crate::base::source::Sources;
+use crate::plan::backup::Nature;
+use crate::plan::problem::Keep;
+use crate::solve::explain::locate;
+use crate::solve::{self, Objective, Optimum};
+use crate::temporal::Goal;
+use crate::{pomdp, temporal};
 
 impl Program {
     /// Finds an optimal policy, and its value.
@@ -31,23 +41,109 @@ impl Program {
     /// # Ok::<(), credal::Error>(())
     /// ```
     pub fn solve(&self, options: &SolveOptions) -> Result<Solution> {
-        options::checked_terms(options.discount, options.horizon, options.epsilon)?;
-        options.check_outputs(&self.sources)?;
-        self.run(|sources, budget| {
-            if options.ltl.is_some() || options.hoa.is_some() {
-                return self.solve_goal(options, sources, budget);
+        Model::unbuilt(self).solve(options)
+    }
+}
+
+impl Model {
+    /// Finds an optimal policy, and its value, as [`Program::solve`] does.
+    pub fn solve(&self, options: &SolveOptions) -> Result<Solution> {
+        self.solve_keeping(options, Keep::Nothing)
+    }
+
+    /// The way of a solve: build the model, state the objective, solve, and then answer what else was asked.
+    fn solve_keeping(&self, options: &SolveOptions, keep: Keep) -> Result<Solution> {
+        let terms = Terms::checked(options.discount, options.horizon, options.epsilon)?;
+        options.check_outputs(&self.program.sources)?;
+        self.program.run(|sources, budget| {
+            let (Built { model, instances, .. }, objective, goal) = self.pose(options, terms, sources, budget)?;
+            let explain = options.check_questions(&model, &objective, sources, budget)?;
+            let settings = options.settings(keep, !model.norms().is_empty());
+            let optimum = Arc::new(solve::solve(&model, &objective, settings, budget)?);
+            if let (Some(goal), Optimum::Automaton(optimum)) = (goal, &*optimum) {
+                optimum.warn_of_idle_atoms(&goal, &instances, sources, budget);
             }
-            let step = self.step_unless_pomdp(sources, budget)?;
-            options.check_outputs(sources)?;
-            match step {
-                Some(step) if sees_state(&step) => rewards::solve(&step, options, sources, budget),
-                step => observed::solve(
-                    self.observed(step, options.state.as_deref(), sources, budget)?,
-                    options,
-                    sources,
-                    budget,
-                ),
-            }
+            options.policy_paths().try_for_each(|path| optimum.write(path))?;
+            let mut solution = Solution::new(&model, &objective, &optimum, options);
+            solution.found = FoundPolicy::new(&optimum, settings.keep, &self.program, options);
+            let further = solution.add_further_answers(&optimum, options.best_case, explain, budget);
+            up_to_limit(further, &mut solution.stopped)?;
+            options.report.iter().try_for_each(|path| solution.report(&optimum, sources, budget)?.write(path))?;
+            Ok(solution)
         })
+    }
+
+    /// The model and the objective that the options ask for, once it is clear that they all apply.
+    fn pose(
+        &self,
+        options: &SolveOptions,
+        terms: Terms,
+        sources: &mut Sources,
+        budget: &Budget,
+    ) -> Result<(Built, Objective, Option<Goal>)> {
+        let goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, budget)?;
+        if goal.is_some() {
+            options.refuse_others(Subject::Goal)?;
+            options.policy_paths().try_for_each(temporal::file::check_format)?;
+        }
+        let reads = Reads { atoms: goal.iter().flat_map(|goal| goal.atoms.clone()).collect(), rules: None };
+        let start = Start { state: options.state.clone(), all_states: options.all_states };
+        let built = self.build(&reads, start, sources, budget)?;
+        let model = &*built.model;
+        options.check_outputs(sources)?;
+        let objective = match &goal {
+            Some(goal) => {
+                let violations = terms.of_violations(!model.norms().is_empty())?;
+                Objective::Temporal { goal: goal.monitor(&built.instances, sources)?.into(), violations }
+            }
+            None => {
+                options.refuse_others(Subject::of_rewards(model))?;
+                Objective::Reward(terms.accumulation(model)?)
+            }
+        };
+        if let (solve::Model::PartiallyObservable(_), Some(accumulation)) = (model, objective.rewards()) {
+            options
+                .policy_paths()
+                .try_for_each(|path| pomdp::files::check_format(path, accumulation, options.enforce))?;
+        }
+        Ok((built, objective, goal))
+    }
+}
+
+impl SolveOptions {
+    /// Refuses `--best-case` without a start, and gives the number of the state of `--explain`.
+    fn check_questions(
+        &self,
+        model: &solve::Model,
+        objective: &Objective,
+        sources: &mut Sources,
+        budget: &Budget,
+    ) -> Result<Option<usize>> {
+        let solve::Model::Observable(model) = model else { return Ok(None) };
+        if self.best_case && model.scope.start.is_none() {
+            return Err(Error::new("--best-case gives a value at the start, and this process has no start")
+                .help("give one with --state; `evaluate` gives the best case of every state"));
+        }
+        let Some((text, accumulation)) = self.explain.as_ref().zip(objective.rewards()) else { return Ok(None) };
+        let state = assignment(&model.step.states, sources, "--explain", text)?;
+        locate(&*model.states(self.method, accumulation, budget)?, &state).map(Some)
+    }
+}
+
+impl Solution {
+    fn add_further_answers(
+        &mut self,
+        optimum: &Optimum,
+        best_case: bool,
+        explain: Option<usize>,
+        budget: &Budget,
+    ) -> Result<()> {
+        if best_case {
+            self.best_case = optimum.value_under(Nature::Best, self.error, budget)?;
+        }
+        if let (Some(state), Optimum::Table(optimum)) = (explain, optimum) {
+            self.explanation = Some(optimum.explain(state, budget)?);
+        }
+        optimum.measure_norms(&mut self.norms, self.error, budget)
     }
 }

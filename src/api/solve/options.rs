@@ -1,26 +1,25 @@
 //! The options of `solve`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use super::{Enforce, Solver};
-use crate::base::error::{Error, Result};
+use crate::api::objective::Subject;
+use crate::base::error::Result;
 use crate::base::output::check_outputs;
 use crate::base::source::Sources;
-use crate::plan::objective::Accumulation;
+use crate::plan::problem::Keep;
 pub use crate::plan::{Criterion, Method};
-
-/// The discount of a program that is given none.
-const DISCOUNT: f64 = 0.9;
+use crate::solve::SolverSettings;
 
 /// What to solve for, and what to give back.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal solve programs/marketing.pl --discount 0.95 --best-case")]
 pub struct SolveOptions {
-    /// What a reward is worth one step later (default: 0.9, or a .pomdp file's own); 1 needs a horizon or terminal states
+    /// What a reward is worth one step later (default: 0.9, or that of a .pomdp or .rddl file); 1 needs a horizon or terminal states
     #[arg(short = 'g', long, alias = "gamma", allow_negative_numbers = true)]
     pub discount: Option<f64>,
     /// The largest error in any value, and the most that the policy may lose
@@ -88,43 +87,36 @@ impl SolveOptions {
         let controllers: Vec<_> = self.controller_out.iter().cloned().map(Some).collect();
         check_outputs(controllers.iter().chain([&self.policy_out, &self.report]), sources)
     }
-}
 
-/// The discount that was asked for, or else the usual one.
-pub(in crate::api) fn checked_discount(discount: Option<f64>) -> Result<f64> {
-    let discount = discount.unwrap_or(DISCOUNT);
-    if !(0.0..=1.0).contains(&discount) {
-        return Err(Error::usage(format!("--discount takes a number from 0 to 1, and got {discount}")));
+    pub(super) fn policy_paths(&self) -> impl Iterator<Item = &Path> {
+        self.policy_out.iter().chain(&self.controller_out).map(PathBuf::as_path)
     }
-    Ok(discount)
-}
 
-pub(in crate::api) fn checked_epsilon(epsilon: f64) -> Result<f64> {
-    if !(epsilon > 0.0 && epsilon.is_finite()) {
-        return Err(Error::usage(format!("--epsilon takes a number above 0, and got {epsilon}")));
+    pub(super) fn refuse_others(&self, subject: Subject) -> Result<()> {
+        use Subject::{Goal, Observations, Rewards};
+        subject.refuse_others(&[
+            ("horizon", self.horizon.is_some(), &[Rewards, Observations]),
+            ("all-states", self.all_states, &[Rewards, Goal]),
+            ("enforce", self.enforce != Enforce::default(), &[Observations]),
+            ("solver", self.solver != Solver::default(), &[Observations]),
+            ("method", self.method != Method::default(), &[Rewards]),
+            ("explain", self.explain.is_some(), &[Rewards]),
+            ("controller-out", !self.controller_out.is_empty(), &[Observations]),
+        ])
     }
-    Ok(epsilon)
-}
 
-pub(in crate::api) fn checked_terms(
-    discount: Option<f64>,
-    horizon: Option<usize>,
-    epsilon: f64,
-) -> Result<Accumulation> {
-    if horizon == Some(0) {
-        return Err(Error::usage("--horizon takes at least 1 step"));
-    }
-    let discount = checked_discount(discount)?;
-    checked_epsilon(epsilon).map(|_| Accumulation::new(discount, horizon))
-}
-
-/// Refuses each option that is set and is not among the fields that `apply`, so that none is ignored.
-/// `subject` ends the sentence "--flag does not apply to ...".
-pub(in crate::api) fn refuse_others<O: Serialize + Default>(options: &O, apply: &[&str], subject: &str) -> Result<()> {
-    let [given, defaults] = [options, &O::default()].map(|options| serde_json::to_value(options).unwrap_or_default());
-    let mut fields = given.as_object().into_iter().flatten();
-    match fields.find(|&(field, value)| defaults[field] != *value && !apply.contains(&field.as_str())) {
-        Some((field, _)) => Err(Error::usage(format!("--{} does not apply to {subject}", field.replace('_', "-")))),
-        None => Ok(()),
+    /// The settings under which the solver keeps what these options need, and at least `least`.
+    pub(super) fn settings(&self, least: Keep, has_norms: bool) -> SolverSettings {
+        let keep = if self.policy_out.is_some() {
+            Keep::Stages
+        } else if self.best_case || self.explain.is_some() || self.report.is_some() || has_norms {
+            Keep::Policy
+        } else if self.summary {
+            Keep::Nothing
+        } else {
+            Keep::FirstActions
+        };
+        let SolveOptions { criterion, epsilon, method, solver, enforce, .. } = *self;
+        SolverSettings { criterion, epsilon, keep: keep.max(least), method, solver, enforce }
     }
 }

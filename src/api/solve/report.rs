@@ -1,32 +1,58 @@
 //! `solve --report`: what a solution puts on its page.
 
-use std::path::Path;
-
 use itertools::Itertools;
 
-use super::text::{NORM_HEADINGS, counted, listed, margin, norm_rows, rounded};
 use super::{Criterion, Move, Solution};
+use crate::api::text::{NormTable, counted, listed, margin};
 use crate::base::budget::Budget;
+use crate::base::enclosure::decimals;
 use crate::base::error::{Error, Result};
 use crate::base::output::number;
 use crate::base::source::Sources;
 use crate::plan::backup::Nature;
 use crate::plan::problem::overtime;
-use crate::report::{Curve, Figure, Page, TabularPolicy, Views};
+use crate::pomdp::files;
+use crate::report::{self, ControllerView, Curve, Figure, MemoryPolicy, Page, TabularPolicy, Views};
+use crate::solve::Optimum;
 use crate::solve::rewards::RewardOptimum;
+use crate::temporal::{Entry, ensured};
 
 pub(in crate::api) fn so_far(limit: &Error) -> String {
     format!("This is the answer so far: {}.", limit.message())
 }
 
-/// The decimals that the text gives a value with this error.
-pub(in crate::api) fn decimals(error: f64) -> usize {
-    rounded(0.0, error).len() - "0.".len()
-}
-
 impl Solution {
+    pub(super) fn report(&self, optimum: &Optimum, sources: &Sources, budget: &Budget) -> Result<Page> {
+        let mut page = self.page(sources);
+        page.figures.extend(self.other_case(optimum, budget));
+        // The answer is known by now, and its page is not lost to a limit.
+        match optimum {
+            Optimum::Table(optimum) => {
+                (page.policy, page.curve) = (Some(views(optimum, &overtime())?), convergence(optimum))
+            }
+            Optimum::Automaton(optimum) => {
+                let (rows, memories) = (optimum.rows(), optimum.goal.state_count());
+                let entries = optimum.solution.entries.iter().map(|entry| shown_entry(entry, ensured)).collect();
+                let policy = MemoryPolicy {
+                    step: &optimum.space.step,
+                    states: &rows.states,
+                    entries,
+                    memories,
+                    start: rows.start(),
+                    is_small: true,
+                };
+                page.policy = Some(policy.views(&overtime())?);
+            }
+            Optimum::Controller(optimum) => {
+                page.controller =
+                    Some(ControllerView::new(&files::named(&optimum.model.pomdp, &optimum.solution.controller)))
+            }
+        }
+        Ok(page)
+    }
+
     /// The part of a page that every kind of solution has: the question, the value and the norms.
-    pub(in crate::api) fn page(&self, sources: &Sources) -> Page {
+    fn page(&self, sources: &Sources) -> Page {
         let mut facts =
             vec![format!("{} process", self.process), counted(self.states, "state"), self.criterion.to_string()];
         facts.splice(..0, self.goal.iter().map(|goal| format!("goal {}", goal.name)));
@@ -40,8 +66,8 @@ impl Solution {
             facts,
             warnings: stopped.chain(self.inconsistent.map(lost)).collect(),
             figures: vec![self.headline()],
-            decimals: decimals(self.error),
-            norms: norm_table(&self.norms, self.error),
+            decimals: decimals(self.error) as usize,
+            norms: norm_cells(self.norm_table()),
             ..Page::titled(sources)
         }
     }
@@ -53,88 +79,67 @@ impl Solution {
             Criterion::Maximin => ", worst case",
             Criterion::Maximax => ", best case",
         };
-        // The bounds are shown further out than they are, so that rounding them loses nothing.
-        let unit = (self.error / 10.0).max(1e-12);
-        let shown = |bound: f64, side: f64| rounded(bound + side * unit / 2.0, unit);
-        let note = match (self.value, self.lower, self.upper) {
-            (None, ..) => format!("There is no start state. Each value is {}", margin(self.error)),
-            (_, Some(lower), Some(upper)) => format!("surely between {} and {}", shown(lower, -1.0), shown(upper, 1.0)),
+        let note = match (self.value, self.bounds().map(|bounds| bounds.ends())) {
+            (None, _) => self.precision.without_start(),
+            (_, Some([lower, upper])) => format!("surely between {lower} and {upper}"),
             _ => margin(self.error),
         };
-        let value = self.value.map_or("none".into(), |value| rounded(value, self.error));
+        let value = self.value.map_or("none".into(), |value| self.precision.show_within(value, self.bounds()).0);
         Figure { label: format!("{name} at the start{case}"), value, note }
     }
 
-    /// The figure for the policy's value under another nature, or for the reason that it has none.
-    pub(super) fn same_policy(&self, nature: Nature, value: Result<f64>) -> Figure {
-        let (case, side) = if nature == Nature::Best { ("best", "for") } else { ("worst", "against") };
-        let (value, note) = match value {
-            Ok(value) => (rounded(value, self.error), format!("if nature plays {side} the agent")),
+    /// The policy's value at the start under the nature that it was not made for, or the reason that it has none.
+    fn other_case(&self, optimum: &Optimum, budget: &Budget) -> Option<Figure> {
+        optimum.space().filter(|space| !space.kind().is_precise())?.start.as_ref()?;
+        let (nature, case, side) = match self.criterion {
+            Criterion::Maximin => (Nature::Best, "best", "for"),
+            Criterion::Maximax => (Nature::Worst, "worst", "against"),
+        };
+        let known = self.best_case.filter(|_| nature == Nature::Best).map(Ok);
+        let (value, note) = match known.or_else(|| optimum.value_under(nature, self.error, budget).transpose())? {
+            Ok(value) => (self.precision.further().show(value), format!("if nature plays {side} the agent")),
             Err(error) => ("unknown".to_owned(), error.message().to_owned()),
         };
-        Figure { label: format!("The same policy, {case} case"), value, note }
+        Some(Figure { label: format!("The same policy, {case} case"), value, note })
     }
 }
 
-pub(in crate::api) fn norm_table(norms: &[super::NormReport], error: f64) -> Vec<Vec<String>> {
+/// The table of norms as a page shows it, with its headings first.
+pub(in crate::api) fn norm_cells(table: NormTable) -> Vec<Vec<String>> {
     let step = |one: &Move| format!("{} in {}", listed(&one.action), listed(&[&one.state[..], &one.memory].concat()));
-    let runs = norms.iter().map(|norm| norm.run.iter().map(step).join("; then "));
-    let rows = norm_rows(norms, error).into_iter().zip(runs);
-    let headings = (NORM_HEADINGS.map(str::to_owned), "a shortest run that breaks it".to_owned());
-    [headings].into_iter().chain(rows).map(|(cells, run)| cells.into_iter().chain([run]).collect()).collect()
+    let runs = table.norms.iter().map(|norm| norm.run.iter().map(step).join("; then "));
+    let headings = (table.headings().map(str::to_owned), "a shortest run that breaks it".to_owned());
+    let rows = [headings].into_iter().chain(table.rows().into_iter().zip(runs));
+    rows.map(|(cells, run)| cells.into_iter().chain([run]).collect()).collect()
 }
 
-impl RewardOptimum {
-    pub(super) fn write_report(
-        &self,
-        path: &Path,
-        solution: &Solution,
-        sources: &Sources,
-        budget: &Budget,
-    ) -> Result<()> {
-        let mut page = solution.page(sources);
-        page.figures.extend(self.other_case(solution, budget));
-        // The answer is known by now, and its page is not lost to a limit.
-        page.policy = Some(self.views(&overtime())?);
-        let up = match self.accumulation.is_total() {
-            true => "The largest change of a value in each sweep.",
-            false => "The guaranteed bound on the error of every value, after each sweep.",
-        };
-        let points = (1..).zip(self.values.errors.iter().copied()).collect();
-        page.curve = Curve { title: "Convergence", across: "sweep", up, logarithmic: true, points }.thinned();
-        page.write(path)
-    }
+/// An entry of an automaton's policy as a page takes it.
+pub(in crate::api) fn shown_entry<V: Copy>(entry: &Entry<V>, shown: impl Fn(V) -> f64) -> report::Entry {
+    report::Entry { state: entry.state, memory: entry.memory.0, action: entry.action, value: shown(entry.value) }
+}
 
-    /// The policy's value at the start under the nature that it was not made for.
-    fn other_case(&self, solution: &Solution, budget: &Budget) -> Option<Figure> {
-        let explored = &self.space;
-        if explored.kind().is_precise() || explored.start.is_none() {
-            return None;
-        }
-        let nature = if self.nature == Nature::Best { Nature::Worst } else { Nature::Best };
-        let value = match solution.best_case.filter(|_| nature == Nature::Best) {
-            Some(known) => Ok(Some(known)),
-            None => self
-                .values_under(nature, budget)
-                .map(|values| self.evaluator(budget).at_start(&values, nature).map(|it| it.value)),
-        };
-        Some(solution.same_policy(nature, value.transpose()?))
-    }
+fn convergence(optimum: &RewardOptimum) -> Option<Curve> {
+    let up = match optimum.accumulation.is_total() {
+        true => "The largest change of a value in each sweep.",
+        false => "The guaranteed bound on the error of every value, after each sweep.",
+    };
+    let points = (1..).zip(optimum.values.errors.iter().copied()).collect();
+    Curve { title: "Convergence", across: "sweep", up, logarithmic: true, points }.thinned()
+}
 
-    fn views(&self, budget: &Budget) -> Result<Views> {
-        let (space, start) = (&self.space, self.space.start.as_ref());
-        let policy = TabularPolicy {
-            step: &space.step,
-            state: &|number| space.state(number),
-            find: &|state| space.find(state),
-            memories: &[],
-            values: &self.values.values,
-            stages: self.chain.choices(),
-            horizon: self.accumulation.horizon(),
-            starts: start.map_or(&[], |start| &start.states),
-            start: start.map(|start| &start.shape),
-            is_small: true,
-        };
-        policy.views(budget)
-    }
+fn views(optimum: &RewardOptimum, budget: &Budget) -> Result<Views> {
+    let (space, start) = (&optimum.chain.space, optimum.chain.space.start.as_ref());
+    let policy = TabularPolicy {
+        step: &space.step,
+        state: &|number| space.state(number),
+        find: &|state| space.find(state),
+        memories: &[],
+        values: &optimum.values.values,
+        stages: optimum.chain.induced.choices(),
+        horizon: optimum.accumulation.horizon(),
+        starts: start.map_or(&[], |start| &start.states),
+        start: start.map(|start| &start.shape),
+        is_small: true,
+    };
+    policy.views(budget)
 }

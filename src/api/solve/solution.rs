@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
-use super::{ControllerDetails, Criterion, GoalDetails};
-use crate::api::Outcome;
+use super::{ControllerDetails, Criterion, FoundPolicy, SolveOptions};
+use crate::api::{Outcome, Precision};
 use crate::base::error::Error;
 pub use crate::policy::names::Move;
 pub use crate::policy::table::{Atoms, Decision};
 pub use crate::solve::explain::{ActionValue, Consequence, Explanation, IntervalValue};
 pub use crate::solve::norms::NormReport;
+use crate::solve::{self, Objective, Optimum};
 
 /// An optimal policy and its value.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -60,10 +61,67 @@ pub struct Solution {
     /// The limit that stopped the run before `error` was as small as asked.
     #[serde(skip)]
     pub stopped: Option<Error>,
+    /// How the text shows a value.
+    #[serde(skip)]
+    pub precision: Precision,
+    /// The whole policy, for `evaluate_solution` and `simulate_solution`.
+    #[serde(skip)]
+    pub found: FoundPolicy,
 }
 
 impl Outcome for Solution {
     fn shortfall(&self) -> Option<&Error> {
         self.stopped.as_ref()
+    }
+}
+
+/// The temporal goal of a policy.
+#[derive(Clone, Debug, Serialize)]
+pub struct GoalDetails {
+    /// The formula, or the name of the automaton's file.
+    pub name: String,
+    /// The states of the automaton that is the policy's memory. A row of the policy names one as `stage(N)`.
+    pub stages: usize,
+}
+
+impl Solution {
+    /// All but the answers that take further work.
+    pub(super) fn new(
+        model: &solve::Model,
+        objective: &Objective,
+        optimum: &Optimum,
+        options: &SolveOptions,
+    ) -> Solution {
+        let (start, rewards, space) = (optimum.at_start(), objective.rewards(), optimum.space());
+        let mut solution = Solution {
+            value: start.map(|start| start.value),
+            lower: start.map(|start| start.bounds.lower()).filter(|bound| bound.is_finite()),
+            upper: start.map(|start| start.bounds.upper()).filter(|bound| bound.is_finite()),
+            error: optimum.error().max(options.epsilon),
+            states: space.map_or(0, |space| space.len()),
+            process: space.map_or("partially observable".to_owned(), |space| space.kind().to_string()),
+            inconsistent: space.and_then(|space| space.inconsistent()),
+            criterion: options.criterion,
+            discount: rewards.map(|rewards| rewards.discount()),
+            horizon: rewards.and_then(|rewards| rewards.horizon()),
+            norms: model.norms(),
+            policy: if options.summary { Vec::new() } else { optimum.decisions() },
+            full: options.full,
+            stopped: optimum.stopped().cloned(),
+            precision: Precision::new(optimum.error(), options.epsilon, objective),
+            ..Solution::default()
+        };
+        match optimum {
+            Optimum::Table(_) => {}
+            Optimum::Automaton(optimum) => {
+                solution.goal =
+                    Some(GoalDetails { name: optimum.goal.name.clone(), stages: optimum.goal.state_count() })
+            }
+            Optimum::Controller(optimum) => {
+                (solution.states, solution.inconsistent) = (optimum.model.state_count(), optimum.model.inconsistent);
+                solution.controller = Some(ControllerDetails::new(optimum, solution.value.unwrap_or(0.0), options));
+            }
+        }
+        solution
     }
 }

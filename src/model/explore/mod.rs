@@ -77,6 +77,16 @@ pub struct Scope {
     pub all: bool,
 }
 
+impl Scope {
+    /// The start, for a command that cannot do without one.
+    pub fn require_start(&self) -> Result<&Transition> {
+        self.start.as_ref().ok_or_else(|| {
+            Error::new("this process has no start: it has no `initially`, and no state in which nothing holds")
+                .help("give one with --state")
+        })
+    }
+}
+
 /// Gives the actions to try in a state that is not terminal, in ascending order.
 pub type Restriction<'a> = &'a (dyn Fn(&[u32]) -> Result<Vec<ActionId>> + Sync);
 

@@ -29,7 +29,7 @@ const LABELS: [[&str; 2]; 6] = [
     ["0.3", "0.7"],
     ["0.000001", "0.000002"],
 ];
-const AMOUNTS: [&str; 7] = ["0", "0.1", "-1", "0.000000007", "1000000000000.1", "-1000000000000", "-33333.3"];
+const AMOUNTS: [&str; 7] = ["0", "0.1", "-1", "0.000000007", "-33333.3", "1000000000000.1", "-1000000000000"];
 
 /// For a state and an action: a coin, and what follows when it lands each way.
 struct Coin {
@@ -54,10 +54,11 @@ fn exactly(value: f64) -> BigRational {
 impl Process {
     /// If it `must_end`, one side of each coin leads on to a later state, so that every policy ends the run.
     fn random(random: &mut Random, must_end: bool) -> Process {
+        let amounts = &AMOUNTS[..if random.random() { 4 } else { AMOUNTS.len() }];
         let mut coin = |state: usize| Coin {
             label: *LABELS.choose(random).unwrap(),
             next: [random.random_range(0..STATES), random.random_range(if must_end { state + 1 } else { 0 }..STATES)],
-            amounts: [(); 2].map(|()| [(); 2].map(|()| *AMOUNTS.choose(random).unwrap())),
+            amounts: [(); 2].map(|()| [(); 2].map(|()| *amounts.choose(random).unwrap())),
             violates: [(); 2].map(|()| random.random_bool(0.2)),
         };
         Process((0..STATES - 1).map(|state| [coin(state), coin(state)]).collect())
@@ -201,7 +202,7 @@ fn every_solver_encloses_the_exact_values() {
             assert_encloses(bounds, &extreme(risks, Ord::max)[0], &note);
         }
     }
-    assert!(met > 2 && short > 10, "{met} {short}");
+    assert!(met > 10 && short > 10, "{met} {short}");
 }
 
 /// An MDP whose backups stop at a limit after so many sweeps.
