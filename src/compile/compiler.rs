@@ -12,7 +12,7 @@ use crate::base::tuning::Tuning;
 
 /// One way to compile one program. It can pause at any time.
 pub trait Compiler: Send {
-    /// Works until it is done, or until the turn is over.
+    /// Works until it is done, or until the turn is over. One whose share follows its progress also pauses when that rises.
     fn advance(&mut self, turn: &Turn) -> Result<()>;
     fn is_done(&self) -> bool;
     /// A count that stands for time, and is the same on every machine.

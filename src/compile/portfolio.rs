@@ -189,3 +189,52 @@ impl<'a> Portfolio<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Subprogram;
+    use crate::base::formula::Formula;
+    use crate::ground::program::GroundProgram;
+    use crate::ground::question::Question;
+
+    struct TooLarge;
+
+    impl Compiler for TooLarge {
+        fn advance(&mut self, _: &Turn) -> Result<()> {
+            Err(Error::limit("the next table does not fit"))
+        }
+
+        fn is_done(&self) -> bool {
+            false
+        }
+
+        fn work(&self) -> u64 {
+            0
+        }
+
+        fn progress(&self) -> f64 {
+            0.0
+        }
+
+        fn bytes(&self) -> u64 {
+            0
+        }
+
+        fn finish(self: Box<Self>, _: &Budget) -> Compilation {
+            unreachable!("it is never done")
+        }
+    }
+
+    #[test]
+    fn a_member_that_meets_a_limit_drops_out_alone() {
+        let (question, budget) =
+            (Question { queries: vec![Formula::TRUE], evidence: Formula::TRUE }, Budget::unlimited());
+        let subprogram = Subprogram::of_question(&GroundProgram::default(), &question, Tuning::DEFAULT);
+        let order = VariableOrder::new(&subprogram);
+        let mut portfolio = Portfolio::new(order.as_ref(), u64::MAX, Tuning::DEFAULT, &budget);
+        portfolio.members[Method::EffectsFirst as usize].as_mut().unwrap().compiler = Box::new(TooLarge);
+        assert!(portfolio.run_bottom_up().is_some());
+        assert!(portfolio.compiler(Method::EffectsFirst).is_none());
+    }
+}

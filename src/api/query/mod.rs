@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 
 pub use self::answers::{Answers, QueryAnswer, Sampling};
 pub use self::ask::{AskOptions, CompileOptions, CompiledQueries, NewLabel, Parameter};
+use self::pose::Posed;
 use super::Program;
 use crate::base::budget::Budget;
 use crate::base::engine::OnInconsistent;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Tuning;
-use crate::infer::{self, Changes, Inference, Method, Problem};
+use crate::infer::{self, Changes, Inference, Inferred, Method, Problem};
 
 /// What to ask, and how to answer.
 #[derive(Clone, Debug, Args, Serialize, Deserialize)]
@@ -75,20 +76,20 @@ impl Program {
             let answers = match options.samples {
                 Some(count) => infer::estimate(&posed.problem, self.settings.inconsistent, count, options.seed, budget)
                     .map(|estimated| Answers::estimated(&posed, estimated, count, options.seed)),
-                None => {
-                    // The circuit is dropped first, since the advice on a limit may need its memory.
-                    let inferred = Inference::new(posed.problem.clone(), self.method(), budget).answer(
-                        &Changes::default(),
-                        self.method(),
-                        options.exact,
-                        budget,
-                    );
-                    let advise = |error| self.suggest_sampling(error, &posed.problem, options.exact, budget);
-                    inferred.map(|inferred| Answers::inferred(&posed, inferred)).map_err(advise)
-                }
+                None => self.infer(&posed, options.exact, budget),
             };
             answers.map_err(|error| posed.situate(error))
         })
+    }
+
+    fn infer(&self, posed: &Posed, exact: bool, budget: &Budget) -> Result<Answers> {
+        let inference = Inference::new(posed.problem.clone(), self.method(), budget);
+        let inferred = inference.answer(&Changes::default(), self.method(), exact, budget);
+        // The advice on a limit may need the circuit's memory.
+        drop(inference);
+        let advise = |error| self.suggest_sampling(error, &posed.problem, exact, budget);
+        let inferred = inferred.map_err(advise)?;
+        Ok(Answers::inferred(posed, Inferred { stopped: inferred.stopped.map(advise), ..inferred }))
     }
 
     pub(super) fn refuses_inconsistency(&self) -> bool {

@@ -59,27 +59,32 @@ impl From<&Rational> for Wide {
 }
 
 impl PartialEq for Wide {
+    #[inline]
     fn eq(&self, other: &Wide) -> bool {
         self.partial_cmp(other).is_some_and(|order| order.is_eq())
     }
 }
 
 impl PartialOrd for Wide {
+    #[inline]
     fn partial_cmp(&self, other: &Wide) -> Option<std::cmp::Ordering> {
         self.plus(other.negated()).mantissa.partial_cmp(&0.0)
     }
 }
 
 impl Semiring for Wide {
+    #[inline]
     fn zero() -> Wide {
         Wide { mantissa: 0.0, scale: i32::MIN / 4 }
     }
 
+    #[inline]
     fn one() -> Wide {
         Wide { mantissa: 1.0, scale: 0 }
     }
 
-    #[inline]
+    // It is the inner loop of every pass, and a call costs a quarter more.
+    #[inline(always)]
     fn add_product(&mut self, a: &Wide, b: &Wide) {
         *self = self.plus(Wide::new(a.mantissa * b.mantissa, a.scale + b.scale));
     }
@@ -104,18 +109,22 @@ impl Real for Wide {
         Wide::one()
     }
 
+    #[inline]
     fn rounding() -> Wide {
         Wide::from_f64(4e-15)
     }
 
+    #[inline]
     fn divided_by(&self, divisor: &Wide) -> Wide {
         Wide::new(self.mantissa / divisor.mantissa, self.scale - divisor.scale)
     }
 
+    #[inline]
     fn negated(&self) -> Wide {
         Wide { mantissa: -self.mantissa, ..*self }
     }
 
+    #[inline]
     fn from_f64(value: f64) -> Wide {
         Wide::new(value, 0)
     }

@@ -38,11 +38,14 @@ impl<'a> BottomUp<'a> {
     }
 
     fn build_diagrams(&mut self, turn: &Turn) -> Result<()> {
-        while !self.functions.is_done() && turn.allows(self.work())? {
+        // Progress earns a longer turn. Pausing to claim it keeps the old limit from interrupting a long operation.
+        let enough = 1.1 * self.progress().max(turn.tuning.least_share);
+        let goes_on = |functions: &Functions| !functions.is_done() && functions.progress() < enough;
+        while goes_on(&self.functions) && turn.allows(self.work())? {
             let work = self.work();
             turn.budget.progress(|| format!("compiling: {} nodes", self.functions.diagrams.size()));
             turn.guard(&mut self.functions.diagrams, work);
-            while !self.functions.is_done() && self.work() < work + turn.tuning.join_stride {
+            while goes_on(&self.functions) && self.work() < work + turn.tuning.join_stride {
                 if self.functions.step().is_none() {
                     return turn.budget.check();
                 }
