@@ -7,11 +7,12 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use num_bigint::BigInt;
+use num_traits::Signed;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::formula::Formula;
 use crate::base::id::IdVec;
-use crate::base::term::Rational;
+use crate::base::term::{Number, Rational};
 use crate::ground::declare::Reserved;
 use crate::ground::process::FluentKind;
 use crate::ground::program::{AtomId, Choice, GroundProgram, Literal, Query, Rule};
@@ -97,12 +98,12 @@ impl<'a> ProgramWriter<'a> {
             atoms.iter().try_for_each(|&atom| writeln!(out, "{predicate}({}).", self.names[atom]))?;
         }
         for utility in &process.utilities {
-            writeln!(out, "utility({}, {}).", self.names[utility.atom], amount(utility.amount.float()))?;
+            writeln!(out, "utility({}, {}).", self.names[utility.atom], amount(&utility.amount))?;
         }
         for norm in &process.norms {
-            norm.sanction
+            norm.exact_sanction
                 .iter()
-                .try_for_each(|&cost| writeln!(out, "sanction({}, {}).", show(norm.name), amount(cost)))?;
+                .try_for_each(|cost| writeln!(out, "sanction({}, {}).", show(norm.name), amount(cost)))?;
             if norm.priority != 0 {
                 writeln!(out, "priority({}, {}).", show(norm.name), norm.priority)?;
             }
@@ -185,18 +186,14 @@ impl<'a> ProgramWriter<'a> {
     }
 }
 
-/// A number from 0 to 1, as a decimal where one is exact.
+/// A number as a decimal where one is exact, and otherwise as a fraction.
 fn exact(value: &Rational) -> String {
-    // A denominator that divides a power of ten divides the one with as many zeros as it has bits.
-    let places = value.denom().bits() as usize;
-    let scaled = value * BigInt::from(10).pow(places as u32);
-    if value.is_integer() || !scaled.is_integer() {
-        return value.to_string();
-    }
-    format!("0.{:0>places$}", scaled.to_string()).trim_end_matches('0').to_owned()
+    Number::all_digits(value).filter(|_| !value.is_integer()).unwrap_or_else(|| value.to_string())
 }
 
-/// A whole number has a decimal point only if clingo's integers cannot hold it.
-fn amount(value: f64) -> String {
-    if value.fract() == 0.0 && value.abs() > f64::from(i32::MAX) { format!("{value}.0") } else { value.to_string() }
+/// A reward or a sanction. A whole number has a decimal point only if clingo's integers cannot hold it.
+fn amount(value: &Number) -> String {
+    let value = value.rational().expect("an amount is finite");
+    let is_large = value.is_integer() && value.abs() > BigInt::from(i32::MAX).into();
+    exact(&value) + if is_large { ".0" } else { "" }
 }

@@ -1,18 +1,23 @@
 //! Monitors against the definition: instances that are read one by one, on random traces.
 
+use std::cell::{Cell, RefCell};
+
 use itertools::Itertools;
-use rand::RngExt;
-use rand::seq::{IndexedRandom, SliceRandom};
+use proptest::prelude::*;
+use proptest::sample::select;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use rustc_hash::FxHashMap;
 
 use super::add_monitors;
 use crate::base::budget::Budget;
 use crate::base::id::Id;
+use crate::base::property::config;
 use crate::base::source::{Source, Sources};
 use crate::ground::program::GroundProgram;
 use crate::ground::request::Request;
 use crate::ground::{asp, prolog};
-use crate::testing::{Random, cases};
 
 const PROCESS: &str = "action(a). action(b). action(c). action_fluent(x). action_fluent(y).
     state_fluent(p). state_fluent(q). state_fluent(r). d :- r(0). d :- q(0).";
@@ -20,7 +25,7 @@ const PROCESS: &str = "action(a). action(b). action(c). action_fluent(x). action
 /// The atoms that hold in a step.
 type Letter = Vec<&'static str>;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 enum Action {
     Done,
     Failed,
@@ -31,23 +36,66 @@ enum Action {
     If(&'static str, Box<Action>, Box<Action>),
 }
 
-impl Action {
-    fn random(random: &mut Random, depth: u32) -> Action {
-        let kind = random.random_range(0..if depth == 0 { 1 } else { 9 });
-        let (test, steps) = (*["p", "d"].choose(random).unwrap(), random.random_range(1..4));
-        let word = *["a", "b", "c", "x", "y", "any", "a", "x", "fail"].choose(random).unwrap();
-        let mut part = || Box::new(Action::random(random, depth - 1));
-        match kind {
-            0 => Action::Word(word),
-            1..=3 => Action::Two("seq", part(), part()),
-            4 => Action::Two("either", part(), part()),
-            5 => Action::Two("both", part(), part()),
-            6 => Action::Neg(part()),
-            7 => Action::Within(steps, part()),
-            _ => Action::If(test, part(), part()),
-        }
+/// Complex actions that nest at most so deep. They shrink towards words.
+fn actions(depth: u32) -> BoxedStrategy<Action> {
+    let word = select(&["a", "b", "c", "x", "y", "any", "a", "x", "fail"]).prop_map(Action::Word);
+    if depth == 0 {
+        return word.boxed();
+    }
+    let part = actions(depth - 1).prop_map(Box::new);
+    let operator = select(&["seq", "seq", "seq", "either", "both"]);
+    prop_oneof![
+        1 => word,
+        5 => (operator, part.clone(), part.clone()).prop_map(|(name, one, other)| Action::Two(name, one, other)),
+        1 => part.clone().prop_map(Action::Neg),
+        1 => (1..4u32, part.clone()).prop_map(|(steps, inner)| Action::Within(steps, inner)),
+        1 => (select(&["p", "d"]), part.clone(), part).prop_map(|(test, then, other)| Action::If(test, then, other)),
+    ]
+    .boxed()
+}
+
+/// `forbidden(n, Action)` or `obliged(n, Action)`, under a condition.
+#[derive(Clone, Debug)]
+struct Clause {
+    is_obliged: bool,
+    action: Action,
+    /// The body, and the value that it needs of each atom.
+    condition: (&'static str, &'static [(&'static str, bool)]),
+}
+
+fn clauses(depth: u32, count: std::ops::RangeInclusive<usize>) -> impl Strategy<Value = Vec<Clause>> {
+    const CONDITIONS: &[(&str, &[(&str, bool)])] = &[
+        ("", &[]),
+        (" :- q(0)", &[("q", true)]),
+        (" :- not d", &[("d", false)]),
+        (" :- b", &[("b", true)]),
+        (" :- p(0), x", &[("p", true), ("x", true)]),
+    ];
+    let clause = (any::<bool>(), actions(depth), select(CONDITIONS));
+    prop::collection::vec(
+        clause.prop_map(|(is_obliged, action, condition)| Clause { is_obliged, action, condition }),
+        count,
+    )
+}
+
+impl Clause {
+    fn text(&self) -> String {
+        format!(
+            "{}(n, {}){}.",
+            if self.is_obliged { "obliged" } else { "forbidden" },
+            self.action.text(),
+            self.condition.0
+        )
     }
 
+    /// The instance that it starts in a step, if any.
+    fn instance(&self, letter: &Letter) -> Option<Action> {
+        let starts = self.condition.1.iter().all(|(atom, value)| letter.contains(atom) == *value);
+        starts.then(|| if self.is_obliged { Action::Neg(self.action.clone().into()) } else { self.action.clone() })
+    }
+}
+
+impl Action {
     fn text(&self) -> String {
         match self {
             Action::Done | Action::Failed => unreachable!("only what is left of an action"),
@@ -144,52 +192,34 @@ fn run(program: &GroundProgram, memory: usize, letter: &Letter) -> (bool, usize)
 
 #[test]
 fn monitors_raise_the_violations_of_the_definition() {
-    let (letters, mut with_memory, mut violations) = (letters(), 0, 0);
-    for (seed, mut random) in cases(150) {
-        let conditions = [
-            ("", None),
-            (" :- q(0)", Some(("q", true))),
-            (" :- not d", Some(("d", false))),
-            (" :- b", Some(("b", true))),
-        ];
-        let clause =
-            |_| (random.random_bool(0.5), Action::random(&mut random, 3), *conditions.choose(&mut random).unwrap());
-        let clauses: Vec<_> = (0..1 + seed % 2).map(clause).collect();
-        let text = |(obliged, action, (body, _)): &(bool, Action, (&str, _))| {
-            format!("{}(n, {}){body}.", if *obliged { "obliged" } else { "forbidden" }, action.text())
-        };
-        let text = clauses.iter().map(text).join(" ");
-        let program = monitored(&format!("{PROCESS} {text}"), seed % 3 == 0);
-        with_memory += usize::from(states(&program) > 2);
-
+    let (with_memory, violations) = (Cell::new(0), Cell::new(0));
+    let traces = prop::collection::vec(select(letters()), 1..100);
+    proptest!(config(150), |(clauses in clauses(3, 1..=2), clingo_style: bool, trace in traces)| {
+        let program = monitored(&format!("{PROCESS} {}", clauses.iter().map(Clause::text).join(" ")), clingo_style);
+        with_memory.update(|count| count + usize::from(states(&program) > 2));
         let (mut open, mut memory) = (Vec::new(), 0);
-        for letter in (0..60).map(|_| letters.choose(&mut random).unwrap()) {
-            let started = clauses
-                .iter()
-                .filter(|(.., (_, test))| test.is_none_or(|(atom, value)| letter.contains(&atom) == value));
-            open.extend(started.map(
-                |(obliged, action, _)| if *obliged { Action::Neg(action.clone().into()) } else { action.clone() },
-            ));
+        for letter in &trace {
+            open.extend(clauses.iter().filter_map(|clause| clause.instance(letter)));
             open = open.iter().map(|instance| instance.read(letter)).collect();
             let expected = open.iter().any(|instance| matches!(instance, Action::Done));
             open.retain(|instance| !matches!(instance, Action::Done | Action::Failed));
             let raised;
             (raised, memory) = run(&program, memory, letter);
-            assert_eq!(raised, expected, "seed {seed}: {text}");
-            violations += usize::from(raised);
+            prop_assert_eq!(raised, expected);
+            violations.update(|count| count + usize::from(raised));
         }
-    }
-    assert!(with_memory > 40 && violations > 1000, "{with_memory} monitors with memory, {violations} violations");
+    });
+    assert!(
+        with_memory.get() > 40 && violations.get() > 1000,
+        "{with_memory:?} with memory, {violations:?} violations"
+    );
 }
 
 #[test]
 fn no_two_states_of_a_monitor_are_equivalent() {
     let letters = letters();
-    for (seed, mut random) in cases(40) {
-        let text = format!("{PROCESS} forbidden(n, {}).", Action::random(&mut random, 3).text());
-        let program = monitored(&text, false);
-        let steps = |state| letters.iter().map(|letter| run(&program, state, letter)).collect_vec();
-        let steps = (0..states(&program)).map(steps).collect_vec();
+    proptest!(config(40), |(action in actions(3))| {
+        let steps = table(&monitored(&format!("{PROCESS} forbidden(n, {}).", action.text()), false), &letters);
         let mut classes = vec![0; steps.len()];
         for _ in 0..steps.len() {
             let behaviour =
@@ -197,8 +227,8 @@ fn no_two_states_of_a_monitor_are_equivalent() {
             let behaviours = steps.iter().map(behaviour).collect_vec();
             classes = behaviours.iter().map(|one| behaviours.iter().position(|other| one == other).unwrap()).collect();
         }
-        assert!(classes.iter().all_unique(), "seed {seed}: {text}");
-    }
+        prop_assert!(classes.iter().all_unique());
+    });
 }
 
 #[test]
@@ -237,28 +267,28 @@ fn table(program: &GroundProgram, letters: &[Letter]) -> Vec<Vec<(bool, usize)>>
 
 #[test]
 fn the_order_of_the_text_changes_no_number_and_no_fingerprint() {
-    let (letters, mut renumbered, mut by_fingerprint) = (letters(), 0, FxHashMap::default());
-    for (seed, mut random) in cases(80) {
-        let conditions = ["", " :- q(0)", " :- not d", " :- p(0), x"];
-        let clause = |_| (Action::random(&mut random, 2), *conditions.choose(&mut random).unwrap());
-        let clauses = (0..2 + seed % 2).map(clause).collect_vec();
-        let [one, other] = [false, seed % 2 == 0].map(|clingo_style| {
+    let (letters, renumbered, by_fingerprint) = (letters(), Cell::new(0), RefCell::new(FxHashMap::default()));
+    proptest!(config(80), |(clauses in clauses(2, 2..=3), clingo_style: bool, order: u64)| {
+        let mut random = Random::seed_from_u64(order);
+        let [one, other] = [false, clingo_style].map(|clingo_style| {
             let mut lines = PROCESS.split_inclusive('.').map(String::from).collect_vec();
-            for (action, body) in &clauses {
-                lines.push(format!("forbidden(n, {}){body}.", commuted(action, &mut random).text()));
+            for clause in &clauses {
+                lines.push(Clause { action: commuted(&clause.action, &mut random), ..clause.clone() }.text());
             }
             lines.shuffle(&mut random);
             monitored(&lines.join(" "), clingo_style)
         });
         let behaviour = table(&one, &letters);
-        assert_eq!(behaviour, table(&other, &letters), "seed {seed}");
-        let (Some(one), Some(other)) = (one.process.monitors.first(), other.process.monitors.first()) else { continue };
-        assert_eq!((one.fingerprint, one.depends_on_order), (other.fingerprint, other.depends_on_order), "seed {seed}");
-        assert!(one.depends_on_order || one.canonical_numbers.is_sorted(), "seed {seed}");
-        assert_eq!(by_fingerprint.entry(one.fingerprint).or_insert(behaviour.clone()), &behaviour, "seed {seed}");
-        renumbered += usize::from(one.canonical_numbers != other.canonical_numbers);
-    }
-    assert!(renumbered > 5, "only {renumbered} monitors were found in another order");
+        prop_assert_eq!(&behaviour, &table(&other, &letters));
+        if let (Some(one), Some(other)) = (one.process.monitors.first(), other.process.monitors.first()) {
+            prop_assert_eq!((one.fingerprint, one.depends_on_order), (other.fingerprint, other.depends_on_order));
+            prop_assert!(one.depends_on_order || one.canonical_numbers.is_sorted());
+            let earlier = by_fingerprint.borrow_mut().insert(one.fingerprint, behaviour.clone());
+            prop_assert!(earlier.is_none_or(|earlier| earlier == behaviour), "two monitors have one fingerprint");
+            renumbered.update(|count| count + usize::from(one.canonical_numbers != other.canonical_numbers));
+        }
+    });
+    assert!(renumbered.get() > 5, "only {renumbered:?} monitors were found in another order");
 }
 
 #[test]

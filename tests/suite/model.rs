@@ -176,6 +176,18 @@ fn an_export_to_prism_has_only_numbers_and_names_that_prism_reads() {
 }
 
 #[test]
+fn the_ground_program_keeps_amounts_exact() {
+    let program = "action(a). b :- a. c :- a. violation(n) :- a. sanction(n, 12.5).
+        utility(a, 10000000000000000.25). utility(b, -10000000000000000.0). utility(c, -1/3).";
+    for file in ["p.pl", "p.lp"] {
+        let ground = credal(&[(file, program)], &format!("export {file} --to ground")).stdout;
+        let solved = credal(&[(file, &ground)], &format!("solve {file} --horizon 1 --json")).json();
+        assert_close(solved["value"].as_f64().unwrap(), 0.25 - 1.0 / 3.0 - 12.5, 1e-6);
+        assert!(ground.contains("utility(c, -1/3)."), "{ground}");
+    }
+}
+
+#[test]
 fn a_refused_export_recommends_only_what_works() {
     let refusal = run(&ring(2, "[0.8,0.9]"), "export", "--to prism").stderr;
     let arguments = refusal.split_once("` with ").and_then(|(_, rest)| rest.split_once(" shows")).unwrap().0;

@@ -118,15 +118,17 @@ impl Number {
             None if self.float().is_nan() => return Number::NAN.to_owned(),
             None => return format!("{}{}", if self.float() < 0.0 { "-" } else { "" }, Number::INFINITY),
         };
+        Number::all_digits(&value).unwrap_or_else(|| format!("{}r{}", value.numer(), value.denom()))
+    }
+
+    /// A value as a decimal with a point and no exponent, unless its digits never end.
+    pub fn all_digits(value: &Rational) -> Option<String> {
         // A denominator that divides a power of ten divides the one with as many zeros as it has bits.
         let places = value.denom().bits() as usize;
-        let scaled = value.abs() * Pow::pow(BigInt::from(10), places);
-        if !scaled.is_integer() {
-            return format!("{}r{}", value.numer(), value.denom());
-        }
+        let scaled = Some(value.abs() * Pow::pow(BigInt::from(10), places)).filter(Rational::is_integer)?;
         let digits = format!("{:0>width$}", scaled.to_string(), width = places + 1);
         let (whole, fraction) = digits.split_at(digits.len() - places);
-        format!("{}{whole}.{:0<1}", if value.is_negative() { "-" } else { "" }, fraction.trim_end_matches('0'))
+        Some(format!("{}{whole}.{:0<1}", if value.is_negative() { "-" } else { "" }, fraction.trim_end_matches('0')))
     }
 
     /// Compares values, whatever their kinds.
