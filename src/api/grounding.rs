@@ -5,7 +5,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{SourceId, Sources, Span};
 use crate::ground::request::{Grounding, Request};
-use crate::ground::{asp, prolog};
+use crate::ground::{asp, prolog, rddl};
 use crate::pomdp::cassandra;
 use crate::{norms, syntax};
 
@@ -30,6 +30,10 @@ impl Program {
         let files: Vec<SourceId> = self.sources.ids().collect();
         let normalize = !self.refuses_inconsistency();
         let request = &Request { constants: self.constants.clone(), normalize, ..request.clone() };
+        let has_rddl = files.iter().any(|&file| sources[file].is_rddl());
+        if has_rddl && cassandra::find(sources)?.is_some() {
+            return Err(Error::usage("a .pomdp file and RDDL files are each a whole process: give one of them"));
+        }
         if cassandra::translate(sources, budget)? && self.syntax == Syntax::Clingo {
             return Err(Error::usage("the files that go with a .pomdp file are in Prolog style"));
         }
@@ -37,6 +41,8 @@ impl Program {
             Syntax::Prolog if !request.constants.is_empty() => {
                 Err(Error::usage("--const sets a `#const`, which only clingo-style programs have"))
             }
+            Syntax::Prolog if has_rddl => rddl::ground(sources, &files, request, budget),
+            Syntax::Clingo if has_rddl => Err(Error::usage("the files that go with RDDL files are in Prolog style")),
             Syntax::Prolog => prolog::ground(sources, &files, request, budget).map_err(|error| {
                 let is_foreign = error.kind() == ErrorKind::Program
                     && (prolog::is_strong_negation(&error) || !syntax::prolog::parses(sources, &files));

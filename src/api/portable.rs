@@ -22,7 +22,8 @@ impl Serialize for Program {
         let Program { sources, syntax, constants, settings, .. } = self.clone();
         // The other process may run in another folder.
         let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
-        let sources = sources.into_iter().map(|Source { name, path, text }| (name, path.map(absolute), text)).collect();
+        let sources =
+            sources.into_iter().map(|Source { name, path, text, .. }| (name, path.map(absolute), text)).collect();
         Portable { sources, syntax, constants, settings }.serialize(serializer)
     }
 }
@@ -30,7 +31,10 @@ impl Serialize for Program {
 impl<'de> Deserialize<'de> for Program {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Program, D::Error> {
         let Portable { sources, syntax, constants, settings } = Portable::deserialize(deserializer)?;
-        let sources = sources.into_iter().map(|(name, path, text)| Source { name, path, text }).collect();
+        let sources = sources
+            .into_iter()
+            .map(|(name, path, text)| Source { name, path, text, origins: Default::default() })
+            .collect();
         Ok(Program { sources, constants, settings, ..Program::from_text("", syntax) })
     }
 }

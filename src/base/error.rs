@@ -151,6 +151,7 @@ impl Error {
     /// The file and line that the message points at.
     pub fn place(&self) -> Option<(&str, usize)> {
         let (sources, &(span, _)) = (self.0.sources.as_ref()?, self.0.labels.first()?);
+        let span = sources.origin(span);
         Some((&sources[span.source].name, sources.line(span)))
     }
 
@@ -160,6 +161,7 @@ impl Error {
         let level = if *kind == ErrorKind::Warning { Level::WARNING } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(message));
         if let Some(sources) = sources {
+            let labels: Vec<_> = labels.iter().map(|(span, text)| (sources.origin(*span), text)).collect();
             let files: indexmap::IndexSet<_> = labels.iter().map(|(span, _)| span.source).collect();
             for file in files {
                 let marks = labels.iter().enumerate().filter(|(_, (span, _))| span.source == file);

@@ -3,6 +3,7 @@
 use super::program::AtomId;
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
+use crate::base::graph::Csr;
 use crate::base::id::{IdVec, id};
 use crate::base::source::Span;
 use crate::base::term::{Number, TermId};
@@ -16,6 +17,9 @@ pub struct Process {
     pub actions: Vec<AtomId>,
     /// Any subset holds in each step. Sorted as text.
     pub action_fluents: Vec<AtomId>,
+    /// The atoms of each joint action that can be available, if they were listed. Every other breaks a constraint.
+    pub joint_actions: Option<Csr<AtomId>>,
+    pub assertions: Vec<Assertion>,
     pub utilities: Vec<Utility>,
     /// Where the first `initially` clause stands, if the program has one.
     pub initially: Option<Span>,
@@ -89,6 +93,14 @@ impl Fluent {
             self.instances.get(value)
         }
     }
+}
+
+/// A step in which `atom` can hold is an error, such as one in which an RDDL expression divides by zero.
+#[derive(Clone)]
+pub struct Assertion {
+    pub atom: AtomId,
+    pub message: String,
+    pub origin: Span,
 }
 
 /// Adds `amount` in each step whose stable model holds `atom`. Sanctions are not among these.

@@ -1,4 +1,5 @@
-//! The errors of a step that is reached: no stable model, no available action, no single next value.
+//! The errors of a step that is reached: no stable model, no available action, no single next value, a broken
+//! assertion.
 
 use itertools::Itertools;
 
@@ -74,10 +75,15 @@ impl Step {
         }
     }
 
-    /// The error for a step after which a multi-valued fluent can have no value, or several.
+    /// The error for a step after which a multi-valued fluent can have no value, or several, or that breaks an assertion.
     pub(super) fn faulty(&self, state: &[u32], action: &[u32], budget: &Budget) -> Error {
+        match self.broken_assertion(state, action, budget) {
+            Ok(Some(error)) => return error.prefixed(&self.place(state, action)),
+            Ok(None) => {}
+            Err(limit) => return limit,
+        }
         let fluents = self.program.process.fluents.entries().filter(|(id, fluent)| match self.is_tabulated() {
-            true => self.faults.iter().any(|(faulty, _)| faulty == id),
+            true => self.faults.iter().any(|(faulty, _)| *faulty == Some(*id)),
             false => fluent.kind == FluentKind::Multivalued,
         });
         let found = fluents.map(|(_, fluent)| self.fault_of(fluent, state, action, budget)).find_map(Result::transpose);
@@ -86,14 +92,27 @@ impl Step {
         error.prefixed(&self.place(state, action))
     }
 
+    fn broken_assertion(&self, state: &[u32], action: &[u32], budget: &Budget) -> Result<Option<Error>> {
+        let assertions = &self.program.process.assertions;
+        if self.is_start || assertions.is_empty() {
+            return Ok(None);
+        }
+        let atoms = assertions.iter().map(|assertion| assertion.atom).collect();
+        let found = self.rules_for(atoms).find_model(&[state, action].concat(), |held| !held.is_empty(), budget)?;
+        let broken = found.and_then(|(held, _)| assertions.iter().find(|assertion| held.contains(&assertion.atom)));
+        Ok(broken.map(|assertion| Error::new(&assertion.message).at(assertion.origin)))
+    }
+
+    /// The rules that some atoms need.
+    fn rules_for(&self, watched: Vec<AtomId>) -> RuleRows {
+        let wanted = SliceOutputs { watched, ..SliceOutputs::default() };
+        RuleRows::new(ProgramSlice::new(&self.program, wanted, self.is_start, &self.states, &self.actions), self.engine)
+    }
+
     fn fault_of(&self, fluent: &Fluent, state: &[u32], action: &[u32], budget: &Budget) -> Result<Option<Error>> {
         let atoms: Vec<AtomId> =
             fluent.instances.iter().map(|it| if self.is_start { it.initially } else { it.next }).collect();
-        let wanted = SliceOutputs { watched: atoms.clone(), ..SliceOutputs::default() };
-        let rule_rows = RuleRows::new(
-            ProgramSlice::new(&self.program, wanted, self.is_start, &self.states, &self.actions),
-            self.engine,
-        );
+        let rule_rows = self.rules_for(atoms);
         let Some((held, drawn)) = rule_rows.find_model(&[state, action].concat(), |held| held.len() != 1, budget)?
         else {
             return Ok(None);

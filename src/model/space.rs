@@ -1,5 +1,6 @@
 //! States and joint actions, and their names.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::tables::VarId;
@@ -12,6 +13,7 @@ use crate::ground::program::{AtomId, GroundProgram};
 /// The value of each fluent, in the order of their ids.
 pub type State = Vec<u32>;
 /// The position of the one `action` (0 if the program has none), then 0 or 1 for each action fluent.
+/// Where the process lists its joint actions, it is just the position among them.
 pub type Action = Vec<u32>;
 
 id!(
@@ -30,22 +32,44 @@ pub fn braces(names: &[impl AsRef<str>]) -> String {
 /// The variables of a state, or those of a joint action.
 pub struct Space {
     pub variables: Vec<VarId>,
-    /// For each value of each variable, the atom that holds then, and its name.
-    axes: Vec<Vec<Option<(AtomId, String)>>>,
+    /// Each atom, with its name.
+    atoms: Vec<(AtomId, String)>,
+    /// For each value of each variable, the positions of the atoms that hold then.
+    axes: Vec<Csr<u32>>,
+    /// The variable and the value under which each atom holds. Without them the space is *listed*: it has one
+    /// variable, whose values are sorted sets of atoms in ascending order.
+    places: Option<Vec<(usize, u32)>>,
     is_memory: Vec<bool>,
-    by_name: FxHashMap<String, (usize, u32)>,
+    by_name: FxHashMap<String, u32>,
     /// What the atoms are called in messages.
     noun: &'static str,
 }
 
 impl Space {
-    fn new(first: usize, axes: Vec<Vec<Option<(AtomId, String)>>>, is_memory: Vec<bool>, noun: &'static str) -> Space {
-        let mut by_name = FxHashMap::default();
-        for (axis, values) in axes.iter().enumerate() {
-            let named = values.iter().zip(0..).filter_map(|(one, value)| Some((&one.as_ref()?.1, value)));
-            by_name.extend(named.map(|(name, value)| (canonical(name), (axis, value))));
+    /// A space in which at most one atom holds under each value.
+    fn new(first: usize, named: Vec<Vec<Option<(AtomId, String)>>>, is_memory: Vec<bool>, noun: &'static str) -> Space {
+        let (mut atoms, mut axes, mut places) = (Vec::new(), vec![Csr::default(); named.len()], Vec::new());
+        for (axis, values) in named.into_iter().enumerate() {
+            for (atom, value) in values.into_iter().zip(0..) {
+                axes[axis].push(atom.is_some().then_some(atoms.len() as u32));
+                places.extend(atom.is_some().then_some((axis, value)));
+                atoms.extend(atom);
+            }
         }
-        Space { variables: (first..first + axes.len()).map(VarId::new).collect(), axes, is_memory, by_name, noun }
+        let (variables, by_name) = ((first..first + axes.len()).map(VarId::new).collect(), by_name(&atoms));
+        Space { variables, atoms, axes, places: Some(places), is_memory, by_name, noun }
+    }
+
+    fn of_listed_actions(program: &GroundProgram, listed: &Csr<AtomId>) -> Space {
+        let process = &program.process;
+        let atoms = process.actions.iter().chain(&process.action_fluents).map(|&atom| (atom, program.show(atom)));
+        let atoms = atoms.sorted_by(|a, b| a.1.cmp(&b.1)).collect_vec();
+        let positions: FxHashMap<AtomId, u32> = atoms.iter().map(|&(atom, _)| atom).zip(0..).collect();
+        let sets = listed.iter().map(|set| set.iter().map(|atom| positions[atom]).sorted_unstable().collect_vec());
+        let mut axis = Csr::default();
+        sets.sorted_unstable().for_each(|set| axis.push(set));
+        let (variables, by_name) = (vec![VarId::new(process.fluents.len())], by_name(&atoms));
+        Space { variables, atoms, axes: vec![axis], places: None, is_memory: vec![false], by_name, noun: "action" }
     }
 
     /// The states of a program. Their variables come first in a step.
@@ -61,7 +85,7 @@ impl Space {
 
     /// The number of values of each variable.
     pub fn domains(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Clone {
-        self.axes.iter().map(Vec::len)
+        self.axes.iter().map(Csr::len)
     }
 
     /// The same among the states whose monitors have empty memories.
@@ -88,21 +112,39 @@ impl Space {
         values
     }
 
-    /// The atom that holds under one value of one variable, and its name.
+    /// The atoms that hold under one value of one variable, and their names.
+    pub fn held(&self, axis: usize, value: u32) -> impl Iterator<Item = (AtomId, &str)> {
+        self.axes[axis][value as usize].iter().map(|&position| self.atom_at(position))
+    }
+
+    /// The same for a variable of the state, which has at most one.
     pub fn atom(&self, axis: usize, value: u32) -> Option<(AtomId, &str)> {
-        self.axes[axis][value as usize].as_ref().map(|(atom, name)| (*atom, name.as_str()))
+        self.held(axis, value).next()
+    }
+
+    /// The atom at a position that [`Space::find`] gave, and its name.
+    pub fn atom_at(&self, position: u32) -> (AtomId, &str) {
+        let (atom, name) = &self.atoms[position as usize];
+        (*atom, name)
+    }
+
+    /// Every atom, whether or not it holds under some value.
+    pub fn all_atoms(&self) -> impl Iterator<Item = (AtomId, &str)> {
+        self.atoms.iter().map(|(atom, name)| (*atom, name.as_str()))
     }
 
     /// The variables as the inputs of a fragment.
     pub(super) fn inputs(&self) -> impl Iterator<Item = Csr<AtomId>> {
         self.axes.iter().map(|axis| {
-            Csr::group(axis.len(), (0..).zip(axis).filter_map(|(value, one)| Some((value, one.as_ref()?.0))))
+            let mut input = Csr::default();
+            axis.iter().for_each(|held| input.push(held.iter().map(|&position| self.atom_at(position).0)));
+            input
         })
     }
 
     /// The open atoms that an assignment makes true.
     pub fn atoms(&self, values: &[u32]) -> Vec<AtomId> {
-        values.iter().enumerate().filter_map(|(axis, &value)| Some(self.atom(axis, value)?.0)).collect()
+        values.iter().enumerate().flat_map(|(axis, &value)| self.held(axis, value)).map(|(atom, _)| atom).collect()
     }
 
     /// The names of the true atoms, sorted as text, without the monitors' memory.
@@ -126,7 +168,7 @@ impl Space {
 
     fn sorted_names(&self, values: &[u32], wanted: impl Fn(usize) -> bool) -> Vec<&str> {
         let axes = (0..values.len()).filter(|&axis| wanted(axis));
-        let mut names: Vec<&str> = axes.filter_map(|axis| Some(self.atom(axis, values[axis])?.1)).collect();
+        let mut names: Vec<&str> = axes.flat_map(|axis| self.held(axis, values[axis])).map(|(_, name)| name).collect();
         names.sort_unstable();
         names
     }
@@ -136,13 +178,12 @@ impl Space {
         braces(&[self.names(values), self.memory(values)].concat())
     }
 
-    /// The variable and the value that a name stands for. Spaces outside quotes do not matter.
-    pub fn find(&self, name: &str) -> Result<(usize, u32)> {
+    /// The position of the atom with a name. Spaces outside quotes do not matter.
+    pub fn find(&self, name: &str) -> Result<u32> {
         let known = self.by_name.get(name).or_else(|| self.by_name.get(&canonical(name)));
         known.copied().ok_or_else(|| {
             let error = Error::new(format!("`{name}` is not a declared {}", self.noun));
-            let names = self.axes.iter().flatten().flatten().map(|(_, name)| name);
-            match nearest(name, names) {
+            match nearest(name, self.all_atoms().map(|(_, name)| name)) {
                 Some(near) => error.help(format!("did you mean `{near}`?")),
                 None => error,
             }
@@ -151,9 +192,15 @@ impl Space {
 
     /// The assignment whose true atoms have these names. A memory that is not named is empty.
     pub fn parse(&self, names: &[impl AsRef<str>]) -> Result<Vec<u32>> {
+        self.assignment(names.iter().map(|name| self.find(name.as_ref())).collect::<Result<_>>()?)
+    }
+
+    /// The assignment whose true atoms have these positions.
+    pub fn assignment(&self, positions: Vec<u32>) -> Result<Vec<u32>> {
+        let Some(places) = &self.places else { return self.listed_assignment(positions) };
         let mut values = vec![None; self.axes.len()];
-        for name in names.iter().map(AsRef::as_ref) {
-            let (axis, value) = self.find(name)?;
+        for position in positions {
+            let ((axis, value), (_, name)) = (places[position as usize], self.atom_at(position));
             if let Some(other) = values[axis].replace(value).filter(|&other| other != value) {
                 let other = self.atom(axis, other).map_or("", |(_, other)| other);
                 return Err(Error::new(format!("`{other}` and `{name}` cannot hold together")));
@@ -169,10 +216,24 @@ impl Space {
         values.into_iter().enumerate().map(complete).collect()
     }
 
+    fn listed_assignment(&self, mut positions: Vec<u32>) -> Result<Vec<u32>> {
+        positions.sort_unstable();
+        positions.dedup();
+        self.axes[0].binary_search(&positions).map(|value| vec![value as u32]).ok_or_else(|| {
+            let names = braces(&positions.iter().map(|&position| self.atom_at(position).1).collect_vec());
+            Error::new(format!("the action {names} is not available in any state"))
+                .note("it breaks `max-nondef-actions`, or a constraint that reads only actions")
+        })
+    }
+
     /// The assignment in which nothing holds, if there is one.
     pub fn nothing(&self) -> Option<Vec<u32>> {
         self.parse(&[""; 0]).ok()
     }
+}
+
+fn by_name(atoms: &[(AtomId, String)]) -> FxHashMap<String, u32> {
+    atoms.iter().map(|(_, name)| canonical(name)).zip(0..).collect()
 }
 
 /// A name without the spaces that stand outside its quotes.
@@ -189,7 +250,8 @@ fn canonical(name: &str) -> String {
     kept.collect()
 }
 
-/// The joint actions: one `action`, if there are any, with any subset of the action fluents.
+/// The joint actions: one `action`, if there are any, with any subset of the action fluents. Or else those that
+/// the process lists.
 pub struct Actions {
     pub space: Space,
     /// The variable and the value of each action atom, sorted by name.
@@ -200,13 +262,16 @@ impl Actions {
     /// The joint actions of a program. In a step, their variables follow those of the state.
     pub fn of(program: &GroundProgram) -> Actions {
         let process = &program.process;
+        if let Some(listed) = &process.joint_actions {
+            return Actions { space: Space::of_listed_actions(program, listed), sorted: Vec::new() };
+        }
         let named = |&atom: &AtomId| Some((atom, program.show(atom)));
         let one = if process.actions.is_empty() { vec![None] } else { process.actions.iter().map(named).collect() };
         let axes: Vec<_> =
             [one].into_iter().chain(process.action_fluents.iter().map(|a| vec![None, named(a)])).collect();
         let is_memory = vec![false; axes.len()];
         let space = Space::new(process.fluents.len(), axes, is_memory, "action");
-        let mut sorted: Vec<_> = space.by_name.values().copied().collect();
+        let mut sorted: Vec<_> = space.places.iter().flatten().copied().collect();
         sorted.sort_by_key(|&(axis, value)| space.atom(axis, value).map(|(_, name)| name));
         Actions { space, sorted }
     }

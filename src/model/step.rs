@@ -50,7 +50,8 @@ pub struct Step {
     /// The next value of each fluent: an output with the fluent's own values, and of no other fluent.
     pub next: IdVec<FluentId, VarId>,
     /// Where a multi-valued fluent has no next value, or several. Its variable in `next` is then 0.
-    pub faults: Vec<(FluentId, Flag)>,
+    /// Without a fluent, where the atom of an assertion holds.
+    pub faults: Vec<(Option<FluentId>, Flag)>,
     /// The reward is their sum, sanctions included. No two read the same variable.
     pub rewards: Vec<RewardTerm>,
     /// The most that the terms of one reward gain, and the most that they lose.

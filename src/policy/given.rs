@@ -1,6 +1,6 @@
 //! A policy that the user gives: a table in JSON or CSV, or rules that derive `do(Action)`.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::PolicyFile;
 use super::monitors::StateReader;
@@ -30,8 +30,8 @@ pub struct Given<'a> {
 
 enum Form {
     Table(ActionTable),
-    /// Each `do` atom, with the variable and the value of the joint action that it asks for.
-    Rules(FxHashMap<AtomId, (usize, u32)>),
+    /// Each `do` atom, with the position of the atom that it asks for, and whether that is an exclusive `action`.
+    Rules(FxHashMap<AtomId, (u32, bool)>),
 }
 
 /// The rows of a table.
@@ -139,6 +139,7 @@ impl<'a> Given<'a> {
         if atoms.is_empty() {
             return Err(Error::new(format!("the rules in {} never derive `do(Action)`", sources[source].name)));
         }
+        let exclusive: FxHashSet<AtomId> = step.program.process.actions.iter().copied().collect();
         let resolve = |&atom: &AtomId| {
             let text = step.program.show(atom);
             if !step.is_settled(atom) {
@@ -147,7 +148,8 @@ impl<'a> Given<'a> {
                 ));
             }
             let action = step.actions.space.find(&text["do(".len()..text.len() - 1]);
-            Ok((atom, action.map_err(|error| error.at(origin(atom)))?))
+            let position = action.map_err(|error| error.at(origin(atom)))?;
+            Ok((atom, (position, exclusive.contains(&step.actions.space.atom_at(position).0))))
         };
         let form = Form::Rules(atoms.iter().map(resolve).collect::<Result<_>>()?);
         Ok(Given { step, form, discount: None, horizon: None })
@@ -177,12 +179,12 @@ impl<'a> Given<'a> {
         })
     }
 
-    fn derive(&self, atoms: &FxHashMap<AtomId, (usize, u32)>, state: &[u32]) -> Result<Option<ActionId>> {
+    fn derive(&self, atoms: &FxHashMap<AtomId, (u32, bool)>, state: &[u32]) -> Result<Option<ActionId>> {
         let (space, settled) = (&self.step.actions.space, self.step.settled(state));
-        let (mut action, mut exclusive) = (vec![0; space.variables.len()], Vec::new());
-        for &(axis, value) in settled.iter().filter_map(|atom| atoms.get(atom)) {
-            action[axis] = value;
-            exclusive.extend(space.atom(axis, value).filter(|_| axis == 0).map(|(_, name)| name));
+        let (mut positions, mut exclusive) = (Vec::new(), Vec::new());
+        for &(position, is_exclusive) in settled.iter().filter_map(|atom| atoms.get(atom)) {
+            positions.push(position);
+            exclusive.extend(is_exclusive.then(|| space.atom_at(position).1));
         }
         if exclusive.len() > 1 {
             exclusive.sort_unstable();
@@ -190,8 +192,11 @@ impl<'a> Given<'a> {
             return Err(Error::new(format!("the policy takes the actions {actions} together in the state {state}"))
                 .note("a step has exactly one `action`"));
         }
-        let needed = !self.step.program.process.actions.is_empty();
-        Ok((exclusive.len() == usize::from(needed)).then(|| self.step.actions.id(&action)))
+        if exclusive.is_empty() && !self.step.program.process.actions.is_empty() {
+            return Ok(None);
+        }
+        let placed = |error: Error| error.prefixed(&format!("for the state {}", self.step.states.show(state)));
+        Ok(Some(self.step.actions.id(&space.assignment(positions).map_err(placed)?)))
     }
 }
 

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::table::{Atoms, Decision};
+use crate::base::graph::Csr;
 use crate::model::{ActionId, Space, Step};
 use crate::plan::mask::NO_ACTION;
 use crate::plan::state_space::StateSpace;
@@ -25,26 +26,27 @@ pub struct Move {
 /// The atoms of one space, numbered in the order of their names.
 struct Vocabulary {
     names: Vec<Arc<str>>,
-    /// For each variable and value, the atom that is printed then.
-    ranks: Vec<Vec<Option<u32>>>,
+    /// For each variable and value, the atoms that are printed then.
+    ranks: Vec<Csr<u32>>,
 }
 
 impl Vocabulary {
     fn new(space: &Space, printed: impl Fn(usize, u32) -> bool) -> Vocabulary {
-        let values =
-            space.domains().enumerate().flat_map(|(axis, domain)| (0..domain as u32).map(move |value| (axis, value)));
-        let named = values.filter(|&(axis, value)| printed(axis, value));
-        let mut named: Vec<_> =
-            named.filter_map(|(axis, value)| Some((space.atom(axis, value)?.1, axis, value))).collect();
-        named.sort_unstable();
-        let mut ranks: Vec<_> = space.domains().map(|domain| vec![None; domain]).collect();
-        named.iter().zip(0..).for_each(|(&(_, axis, value), rank)| ranks[axis][value as usize] = Some(rank));
-        Vocabulary { names: named.iter().map(|&(name, ..)| name.into()).collect(), ranks }
+        let mut names: Vec<&str> = space.all_atoms().map(|(_, name)| name).collect();
+        names.sort_unstable();
+        let mut ranks = vec![Csr::default(); space.variables.len()];
+        for (axis, domain) in space.domains().enumerate() {
+            for value in 0..domain as u32 {
+                let held = space.held(axis, value).filter(|_| printed(axis, value));
+                ranks[axis].push(held.map(|(_, name)| names.partition_point(|&other| other < name) as u32));
+            }
+        }
+        Vocabulary { names: names.into_iter().map(Arc::from).collect(), ranks }
     }
 
     fn sorted(&self, values: &[u32]) -> smallvec::SmallVec<[u32; 8]> {
         let mut ranks: smallvec::SmallVec<_> =
-            self.ranks.iter().zip(values).filter_map(|(ranks, &value)| ranks[value as usize]).collect();
+            self.ranks.iter().zip(values).flat_map(|(ranks, &value)| &ranks[value as usize]).copied().collect();
         ranks.sort_unstable();
         ranks
     }

@@ -143,7 +143,7 @@ fn whole_number(cell: &str) -> Result<usize> {
 
 /// The atoms of a cell, with or without its braces.
 fn atoms(list: &str) -> Result<Vec<&str>> {
-    let own: Sources = vec![Source { name: String::new(), path: None, text: list.into() }].into();
+    let own: Sources = vec![Source { text: list.into(), ..Source::from_text("", "") }].into();
     let spans = formula::atoms(&own, Span::new(SourceId::new(0), 0..list.len()));
     Ok(spans.map_err(|error| Error::new(error.message()))?.iter().map(|span| &list[span.bytes()]).collect())
 }

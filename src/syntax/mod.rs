@@ -3,3 +3,4 @@
 pub mod clingo;
 pub mod formula;
 pub mod prolog;
+pub mod rddl;

@@ -52,6 +52,22 @@ impl<T> Csr<T> {
     }
 }
 
+impl<T: Ord> Csr<T> {
+    /// The key of a list, if the lists are in ascending order.
+    pub fn binary_search(&self, list: &[T]) -> Option<usize> {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            match self[middle].cmp(list) {
+                std::cmp::Ordering::Less => low = middle + 1,
+                std::cmp::Ordering::Equal => return Some(middle),
+                std::cmp::Ordering::Greater => high = middle,
+            }
+        }
+        None
+    }
+}
+
 impl<T> Index<usize> for Csr<T> {
     type Output = [T];
 

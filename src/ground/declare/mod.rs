@@ -118,7 +118,8 @@ impl Declarations {
         let warn = |warning: Error| budget.warn(warning.within(sources));
         self.signature.sort(program, warn);
         for &(name, origin) in &self.initially {
-            if self.signature.instance(name).is_none() {
+            // `initially(none)` gives the process a start, and puts no fluent in it.
+            if self.signature.instance(name).is_none() && !matches!(program.terms.parts(name), Some(("none", []))) {
                 return Err(self.signature.no_fluent(program, name).at(origin));
             }
         }

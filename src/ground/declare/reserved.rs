@@ -69,6 +69,11 @@ impl Reserved {
         Reserved::SIGNATURE.into_iter().chain(Reserved::STEP)
     }
 
+    /// Whether a name is reserved, with any number of arguments.
+    pub fn is_name(name: &str) -> bool {
+        Reserved::entries().any(|entry| entry.0 == name) || Reserved::QUESTIONS.iter().any(|entry| entry.0 == name)
+    }
+
     pub fn of(name: &str, arity: usize) -> Option<Reserved> {
         Reserved::entries().find(|entry| entry.1 == arity && entry.0 == name).map(|entry| entry.2)
     }

@@ -61,7 +61,7 @@ fn constant(name: &str) -> Option<f64> {
     })
 }
 
-fn unary(name: &str, x: Number) -> Option<Result<Number>> {
+pub fn unary(name: &str, x: Number) -> Option<Result<Number>> {
     let zero = Number::Integer(0);
     Some(match name {
         "+" => Ok(x),
@@ -112,7 +112,7 @@ fn transcendental(name: &str) -> Option<fn(f64) -> f64> {
     })
 }
 
-fn binary(name: &str, x: Number, y: Number) -> Option<Result<Number>> {
+pub fn binary(name: &str, x: Number, y: Number) -> Option<Result<Number>> {
     let bitwise =
         |operation: fn(BigInt, BigInt) -> BigInt| Ok(Number::whole(operation(integer(name, &x)?, integer(name, &y)?)));
     Some(match name {

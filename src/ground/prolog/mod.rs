@@ -3,7 +3,7 @@
 //! [`load`] reads clauses into a [`database`]. The [`solver`] runs them for each goal and fills [`tables`] with answers
 //! and their derivations. [`emit`] turns the derivations that matter into rules.
 
-mod arithmetic;
+pub mod arithmetic;
 mod attempt;
 mod bindings;
 mod builtins;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -29,9 +29,9 @@ pub struct World<'a> {
     budget: &'a Budget,
     states: IndexSet<State, FxBuildHasher>,
     effects: FxHashMap<(StateId, ActionId), Rc<[Effect]>>,
-    /// The variable of each current value, and of each action atom, and the value under which the atom holds.
+    /// The variable of each current value, and the value under which the atom holds.
     of_state: FxHashMap<AtomId, (usize, u32)>,
-    of_action: FxHashMap<AtomId, (usize, u32)>,
+    of_action: FxHashSet<AtomId>,
 }
 
 fn places(space: &Space) -> FxHashMap<AtomId, (usize, u32)> {
@@ -42,7 +42,8 @@ fn places(space: &Space) -> FxHashMap<AtomId, (usize, u32)> {
 
 impl<'a> World<'a> {
     pub fn new(step: &'a Step, watched: &'a BTreeMap<AtomId, Span>, budget: &'a Budget) -> Self {
-        let (of_state, of_action) = (places(&step.states), places(&step.actions.space));
+        let (of_state, of_action) =
+            (places(&step.states), step.actions.space.all_atoms().map(|(atom, _)| atom).collect());
         let labelled: Vec<AtomId> = watched.keys().copied().collect();
         let stepper = Stepper::new(step, Detail { labelled: &labelled, ..Detail::default() });
         World {
@@ -81,7 +82,8 @@ impl<'a> World<'a> {
 
     /// An atom's value, if the state and the action fix it.
     pub fn fixed(&self, state: StateId, action: ActionId, atom: AtomId) -> Option<bool> {
-        let taken = |&(axis, value): &(usize, u32)| self.step.actions.get(action)[axis] == value;
+        let actions = &self.step.actions;
+        let taken = |atom: &AtomId| actions.space.atoms(&actions.get(action)).contains(atom);
         self.of_action.get(&atom).map(taken).or_else(|| self.current(state, atom))
     }
 

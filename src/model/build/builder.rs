@@ -220,6 +220,9 @@ impl<'a> NetworkBuilder<'a> {
         }
         let (rewards, watched) = (self.rewards(), self.flags(&wanted.watched));
         let terminal = wanted.terminal.and_then(|atom| self.flags(&[atom]).remove(&atom));
+        let mut broken = self.flags(&wanted.assertions);
+        let broken = wanted.assertions.iter().filter_map(|atom| broken.remove(atom));
+        self.network.faults.extend(broken.filter(|flag| !flag.values.is_empty()).map(|flag| (None, flag)));
         CausalNetwork { rewards, terminal, watched, ..self.network }.pruned(self.slice.roots.len())
     }
 

@@ -18,7 +18,7 @@ pub struct CausalNetwork {
     pub intervals: Vec<IntervalVariable>,
     pub nodes: Vec<CausalNode>,
     pub next: IdVec<FluentId, VarId>,
-    pub faults: Vec<(FluentId, Flag)>,
+    pub faults: Vec<(Option<FluentId>, Flag)>,
     pub rewards: Vec<RewardTerm>,
     pub terminal: Option<Flag>,
     pub watched: FxHashMap<AtomId, Flag>,

@@ -42,7 +42,7 @@ impl NetworkBuilder<'_> {
             self.carry(variable, carried);
             match role {
                 Role::Next(fluent) => self.network.next[fluent] = variable,
-                Role::Fault(fluent) => self.network.faults.push((fluent, Flag { variable, values: vec![1] })),
+                Role::Fault(fluent) => self.network.faults.push((Some(fluent), Flag { variable, values: vec![1] })),
                 Role::Others => {}
             }
         }

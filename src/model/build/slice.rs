@@ -1,5 +1,7 @@
 //! The rules that a step needs, or those that the start needs, as a program of their own.
 
+use itertools::Itertools;
+
 use crate::base::graph::{Components, Csr, reachable};
 use crate::base::id::{Id, IdVec};
 use crate::base::term::Number;
@@ -14,6 +16,8 @@ pub struct SliceOutputs {
     pub rewards: Vec<(AtomId, Number)>,
     pub terminal: Option<AtomId>,
     pub watched: Vec<AtomId>,
+    /// The atoms that must not hold, in ascending order.
+    pub assertions: Vec<AtomId>,
 }
 
 /// The atoms that give a fluent its next value. With none, it is 0.
@@ -50,6 +54,7 @@ impl SliceOutputs {
             rewards: process.utilities.iter().map(|it| (it.atom, it.amount.clone())).chain(sanctions).collect(),
             terminal: process.terminal,
             watched: violations.chain(process.observations.iter().chain(more).copied()).collect(),
+            assertions: process.assertions.iter().map(|assertion| assertion.atom).sorted_unstable().collect(),
         }
     }
 
@@ -63,7 +68,8 @@ impl SliceOutputs {
 
     pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
         let next = self.next.iter().flat_map(|next| next.atoms.iter().copied());
-        next.chain(self.rewards.iter().map(|&(atom, _)| atom)).chain(self.terminal).chain(self.watched.iter().copied())
+        let flags = self.terminal.iter().chain(&self.watched).chain(&self.assertions).copied();
+        next.chain(self.rewards.iter().map(|&(atom, _)| atom)).chain(flags)
     }
 }
 

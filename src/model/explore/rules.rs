@@ -225,7 +225,8 @@ impl RuleRows {
         self.amounts.sum(atoms.iter().copied())
     }
 
-    /// Visits each fluent and next value among some outputs, and says whether each multi-valued fluent has just one.
+    /// Visits each fluent and next value among some outputs, and says whether each multi-valued fluent has just one
+    /// and every assertion is kept.
     pub fn next_values(&self, atoms: &[AtomId], mut visit: impl FnMut(usize, u32)) -> bool {
         let mut valued: smallvec::SmallVec<[usize; 8]> = smallvec::SmallVec::new();
         for &(fluent, value) in atoms.iter().filter_map(|atom| self.next_of.get(atom)) {
@@ -233,7 +234,8 @@ impl RuleRows {
             valued.extend((*self.slice.wanted.next)[fluent].needs_one().then_some(fluent));
         }
         valued.sort_unstable();
-        valued.len() == self.multivalued && valued.windows(2).all(|pair| pair[0] != pair[1])
+        let is_kept = atoms.iter().all(|atom| self.slice.wanted.assertions.binary_search(atom).is_err());
+        is_kept && valued.len() == self.multivalued && valued.windows(2).all(|pair| pair[0] != pair[1])
     }
 
     /// Adds the record of a stable model with these outputs, or of there being none.
