@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::build::{Dependencies, ProgramSlice};
+use super::build::{ProgramSlice, dependants, dependencies, guesses};
 use super::stratified::{ChoiceIndex, Evaluator};
 use crate::base::error::{Error, Result};
 use crate::base::graph::reachable;
@@ -44,13 +44,13 @@ impl StateAtoms {
 /// Keeps the atoms that no choice, action or guess matters to, and gives the rules below them.
 fn keep_settled(slice: &ProgramSlice, atoms: &mut Vec<AtomId>) -> Vec<RuleId> {
     let ProgramSlice { program, wanted, roots } = slice;
-    let dependencies = Dependencies::new(program);
-    let guessed = program.rules.iter().filter(|rule| dependencies.guesses(rule)).map(|rule| rule.head[0]);
+    let dependencies = dependencies(program);
+    let guessed = program.rules.iter().filter(|rule| guesses(rule, &dependencies)).flat_map(|rule| rule.head.iter().copied());
     let drawn = program.choices.iter().flat_map(|choice| &choice.alternatives).map(|one| one.atom);
     let acted = roots[wanted.next.len()..].iter().flat_map(|root| root.iter().flatten().copied());
-    let varies = dependencies.above(drawn.chain(acted).chain(guessed));
-    atoms.retain(|&atom| !varies[dependencies.component(atom)]);
-    let needed = reachable(&dependencies.reads, atoms.iter().map(|atom| atom.0));
+    let varies = dependants(&dependencies, drawn.chain(acted).chain(guessed));
+    atoms.retain(|&atom| !varies[atom]);
+    let needed = reachable(&dependencies.graph, atoms.iter().map(|atom| atom.0));
     program.rules.ids().filter(|&id| program.rules[id].head.first().is_some_and(|head| needed[head.index()])).collect()
 }
 

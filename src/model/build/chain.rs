@@ -10,7 +10,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::cluster::{Clustering, Partition};
-use super::slice::{Dependencies, ProgramSlice};
+use super::slice::ProgramSlice;
+use crate::analysis::Dependencies;
 use crate::base::distinct::Distinct;
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::{AtomId, GroundProgram, Literal, Rule, RuleId};
@@ -41,7 +42,7 @@ pub fn chained(slice: &ProgramSlice, dependencies: &Dependencies, clustering: &C
     let mut definitions: IndexMap<AtomId, Vec<RuleId>, FxBuildHasher> = IndexMap::default();
     for (id, rule) in slice.program.rules.entries() {
         let is_recursive =
-            |head| rule.body.iter().any(|it| dependencies.component(it.atom()) == dependencies.component(head));
+            |head| rule.body.iter().any(|it| dependencies.are_mutual(it.atom(), head));
         match *rule.head {
             [head] if is_wide[clusters.of[head.index()] as usize] && !rule.is_choice && !is_recursive(head) => {
                 definitions.entry(head).or_default().push(id);

@@ -1,10 +1,20 @@
 //! Cutting the atoms into clusters, each of which becomes one node.
 //!
-//! Any cut along the dependencies gives the same step. This one aims at few and small tables.
+//! By the splitting theorem (Lifschitz and Turner, 1994), any cut along the dependencies gives the same step. This one
+//! aims at few and small tables. It starts from the strongly connected components, and merges in three passes:
+//!
+//! 1. A guess joins all that reads it, so that one node gives the whole set of stable models.
+//! 2. Atoms that are functions of the same variables join: `north :- at(X,Y), Y > 5.` and `east :- at(X,Y), X > 5.`
+//!    become one variable of at most four values.
+//! 3. A choice or a random atom that only one cluster reads moves into it, and is summed out there.
 
+use std::borrow::Cow;
+
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::slice::{Dependencies, ProgramSlice};
+use super::slice::{ProgramSlice, guesses};
+use crate::analysis::Dependencies;
 use crate::base::graph::{Components, Csr};
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
@@ -47,7 +57,8 @@ pub struct Clustering {
 }
 
 struct Clusterer<'a> {
-    reads: &'a Csr<u32>,
+    /// The atoms that each atom reads. The heads of one rule read each other, so that one cluster has them all.
+    reads: Cow<'a, Csr<u32>>,
     /// The contents of each atom on its own.
     contents: Vec<Contents>,
 }
@@ -57,8 +68,8 @@ struct Clusterer<'a> {
 pub fn cluster(slice: &ProgramSlice, dependencies: &Dependencies, first_link: usize, guess_bits: f64) -> Clustering {
     let (clusterer, labels) = Clusterer::new(slice, dependencies, first_link);
     let units = clusterer.parts(&labels);
-    let guesses = clusterer.merge(&units, &units.guess_labels(guess_bits));
-    let groups = clusterer.merge(&guesses, &guesses.support_labels());
+    let guessed = clusterer.merge(&units, &units.guess_labels(guess_bits));
+    let groups = clusterer.merge(&guessed, &guessed.support_labels());
     Clustering { clusters: clusterer.merge(&groups, &groups.owner_labels()), groups }
 }
 
@@ -83,14 +94,22 @@ impl<'a> Clusterer<'a> {
         for rule in program.rules.iter() {
             if let Some(head) = rule.head.first() {
                 contents[head.index()].has_rules = true;
-                contents[head.index()].guesses |= dependencies.guesses(rule);
+                contents[head.index()].guesses |= guesses(rule, dependencies);
             } else {
                 contents[rule.body[0].atom().index()].constrains = true;
             }
         }
         slice.wanted.atoms().for_each(|atom| contents[atom.index()].wanted = 1);
         contents[first_link..].iter_mut().for_each(|link| link.is_link = true);
-        (Clusterer { reads: &dependencies.reads, contents }, labels)
+        let mut reads = Cow::Borrowed(&dependencies.graph);
+        let choice_rules = program.rules.iter().filter(|rule| rule.is_choice && rule.head.len() > 1);
+        let rings = choice_rules.flat_map(|rule| rule.head.iter().map(|head| head.0).circular_tuple_windows());
+        let rings: Vec<(u32, u32)> = rings.collect();
+        if !rings.is_empty() {
+            let edges = (0..).zip(reads.iter()).flat_map(|(atom, read)| read.iter().map(move |&read| (atom, read)));
+            reads = Cow::Owned(Csr::group(reads.len(), edges.chain(rings)));
+        }
+        (Clusterer { reads, contents }, labels)
     }
 
     /// Merges the parts with equal labels, which are ids of parts.
@@ -165,7 +184,7 @@ impl Partition {
         atoms.chunk_by(|a, b| a.0 == b.0).map(bits).sum()
     }
 
-    /// Whether each part has some trait, or lies above one that has it.
+    /// Whether each part passes a test, or lies above one that has it.
     fn above(&self, has: impl Fn(&Contents) -> bool) -> Vec<bool> {
         let mut marked = Vec::with_capacity(self.len());
         for part in 0..self.len() {
@@ -174,7 +193,7 @@ impl Partition {
         marked
     }
 
-    /// Whether each part reads a guess. Nature sees every coin before it guesses, so such a part has none of its own.
+    /// Whether each part reads a guess. Nature guesses after all draws, so no choice may be summed out in such a part.
     fn followers(&self) -> Vec<bool> {
         let guessed = self.above(|contents| contents.guesses);
         (0..self.len()).map(|part| self.parents(part).any(|parent| guessed[parent])).collect()
@@ -185,9 +204,9 @@ impl Partition {
         let guessed = self.above(|contents| contents.guesses);
         let links = (0..self.len()).flat_map(|part| {
             let parents = self.parents(part).filter(|&parent| guessed[parent]);
-            parents.flat_map(move |parent| [(part as u32, parent as u32), (parent as u32, part as u32)])
+            parents.map(move |parent| (part as u32, parent as u32))
         });
-        let tied = Components::new(&Csr::group(self.len(), links));
+        let tied = Components::connected(self.len(), links);
         let mut labels: Vec<u32> = (0..self.len() as u32).collect();
         for members in tied.members.iter().filter(|members| members.len() > 1) {
             let reads = members.iter().flat_map(|&part| &self.reads[part as usize]).copied();

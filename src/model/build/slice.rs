@@ -1,8 +1,9 @@
-//! The rules that a step needs, or those that the start needs, as a program of their own.
+//! A program slice: the rules that a step needs, or those that the start needs, as a program of their own.
 
 use itertools::Itertools;
 
-use crate::base::graph::{Components, Csr, reachable};
+use crate::analysis::Dependencies;
+use crate::base::graph::{Csr, reachable};
 use crate::base::id::{Id, IdVec};
 use crate::base::term::Number;
 use crate::ground::process::{Fluent, FluentId, FluentKind, Instance, Norm};
@@ -126,70 +127,47 @@ impl ProgramSlice {
     }
 }
 
-/// Which atoms depend on which.
-pub struct Dependencies {
-    /// The heads of one rule read each other.
-    pub reads: Csr<u32>,
-    pub components: Components,
+pub fn dependencies(program: &GroundProgram) -> Dependencies {
+    Dependencies::new(program.names.len(), &program.rules)
 }
 
-impl Dependencies {
-    pub fn new(program: &GroundProgram) -> Dependencies {
-        let edges = program.rules.iter().filter(|rule| !rule.head.is_empty()).flat_map(|rule| {
-            let body = rule.body.iter().map(|literal| (rule.head[0].0, literal.atom().0));
-            body.chain(rule.head.windows(2).flat_map(|pair| [(pair[0].0, pair[1].0), (pair[1].0, pair[0].0)]))
-        });
-        let reads = Csr::group(program.names.len(), edges);
-        Dependencies { components: Components::new(&reads), reads }
-    }
+/// Whether a rule can give one total choice several stable models, or close a cycle that leaves it none.
+pub fn guesses(rule: &Rule, dependencies: &Dependencies) -> bool {
+    rule.is_choice || rule.head.len() > 1 || dependencies.negates_itself(rule)
+}
 
-    pub fn component(&self, atom: AtomId) -> usize {
-        self.components.of[atom.index()] as usize
+/// Whether each atom is one of some, or depends on one.
+pub fn dependants(dependencies: &Dependencies, atoms: impl IntoIterator<Item = AtomId>) -> IdVec<AtomId, bool> {
+    let Dependencies { graph, components, .. } = dependencies;
+    let mut marked = vec![false; components.members.len()];
+    atoms.into_iter().for_each(|atom| marked[dependencies.component(atom)] = true);
+    for (component, members) in components.members.iter().enumerate() {
+        let mut read = members.iter().flat_map(|&atom| &graph[atom as usize]);
+        marked[component] |= read.any(|&atom| marked[components.of[atom as usize] as usize]);
     }
-
-    /// Whether a rule closes a cycle through negation.
-    pub fn negates_itself(&self, rule: &Rule) -> bool {
-        let mut negated = rule.body.iter().filter(|literal| !literal.is_positive());
-        rule.head.first().is_some_and(|&head| negated.any(|it| self.component(it.atom()) == self.component(head)))
-    }
-
-    /// Whether a rule can give one total choice several stable models, or close a cycle that leaves it none.
-    pub fn guesses(&self, rule: &Rule) -> bool {
-        rule.is_choice || rule.head.len() > 1 || self.negates_itself(rule)
-    }
-
-    /// For each component, whether one of some atoms lies in it or below it.
-    pub fn above(&self, atoms: impl IntoIterator<Item = AtomId>) -> Vec<bool> {
-        let mut marked = vec![false; self.components.members.len()];
-        atoms.into_iter().for_each(|atom| marked[self.component(atom)] = true);
-        for (component, members) in self.components.members.iter().enumerate() {
-            let mut read = members.iter().flat_map(|&atom| &self.reads[atom as usize]);
-            marked[component] |= read.any(|&atom| marked[self.components.of[atom as usize] as usize]);
-        }
-        marked
-    }
+    components.of.iter().map(|&component| marked[component as usize]).collect()
 }
 
 /// The rules below the wanted atoms, and those that can remove a stable model. Among the latter, one that
 /// reads a fluent or an action belongs to the step alone, and any other that reads `initially` to the start.
 pub fn needed_rules(program: &GroundProgram, wanted: &SliceOutputs, is_start: bool) -> impl Iterator<Item = RuleId> {
-    let dependencies = Dependencies::new(program);
+    let dependencies = dependencies(program);
     let process = &program.process;
     let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);
     let actions = process.actions.iter().chain(&process.action_fluents).copied();
-    let of_step = dependencies.above(instances().flat_map(|instance| [instance.now, instance.next]).chain(actions));
-    let of_start = dependencies.above(instances().map(|instance| instance.initially));
-    let reads_start = wanted.atoms().any(|atom| of_start[dependencies.component(atom)]);
+    let of_step = dependants(&dependencies, instances().flat_map(|instance| [instance.now, instance.next]).chain(actions));
+    let of_start = dependants(&dependencies, instances().map(|instance| instance.initially));
+    let reads_start = wanted.atoms().any(|atom| of_start[atom]);
     let restricts = |rule: &Rule| {
-        let reads = |part: &[bool]| atoms_of(rule).any(|atom| part[dependencies.component(atom)]);
+        let reads = |part: &IdVec<AtomId, bool>| atoms_of(rule).any(|atom| part[atom]);
         let removes = if rule.head.is_empty() { !rule.is_choice } else { dependencies.negates_itself(rule) };
         removes && if is_start { !reads(&of_step) } else { reads_start || reads(&of_step) || !reads(&of_start) }
     };
     let restricting: Vec<bool> = program.rules.iter().map(restricts).collect();
     let read = program.rules.iter().zip(&restricting).filter(|(_, it)| **it).flat_map(|(rule, _)| atoms_of(rule));
-    let needed = reachable(&dependencies.reads, wanted.atoms().chain(read).map(|atom| atom.0));
+    let needed = reachable(&dependencies.graph, wanted.atoms().chain(read).map(|atom| atom.0));
     let is_needed = move |id: &RuleId| {
-        restricting[id.index()] || program.rules[*id].head.first().is_some_and(|head| needed[head.index()])
+        restricting[id.index()] || program.rules[*id].head.iter().any(|head| needed[head.index()])
     };
     program.rules.ids().filter(is_needed)
 }

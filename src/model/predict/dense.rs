@@ -1,6 +1,7 @@
 //! Prediction for a precise process whose rows are too long to list. The distribution over all states
 //! is a tensor, which takes in one node at a time and sums out each variable after its last reader.
 
+use crate::model::rounding::relative_error;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
@@ -13,21 +14,25 @@ use crate::model::tables::{CausalNode, VarId};
 struct Tensor {
     axes: Vec<VarId>,
     masses: Vec<f64>,
+    /// The most roundings in a mass.
+    roundings: usize,
 }
 
 /// The probability of each dense index after some actions, which are available in all the states that they meet.
 /// The step and the start are precise and consistent. `terminal` flags the states where a run ends.
+/// A possible state has a positive mass. The second result bounds the relative error of those that have not underflowed.
 pub fn dense_distribution(
     step: &Step,
     start: &Transition,
     actions: &[Action],
     terminal: Option<&[bool]>,
     budget: &Budget,
-) -> Result<Vec<f64>> {
+) -> Result<(Vec<f64>, f64)> {
     let mut masses = vec![0.0; step.states.size() as usize];
     for (&next, mass) in start.next.iter().zip(&start.shape.masses) {
         masses[step.states.index(&start.states.get(next))] += mass;
     }
+    let mut roundings = start.next.len();
     let nodes = step.cone(step.next.iter().copied(), false);
     // The position in `nodes` after which nothing reads each variable.
     let mut last_read = IdVec::filled(0, step.variables.len());
@@ -41,15 +46,16 @@ pub fn dense_distribution(
         budget.progress(|| format!("step {} of {}", number + 1, actions.len()));
         let ended = terminal.into_iter().flatten().enumerate().filter(|(_, ends)| **ends);
         let resting: Vec<(usize, f64)> = ended.map(|(state, _)| (state, std::mem::take(&mut masses[state]))).collect();
-        let mut tensor = Tensor { axes: step.states.variables.clone(), masses };
+        let mut tensor = Tensor { axes: step.states.variables.clone(), masses, roundings };
         for (position, (_, node)) in nodes.iter().enumerate() {
             let axes = node.outputs.iter().chain(&tensor.axes).copied().filter(|&axis| last_read[axis] > position);
             tensor = tensor.through(step, node, action, axes.collect(), budget)?;
         }
-        masses = tensor.through(step, &identity, action, step.next.to_vec(), budget)?.masses;
+tensor = tensor.through(step, &identity, action, step.next.to_vec(), budget)?;
+(masses, roundings) = (tensor.masses, tensor.roundings + 1);
         resting.into_iter().for_each(|(state, mass)| masses[state] += mass);
     }
-    Ok(masses)
+    Ok((masses, start.rounding().mass + relative_error(roundings)))
 }
 
 impl Tensor {
@@ -90,10 +96,12 @@ impl Tensor {
             budget.check()?;
             for (&mass, &(within, offset)) in block.iter().zip(&inner).filter(|(mass, _)| **mass > 0.0) {
                 for &(set, chance) in &node.rows[fixed + context + within] {
-                    masses[index + offset + places[set as usize]] += mass * chance;
+                    masses[index + offset + places[set as usize]] += (mass * chance).max(f64::MIN_POSITIVE);
                 }
             }
         }
-        Ok(Tensor { axes, masses })
+        let summed = self.axes.iter().filter(|axis| !axes.contains(axis)).map(|&axis| step.variables[axis].domain);
+        let terms = summed.product::<usize>() * node.rows.iter().map(<[_]>::len).max().unwrap_or(1);
+        Ok(Tensor { axes, masses, roundings: self.roundings + terms + 1 })
     }
 }

@@ -5,6 +5,8 @@
 
 use rayon::prelude::*;
 
+use crate::model::rounding::relative_error;
+use crate::base::double::DoubleDouble;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
@@ -39,6 +41,8 @@ pub struct Layers<'a> {
     pub states: StateTable,
     /// The largest lower and upper mass that `--inconsistent normalize` conditioned away in one step.
     pub inconsistent: [f64; 2],
+    /// A bound on the relative error of the probabilities that have not underflowed.
+    pub error: f64,
 }
 
 impl<'a> Layers<'a> {
@@ -56,7 +60,8 @@ impl<'a> Layers<'a> {
             masses
         });
         let (states, inconsistent) = (start.states.clone(), start.shape.inconsistent);
-        let mut this = Layers { start, layers: Vec::new(), masses, states, inconsistent };
+        let error = start.rounding().mass + relative_error(start.next.len() + 3);
+        let mut this = Layers { start, layers: Vec::new(), masses, states, inconsistent, error };
         let is_too_long = |rows: &Rows| {
             rows.outcome_count() as f64 > most_outcomes && rows.outcome_count() > SHORT_ROW * rows.row_count()
         };
@@ -79,18 +84,21 @@ impl<'a> Layers<'a> {
         let edges = before.ids().flat_map(|state| rows.of(state).map(move |row| (state, row)));
         match self.masses.as_mut().filter(|_| self.layers.is_empty() && rows.kind().is_precise()) {
             Some(masses) => {
-                let mut after = vec![0.0; self.states.len()];
-                resting.iter().for_each(|(state, next)| after[next.index()] = masses[state.index()]);
+                let mut after = vec![DoubleDouble::ZERO; self.states.len()];
+                resting.iter().for_each(|(state, next)| after[next.index()] = masses[state.index()].into());
                 for (state, row) in edges {
                     let outcomes = row.next.iter().zip(&row.shape.masses);
-                    outcomes.for_each(|(next, mass)| after[next.index()] += masses[state.index()] * mass);
+                    outcomes.for_each(|(next, mass)| after[next.index()] += (masses[state.index()] * mass).into());
                 }
-                *masses = after;
+                *masses = after.into_iter().map(DoubleDouble::to_f64).collect();
+self.error += rows.rounding().mass + relative_error(2);
             }
             None => {
                 let edges = edges.flat_map(|(state, row)| row.next.iter().map(move |next| (next.0, state)));
                 let sources =
                     Csr::group(self.states.len(), edges.chain(resting.iter().map(|&(state, next)| (next.0, state))));
+let longest = rows.shapes.iter().map(|shape| shape.rewards.len()).max().unwrap_or(0);
+self.error += rows.rounding().mass + relative_error(longest + 1);
                 self.layers.push(Layer { rows, resting, sources });
             }
         }
@@ -133,7 +141,8 @@ impl<'a> Layers<'a> {
         }
         let bounds = match &self.masses {
             Some(masses) => {
-                [0, 1].map(|end| known.iter().map(|(state, bounds)| masses[state.index()] * bounds[end]).sum())
+                let terms = |end: usize| known.iter().map(move |(state, bounds)| masses[state.index()] * bounds[end]);
+[0, 1].map(|end| terms(end).map(DoubleDouble::from).sum::<DoubleDouble>().to_f64())
             }
             None => {
                 budget.check()?;

@@ -184,7 +184,7 @@ fn predictions_agree_with_the_recursion_that_defines_them() {
         let events = Csr::group(layers.states.len(), layers.states.ids().map(|id| (id.0, id)));
         let is_plain = step.kind().is_precise() && layers.inconsistent[1] == 0.0;
         let terminal = every(&step.states).map(|state| step.is_terminal(&state)).collect_vec();
-        let dense = is_plain.then(|| dense_distribution(&step, &start, &actions, Some(&terminal), &budget).unwrap());
+        let dense = is_plain.then(|| dense_distribution(&step, &start, &actions, Some(&terminal), &budget).unwrap().0);
         for (target, got) in
             layers.states.ids().map(|id| layers.states.get(id)).zip(layers.bounds(&events, &budget).unwrap())
         {

@@ -1,7 +1,11 @@
 //! Anderson acceleration: the next sweep starts from the combination of recent results whose changes cancel best.
 //!
 //! A factored sweep under a fixed policy costs as much as a full one, so the only way to save work is to need fewer.
+//! This is the method of Anderson (1965), in the form of Walker and Ni (2011), with a safeguard.
 //! Bounds come from each plain sweep by itself, and hold whatever it starts from.
+//!
+//! For `v ← 1 + 0.9 v`, sweeps from 0 give 1 and 1.9, with the changes 1 and 0.9. The weights -9 and 10 cancel these,
+//! and give the fixpoint -9 · 1 + 10 · 1.9 = 10 at once.
 
 use std::collections::VecDeque;
 
@@ -31,19 +35,19 @@ pub struct Anderson {
     differences: VecDeque<Iterate>,
     /// The inner products of the differences' changes: each row has those with the older ones, then its own.
     products: VecDeque<VecDeque<f64>>,
-    /// The least spread so far, and the result of that sweep. A plain sweep from there is sure to do better.
+    /// The least span of the changes so far, and the result of that sweep. A plain sweep from there is sure to do better.
     record: Option<(f64, Vec<f64>)>,
-    /// The spread that plain sweeps would have reached, from the last sweep that was not behind them.
-    promise: f64,
+    /// The span that plain sweeps would have reached, from the last sweep that was not behind them.
+    plain_span: f64,
     failures: usize,
-    /// The plain sweeps that the latest retreat called for, and how many of them are still due.
-    penalty: usize,
+    /// The number of plain sweeps after the latest restart, and how many of them are still due.
+    backoff: usize,
     due: usize,
 }
 
 impl Anderson {
     pub fn new(centred: bool, discount: f64) -> Anderson {
-        Anderson { centred, discount, promise: f64::INFINITY, ..Anderson::default() }
+        Anderson { centred, discount, plain_span: f64::INFINITY, ..Anderson::default() }
     }
 
     pub fn observe(&mut self, before: &[f64], after: &[f64]) {
@@ -51,9 +55,9 @@ impl Anderson {
         self.changes.extend(after.iter().zip(before).map(|(after, before)| after - before));
     }
 
-    /// Moves `values`, the result of the sweep observed last, whose changes had this spread.
-    pub fn extrapolate(&mut self, values: &mut [f64], spread: f64) {
-        if !self.keeps_up(values, spread) || self.changes.is_empty() {
+    /// Moves `values`, the result of the sweep observed last, whose changes had this span.
+    pub fn extrapolate(&mut self, values: &mut [f64], span: f64) {
+        if !self.safeguard(values, span) || self.changes.is_empty() {
             return;
         }
         if self.centred {
@@ -68,23 +72,23 @@ impl Anderson {
         }
     }
 
-    /// Whether to extrapolate. After a run of failures, it goes back to the record, and to plain sweeps for a while.
-    fn keeps_up(&mut self, values: &mut [f64], spread: f64) -> bool {
+    /// Whether to extrapolate. After a run of failures, it restarts from the record with some plain sweeps.
+    fn safeguard(&mut self, values: &mut [f64], span: f64) -> bool {
         let (least, best) = self.record.get_or_insert((f64::INFINITY, Vec::new()));
-        if spread < *least {
-            *least = spread;
+        if span < *least {
+            *least = span;
             values.clone_into(best);
         }
-        if spread <= self.promise || self.due > 0 {
-            (self.promise, self.failures) = (spread, 0);
+        if span <= self.plain_span || self.due > 0 {
+            (self.plain_span, self.failures) = (span, 0);
         } else if self.failures < PATIENCE {
             self.failures += 1;
         } else if !best.is_empty() {
             values.copy_from_slice(best);
-            self.penalty = 2 * self.penalty + 1;
-            *self = Anderson { penalty: self.penalty, due: self.penalty, ..Anderson::new(self.centred, self.discount) };
+            self.backoff = 2 * self.backoff + 1;
+            *self = Anderson { backoff: self.backoff, due: self.backoff, ..Anderson::new(self.centred, self.discount) };
         }
-        self.promise *= self.discount;
+        self.plain_span *= self.discount;
         let is_due = self.due > 0;
         self.due -= usize::from(is_due);
         !is_due

@@ -1,7 +1,8 @@
 //! The nodes and interval choices of a step in one form, with hidden variables summed out where that is cheap.
 //!
 //! A hidden variable that stays costs an axis and a contraction in every sweep. One that the state and the action
-//! settle is copied into all its readers; a random one is absorbed only by a sole reader, or correlation would be lost.
+//! determine is copied into all its readers. A random one is summed out only into a sole reader, since two readers
+//! would lose their correlation: `P(h|x)` and `P(y|h)` become `P(y|x) = Σ_h P(h|x) P(y|h)`.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -78,9 +79,9 @@ impl Conditional {
         Conditional { rows, vertices, ..Conditional::without_rows(interval, outcomes) }
     }
 
-    /// In place of its vertices, a wide interval has one that is sure of each outcome, so a contraction gives the value
-    /// of each outcome, and these are then sorted. One more tells which ambiguity set applies in a context: its row is
-    /// sure of the set `outcomes + i`, which does not exist, and stands for `sorted[i]`.
+    /// In place of its vertices, a wide interval has a point mass on each outcome. Contracting with these gives the
+    /// value of each outcome, and the walk sorts them. One more "vertex" tells which ambiguity set applies in a
+    /// context: its row has the set `outcomes + i`, which does not exist, and stands for `sorted[i]`.
     fn of_wide_interval(interval: &IntervalVariable, outcomes: usize) -> Conditional {
         let sorted = interval.sets.iter().unique_by(|set| Arc::as_ptr(set)).cloned().collect_vec();
         let rows = (0..(outcomes + sorted.len()) as u32).map(|set| vec![(set, 1.0_f64.to_bits())]).collect();
@@ -192,7 +193,7 @@ impl Conditional {
         let class_of = starts.into_iter().map(|start| intern(&mut slices, slice(start))).collect_vec();
         let class = |action: &Action| class_of[step.context(&acting, |input| action[input.index() - fluents])];
         let classes = if slices.len() == 1 { Vec::new() } else { actions.iter().map(class).collect() };
-        let table = |vertices| without_idle_inputs(inputs.clone(), distinct_vertices(vertices, hidden), domains);
+        let table = |vertices| without_irrelevant_inputs(inputs.clone(), distinct_vertices(vertices, hidden), domains);
         Arc::new(ActionTables { classes, tables: slices.into_iter().map(table).collect() })
     }
 }
@@ -213,7 +214,7 @@ fn distinct_vertices(vertices: Vec<Vec<u32>>, hidden: usize) -> Vec<Vec<u32>> {
     (0..count).map(|at| states.iter().flat_map(|options| *padded(options, at)).copied().collect()).collect()
 }
 
-fn without_idle_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domains: &Domains) -> ContextTable {
+fn without_irrelevant_inputs(mut inputs: Vec<Axis>, mut vertices: Vec<Vec<u32>>, domains: &Domains) -> ContextTable {
     for at in (0..inputs.len()).rev() {
         let (inner, outer) = (domains.len(&inputs[at + 1..]), domains.len(&inputs[at..]));
         if vertices.iter().all(|rows| rows.chunks(outer).all(|block| block.chunks(inner).all_equal())) {

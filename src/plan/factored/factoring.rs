@@ -1,4 +1,4 @@
-//! A step as conditionals, and the networks that an objective makes of them.
+//! A step as conditional distributions, and the tensor networks that a Bellman operator makes of them.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::conditional::{Conditional, Interner, conditionals, intern};
 use super::network::{ActionTables, ContextTable, Factor, FactorRow, Reduction, TensorNetwork};
 use super::schedule::Tuning;
 use crate::base::double::DoubleDouble;
-use crate::base::graph::Csr;
+use crate::base::graph::{Csr, reachable};
 use crate::base::id::{Id, IdVec};
 use crate::model::{Action, AmbiguitySet, Commitment, Flag, RewardTerm, Step};
 use crate::plan::backup::{Nature, RewardModel};
@@ -21,7 +21,10 @@ pub struct Factoring {
     /// Every joint action, by its number.
     pub actions: Vec<Action>,
     conditionals: Vec<(Conditional, Arc<ActionTables>)>,
+    /// The conditional whose output each variable is.
     producers: IdVec<Axis, Option<usize>>,
+    /// For each conditional, those whose outputs it reads.
+    reads: Csr<u32>,
 }
 
 impl Factoring {
@@ -38,23 +41,28 @@ impl Factoring {
         for (at, (conditional, _)) in conditionals.iter().enumerate() {
             conditional.outputs.iter().for_each(|&output| producers[output] = Some(at));
         }
-        Factoring { step, tuning, domains, actions, conditionals, producers }
+        let mut reads = Csr::default();
+        for (_, tables) in &conditionals {
+            let inputs = tables.tables.iter().flat_map(|table| &table.inputs);
+            reads.push(inputs.filter_map(|&input| Some(producers[input]? as u32)).unique());
+        }
+        Factoring { step, tuning, domains, actions, conditionals, producers, reads }
     }
 
     fn violation(&self, norm: usize) -> &Flag {
         &self.step.watched[&self.step.program.process.norms[norm].violation]
     }
 
-    /// The terms of a reward, but for its constant.
-    pub fn reward_terms(&self, reward: &RewardModel) -> Vec<RewardTerm> {
+    /// The terms of a reward model, but for its constant.
+    pub fn reward_terms(&self, model: &RewardModel) -> Vec<RewardTerm> {
         let violation = |&(norm, amount): &(usize, f64)| {
             let violated = self.violation(norm);
             let mut values = vec![DoubleDouble::ZERO; self.domains[violated.variable]];
             violated.values.iter().for_each(|&value| values[value as usize] = amount.into());
             RewardTerm { variable: violated.variable, values }
         };
-        let rewards = self.step.rewards.iter().filter(|_| reward.reward).cloned();
-        rewards.chain(reward.violations.iter().map(violation)).collect()
+        let rewards = self.step.rewards.iter().filter(|_| model.reward).cloned();
+        rewards.chain(model.violations.iter().map(violation)).collect()
     }
 
     /// The network of a backup, and the reward terms that it leaves to be averaged once. It always minimises:
@@ -70,9 +78,9 @@ impl Factoring {
     ) -> (TensorNetwork, Vec<RewardTerm>) {
         let stop = until.map(|norm| self.violation(norm));
         let depends = |term: &RewardTerm| self.step.variables[term.variable].depends;
-        let contested = reward_terms.iter().filter(|term| depends(term).guess || depends(term).interval);
+        let uncertain = reward_terms.iter().filter(|term| depends(term).guess || depends(term).interval);
         let outputs = self.step.next.iter().copied().chain(stop.map(|flag| flag.variable));
-        let needed = self.ancestors(contested.map(|term| term.variable).chain(outputs));
+        let needed = self.ancestors(uncertain.map(|term| term.variable).chain(outputs));
         let (mut inside, outside): (Vec<_>, Vec<_>) = reward_terms
             .into_iter()
             .partition(|one| self.producers[one.variable].is_some_and(|at| needed.contains(&at)));
@@ -112,17 +120,12 @@ impl Factoring {
 
     /// The conditionals that these variables depend on, in topological order.
     fn ancestors(&self, variables: impl IntoIterator<Item = Axis>) -> Vec<usize> {
-        let mut found: Interner<usize> = variables.into_iter().filter_map(|axis| self.producers[axis]).collect();
-        for next in 0.. {
-            let Some(&at) = found.get_index(next) else { break };
-            let inputs = self.conditionals[at].1.tables.iter().flat_map(|table| &table.inputs);
-            found.extend(inputs.filter_map(|&input| self.producers[input]));
-        }
-        found.into_iter().sorted().collect()
+        let roots = variables.into_iter().filter_map(|axis| Some(self.producers[axis]? as u32));
+        reachable(&self.reads, roots).into_iter().positions(|is_ancestor| is_ancestor).collect()
     }
 
-    /// Adds the factor of a conditional. If nature picks some next fluents from a set, it outputs the set in their place,
-    /// and another factor takes the minimum over each set.
+    /// Adds the factor of a conditional. If nature picks some next fluents from a set, that factor outputs the set in
+    /// their place, and a second factor takes the minimum over each set.
     fn add_factors(
         &self,
         network: &mut TensorNetwork,
@@ -131,8 +134,8 @@ impl Factoring {
         reward_terms: &[RewardTerm],
         nature: Nature,
     ) {
-        let is_set_valued = conditional.is_set_valued();
-        let (mut picked, drawn): (Vec<usize>, Vec<usize>) = (0..conditional.outputs.len()).partition(|_| is_set_valued);
+        let outputs = (0..conditional.outputs.len()).collect_vec();
+        let (mut picked, drawn) = if conditional.is_set_valued() { (outputs, Vec::new()) } else { (Vec::new(), outputs) };
         picked.retain(|&at| network.source.iter().any(|&(axis, _)| axis == conditional.outputs[at]));
 
         let rewards = rewards_of_tuples(conditional, reward_terms);
@@ -155,6 +158,7 @@ impl Factoring {
             outputs.push(sets);
         }
         let row = |terms: Vec<(u32, f64)>| match terms[..] {
+            // The row that names the ambiguity set of a wide interval.
             [(set, _)] if set as usize >= least_rewards.len() => {
                 FactorRow { reward: (set as usize - least_rewards.len()) as f64, terms: Vec::new() }
             }
@@ -183,7 +187,7 @@ impl Factoring {
     }
 }
 
-/// What turns nature's aim into a minimum.
+/// The factor by which values are multiplied so that nature minimises them.
 pub fn sign(nature: Nature) -> f64 {
     if nature == Nature::Best { -1.0 } else { 1.0 }
 }

@@ -2,7 +2,16 @@
 //!
 //! The value vector is a tensor with an axis for each next fluent. Contracting it with one node of the step at a time
 //! swaps those axes for the fluents of the current state, at a cost that grows with the number of states and not
-//! with its square.
+//! with its square. This is variable elimination on the step's dynamic Bayesian network, as in SPUDD (Hoey, St-Aubin, Hu
+//! and Boutilier, 1999), on dense tensors in place of decision diagrams.
+//!
+//! With two fluents that change independently, `Q(x, y) = Σ P(x'|x) P(y'|y) V(x', y')` is computed as
+//!
+//! ```text
+//! T(x', y) = Σ_y' P(y'|y) V(x', y')        and then        Q(x, y) = Σ_x' P(x'|x) T(x', y)
+//! ```
+//!
+//! For `n` Boolean fluents that is `2n · 2^n` products, and rows would take `4^n`. The modules follow each other so:
 //!
 //! ```text
 //! Step ─ conditional ─ factoring ─ network ─ order, tree ─ schedule ─ walk, kernel ─ sweep
@@ -11,6 +20,7 @@
 mod anderson;
 mod axes;
 mod conditional;
+mod error;
 mod factoring;
 mod kernel;
 mod network;
@@ -40,7 +50,7 @@ const MOST_ACTIONS: f64 = (1 << 20) as f64;
 /// The number of a dense state that is not solved.
 const UNSOLVED: u32 = u32::MAX;
 
-/// A step that the factored backup can take on, and what that would cost.
+/// A step to which the factored backup applies, and what that would cost.
 pub struct FactoredCost {
     factoring: Factoring,
     /// The multiply-adds of one sweep, if no search over intervals is needed. They run as vector instructions.
@@ -49,7 +59,7 @@ pub struct FactoredCost {
 }
 
 impl FactoredCost {
-    /// Takes little time and memory, however many states there are. The error says why the step is beyond it.
+    /// Takes little time and memory, however many states there are. The error says why it does not apply.
     pub fn new(step: &Arc<Step>) -> Result<FactoredCost, &'static str> {
         FactoredCost::tuned(step, Tuning::HARDWARE)
     }
@@ -108,12 +118,12 @@ pub struct Factored {
     factoring: Factoring,
     /// The dense index of each solved state.
     solved: Vec<u32>,
-    /// The number of each dense state.
+    /// The number of each dense state among the solved ones.
     numbers: Vec<u32>,
     terminal: Option<Vec<bool>>,
     /// The joint actions that are available somewhere.
     usable: Vec<u32>,
-    /// For each joint action, the dense states in which it is available, unless it is wherever that matters.
+    /// For each joint action, the dense states in which it is available, or nothing if that is every solved one.
     available: Vec<Option<Vec<bool>>>,
 }
 
@@ -144,7 +154,7 @@ impl Factored {
         )
     }
 
-    /// Pool the work on all but some joint actions, which masks may then no longer offer.
+    /// Leaves all but some joint actions out of later backups. A mask may then allow only these.
     pub fn keep_actions(&mut self, kept: &[u32]) {
         self.usable.retain(|action| kept.contains(action));
     }

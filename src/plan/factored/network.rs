@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::axes::{Axis, Domains, Strides};
-use crate::base::graph::Csr;
+use crate::base::graph::{Csr, reachable};
 use crate::base::id::{IdVec, id};
 use crate::model::{AmbiguitySet, SMALLEST_MASS};
 
@@ -30,7 +30,7 @@ pub struct TensorNetwork {
 pub enum Reduction {
     /// The row's reward, plus the sum of weight times entry.
     Expectation,
-    /// The least of the reward, which is infinite, and each weight plus entry. This extends a tensor from outcomes to sets of outcomes.
+    /// The least weight plus entry; the row's reward is infinite. It gives each set of outcomes the value of nature's pick.
     Minimum,
 }
 
@@ -88,6 +88,11 @@ impl TensorNetwork {
         self.target.iter().any(|&(other, _)| other == axis)
     }
 
+    /// The number of factors at which nature picks a distribution.
+    pub fn intervals(&self) -> usize {
+        self.factors.iter().filter(|factor| factor.vertices() > 1).count()
+    }
+
     /// The most roundings that a term goes through on its way to a result.
     pub fn roundings(&self) -> usize {
         let inputs = self.factors.iter().flat_map(Factor::inputs);
@@ -119,31 +124,26 @@ impl TensorNetwork {
 
     /// For each factor, those that are contracted before it: the ones that read one of its outputs.
     ///
-    /// A wide interval also waits for every factor that it does not depend on. No coin is then left to land, so
-    /// nature's best distribution for each entry is one that it can commit to.
+    /// A wide interval also waits for every factor that it does not depend on. No random variable is then left as an
+    /// axis, so nature's best distribution for each entry is one that it can commit to.
     pub fn predecessors(&self) -> IdVec<FactorId, Vec<FactorId>> {
         let mut producers = IdVec::<Axis, Option<FactorId>>::filled(None, self.domains.count());
         for (id, factor) in self.factors.entries() {
             factor.outputs.iter().for_each(|&axis| producers[axis] = Some(id));
         }
-        let mut readers = IdVec::filled(Vec::new(), self.factors.len());
-        for (id, factor) in self.factors.entries() {
-            for producer in factor.inputs().into_iter().filter_map(|axis| producers[axis]) {
-                readers[producer].push(id);
-            }
+        let mut reads = Csr::default();
+        for factor in self.factors.iter() {
+            reads.push(factor.inputs().into_iter().filter_map(|axis| Some(producers[axis]?.0)));
         }
-        if let Some((wide, factor)) = self.factors.entries().find(|(_, factor)| !factor.sorted.is_empty()) {
-            let mut is_needed = IdVec::filled(false, self.factors.len());
-            is_needed[wide] = true;
-            let mut pending = factor.inputs();
-            while let Some(axis) = pending.pop() {
-                if let Some(producer) = producers[axis].filter(|&it| !std::mem::replace(&mut is_needed[it], true)) {
-                    pending.extend(self.factors[producer].inputs());
-                }
-            }
-            readers[wide] = self.factors.ids().filter(|&other| !is_needed[other]).collect();
+        let mut predecessors = IdVec::filled(Vec::new(), self.factors.len());
+        for (id, read) in self.factors.ids().zip(reads.iter()) {
+            read.iter().for_each(|&producer| predecessors[FactorId(producer)].push(id));
         }
-        readers
+        if let Some(wide) = self.factors.ids().find(|&id| !self.factors[id].sorted.is_empty()) {
+            let is_ancestor = reachable(&reads, [wide.0]);
+            predecessors[wide] = self.factors.ids().filter(|other| !is_ancestor[other.0 as usize]).collect();
+        }
+        predecessors
     }
 }
 

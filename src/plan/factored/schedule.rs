@@ -16,7 +16,7 @@ use super::tree::ContractionTree;
 use crate::base::double::DoubleDouble;
 use crate::model::AmbiguitySet;
 
-/// Sizes that suit the hardware. No result depends on them beyond rounding.
+/// Sizes that suit the cache and the vector instructions. No result depends on them beyond rounding.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     /// The entries of a tensor that is worked on in the cache.
@@ -35,7 +35,7 @@ impl Tuning {
     pub const HARDWARE: Tuning = Tuning { block: 1 << 12, lanes: 32, grain: 2e6, table: 1 << 22, absorbed: 65536.0 };
 }
 
-/// Operations on one tensor, each on the result of the one before, and what becomes of the last.
+/// A sequence of operations on a tensor, and the loop or the branching that follows it.
 pub struct LoopNest {
     pub operations: Vec<TensorOperation>,
     pub then: Continuation,
@@ -72,9 +72,9 @@ pub struct PlacedFactor {
     pub sorted: Vec<Arc<AmbiguitySet>>,
     pub contexts: usize,
     /// With several vertices, an entry of the result lies at the sum of two offsets: one for the axes of the current
-    /// state, and one for those whose coins have yet to land.
+    /// state, and one for the others, which are drawn after nature commits.
     pub states: Embedding,
-    pub coins: Embedding,
+    pub random: Embedding,
 }
 
 /// A tensor over the fluents that are not fixed, which holds the result for some actions.
@@ -142,14 +142,14 @@ impl Scheduler<'_> {
                 break Continuation::Emit(ResultBlock { actions: tree.actions.clone(), states });
             }
             if done == tree.shared {
-                // Runs over the current state last to the end, so no part will have to rearrange for itself.
-                if self.is_cramped(&layout.axes, self.tuning.lanes, |axis| network.is_state(axis)) {
+                // The current state's axes are never contracted. With them innermost, no part has to rearrange the tensor.
+                if self.has_short_runs(&layout.axes, self.tuning.lanes, |axis| network.is_state(axis)) {
                     operations.extend(self.arrange(&mut layout, result, upcoming));
                 }
                 break Continuation::Split(tree.parts.iter().map(|part| self.stage(part, 0, layout.clone())).collect());
             }
             let factor = &network.factors[upcoming[0]];
-            if self.is_cramped(&layout.axes, 8.min(self.tuning.lanes), |axis| !factor.outputs.contains(&axis)) {
+            if self.has_short_runs(&layout.axes, 8.min(self.tuning.lanes), |axis| !factor.outputs.contains(&axis)) {
                 let axes = layout.axes.clone();
                 operations.extend(self.arrange(&mut layout, axes, upcoming));
             }
@@ -179,7 +179,7 @@ impl Scheduler<'_> {
     }
 
     /// Whether the innermost axes that are `kept` make short runs, though those that are kept have `enough` entries.
-    fn is_cramped(&self, axes: &[Axis], enough: usize, kept: impl Fn(Axis) -> bool) -> bool {
+    fn has_short_runs(&self, axes: &[Axis], enough: usize, kept: impl Fn(Axis) -> bool) -> bool {
         let inner = self.network.domains.size(axes.iter().rev().take_while(|&&axis| kept(axis)));
         let all = self.network.domains.size(axes.iter().filter(|&&axis| kept(axis)));
         inner < self.tuning.lanes as f64 && all >= (enough as f64).max(2.0 * inner)
@@ -293,9 +293,9 @@ fn place(
         network.domains.offsets(outer, &entries).into_iter().zip(network.domains.offsets(outer, &contexts)).collect();
     let (reduction, lanes) = (factor.reduction, network.domains.len(inner));
     let axes = if table.vertices.len() > 1 { [outer, inner].concat() } else { Vec::new() };
-    let (current, coins): (Vec<Axis>, Vec<Axis>) = axes.iter().partition(|&&axis| network.is_state(axis));
-    let [states, coins] =
-        [current, coins].map(|part| network.domains.embedding(&part, &network.domains.strides(&axes)));
+    let (current, random): (Vec<Axis>, Vec<Axis>) = axes.iter().partition(|&&axis| network.is_state(axis));
+    let [states, random] =
+        [current, random].map(|part| network.domains.embedding(&part, &network.domains.strides(&axes)));
     PlacedFactor {
         contraction: Contraction { reduction, lanes, per_lane, runs, starts, offsets, weights },
         fixed: contexts.into_iter().filter(|(axis, _)| layout.fixed.contains(axis)).collect(),
@@ -303,6 +303,6 @@ fn place(
         sorted: factor.sorted.clone(),
         contexts: network.domains.len(&outside),
         states,
-        coins,
+        random,
     }
 }

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::anderson::Anderson;
 use super::factoring::{Factoring, sign};
 use super::kernel::{self, greatest};
-use super::network::{Reduction, TensorNetwork};
+use super::error::ErrorBound;
 use super::rewards::ExpectedRewards;
 use super::schedule::ResultBlock;
 use super::walk::{Contractor, WalkOptions};
 use super::{Factored, UNSOLVED};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::model::{LARGE_AMOUNT, RewardTerm, SMALLEST_MASS, Step, extents, relative_error};
+use crate::model::{LARGE_AMOUNT, RewardTerm, extents};
 use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel};
 use crate::plan::iteration::magnitude;
 use crate::plan::mask::ActionMask;
@@ -42,47 +42,6 @@ struct Prepared<'a> {
     error: ErrorBound,
 }
 
-/// What rounding can do to a result, in the model and in a backup.
-struct ErrorBound {
-    /// The error of a result, relative to the sum of the sizes of its terms.
-    relative: f64,
-    absolute: f64,
-    /// The most that the expected gains and losses of one step can cancel.
-    cancelled: f64,
-    /// How often the size of the values counts among the sizes of the terms.
-    values: f64,
-}
-
-impl ErrorBound {
-    fn new(
-        step: &Step,
-        network: &TensorNetwork,
-        rewards: &ExpectedRewards,
-        [gain, loss]: [f64; 2],
-        intervals: f64,
-    ) -> ErrorBound {
-        // A value is rounded with the discount and by it, and an amount twice before it is used. Three sums then put
-        // the parts of a result together.
-        let roundings = 2 + (network.roundings() + rewards.by_both.len()).max(rewards.roundings) + 3;
-        let underflow = if network.underflows() || rewards.underflows { SMALLEST_MASS * (gain + loss) } else { 0.0 };
-        // A minimum splits a reward into the least of its set and the excess, which is at most twice the size of the
-        // values where nature takes it. Each of the two parts can be that much larger.
-        let has_minima = network.factors.iter().any(|factor| factor.reduction == Reduction::Minimum);
-        ErrorBound {
-            relative: relative_error(roundings) + intervals * kernel::NOISE,
-            absolute: step.rounding().absolute_reward + underflow,
-            cancelled: gain.min(loss),
-            values: if has_minima { 6.0 } else { 2.0 },
-        }
-    }
-
-    /// The bound for results of at most this size. The terms of each add up, in absolute value, to no more than the
-    /// result and twice what cancels, so a huge penalty on an action that is never taken costs no accuracy.
-    fn of(&self, size: f64, values: &[f64]) -> f64 {
-        self.absolute + self.relative * (size + self.values * magnitude(values) + 2.0 * self.cancelled)
-    }
-}
-
 impl<'a> FactoredBackup<'a> {
     pub fn new(
         model: &'a Factored,
@@ -101,7 +60,7 @@ impl<'a> FactoredBackup<'a> {
         Ok(backup)
     }
 
-    /// The most that those amounts of some reward terms that have one sign are expected to add up to in a step.
+    /// The greatest expected gain of one step if `sign` is 1, or the greatest expected loss if it is -1.
     fn most_expected(
         model: &Factored,
         factoring: &Factoring,
@@ -131,13 +90,13 @@ impl<'a> FactoredBackup<'a> {
     ) -> Result<FactoredBackup<'a>> {
         let states = model.numbers.len();
         let constant = operator.rewards.constant;
-        let [gain, loss] = extents(reward_terms.iter().map(RewardTerm::floats));
-        let extents = [gain + constant.max(0.0), loss - constant.min(0.0)];
+        let [gains, losses] = extents(reward_terms.iter().map(RewardTerm::floats));
+        let extents = [gains + constant.max(0.0), losses - constant.min(0.0)];
         let (network, outside) = factoring.backup(reward_terms, operator.nature, operator.until, model.usable.clone());
         let contractor = Contractor::new(&network, factoring.tuning, budget)?;
         let rewards = ExpectedRewards::new(factoring, &outside, operator.nature, &model.usable, budget)?;
-        let intervals = network.factors.iter().filter(|factor| factor.vertices() > 1).count() as f64;
-        let error = ErrorBound::new(&factoring.step, &network, &rewards, extents, intervals);
+        let intervals = network.intervals() as f64;
+        let error = ErrorBound::new(&factoring.step, &network, &rewards, extents);
         let prepared = Prepared { model, budget, operator: operator.clone(), contractor, rewards, intervals, error };
         // Without a discount, the search for endless loops relies on values that rise from below.
         let never_ends = model.terminal.is_none() && operator.until.is_none();
@@ -146,13 +105,13 @@ impl<'a> FactoredBackup<'a> {
         Ok(FactoredBackup { prepared, input, maxima: vec![MASKED; states], anderson })
     }
 
-    /// Fills `input`, and gives the terms on which to contract it.
+    /// Fills `input`, and gives the options for contracting it.
     fn load(&mut self, values: &[f64], slack: f64) -> WalkOptions<'a> {
         let Prepared { model, operator, intervals, .. } = &self.prepared;
         let scale = sign(operator.nature) * operator.discount;
         for (index, (entry, &number)) in self.input.iter_mut().zip(&model.numbers).enumerate() {
-            // No solved state leads to the others, so any finite value is right for them. Their own backups are
-            // monotone where the rest is, which spares a search over intervals.
+            // No solved state leads to an unsolved one, so any finite value is right there. Its own last backup keeps
+            // monotone values monotone, which saves a search over vertices.
             let stand_in =
                 || Some(self.maxima[index] + self.prepared.rewards.by_state[index]).filter(|value| value.abs() < 1e100);
             *entry = scale * if number == UNSOLVED { stand_in().unwrap_or(0.0) } else { values[number as usize] };
@@ -163,11 +122,11 @@ impl<'a> FactoredBackup<'a> {
 
 impl Backup for FactoredBackup<'_> {
     fn sweep(&mut self, values: &[f64], mask: ActionMask, slack: f64, backed_up: &mut [f64]) -> Result<f64> {
-        let terms = self.load(values, slack);
+        let options = self.load(values, slack);
         let prepared = &self.prepared;
         self.maxima.fill(MASKED);
         let maxima = Mutex::new(&mut self.maxima[..]);
-        prepared.contractor.run_in_parallel(&self.input, &terms, &|task| {
+        prepared.contractor.run_in_parallel(&self.input, &options, &|task| {
             let mut best =
                 RunningMaximum { prepared, mask, all: &maxima, block: None, maxima: Vec::new(), values: Vec::new() };
             task(&mut |leaf, base, results| best.offer(leaf, base, results))?;
@@ -181,7 +140,7 @@ impl Backup for FactoredBackup<'_> {
             anderson.observe(values, backed_up);
         }
         let finite = backed_up.iter().filter(|&&value| value != MASKED);
-        Ok(prepared.error(finite.fold(0.0, |size, value| greatest(value.abs(), size)), values, &terms))
+        Ok(prepared.error(finite.fold(0.0, |size, value| greatest(value.abs(), size)), values, &options))
     }
 
     fn action_values(
@@ -191,9 +150,9 @@ impl Backup for FactoredBackup<'_> {
         slack: f64,
         visit: &mut dyn FnMut(usize, u32, f64),
     ) -> Result<f64> {
-        let terms = self.load(values, slack);
+        let options = self.load(values, slack);
         let (prepared, model, mut block, mut size) = (&self.prepared, self.prepared.model, Vec::new(), 0.0);
-        prepared.contractor.run(&self.input, &terms, &mut |leaf, base, results| {
+        prepared.contractor.run(&self.input, &options, &mut |leaf, base, results| {
             for &action in &leaf.actions {
                 prepared.action_values(action, mask, leaf, base, results, &mut block);
                 for (index, &value) in leaf.states.iter().map(|&state| base + state as usize).zip(&block) {
@@ -205,7 +164,7 @@ impl Backup for FactoredBackup<'_> {
                 }
             }
         })?;
-        Ok(prepared.error(size, values, &terms))
+        Ok(prepared.error(size, values, &options))
     }
 
     fn accelerate(&mut self, values: &mut [f64], _: ActionMask, change: f64, _: f64) -> Result<()> {
@@ -252,10 +211,10 @@ impl Prepared<'_> {
         if self.operator.nature == Nature::Possible && value != MASKED { value.max(-1.0) } else { value }
     }
 
-    /// A bound on the error of results of at most this size.
-    fn error(&self, size: f64, values: &[f64], terms: &WalkOptions) -> f64 {
-        let open = if terms.tolerated.load(Relaxed) { terms.tolerance * self.intervals } else { 0.0 };
-        open + self.error.of(size, values)
+    /// A bound on the error of results of at most this size: rounding, and what the search over vertices left open.
+    fn error(&self, size: f64, values: &[f64], options: &WalkOptions) -> f64 {
+        let open = if options.tolerated.load(Relaxed) { options.tolerance * self.intervals } else { 0.0 };
+        open + self.error.of(size, magnitude(values))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The tree in which joint actions share work. A factor is contracted once for all the actions that agree on it.
 //!
-//! Actions part in one of two ways, whichever costs less:
+//! Actions are split in one of two ways, whichever costs less:
 //! - *By class*, at the first factor on which they disagree. With `k` action fluents, the tensor over all their values
 //!   is built a slice at a time, which takes about `2 · 2^k` contractions and not `k · 2^k`.
 //! - *In halves*, when each action departs from a common default in few factors. Each half contracts the factors of
@@ -29,7 +29,7 @@ pub struct ContractionTree {
 impl ContractionTree {
     pub fn new(network: &TensorNetwork) -> ContractionTree {
         let builder = TreeBuilder { network, orderer: Orderer::new(network) };
-        // Nature picks a stable model after every coin has landed, so all minima are taken before any expectation.
+        // Nature picks a stable model after every choice has been drawn, so all minima are taken before any expectation.
         let (mut minima, expectations): (Vec<_>, Vec<_>) =
             network.factors.ids().partition(|&factor| network.factors[factor].reduction == Reduction::Minimum);
         let extended = minima.iter().fold(network.source_axes(), |axes, &factor| {
@@ -74,14 +74,14 @@ impl TreeBuilder<'_> {
             work += actions.len() as f64 * network.domains.size(network.target.iter().map(|(axis, _)| axis));
             Vec::new()
         } else {
-            self.part(&actions, &axes, &order[shared..], may_halve)
+            self.split(&actions, &axes, &order[shared..], may_halve)
         };
         work += total_work(&parts);
         largest = parts.iter().fold(largest, |largest, part| largest.max(part.largest));
         ContractionTree { actions, order: order.to_vec(), shared, parts, work, largest }
     }
 
-    fn part(&self, actions: &[u32], axes: &[Axis], order: &[FactorId], may_halve: bool) -> Vec<ContractionTree> {
+    fn split(&self, actions: &[u32], axes: &[Axis], order: &[FactorId], may_halve: bool) -> Vec<ContractionTree> {
         let halves = if may_halve { self.halves(actions, axes, order) } else { None };
         // Only one of the two ways looks further for halves, or the search would be exponential.
         let tables = self.tables(order[0]);
@@ -92,11 +92,11 @@ impl TreeBuilder<'_> {
         halves.filter(|halves| total_work(halves) < total_work(&by_class)).unwrap_or(by_class)
     }
 
-    /// Parts the actions that keep to the default in the first half of the disputed factors from those that do not,
+    /// Separates the actions that keep to the default in the first half of the differing factors from those that do not,
     /// provided that the latter agree on a factor of the second half.
     fn halves(&self, actions: &[u32], axes: &[Axis], order: &[FactorId]) -> Option<Vec<ContractionTree>> {
-        let disputed = order.iter().copied().filter(|&factor| !self.tables(factor).agree(actions)).collect_vec();
-        let (front, back) = disputed.split_at(disputed.len() / 2);
+        let differing = order.iter().copied().filter(|&factor| !self.tables(factor).agree(actions)).collect_vec();
+        let (front, back) = differing.split_at(differing.len() / 2);
         let defaults = front.iter().map(|&factor| commonest_class(self.tables(factor), actions)).collect_vec();
         let (keeping, departing): (Vec<u32>, Vec<u32>) = actions.iter().partition(|&&action| {
             front.iter().zip(&defaults).all(|(&factor, &default)| self.tables(factor).class(action) == default)

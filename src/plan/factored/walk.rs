@@ -1,9 +1,13 @@
 //! Runs a schedule, depth first, and hands the blocks of results to a sink.
 //!
-//! Nature picks a vertex of every interval choice for each state, before any coin lands. A minimum over the vertices,
-//! entry by entry, would let it wait for the coins that are still axes of the tensor. That is harmless when, in each
-//! state, one vertex is worst whatever those coins show, as it is for monotone values. Where that fails, the walk
-//! goes on with each vertex in turn, and the least of the final results is the answer.
+//! Nature picks a vertex of every interval choice for each state, before anything is drawn. A minimum over the
+//! vertices, entry by entry, would let it see the random variables that are still axes of the tensor. That is harmless
+//! when, in each state, one vertex is worst whatever their values, as it is for monotone values. Where that fails, the
+//! walk goes on with each vertex in turn, and the least of the final results is the answer.
+//!
+//! Let `a` have a probability in [0.2, 0.6], let `b` be a fair coin that is still an axis, and let the value be 1
+//! exactly when `a = b`. The vertices give (0.8, 0.2) and (0.4, 0.6) over `b`. Their minimum (0.4, 0.2) averages to 0.3,
+//! which no vertex attains: going on with each gives 0.5.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -21,7 +25,7 @@ use crate::base::id::Id;
 use crate::base::pool::Pool;
 use crate::model::{AmbiguitySet, Extreme};
 
-/// The entries that are computed between two looks at the budget.
+/// The entries that are computed between two checks of the budget.
 const CHECK_EVERY: usize = 1 << 20;
 /// A walk is cut into about this many tasks for each thread.
 const TASKS: f64 = 8.0;
@@ -43,7 +47,7 @@ pub struct Contractor {
 /// The options of one walk.
 pub struct WalkOptions<'a> {
     pub budget: &'a Budget,
-    /// How much too low each factor with vertices may make the result, to spare a search.
+    /// How much too low each factor with vertices may make the result, to save a search.
     pub tolerance: f64,
     /// Whether some factor may have made use of that.
     pub tolerated: AtomicBool,
@@ -71,7 +75,7 @@ impl Contractor {
         self.walk(options, None, &vec![0; self.axes], sink, |walker| walker.stage(&self.root, input, 0))
     }
 
-    /// Contracts `input` on as many threads as pays.
+    /// Contracts `input` on several threads, if the work is large enough.
     pub fn run_in_parallel<'a>(&'a self, input: &[f64], options: &WalkOptions, spawner: Spawner<'a, '_>) -> Result<()> {
         let fixed = vec![0; self.axes];
         spawner(&mut |sink| {
@@ -171,13 +175,13 @@ impl<'a> Walker<'a, '_> {
         job: &(dyn Fn(&mut Walker<'a, '_>, usize) -> Result<()> + Sync),
     ) -> Result<()> {
         let (contractor, options) = (self.contractor, self.options);
-        let pays = || {
+        let is_large = || {
             stage.work > contractor.grain && {
                 let threads = rayon::current_num_threads() as f64;
                 threads > 1.0 && stage.work * threads * TASKS > contractor.root.work
             }
         };
-        let Some(spawner) = self.spawner.filter(|_| self.search.is_none() && pays()) else {
+        let Some(spawner) = self.spawner.filter(|_| self.search.is_none() && is_large()) else {
             return (0..count).try_for_each(|at| job(self, at));
         };
         let fixed = &self.fixed;
@@ -252,12 +256,12 @@ fn minimise_by_sorting(sets: &[Arc<AmbiguitySet>], results: &[Buffer], least: &m
     }
 }
 
-/// Whether nature has, in each state, one vertex that stays within `tolerance` of `minima` whatever the coins show.
+/// Whether nature has, in each state, one vertex that stays within `tolerance` of `minima` whatever is drawn later.
 fn can_commit(placed: &PlacedFactor, results: &[Buffer], minima: &[f64], tolerance: f64) -> bool {
     let serves = |state: usize, result: &[f64]| {
-        placed.coins.offsets().all(|coins| excess(result[state + coins], minima[state + coins]) <= tolerance)
+        placed.random.offsets().all(|drawn| excess(result[state + drawn], minima[state + drawn]) <= tolerance)
     };
-    placed.coins.len() == 1 || placed.states.offsets().all(|state| results.iter().any(|result| serves(state, result)))
+    placed.random.len() == 1 || placed.states.offsets().all(|state| results.iter().any(|result| serves(state, result)))
 }
 
 /// The memory of a tensor. It starts on a cache line, so that no vector load straddles two.
