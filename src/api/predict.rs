@@ -57,6 +57,9 @@ pub struct Prediction {
     /// The largest lower and upper mass that `--inconsistent normalize` conditioned away in one step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inconsistent: Option<[f64; 2]>,
+    /// A bound on what rounding has done to any of the probabilities. A lower probability of 1 and an upper one of 0
+    /// are exact.
+    pub error: f64,
 }
 
 /// The bounds on ending in one state.
@@ -141,7 +144,7 @@ type NamedFormula = (String, Formula<AtomId>);
 
 impl Prediction {
     fn new(step: &Step, steps: usize, texts: Vec<String>, forecast: Forecast) -> Prediction {
-        let (Forecast { bounds, states, inconsistent }, namer) = (forecast, Namer::new(step));
+        let (Forecast { bounds, states, inconsistent, error }, namer) = (forecast, Namer::new(step));
         let predicted =
             |(state, &[lower, upper]): (State, &[f64; 2])| PredictedState { state: namer.state(&state), lower, upper };
         let answer =
@@ -151,8 +154,17 @@ impl Prediction {
             distribution: states.into_iter().zip(&bounds).map(predicted).collect(),
             queries: texts.into_iter().zip(&bounds).map(answer).collect(),
             inconsistent,
+            error,
         }
     }
+}
+
+/// The last digit that is printed of a probability near 1.
+const LAST_DIGIT: f64 = 1e-10;
+
+/// Only what is certain is printed as 1.
+fn lower_bound(lower: f64) -> String {
+    number(if lower < 1.0 { lower.min(1.0 - LAST_DIGIT) } else { lower })
 }
 
 impl fmt::Display for Prediction {
@@ -161,9 +173,12 @@ impl fmt::Display for Prediction {
         let lines = states.chain(self.queries.iter().map(|it| (it.query.clone(), it.lower, it.upper)));
         let subject = if self.queries.is_empty() { "state" } else { "query" };
         let header = [subject, "lower", "upper"].map(String::from).to_vec();
-        let lines = lines.map(|(name, lower, upper)| vec![name, number(lower), number(upper)]);
+        let lines = lines.map(|(name, lower, upper)| vec![name, lower_bound(lower), number(upper)]);
         writeln!(out, "after {} step{}:", self.steps, if self.steps == 1 { "" } else { "s" })?;
         table(out, &[header].into_iter().chain(lines).collect_vec())?;
+        if self.error > LAST_DIGIT / 2.0 {
+            writeln!(out, "rounding may have moved each by up to {:.0e}", 2.0 * self.error)?;
+        }
         self.inconsistent.map_or(Ok(()), |[_, upper]| {
             writeln!(
                 out,

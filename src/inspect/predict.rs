@@ -8,13 +8,17 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::formula::Formula;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
-use crate::model::{Action, Layers, ReachableStates, Scope, State, StateId, Step, Transition, dense_distribution};
-use crate::plan::backup::{BellmanOperator, Mdp, Nature, RewardModel};
+use crate::model::{
+    Action, Layers, ReachableStates, SMALLEST_MASS, Scope, State, StateId, Step, Transition, dense_distribution,
+    relative_error,
+};
+use crate::plan::backup::{Backup, BellmanOperator, Mdp, Nature, RewardModel};
 use crate::plan::factored::{Factored, FactoredCost};
 use crate::plan::mask::ActionMask;
 use crate::policy::names::Namer;
@@ -31,6 +35,8 @@ pub struct Forecast {
     pub states: Vec<State>,
     /// The largest lower and upper mass that `--inconsistent normalize` conditioned away in one step.
     pub inconsistent: Option<[f64; 2]>,
+    /// A bound on what rounding has done to any of the probabilities.
+    pub error: f64,
 }
 
 pub struct Predictor<'a> {
@@ -63,8 +69,14 @@ impl Predictor<'_> {
         budget.statistic("method", "sparse");
         let inconsistent = Some(layers.inconsistent).filter(|mass| mass[1] > 0.0);
         let states = |position| layers.states.get(StateId::new(position));
-        let forecast = self.of_states(layers.states.len(), states, |events| layers.bounds(events, budget))?;
-        Ok(Some(Forecast { inconsistent, ..forecast }))
+        let bounds = |events: &Csr<StateId>| {
+            let ends = layers.bounds(events, budget)?.into_iter().zip(events.iter());
+            Ok(ends
+                .map(|(ends, event)| outwards(ends, !event.is_empty(), event.len() == layers.states.len()))
+                .collect())
+        };
+        let forecast = self.of_states(layers.states.len(), states, bounds)?;
+        Ok(Some(Forecast { inconsistent, error: layers.error, ..forecast }))
     }
 
     /// The forecast with no rows, if every action is available and consistent wherever the process can go.
@@ -75,42 +87,31 @@ impl Predictor<'_> {
             ReachableStates::new(step, &scope, budget).ok().filter(|it| it.is_unrestricted() && !it.normalizes);
         let Some(reachable) = reachable.filter(|_| shape.inconsistent[1] == 0.0) else { return Ok(None) };
         if step.kind().is_precise() && shape.precise().is_some() {
-            let masses = dense_distribution(step, start, actions, reachable.terminal.as_deref(), budget)?;
+            let (masses, error) = dense_distribution(step, start, actions, reachable.terminal.as_deref(), budget)?;
             let possible = masses.iter().positions(|&mass| mass > 0.0).collect_vec();
-            let sum = |event: &[StateId]| event.iter().map(|state| masses[possible[state.index()]]).sum::<f64>();
-            let bounds = |events: &Csr<_>| Ok(events.iter().map(|event| [sum(event).min(1.0) + 0.0; 2]).collect());
-            return self.of_states(possible.len(), |position| step.states.at(possible[position]), bounds).map(Some);
+            let ends = |event: &[StateId]| {
+                let sum: DoubleDouble = event.iter().map(|state| masses[possible[state.index()]].into()).sum();
+                outwards([sum.to_f64(); 2], !event.is_empty(), event.len() == possible.len())
+            };
+            let bounds = |events: &Csr<_>| Ok(events.iter().map(ends).collect());
+            let forecast = self.of_states(possible.len(), |position| step.states.at(possible[position]), bounds)?;
+            return Ok(Some(Forecast { error: error + relative_error(1), ..forecast }));
         }
         let Some(mut model) = FactoredCost::new(step).map_or(Ok(None), |it| it.prepare(&scope, budget))? else {
             return Ok(None);
         };
         model.keep_actions(&actions.iter().map(|action| step.actions.id(action).0).unique().collect_vec());
+        let mut induction = Induction::new(self, &model)?;
         let bounds = |events: &Csr<StateId>| {
-            let [lower, upper] = [Nature::Worst, Nature::Best].map(|nature| self.extremes(&model, events, nature));
-            Ok(lower?.into_iter().zip(upper?).map(<[f64; 2]>::from).collect())
+            let bound = |(number, event)| {
+                budget.progress(|| format!("bounding event {} of {}", number + 1, events.len()));
+                induction.bounds(event)
+            };
+            events.iter().enumerate().map(bound).collect()
         };
+        let forecast = self.of_states(model.states(), |number| model.state(number), bounds)?;
         // The factored form numbers every state that some actions reach, and not only these.
-        Ok(Some(self.of_states(model.states(), |number| model.state(number), bounds)?.without_impossible_states()))
-    }
-
-    /// The least or the greatest probability of ending in each event, by backward induction.
-    fn extremes(&self, model: &Factored, events: &Csr<StateId>, nature: Nature) -> Result<Vec<f64>> {
-        let Predictor { step, start, actions, budget, .. } = *self;
-        let starts = start.states.ids().filter_map(|state| model.find(&start.states.get(state))).collect_vec();
-        let live = (0..model.states()).filter(|&state| !model.is_terminal(state)).collect_vec();
-        let mut backup = model.backup(&BellmanOperator::new(RewardModel::constant(0.0), nature, 1.0), budget)?;
-        let extreme = |(number, event): (usize, &[StateId])| {
-            budget.progress(|| format!("bounding event {} of {}", number + 1, events.len()));
-            let (mut values, mut before) = (vec![0.0; model.states()], vec![0.0; model.states()]);
-            event.iter().for_each(|state| values[state.index()] = 1.0);
-            for action in actions.iter().rev() {
-                let policy = vec![step.actions.id(action).0; values.len()];
-                backup.sweep(&values, ActionMask::Fixed(&policy), 0.0, &mut before)?;
-                live.iter().for_each(|&state| values[state] = before[state]);
-            }
-            Ok(start.row().expect(nature.extreme(), |it| values[starts[it.next.index()]]).clamp(0.0, 1.0) + 0.0)
-        };
-        events.iter().enumerate().map(extreme).collect()
+        Ok(Some(Forecast { error: induction.error, ..forecast.without_impossible_states() }))
     }
 
     /// For each query, the positions of the states in which it holds.
@@ -144,6 +145,7 @@ impl Predictor<'_> {
                 bounds: bounds(&self.events((0..count).map(state)))?,
                 states: Vec::new(),
                 inconsistent: None,
+                error: 0.0,
             });
         }
         let namer = Namer::new(self.step);
@@ -151,7 +153,87 @@ impl Predictor<'_> {
         let mut events = Csr::default();
         named.chunk_by(|a, b| a.0 == b.0).for_each(|run| events.push(run.iter().map(|&(_, id)| id)));
         let states = events.iter().map(|event| state(event[0].index())).collect();
-        Ok(Forecast { bounds: bounds(&events)?, states, inconsistent: None })
+        Ok(Forecast { bounds: bounds(&events)?, states, inconsistent: None, error: 0.0 })
+    }
+}
+
+/// Keeps rounding from giving an event the probability 0 unless it is impossible, or 1 unless it is certain.
+fn outwards([lower, upper]: [f64; 2], is_possible: bool, is_certain: bool) -> [f64; 2] {
+    match (is_possible, is_certain) {
+        (false, _) => [0.0; 2],
+        (_, true) => [1.0; 2],
+        _ => {
+            let lower = if lower < SMALLEST_MASS { 0.0 } else { lower.min(1.0_f64.next_down()) };
+            [lower, upper.clamp(SMALLEST_MASS, 1.0)]
+        }
+    }
+}
+
+/// Backward induction with the factored backup, for one event at a time.
+struct Induction<'a> {
+    predictor: &'a Predictor<'a>,
+    model: &'a Factored,
+    /// One for each [`Nature`].
+    backups: Vec<Box<dyn Backup + 'a>>,
+    /// The solved state of each state of the start.
+    starts: Vec<usize>,
+    may_underflow: bool,
+    /// The greatest error of any probability so far.
+    error: f64,
+}
+
+impl<'a> Induction<'a> {
+    fn new(predictor: &'a Predictor<'a>, model: &'a Factored) -> Result<Induction<'a>> {
+        let Predictor { step, start, actions, budget, .. } = *predictor;
+        let backup = |nature| model.backup(&BellmanOperator::new(RewardModel::constant(0.0), nature, 1.0), budget);
+        let least = start.row().shape.least_mass() * step.least_mass().powf(actions.len() as f64);
+        Ok(Induction {
+            predictor,
+            model,
+            backups: [Nature::Worst, Nature::Best, Nature::Possible].into_iter().map(backup).try_collect()?,
+            starts: start.states.ids().filter_map(|state| model.find(&start.states.get(state))).collect(),
+            may_underflow: least < SMALLEST_MASS,
+            error: 0.0,
+        })
+    }
+
+    fn bounds(&mut self, event: &[StateId]) -> Result<[f64; 2]> {
+        let states = self.model.states();
+        let indicator = |inside: f64, outside: f64| {
+            let mut values = vec![outside; states];
+            event.iter().for_each(|state| values[state.index()] = inside);
+            values
+        };
+        let lower = self.probability(indicator(1.0, 0.0), Nature::Worst)?;
+        let upper = self.probability(indicator(1.0, 0.0), Nature::Best)?;
+        let is_possible = upper > 0.0 || (self.may_underflow && self.can_end_below_zero(indicator(-1.0, 0.0))?);
+        let is_certain = lower >= 1.0 - self.error && !self.can_end_below_zero(indicator(0.0, -1.0))?;
+        Ok(outwards([lower, upper], is_possible, is_certain))
+    }
+
+    fn probability(&mut self, indicator: Vec<f64>, nature: Nature) -> Result<f64> {
+        let (start, (values, error)) = (self.predictor.start, self.back_up(indicator, nature)?);
+        self.error = self.error.max(error + start.rounding().mass + relative_error(start.row().next.len() + 1));
+        Ok(start.row().expect(nature.extreme(), |outcome| values[self.starts[outcome.next.index()]]))
+    }
+
+    /// Whether the run can end in a state of a negative value, with however small a probability.
+    fn can_end_below_zero(&mut self, values: Vec<f64>) -> Result<bool> {
+        let (values, _) = self.back_up(values, Nature::Possible)?;
+        Ok(self.starts.iter().any(|&state| values[state] < 0.0))
+    }
+
+    /// The values before the first action, from those after the last, and their error.
+    fn back_up(&mut self, mut values: Vec<f64>, nature: Nature) -> Result<(Vec<f64>, f64)> {
+        let Predictor { step, actions, .. } = *self.predictor;
+        let (mut before, mut error) = (vec![0.0; values.len()], 0.0);
+        for action in actions.iter().rev() {
+            let policy = vec![step.actions.id(action).0; values.len()];
+            error += self.backups[nature as usize].sweep(&values, ActionMask::Fixed(&policy), 0.0, &mut before)?;
+            let live = (0..values.len()).filter(|&state| !self.model.is_terminal(state));
+            live.for_each(|state| values[state] = before[state]);
+        }
+        Ok((values, error))
     }
 }
 

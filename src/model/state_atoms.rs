@@ -45,7 +45,8 @@ impl StateAtoms {
 fn keep_settled(slice: &ProgramSlice, atoms: &mut Vec<AtomId>) -> Vec<RuleId> {
     let ProgramSlice { program, wanted, roots } = slice;
     let dependencies = dependencies(program);
-    let guessed = program.rules.iter().filter(|rule| guesses(rule, &dependencies)).flat_map(|rule| rule.head.iter().copied());
+    let guessed =
+        program.rules.iter().filter(|rule| guesses(rule, &dependencies)).flat_map(|rule| rule.head.iter().copied());
     let drawn = program.choices.iter().flat_map(|choice| &choice.alternatives).map(|one| one.atom);
     let acted = roots[wanted.next.len()..].iter().flat_map(|root| root.iter().flatten().copied());
     let varies = dependants(&dependencies, drawn.chain(acted).chain(guessed));

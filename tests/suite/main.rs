@@ -11,6 +11,7 @@ mod learn;
 mod limits;
 mod model;
 mod norms;
+mod numerics;
 mod plan;
 mod policy_files;
 mod pomdp;

@@ -41,8 +41,7 @@ pub fn chained(slice: &ProgramSlice, dependencies: &Dependencies, clustering: &C
     let mut writer = ChainWriter { program, groups, sums: Distinct::default(), at_least: FxHashMap::default() };
     let mut definitions: IndexMap<AtomId, Vec<RuleId>, FxBuildHasher> = IndexMap::default();
     for (id, rule) in slice.program.rules.entries() {
-        let is_recursive =
-            |head| rule.body.iter().any(|it| dependencies.are_mutual(it.atom(), head));
+        let is_recursive = |head| rule.body.iter().any(|it| dependencies.are_mutual(it.atom(), head));
         match *rule.head {
             [head] if is_wide[clusters.of[head.index()] as usize] && !rule.is_choice && !is_recursive(head) => {
                 definitions.entry(head).or_default().push(id);

@@ -155,7 +155,8 @@ pub fn needed_rules(program: &GroundProgram, wanted: &SliceOutputs, is_start: bo
     let process = &program.process;
     let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);
     let actions = process.actions.iter().chain(&process.action_fluents).copied();
-    let of_step = dependants(&dependencies, instances().flat_map(|instance| [instance.now, instance.next]).chain(actions));
+    let of_step =
+        dependants(&dependencies, instances().flat_map(|instance| [instance.now, instance.next]).chain(actions));
     let of_start = dependants(&dependencies, instances().map(|instance| instance.initially));
     let reads_start = wanted.atoms().any(|atom| of_start[atom]);
     let restricts = |rule: &Rule| {
@@ -166,9 +167,8 @@ pub fn needed_rules(program: &GroundProgram, wanted: &SliceOutputs, is_start: bo
     let restricting: Vec<bool> = program.rules.iter().map(restricts).collect();
     let read = program.rules.iter().zip(&restricting).filter(|(_, it)| **it).flat_map(|(rule, _)| atoms_of(rule));
     let needed = reachable(&dependencies.graph, wanted.atoms().chain(read).map(|atom| atom.0));
-    let is_needed = move |id: &RuleId| {
-        restricting[id.index()] || program.rules[*id].head.iter().any(|head| needed[head.index()])
-    };
+    let is_needed =
+        move |id: &RuleId| restricting[id.index()] || program.rules[*id].head.iter().any(|head| needed[head.index()]);
     program.rules.ids().filter(is_needed)
 }
 

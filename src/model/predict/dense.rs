@@ -1,11 +1,11 @@
 //! Prediction for a precise process whose rows are too long to list. The distribution over all states
 //! is a tensor, which takes in one node at a time and sums out each variable after its last reader.
 
-use crate::model::rounding::relative_error;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec};
 use crate::model::explore::transition::Transition;
+use crate::model::rounding::relative_error;
 use crate::model::space::Action;
 use crate::model::step::Step;
 use crate::model::tables::{CausalNode, VarId};
@@ -51,8 +51,8 @@ pub fn dense_distribution(
             let axes = node.outputs.iter().chain(&tensor.axes).copied().filter(|&axis| last_read[axis] > position);
             tensor = tensor.through(step, node, action, axes.collect(), budget)?;
         }
-tensor = tensor.through(step, &identity, action, step.next.to_vec(), budget)?;
-(masses, roundings) = (tensor.masses, tensor.roundings + 1);
+        tensor = tensor.through(step, &identity, action, step.next.to_vec(), budget)?;
+        (masses, roundings) = (tensor.masses, tensor.roundings + 1);
         resting.into_iter().for_each(|(state, mass)| masses[state] += mass);
     }
     Ok((masses, start.rounding().mass + relative_error(roundings)))

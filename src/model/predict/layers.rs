@@ -5,15 +5,15 @@
 
 use rayon::prelude::*;
 
-use crate::model::rounding::relative_error;
-use crate::base::double::DoubleDouble;
 use crate::base::budget::Budget;
+use crate::base::double::DoubleDouble;
 use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::model::explore::NamedRows;
 use crate::model::explore::transition::Transition;
 use crate::model::extreme::Extreme;
+use crate::model::rounding::relative_error;
 use crate::model::rows::Rows;
 use crate::model::space::Action;
 use crate::model::states::{StateId, StateTable};
@@ -91,14 +91,14 @@ impl<'a> Layers<'a> {
                     outcomes.for_each(|(next, mass)| after[next.index()] += (masses[state.index()] * mass).into());
                 }
                 *masses = after.into_iter().map(DoubleDouble::to_f64).collect();
-self.error += rows.rounding().mass + relative_error(2);
+                self.error += rows.rounding().mass + relative_error(2);
             }
             None => {
                 let edges = edges.flat_map(|(state, row)| row.next.iter().map(move |next| (next.0, state)));
                 let sources =
                     Csr::group(self.states.len(), edges.chain(resting.iter().map(|&(state, next)| (next.0, state))));
-let longest = rows.shapes.iter().map(|shape| shape.rewards.len()).max().unwrap_or(0);
-self.error += rows.rounding().mass + relative_error(longest + 1);
+                let longest = rows.shapes.iter().map(|shape| shape.rewards.len()).max().unwrap_or(0);
+                self.error += rows.rounding().mass + relative_error(longest + 1);
                 self.layers.push(Layer { rows, resting, sources });
             }
         }
@@ -142,7 +142,7 @@ self.error += rows.rounding().mass + relative_error(longest + 1);
         let bounds = match &self.masses {
             Some(masses) => {
                 let terms = |end: usize| known.iter().map(move |(state, bounds)| masses[state.index()] * bounds[end]);
-[0, 1].map(|end| terms(end).map(DoubleDouble::from).sum::<DoubleDouble>().to_f64())
+                [0, 1].map(|end| terms(end).map(DoubleDouble::from).sum::<DoubleDouble>().to_f64())
             }
             None => {
                 budget.check()?;

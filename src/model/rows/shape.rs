@@ -111,9 +111,14 @@ impl Shape {
             };
             self.masses = (0..self.vertices()).flat_map(of_vertex).collect();
         }
-        let least = self.cases.iter().flatten().map(|&(_, mass)| mass).fold(1.0, f64::min);
-        self.underflow |= self.intervals.iter().fold(least, |least, set| least * set.least_mass) < SMALLEST_MASS;
+        self.underflow |= self.least_mass() < SMALLEST_MASS;
         self
+    }
+
+    /// No set has a positive mass below this, whichever vertices nature picks.
+    pub fn least_mass(&self) -> f64 {
+        let least = self.cases.iter().flatten().map(|&(_, mass)| mass).fold(1.0, f64::min);
+        self.intervals.iter().fold(least, |least, set| least * set.least_mass)
     }
 
     pub fn kind(&self) -> Kind {

@@ -25,7 +25,8 @@ impl ErrorBound {
         // the parts of a result together.
         let roundings = 2 + (network.roundings() + expected.by_both.len()).max(expected.roundings) + 3;
         let [gains, losses] = extents;
-        let underflow = if network.underflows() || expected.underflows { SMALLEST_MASS * (gains + losses) } else { 0.0 };
+        let underflow =
+            if network.underflows() || expected.underflows { SMALLEST_MASS * (gains + losses) } else { 0.0 };
         ErrorBound {
             relative: relative_error(roundings) + network.intervals() as f64 * NOISE,
             absolute: step.rounding().absolute_reward + underflow,

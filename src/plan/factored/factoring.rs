@@ -135,7 +135,8 @@ impl Factoring {
         nature: Nature,
     ) {
         let outputs = (0..conditional.outputs.len()).collect_vec();
-        let (mut picked, drawn) = if conditional.is_set_valued() { (outputs, Vec::new()) } else { (Vec::new(), outputs) };
+        let (mut picked, drawn) =
+            if conditional.is_set_valued() { (outputs, Vec::new()) } else { (Vec::new(), outputs) };
         picked.retain(|&at| network.source.iter().any(|&(axis, _)| axis == conditional.outputs[at]));
 
         let rewards = rewards_of_tuples(conditional, reward_terms);

@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::anderson::Anderson;
+use super::error::ErrorBound;
 use super::factoring::{Factoring, sign};
 use super::kernel::{self, greatest};
-use super::error::ErrorBound;
 use super::rewards::ExpectedRewards;
 use super::schedule::ResultBlock;
 use super::walk::{Contractor, WalkOptions};

@@ -39,6 +39,8 @@ struct Process {
     choices: Vec<Choice>,
     /// Whether nature picks the atom `guess`.
     has_guess: bool,
+    /// Whether each step is conditioned on not both `heads` and `tails`.
+    is_conditioned: bool,
     /// Each reads only earlier heads.
     rules: Vec<(String, Vec<(String, bool)>)>,
     utilities: Vec<(String, Rational)>,
@@ -46,7 +48,9 @@ struct Process {
 
 impl Process {
     fn new(random: &mut Random) -> Process {
-        let mut it = Process { has_guess: random.random_bool(0.25), ..Process::default() };
+        let (has_guess, is_conditioned) = (random.random_bool(0.25), random.random_bool(0.25));
+        let mut it = Process { has_guess, is_conditioned, ..Process::default() };
+        it.clauses.extend(is_conditioned.then(|| ":- heads, tails.".into()));
         it.clauses.push("state_fluent(x). state_fluent(y). action(go). action(wait).".into());
         for coin in ["heads", "tails"] {
             let label = PROBABILITIES.choose(random).unwrap();
@@ -135,20 +139,28 @@ impl Process {
         let draws = self.choices.iter().map(|choice| choice.atoms.iter().map(|atom| &atom[..]).chain(["none"]));
         let of_draw = |drawn: Vec<&str>| {
             let guesses = &["other", "guess"][..1 + usize::from(self.has_guess)];
-            preferred(&mut guesses.iter().map(|&guess| self.value(&[facts, &drawn, &[guess]].concat(), trial)))
+            let mut values = guesses.iter().map(|&guess| self.value(&[facts, &drawn, &[guess]].concat(), trial));
+            match self.is_conditioned && drawn[..2] == ["heads", "tails"] {
+                true => (Rational::zero(), Rational::zero()),
+                false => (preferred(&mut values), Rational::one()),
+            }
         };
-        // For each way to commit to the choices so far, the value of each draw of the later ones.
-        let mut tables = vec![draws.multi_cartesian_product().map(of_draw).collect_vec()];
+        let (values, consistent) = draws.multi_cartesian_product().map(of_draw).unzip();
+        preferred(&mut self.expectations(values).zip(self.expectations(consistent)).map(|(value, mass)| value / mass))
+    }
+
+    /// The expectation of a value of the total choices, under each way to pick a vertex of every choice.
+    fn expectations(&self, values: Vec<Rational>) -> impl Iterator<Item = Rational> {
+        let sum_out = |(table, masses): (&Vec<Rational>, &Vec<Rational>)| {
+            let later = table.len() / masses.len();
+            let sum = |at: usize| masses.iter().zip(table[at..].iter().step_by(later)).map(|(a, b)| a * b).sum();
+            (0..later).map(sum).collect()
+        };
+        let mut tables = vec![values];
         for choice in &self.choices {
-            let sum_out = |(table, masses): (&Vec<Rational>, &Vec<Rational>)| {
-                let later = table.len() / masses.len();
-                (0..later)
-                    .map(|at| masses.iter().zip(table[at..].iter().step_by(later)).map(|(a, b)| a * b).sum())
-                    .collect()
-            };
             tables = tables.iter().cartesian_product(&choice.vertices).map(sum_out).collect();
         }
-        preferred(&mut tables.into_iter().flatten())
+        tables.into_iter().flatten()
     }
 }
 
@@ -159,7 +171,7 @@ fn backups_are_within_their_bounds_of_exact_values() {
         let process = Process::new(&mut random);
         let text = process.clauses.join("\n");
         let step = |limits| {
-            Step::with_limits(ground(&text), &[], (Engine::Auto, OnInconsistent::Error), limits, &budget).unwrap()
+            Step::with_limits(ground(&text), &[], (Engine::Auto, OnInconsistent::Normalize), limits, &budget).unwrap()
         };
         let (tables, rules) = (step(TableLimits::USUAL).into(), step(TableLimits::NO_TABLES));
         let states = (0..4).map(|index| rules.states.at(index)).collect_vec();
@@ -178,8 +190,9 @@ fn backups_are_within_their_bounds_of_exact_values() {
         let wanted: BTreeMap<_, _> = states.iter().cartesian_product(0..2).map(want).collect();
 
         let factored = FactoredCost::tuned(&tables, tuning(&mut random)).unwrap();
-        let factored = factored.prepare(&scope(&tables), &budget).unwrap().unwrap();
-        let mut results = vec![("factored", back_up(&factored, &states, &trial))];
+        let factored = factored.prepare(&scope(&tables), &budget).unwrap();
+        assert_eq!(factored.is_none(), process.is_conditioned);
+        let mut results = Vec::from_iter(factored.map(|it| ("factored", back_up(&it, &states, &trial))));
         for (way, step) in [("tables", &*tables), ("rules", &rules)] {
             let rows = NamedRows::new(step, &scope(step), Detail::default(), &budget).unwrap();
             let states = rows.states.ids().map(|state| rows.states.get(state)).collect_vec();
