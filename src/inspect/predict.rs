@@ -163,7 +163,7 @@ fn outwards([lower, upper]: [f64; 2], is_possible: bool, is_certain: bool) -> [f
         (false, _) => [0.0; 2],
         (_, true) => [1.0; 2],
         _ => {
-            let lower = if lower < SMALLEST_MASS { 0.0 } else { lower.min(1.0_f64.next_down()) };
+            let lower = if lower < SMALLEST_MASS { 0.0 } else { lower.min(1.0 - f64::EPSILON) };
             [lower, upper.clamp(SMALLEST_MASS, 1.0)]
         }
     }

@@ -1,5 +1,14 @@
 //! One step of a decision process: as a causal network ([`Step`]), as sparse rows over explicit
-//! states ([`Rows`]), and as a relation between sets of states.
+//! states ([`Rows`]), and as a relation between sets of states ([`SymbolicModel`]).
+//!
+//! ```text
+//! ground program ─ build ─ Step ─┬─ explore ─ Rows
+//!                                ├─ symbolic
+//!                                └─ sample
+//! ```
+//!
+//! A *guess* is an atom on which the stable models of one total choice can differ. A *context* of a table is one
+//! value of each of its inputs.
 
 mod ambiguity;
 mod amounts;

@@ -29,7 +29,7 @@ type Values = IdVec<VarId, u32>;
 /// The distribution that nature gives each interval choice. One that is not named has its first vertex.
 pub type Commitment = FxHashMap<ChoiceId, Vertex>;
 
-/// What one total choice comes to.
+/// The result of drawing one total choice.
 enum Draw {
     /// The state and the action alone rule out every stable model.
     Unavailable,
@@ -39,7 +39,7 @@ enum Draw {
     Models(Vec<Sample>),
 }
 
-/// What one stable model of a step comes to.
+/// The next state, the reward and the watched atoms of one stable model of a step.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sample {
     pub next: State,
@@ -60,7 +60,7 @@ impl Sample {
     }
 }
 
-/// Draws one of some things, each with its mass.
+/// Draws an item with the probability that is given with it.
 pub fn draw<T>(masses: impl IntoIterator<Item = (T, f64)>, random: &mut impl RngExt) -> T {
     let (mut left, mut drawn) = (random.random::<f64>(), None);
     for (thing, mass) in masses.into_iter().filter(|&(_, mass)| mass > 0.0) {
@@ -179,10 +179,10 @@ impl Step {
             models = models.iter().flat_map(picks).collect();
             budget.check()?;
         }
-        Ok(self.judge(&models))
+        Ok(self.samples_of(&models))
     }
 
-    fn judge(&self, models: &[Values]) -> Draw {
+    fn samples_of(&self, models: &[Values]) -> Draw {
         let holds = |flag: &Flag, values: &Values| flag.holds(values[flag.variable]);
         if models.iter().any(|values| self.faults.iter().any(|(_, fault)| holds(fault, values))) {
             return Draw::Faulty;

@@ -1,4 +1,4 @@
-//! The wanted atoms that nothing but the state matters to, such as `terminal_state`. They are proved from the rules.
+//! The wanted atoms that depend only on the state, such as `terminal_state`. They are proved from the rules.
 
 use itertools::Itertools;
 
@@ -14,7 +14,7 @@ use crate::ground::program::{AtomId, GroundProgram, RuleId};
 pub struct StateAtoms {
     /// In ascending order.
     pub atoms: Vec<AtomId>,
-    /// What each thread clones.
+    /// Each thread works on a clone of it.
     pub evaluator: Evaluator,
     spares: Pool<Evaluator>,
 }
@@ -41,7 +41,7 @@ impl StateAtoms {
     }
 }
 
-/// Keeps the atoms that no choice, action or guess matters to, and gives the rules below them.
+/// Keeps the atoms that depend on no choice, action or guess, and gives the rules that they depend on.
 fn keep_settled(slice: &ProgramSlice, atoms: &mut Vec<AtomId>) -> Vec<RuleId> {
     let ProgramSlice { program, wanted, roots } = slice;
     let dependencies = dependencies(program);

@@ -25,14 +25,14 @@ use crate::base::id::IdVec;
 use crate::ground::process::FluentId;
 use crate::ground::program::{AtomId, GroundProgram};
 
-/// What comes next as a step is drawn.
+/// One item of the order in which a step is drawn.
 pub(super) enum NodeOrInterval<'a> {
     Interval(&'a IntervalVariable),
     /// A node, and its position among the nodes and the followers.
     Node(usize, &'a CausalNode),
 }
 
-/// A step. If [`Step::is_tabulated`] is false, it has no variables, nodes or readings.
+/// A step. If [`Step::is_tabulated`] is false, it has no variables, nodes or reward terms.
 pub struct Step {
     pub program: Arc<GroundProgram>,
     pub engine: Engine,
@@ -209,7 +209,7 @@ impl Step {
         self.nodes.iter().enumerate().chain(followers)
     }
 
-    /// The nodes that some variables depend on, and with `failing` those that a node which can fail does.
+    /// The cone of influence of some variables, and with `failing` also that of every node that can fail.
     pub(super) fn cone(&self, variables: impl IntoIterator<Item = VarId>, failing: bool) -> Vec<(usize, &CausalNode)> {
         let mut is_needed = IdVec::filled(false, self.variables.len());
         variables.into_iter().for_each(|variable| is_needed[variable] = true);

@@ -36,7 +36,7 @@ pub struct Dependence {
 }
 
 impl Dependence {
-    /// Whether the state and the action settle the value.
+    /// Whether the state and the action determine the value.
     pub fn is_known(self) -> bool {
         !(self.chance || self.interval || self.guess)
     }
@@ -105,7 +105,7 @@ impl CausalNode {
 #[derive(Clone, Debug)]
 pub struct IntervalVariable {
     pub variable: VarId,
-    /// The state and the action settle their values. Often there are none.
+    /// The state and the action determine their values. Often there are none.
     pub inputs: Vec<VarId>,
     /// For each context of the inputs. Where no choice matters, it is a single point.
     pub sets: Vec<Arc<AmbiguitySet>>,
@@ -113,7 +113,7 @@ pub struct IntervalVariable {
     pub choices: Vec<Option<ChoiceId>>,
 }
 
-/// An amount that one variable gives.
+/// One summand of the reward, which is a function of one variable.
 #[derive(Clone, Debug)]
 pub struct RewardTerm {
     pub variable: VarId,
@@ -128,7 +128,7 @@ impl RewardTerm {
     }
 }
 
-/// Something that holds under some values of one variable.
+/// A Boolean function of one variable, such as the value of an atom.
 #[derive(Clone, Debug)]
 pub struct Flag {
     pub variable: VarId,

@@ -240,3 +240,14 @@ fn export_keeps_names_as_text_and_follows_a_policy() {
     let chain = credal(&files, "export m.pl --to drn --policy p.pl").stdout;
     assert!(chain.contains("@type: DTMC") && !chain.contains("rest"), "{chain}");
 }
+
+#[test]
+fn an_inconsistent_step_gives_its_state_action_and_draws_as_data() {
+    let text = "state_fluent(a). initially(a). action(go). action(wait). 0.25::c. p :- c, go, a(0), not p.";
+    let error = credal::Program::from_text(text, credal::Syntax::Prolog).solve(&Default::default()).unwrap_err();
+    let witness = serde_json::to_value(error.witness().unwrap()).unwrap();
+    assert_eq!(
+        [&witness["state"], &witness["action"], &witness["drawn"]],
+        [&json!(["a"]), &json!(["go"]), &json!(["c"])]
+    );
+}

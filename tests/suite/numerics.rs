@@ -57,12 +57,8 @@ fn rewards_that_cancel_keep_their_digits() {
     ] {
         let program = format!("{process} {amounts}");
         assert_solved(&program, "", 1.0);
-        let runs = json(&program, "simulate", "--horizon 1 --runs 400");
-        assert_close(
-            runs["reward"]["mean"].as_f64().unwrap(),
-            0.1,
-            if amounts.contains("paid") { 0.02 } else { 1e-12 },
-        );
+        let runs = json(&program, "simulate", "--horizon 1 --trials 400");
+        assert_close(runs["mean"].as_f64().unwrap(), 0.1, if amounts.contains("paid") { 0.02 } else { 1e-12 });
     }
 }
 
@@ -108,8 +104,8 @@ fn an_interval_choice_may_have_any_number_of_heads() {
     let program = wide_walk();
     assert_solved(&program, "", 9.0 * 24.5);
     assert_solved(&program, "--criterion maximax", 9.0 * 74.5);
-    let runs = json(&program, "simulate", "--nature worst --horizon 2 -g 1 --runs 400");
-    assert_close(runs["reward"]["mean"].as_f64().unwrap(), 24.5, 3.0);
+    let runs = json(&program, "simulate", "--nature worst --horizon 2 -g 1 --trials 400");
+    assert_close(runs["mean"].as_f64().unwrap(), 24.5, 3.0);
     let predicted = json(&program, "predict", "--actions 'go;go' --query 'at(3)'");
     assert_eq!(ends(&predicted["queries"][0]), [0.0, 0.02]);
     assert_eq!(run(&program, "export", "--to drn").status, 0);

@@ -1,4 +1,7 @@
 //! One row as it comes from the step, and the shape that is made of it.
+//!
+//! A row's *signature* lists all that its shape depends on. Rows with equal signatures share one shape, so a grid
+//! of a million cells with the same slip probabilities has only a few.
 
 use std::sync::Arc;
 
@@ -15,7 +18,7 @@ use crate::model::rounding::{Rounding, relative_error, sum_by_key};
 use crate::model::rows::shape::{LabelId, Shape};
 use crate::model::step::Step;
 
-/// Total choices that are alike.
+/// Total choices that have the same outcomes of the interval choices, and the same set of outcomes of the row.
 #[derive(Clone, Copy)]
 pub struct Branch {
     pub case: u32,
@@ -26,7 +29,7 @@ pub struct Branch {
 
 #[derive(Default)]
 pub struct RowDraft {
-    /// The reward that the state and the action settle.
+    /// The reward that the state and the action determine.
     pub reward: DoubleDouble,
     pub intervals: Vec<Arc<AmbiguitySet>>,
     pub choices: Vec<ChoiceId>,
@@ -35,7 +38,7 @@ pub struct RowDraft {
     pub outcomes: Records,
     /// Whether a multi-valued fluent lacks a single next value in some outcome.
     pub is_faulty: bool,
-    /// What the masses of the branches and the rewards of the outcomes have been through.
+    /// The operations behind the masses of the branches and the rewards of the outcomes.
     pub operations: OperationCount,
 }
 
@@ -73,7 +76,7 @@ impl RowDraft {
 
     /// Rounds the rewards to floats, and bounds their error.
     ///
-    /// The reward that the state and the action settle stays apart from that of each outcome, so that rows can share
+    /// The reward that the state and the action determine stays apart from that of each outcome, so that rows can share
     /// their shapes. Where large parts would cancel, the two are added first.
     #[inline]
     pub fn round_rewards(&mut self, step: &Step) -> Rounding {

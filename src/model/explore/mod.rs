@@ -34,15 +34,15 @@ use crate::model::step::Step;
 use crate::model::stratified::Evaluator;
 use crate::model::tables::advance;
 
-/// The outcomes that one batch aims at.
+/// The number of outcomes that a batch should have.
 const BATCH_OUTCOMES: usize = 2048;
 /// The most batches between two numberings.
 const MOST_BATCHES: usize = 64;
-/// The most joint actions that are kept ready.
+/// The most joint actions that are decoded once and kept.
 const MOST_KEPT: usize = 1 << 16;
 /// With so many outcomes, the states in scope are counted on diagrams, in case they cannot fit.
 const LONG_RUN: usize = 1 << 24;
-/// The least that a state with one row takes.
+/// The least memory of a state with one row.
 const BYTES_PER_STATE: f64 = 40.0;
 
 /// A batch, and the number of rows of each of its states.
@@ -56,7 +56,7 @@ struct Worker<'a> {
 /// The joint actions that are tried in each state.
 enum Tried<'a> {
     Listed(Vec<(ActionId, Action)>),
-    /// All of so many, which are too many to keep.
+    /// All of them, decoded each time since they are too many to keep.
     Counted(usize),
     Picked(Restriction<'a>),
 }
@@ -156,7 +156,7 @@ impl NamedRows {
             }
             let (done, known) = (found.rows().state_count(), found.states.len());
             budget.progress(|| format!("exploring: {done} of the {known} states found so far"));
-            // A long run may never fit, which counting the states on diagrams tells early.
+            // A long exploration may never fit in memory. Counting the states on diagrams finds that out early.
             if found.rows().outcome_count() > LONG_RUN && !std::mem::replace(&mut is_counted, true) {
                 scope.count(step, budget).map_or(Ok(()), |count| explorer.check_size(count - known as f64, count))?;
             }
@@ -266,15 +266,16 @@ impl<'a> Explorer<'a> {
 
     /// Expands some of the states in a queue that have no rows yet.
     fn next_batches(&self, rows: &Rows, queue: &StateTable) -> Vec<Result<Expanded>> {
-        let hire = || Worker {
+        let new_worker = || Worker {
             expander: Expander::new(self.setup.clone()),
             state_atoms: self.step.state_atoms.evaluator.clone(),
         };
         let done = rows.state_count();
         let size = (BATCH_OUTCOMES * done / rows.outcome_count().max(done).max(1)).max(1);
         let end = queue.len().min(done + size * MOST_BATCHES.min(done + 2));
-        let expand =
-            |first: usize| self.workers.lend(hire, |worker| self.expand(worker, queue, first..end.min(first + size)));
+        let expand = |first: usize| {
+            self.workers.lend(new_worker, |worker| self.expand(worker, queue, first..end.min(first + size)))
+        };
         (done..end).into_par_iter().step_by(size).map(expand).collect()
     }
 

@@ -19,7 +19,7 @@ type Bits = (u32, u64);
 
 /// One table, ready to apply. A context gives *effects*, with their masses.
 pub struct TableOperation<'a> {
-    /// The inputs that the state and the action settle, and those that lie in the records, with their strides.
+    /// The inputs that the state and the action determine, and those that lie in the records, with their strides.
     known: SmallVec<[(VarId, usize); 4]>,
     drawn: SmallVec<[(Field, usize); 2]>,
     rows: Cow<'a, Csr<(u32, f64)>>,
@@ -28,7 +28,7 @@ pub struct TableOperation<'a> {
     rewards: Vec<DoubleDouble>,
     /// The fields that nothing reads afterwards.
     forgets: Vec<Bits>,
-    /// The known variables that it settles, and their values under each effect in turn.
+    /// The known variables that it sets, and their values under each effect in turn.
     outputs: Vec<VarId>,
     values: Vec<u32>,
 }
@@ -175,7 +175,8 @@ impl<'a> Translator<'a> {
 }
 
 impl TableOperation<'_> {
-    /// Makes it forget the fields that it reads and that are not `needed` after it. They are needed before it.
+    /// Makes it clear the fields of which it is the last reader. `needed` has the fields that later operations read,
+    /// and gains those of this one.
     pub fn forget_all_but(&mut self, needed: &mut [u64]) {
         let last_read = self.drawn.iter().map(|&(field, _)| field).filter(|field| field.get(needed) == 0);
         self.forgets = last_read.map(|field| bits(field, field.mask as u32)).collect();
@@ -196,7 +197,7 @@ impl TableOperation<'_> {
 
 /// Applies operations that leave nothing to chance, and gives their reward.
 #[inline]
-pub fn settle(operations: &[TableOperation], values: &mut [u32], record: &mut [u64]) -> DoubleDouble {
+pub fn apply_deterministic(operations: &[TableOperation], values: &mut [u32], record: &mut [u64]) -> DoubleDouble {
     let mut reward = DoubleDouble::ZERO;
     for operation in operations {
         let (effect, _) = operation.rows[operation.known_context(values)][0];

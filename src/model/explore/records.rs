@@ -17,7 +17,7 @@ const FEW: usize = 12;
 
 /// Where the parts of an outcome lie in a record. The next state comes first, packed as a [`StateTable`] packs it.
 pub struct RecordLayout {
-    /// Empty.
+    /// An empty table, which knows the fields of the next state.
     pub states: StateTable,
     /// A bit for each labelled atom, in ascending order.
     pub labels: Vec<(AtomId, Field)>,
@@ -25,7 +25,7 @@ pub struct RecordLayout {
     pub failed: Field,
     /// Set when a multi-valued fluent lacks a single next value.
     pub faulty: Field,
-    /// Hands out the rest of the record.
+    /// Allocates the further fields of the record.
     pub packer: Packer,
     /// The bits of the next state, and those of the label, and both, in each word up to the last that has any.
     pub next_mask: Vec<u64>,
@@ -70,7 +70,7 @@ pub struct Records {
     pub words: usize,
     pub keys: Vec<u64>,
     pub weights: Vec<RecordWeight>,
-    /// What the weights have been through since the records were cleared.
+    /// The operations on the weights since the records were cleared.
     pub operations: OperationCount,
     /// Where each record went in the last merge.
     pub moved_to: Vec<u32>,
@@ -106,7 +106,7 @@ pub struct OperationCount {
     pub averaging: usize,
 }
 
-/// The records that a merge makes one.
+/// The sum of the records that merge into one.
 #[derive(Clone, Copy, Default)]
 struct Total {
     mass: DoubleDouble,

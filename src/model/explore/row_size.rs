@@ -15,9 +15,9 @@ const WALK: usize = 32;
 /// The mean size of a row, along a random walk.
 #[derive(Clone, Copy)]
 pub struct RowSize {
-    /// The ways in which the choices that bear on the next state can fall.
+    /// The number of joint values of the random variables that the next state depends on.
     pub branches: f64,
-    /// The next states that the last of those choices alone can give, which are no more than the row has.
+    /// A lower bound on the number of next states, which counts only the randomness of the next values' own nodes.
     pub successors: f64,
 }
 
@@ -50,7 +50,7 @@ struct RandomWalk<'a> {
     tables: Vec<NodeOrInterval<'a>>,
     is_next: IdVec<VarId, bool>,
     /// Whether a variable is a next value, or one depends on it.
-    bears: IdVec<VarId, bool>,
+    is_relevant: IdVec<VarId, bool>,
     values: IdVec<VarId, u32>,
     random: rand_xoshiro::Xoshiro256PlusPlus,
 }
@@ -60,15 +60,15 @@ impl<'a> RandomWalk<'a> {
         let nodes = step.cone(step.next.iter().copied(), false);
         let mut is_next = IdVec::filled(false, step.variables.len());
         step.next.iter().for_each(|&variable| is_next[variable] = true);
-        let mut bears = is_next.clone();
-        nodes.iter().flat_map(|(_, node)| &node.inputs).for_each(|&input| bears[input] = true);
+        let mut is_relevant = is_next.clone();
+        nodes.iter().flat_map(|(_, node)| &node.inputs).for_each(|&input| is_relevant[input] = true);
         let (values, random) = (IdVec::filled(0, step.variables.len()), SeedableRng::seed_from_u64(0));
-        RandomWalk { step, tables: step.tables(nodes), is_next, bears, values, random }
+        RandomWalk { step, tables: step.tables(nodes), is_next, is_relevant, values, random }
     }
 
     /// Gives each variable a value that it can have, and measures the row on the way.
     fn row(&mut self) -> RowSize {
-        let RandomWalk { step, tables, is_next, bears, values, random } = self;
+        let RandomWalk { step, tables, is_next, is_relevant, values, random } = self;
         let mut size = RowSize { branches: 1.0, successors: 1.0 };
         for table in tables {
             match *table {
@@ -87,7 +87,7 @@ impl<'a> RandomWalk<'a> {
                             |&tuple: &u32| kept.clone().map(|at| node.tuples[tuple as usize][at]).collect_vec();
                         tuples.iter().map(project).unique().count().max(1) as f64
                     };
-                    size.branches *= distinct(bears);
+                    size.branches *= distinct(is_relevant);
                     size.successors *= distinct(is_next);
                     tuples.choose(random).into_iter().for_each(|&tuple| node.assign(tuple, values));
                 }

@@ -1,10 +1,18 @@
-//! Rows from the tables of a step: the nodes are applied in turn to a frontier of partial outcomes,
-//! which forgets each variable after its last reader, and merges the outcomes that are then alike.
+//! Rows from the tables of a step, by forward variable elimination. The nodes are applied in turn to a frontier of
+//! partial outcomes. A variable is dropped after its last reader, and outcomes that are then equal are merged.
+//!
+//! For `0.5::gust. 0.4::slip :- gust. fall(1) :- slip.`, with one node for each atom:
+//!
+//! ```text
+//! after gust    {gust}: 0.5    {}: 0.5
+//! after slip    {slip}: 0.2    {}: 0.3 + 0.5        gust is dropped
+//! after fall    {fall}: 0.2    {}: 0.8              slip is dropped
+//! ```
 
 use smallvec::SmallVec;
 
 use super::draft::RowDraft;
-use super::operation::{TableOperation, Translator, apply, settle};
+use super::operation::{TableOperation, Translator, apply, apply_deterministic};
 use super::records::{RecordLayout, RecordWeight, Records};
 use crate::base::budget::Budget;
 use crate::base::double::DoubleDouble;
@@ -86,11 +94,11 @@ impl<'a> Schedule<'a> {
         Frontier { values, of_state: vec![0; self.words], state_reward: DoubleDouble::ZERO, chance, guess }
     }
 
-    /// Works out what the state alone settles.
+    /// Computes the variables that depend on the state alone.
     pub fn enter(&self, frontier: &mut Frontier, state: &[u32]) {
         frontier.values.iter_mut().zip(state).for_each(|(known, &value)| *known = value);
         frontier.of_state.fill(0);
-        frontier.state_reward = settle(&self.by_state, &mut frontier.values, &mut frontier.of_state);
+        frontier.state_reward = apply_deterministic(&self.by_state, &mut frontier.values, &mut frontier.of_state);
     }
 
     /// Drafts the row of an action in the state that was entered last, or gives up past `most` partial outcomes.
@@ -108,7 +116,7 @@ impl<'a> Schedule<'a> {
         chance.clear();
         chance.push(of_state.iter().copied(), RecordWeight::certain(DoubleDouble::ZERO));
         draft.reward = *state_reward;
-        draft.reward += settle(&self.by_action, values, chance.key_mut(0));
+        draft.reward += apply_deterministic(&self.by_action, values, chance.key_mut(0));
         if layout.failed.get(chance.key(0)) == 1 {
             return Ok(true);
         }
@@ -155,7 +163,7 @@ impl<'a> Schedule<'a> {
 /// The working memory of one thread.
 #[derive(Default)]
 pub struct Frontier {
-    /// The variables that the state and the action settle.
+    /// The variables that the state and the action determine.
     values: IdVec<VarId, u32>,
     of_state: Vec<u64>,
     state_reward: DoubleDouble,

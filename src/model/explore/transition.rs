@@ -62,7 +62,7 @@ impl Transition {
     }
 }
 
-/// Works out single rows of one step, and keeps what they have in common.
+/// Computes single rows of one step, and reuses its working memory.
 pub struct Stepper<'a> {
     setup: Arc<ExpanderSetup<'a>>,
     expander: Expander<'a>,
@@ -75,7 +75,7 @@ impl<'a> Stepper<'a> {
     }
 
     /// What an action does in a state, or nothing if it is not available there. An inconsistent step and a
-    /// multi-valued fluent without exactly one next value are errors. It does not ask whether the run has ended.
+    /// multi-valued fluent without exactly one next value are errors. It does not check whether the state is terminal.
     pub fn transition(&mut self, state: &[u32], action: &[u32], budget: &Budget) -> Result<Option<Transition>> {
         let mut batch = Batch::default();
         self.expander.enter(state);

@@ -1,4 +1,9 @@
-//! What can happen after one action in one state, and what nature can make of it.
+//! What can happen after one action in one state, and the least and greatest expectations that nature can give it.
+//!
+//! A row is a mass function over sets of outcomes, as in an MDP with set-valued transitions (Trevizan, Cozman and de
+//! Barros, 2007), for each outcome of its interval choices. Take `[0.6,0.9]::go. {slip} :- go.` with the outcomes
+//! *stay*, *move* and *slip*. The case `go` gives the mass 1 to the set {move, slip}, and the other case to {stay}.
+//! Under the values 4, 10 and 1, the sets have the minima 1 and 4, and the least expectation is 0.9 · 1 + 0.1 · 4.
 
 use std::sync::Arc;
 
@@ -54,7 +59,7 @@ impl std::fmt::Display for Kind {
     }
 }
 
-/// What one stable model of a step comes to. Two outcomes of a row can have the same next state.
+/// The result of one stable model of a step. Two outcomes of a row can have the same next state.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outcome {
     pub next: StateId,

@@ -12,7 +12,7 @@ use crate::model::tables::advance;
 
 const NONE: u32 = u32::MAX;
 
-/// Outcomes of some choices that settle the outputs in a context, whatever the other choices do.
+/// Outcomes of some choices that determine the outputs in a context, whatever the other choices do.
 /// The leaves of a context exclude each other, and cover every total choice that can have positive mass.
 pub struct Leaf<'a> {
     pub drawn: &'a [(ChoiceId, u32)],
@@ -39,7 +39,7 @@ struct Workspace {
     first_woken: Vec<u32>,
     next_woken: Vec<u32>,
     woken_components: Vec<u32>,
-    /// The outputs to prove in each leaf, besides the standing ones.
+    /// The outputs to prove in each leaf, besides those whose rules watch nothing.
     goals: Vec<u32>,
     proved: Vec<u32>,
     is_done: Vec<bool>,
@@ -53,7 +53,7 @@ struct Workspace {
 
 impl Evaluator {
     pub(super) fn new(index: RuleIndex) -> Evaluator {
-        let components = index.standing.len();
+        let components = index.unwatched.len();
         let work = Workspace {
             holds: vec![false; index.atoms.len()],
             first_woken: vec![NONE; components],
@@ -166,9 +166,9 @@ impl Workspace {
         if self.value(index, FAIL, draw) {
             return false;
         }
-        for position in 0..self.goals.len() + index.standing_outputs.len() {
+        for position in 0..self.goals.len() + index.unwatched_outputs.len() {
             let atom =
-                *self.goals.get(position).unwrap_or_else(|| &index.standing_outputs[position - self.goals.len()]);
+                *self.goals.get(position).unwrap_or_else(|| &index.unwatched_outputs[position - self.goals.len()]);
             if self.value(index, atom, draw) && !matches!(index.sources[atom as usize], AtomSource::Derived(_)) {
                 self.outputs.push(index.atoms[atom as usize]);
             }
@@ -210,7 +210,7 @@ impl Workspace {
                 }
                 woken = self.next_woken[woken as usize];
             }
-            for &rule in &index.standing[component as usize] {
+            for &rule in &index.unwatched[component as usize] {
                 if index.clauses[rule as usize].random == random {
                     self.fire(index, rule, draw);
                 }

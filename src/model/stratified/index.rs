@@ -1,4 +1,4 @@
-//! A stratified fragment, renumbered, with its rules filed under the atoms that wake them.
+//! A stratified fragment, renumbered, with its rules listed under the atoms that they watch.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -53,7 +53,7 @@ pub struct RuleIndex {
     pub bodies: Csr<Condition>,
     pub component: Vec<u32>,
     /// The rules of each component that are tried whenever it is asked for.
-    pub standing: Csr<u32>,
+    pub unwatched: Csr<u32>,
     /// The rules that are tried only in the contexts where this atom could hold.
     pub woken_by: Csr<u32>,
     /// The rules that read an atom within its own component.
@@ -61,7 +61,7 @@ pub struct RuleIndex {
     pub is_recursive: Vec<bool>,
     pub has_output: Vec<bool>,
     /// The outputs that can hold without anything being woken.
-    pub standing_outputs: Vec<u32>,
+    pub unwatched_outputs: Vec<u32>,
 }
 
 impl RuleIndex {
@@ -126,10 +126,10 @@ impl RuleIndex {
             has_output: vec![false; components.members.len()],
             is_recursive: Vec::new(),
             component: components.of,
-            standing: Csr::default(),
+            unwatched: Csr::default(),
             woken_by: Csr::default(),
             loops: Csr::default(),
-            standing_outputs: Vec::new(),
+            unwatched_outputs: Vec::new(),
         };
         for &output in &outputs {
             index.is_output[output as usize] = true;
@@ -141,7 +141,7 @@ impl RuleIndex {
             .iter()
             .for_each(|atoms| rules.push(atoms.iter().flat_map(|&a| &rules_of[a as usize]).copied()));
         let triggers = index.analyse(&components.members, &rules, share)?;
-        index.file(&rules, &triggers);
+        index.watch(&rules, &triggers);
         Some(index)
     }
 
@@ -190,31 +190,31 @@ impl RuleIndex {
         Some(triggers)
     }
 
-    /// From the top down: an output, an atom with many rules, and an atom that wakes others have their
-    /// rules woken. Any other atom costs nothing until it is asked for.
-    fn file(&mut self, rules: &Csr<u32>, triggers: &[Option<u32>]) {
+    /// From the top down, decides which rules watch an atom: those of an output, of an atom with many rules, and of
+    /// an atom that is watched. The rules of any other atom are tried only when a proof asks for it.
+    fn watch(&mut self, rules: &Csr<u32>, triggers: &[Option<u32>]) {
         let mut wakes = vec![false; rules.len()];
-        let (mut standing, mut woken) = (Vec::new(), Vec::new());
+        let (mut unwatched, mut woken) = (Vec::new(), Vec::new());
         for (component, rules) in rules.iter().enumerate().rev() {
-            let filed = wakes[component] || self.has_output[component] || rules.len() > FEW_RULES;
+            let is_watching = wakes[component] || self.has_output[component] || rules.len() > FEW_RULES;
             for &rule in rules {
-                match triggers[rule as usize].filter(|_| filed) {
+                match triggers[rule as usize].filter(|_| is_watching) {
                     Some(atom) => {
                         wakes[self.component[atom as usize] as usize] = true;
                         woken.push((atom, rule));
                     }
-                    None => standing.push((component as u32, rule)),
+                    None => unwatched.push((component as u32, rule)),
                 }
             }
         }
-        self.standing = Csr::group(rules.len(), standing);
+        self.unwatched = Csr::group(rules.len(), unwatched);
         self.woken_by = Csr::group(self.atoms.len(), woken);
-        let stands = |&atom: &u32| match self.sources[atom as usize] {
+        let is_unwatched = |&atom: &u32| match self.sources[atom as usize] {
             AtomSource::Given => false,
             AtomSource::Drawn(..) => true,
-            AtomSource::Derived(component) => !self.standing[component as usize].is_empty(),
+            AtomSource::Derived(component) => !self.unwatched[component as usize].is_empty(),
         };
-        self.standing_outputs =
-            (0..self.atoms.len() as u32).filter(|&atom| self.is_output[atom as usize]).filter(stands).collect();
+        self.unwatched_outputs =
+            (0..self.atoms.len() as u32).filter(|&atom| self.is_output[atom as usize]).filter(is_unwatched).collect();
     }
 }

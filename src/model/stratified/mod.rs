@@ -1,7 +1,11 @@
 //! The quick path for stratified fragments in which few choices matter in each context.
 //!
-//! The true inputs wake the rules that could fire. The outputs are then proved backwards through those
-//! rules, and a choice is drawn only when a proof needs it. Each way of drawing is a *leaf*.
+//! Each rule *watches* its rarest positive atom, as a SAT solver's clause watches a literal, and is *woken* when that
+//! atom could hold. The outputs are proved backwards through the woken rules, and a choice is drawn only when a proof
+//! needs it. The draws form a decision tree, and each path is a *leaf*.
+//!
+//! With `moved :- at(1), grip.` and `moved :- at(2), luck.` in the context `at(1)`, only the first rule is woken.
+//! The leaves are `grip` and `not grip`, and `luck` is never drawn.
 
 mod evaluator;
 mod index;

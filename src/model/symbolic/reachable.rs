@@ -1,4 +1,4 @@
-//! What a solver that builds no rows needs to know of every state.
+//! The reachable states, the terminal ones and the available actions, for a solver that builds no rows.
 
 use num_traits::ToPrimitive;
 

@@ -14,8 +14,8 @@ use crate::model::space::State;
 use crate::model::states::StateTable;
 use crate::model::tables::VarId;
 
-/// The store is swept when it has this many nodes, and four times as many as the last sweep left.
-const SWEEP_AT: usize = 1 << 20;
+/// Garbage is collected at this many nodes, if they are four times as many as the last collection left.
+const COLLECT_AT: usize = 1 << 20;
 /// So many rows, with so many leaves each, are quick to list.
 const FEW_ROWS: f64 = 4096.0;
 const FEW_LEAVES: usize = 32;
@@ -182,7 +182,7 @@ impl SymbolicModel<'_> {
             let image = self.visited_image(layer, direction, visit)?;
             layer = self.without(image, reached);
             (reached, steps) = (self.or(reached, layer), steps + 1);
-            self.sweep([&mut reached, &mut layer]);
+            self.collect_garbage([&mut reached, &mut layer]);
             self.encoding.budget.progress(|| format!("reaching: {steps} steps"));
         }
         self.encoding.check().map(|()| reached)
@@ -191,23 +191,23 @@ impl SymbolicModel<'_> {
     /// The states that exactly so many steps lead to or come from.
     pub fn power(&mut self, mut layer: Bdd, direction: Direction, mut steps: u64, visit: Visit) -> Result<Bdd> {
         // Brent's method: once a layer repeats an earlier one, whole periods can be skipped.
-        let (mut earlier, mut since, mut patience) = (layer, 0, 1);
+        let (mut earlier, mut since, mut window) = (layer, 0, 1);
         while steps > 0 {
             layer = self.visited_image(layer, direction, visit)?;
             (steps, since) = (steps - 1, since + 1);
             if layer == earlier {
                 steps %= since;
-            } else if since == patience {
-                (earlier, since, patience) = (layer, 0, 2 * patience);
+            } else if since == window {
+                (earlier, since, window) = (layer, 0, 2 * window);
             }
-            self.sweep([&mut layer, &mut earlier]);
+            self.collect_garbage([&mut layer, &mut earlier]);
         }
         Ok(layer)
     }
 
     /// Now and then drops the diagrams that are no longer needed. Only these and the fields stay valid.
-    fn sweep<const N: usize>(&mut self, kept: [&mut Bdd; N]) {
-        if self.encoding.store.size() < SWEEP_AT.max(4 * self.swept) || self.encoding.store.is_full() {
+    fn collect_garbage<const N: usize>(&mut self, kept: [&mut Bdd; N]) {
+        if self.encoding.store.size() < COLLECT_AT.max(4 * self.live_nodes) || self.encoding.store.is_full() {
             return;
         }
         let SymbolicModel {
@@ -225,6 +225,6 @@ impl SymbolicModel<'_> {
         let stages = products.iter_mut().flatten().flatten().flat_map(|(relation, cube)| [relation, cube]);
         let fields = [everything, fresh, terminal, stuck, available, inconsistent, faulty];
         encoding.keep_only(stages.chain(fields).chain(kept));
-        self.swept = self.encoding.store.size();
+        self.live_nodes = self.encoding.store.size();
     }
 }

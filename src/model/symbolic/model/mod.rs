@@ -1,4 +1,7 @@
-//! Which states can follow which, and where a step is at fault.
+//! The transition relation of a step on decision diagrams, and the states and actions in which the step is at fault.
+//!
+//! The relation is kept as one conjunct for each node, and an image quantifies each variable after its last conjunct:
+//! the partitioned relation with early quantification of Burch, Clarke and Long (1991).
 
 mod images;
 mod relations;
@@ -45,7 +48,7 @@ pub struct SymbolicModel<'a> {
     products: [Option<PartitionedRelation>; 2],
     /// Every state, and the states that lead to each, once a backward step has needed them.
     sources: Option<(StateTable, Csr<StateId>)>,
-    swept: usize,
+    live_nodes: usize,
 }
 
 /// The variable that follows those of the step and holds the set that a node drew.
@@ -105,7 +108,7 @@ impl<'a> SymbolicModel<'a> {
             faulty,
             products: [None, None],
             sources: None,
-            swept: 0,
+            live_nodes: 0,
         };
         if let Some(terminal) = &step.terminal {
             symbolic.terminal = symbolic.flagged(terminal, false)?;
