@@ -40,7 +40,6 @@ pub use explore::{NamedRows, Scope};
 pub use extreme::Extreme;
 pub use predict::{Layers, dense_distribution};
 pub use rounding::{Rounding, SMALLEST_MASS, relative_error, sum_by_key};
-#[allow(unused_imports)]
 pub use rows::builder::RowsBuilder;
 pub use rows::shape::{Kind, LabelId, Outcome, Row, Shape};
 pub use rows::{RowId, Rows};

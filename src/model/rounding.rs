@@ -33,7 +33,6 @@ pub struct Rounding {
 impl Rounding {
     /// A bound on the error of a reward of this size, or of an expected reward whose absolute values average to it.
     /// Only cancellation adds an absolute part, so a huge penalty on an action that is never taken costs no accuracy.
-    #[allow(dead_code)]
     pub fn of_reward(self, size: f64) -> f64 {
         self.relative_reward * size.abs() + self.absolute_reward
     }

@@ -21,7 +21,6 @@ pub struct RowsBuilder {
     rows: Rows,
 }
 
-#[allow(dead_code)]
 impl RowsBuilder {
     /// Starts from nothing but label 0, which is empty. `violations` has the atom that stands for each norm's
     /// violation in a label.

@@ -42,7 +42,6 @@ pub struct Rows {
     pub(super) start: Option<(Vec<StateId>, Shape)>,
 }
 
-#[allow(dead_code)]
 impl Rows {
     pub fn state_count(&self) -> usize {
         self.first_row.len() - 1
