@@ -292,11 +292,6 @@ impl Terms {
         }
     }
 
-    /// The value of any finite number.
-    pub fn as_number(&self, term: TermId) -> Option<Rational> {
-        self.value(term)?.rational()
-    }
-
     /// One more than the highest index of a variable in the term.
     #[inline]
     pub fn variables(&self, term: TermId) -> u32 {

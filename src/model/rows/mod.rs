@@ -56,10 +56,6 @@ impl Rows {
         self.action_count
     }
 
-    pub fn norm_count(&self) -> usize {
-        self.violations.len()
-    }
-
     /// Whether an outcome with this label violates a norm. The labels must record that norm's violations.
     #[inline]
     pub fn violates(&self, label: LabelId, norm: usize) -> bool {

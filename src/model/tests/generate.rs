@@ -133,7 +133,10 @@ impl Generator<'_> {
                 }
                 0 => self.add_sum(head, body),
                 5 if guesses => _ = self.program.rules.push(Rule { is_choice: true, ..Rule::new([head], body, None) }),
-                6 if guesses && other != head => _ = self.program.rules.push(Rule::new([head, other], body, None)),
+                6 if guesses && other != head => {
+                    let is_choice = position % 2 == 0;
+                    self.program.rules.push(Rule { is_choice, ..Rule::new([head, other], body, None) });
+                }
                 7 | 8 if position > 0 => {
                     let is_positive = !guesses || self.random.random_bool(0.3);
                     self.add_rules(head);
