@@ -118,7 +118,7 @@ pub fn used(terms: &mut Terms, database: &Database) -> FxHashSet<PredicateId> {
 }
 
 /// The constants in these terms, and the names of their compound parts.
-pub fn functors(terms: &Terms, mut pending: Vec<TermId>) -> FxHashSet<TermId> {
+fn functors(terms: &Terms, mut pending: Vec<TermId>) -> FxHashSet<TermId> {
     let (mut seen, mut names) = (FxHashSet::default(), FxHashSet::default());
     while let Some(term) = pending.pop() {
         if let Some((functor, arguments)) = terms.functor(term).filter(|_| seen.insert(term)) {

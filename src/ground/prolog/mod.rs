@@ -57,7 +57,11 @@ const WORK_TO_ACCEPT: usize = 1_000_000;
 
 /// Grounds the program in `files`. The files that it consults are added to `sources`.
 pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budget: &Budget) -> Result<Grounding> {
-    ground_loaded(load(sources, files, budget)?, request)
+    let is_evidence_fixed = !request.variable_labels && request.purpose != Purpose::Export;
+    if let Some(grounding) = ground_loaded(load(sources, files, budget)?, request, is_evidence_fixed)? {
+        return Ok(grounding);
+    }
+    Ok(ground_loaded(load(sources, files, budget)?, request, false)?.expect("only pruning is ever withdrawn"))
 }
 
 /// Whether grounding finds no fault in the program, as far as a little work shows. It gives no warning.
@@ -65,7 +69,7 @@ pub fn accepts(sources: &Sources, files: &[SourceId], request: &Request) -> bool
     let (mut sources, silent) = (sources.clone(), Budget::new(None, u64::MAX, Arc::new(())));
     let grounding = load(&mut sources, files, &silent).and_then(|mut solver| {
         solver.allowance = Some(WORK_TO_ACCEPT);
-        ground_loaded(solver, request)
+        ground_loaded(solver, request, true)
     });
     grounding.err().is_none_or(|error| error.kind() == ErrorKind::Limit)
 }
@@ -77,7 +81,8 @@ fn load<'a>(sources: &'a mut Sources, files: &[SourceId], budget: &'a Budget) ->
     Ok(Solver::new(sources, budget, program, database))
 }
 
-fn ground_loaded(mut solver: Solver, request: &Request) -> Result<Grounding> {
+/// Gives nothing if pruning turns out to be unsound, beside an odd cycle that could not be grounded.
+fn ground_loaded(mut solver: Solver, request: &Request, may_prune: bool) -> Result<Option<Grounding>> {
     solver.choices.variable_labels = request.variable_labels;
     solver.check_labels()?;
     let suspects = solver.suspect_heads()?;
@@ -85,15 +90,19 @@ fn ground_loaded(mut solver: Solver, request: &Request) -> Result<Grounding> {
     let declarations = Declarer::declare(&mut grounder, request)?;
 
     let mut questions = grounder.questions(request)?;
-    let is_evidence_fixed = !request.variable_labels && request.purpose != Purpose::Export;
-    if is_evidence_fixed && declarations.is_none() && questions.iter().any(|question| question.observed.is_some()) {
+    if may_prune && declarations.is_none() && questions.iter().any(|question| question.observed.is_some()) {
         grounder.ground_small(&mut questions)?;
     } else {
         questions.iter_mut().try_for_each(|question| grounder.ground_question(question))?;
     }
     grounder.constraints()?;
     grounder.odd_cycles(suspects, &mut questions, request)?;
-    grounder.ground_pruned(&mut questions)?;
+    if questions.iter().any(|question| question.instances.is_none()) {
+        grounder.ground_pruned(&mut questions)?;
+        if grounder.solver.program.unproved_loop.is_some() && grounder.has_guesses()? {
+            return Ok(None);
+        }
+    }
     grounder.flush()?;
 
     grounder.check_lookalikes(request)?;
@@ -108,5 +117,5 @@ fn ground_loaded(mut solver: Solver, request: &Request) -> Result<Grounding> {
     program.rules = simplify::simplified(rules, &program, open.into_iter()).into();
     declarations.map(|declarations| declarations.finish(&mut program, sources, budget)).transpose()?;
     simplify::drop_unread_choices(&mut program);
-    Ok(Grounding { program, goals })
+    Ok(Some(Grounding { program, goals }))
 }

@@ -13,6 +13,9 @@
 //! of the bottom still extends to the whole program, and one that satisfies the evidence extends just as before.
 //! Neither a bound nor the inconsistent mass changes.
 //!
+//! If some clause that may lie on an odd cycle could not be grounded, consistency is not proved with or without
+//! pruning. The pruned program is then used only if it is stratified, since no such cycle can change its answers.
+//!
 //! A question is first tried without pruning, so that a small query lists the instances that the evidence rules out.
 
 use super::attempt::Allowance;
@@ -31,9 +34,14 @@ const FACTOR_FOR_VARIABLES: usize = 20;
 impl Grounder<'_> {
     /// Grounds the questions that take little work, and leaves the others for [`Grounder::ground_pruned`].
     pub fn ground_small(&mut self, questions: &mut [Question]) -> Result<()> {
+        self.ground_within(questions, UNPRUNED_WORK)
+    }
+
+    /// The same for a given amount of work.
+    pub fn ground_within(&mut self, questions: &mut [Question], work: usize) -> Result<()> {
         // Large queries must not use up the allowance of the evidence that is to prune them.
-        let mut allowances = [(); 2].map(|()| Allowance { work: UNPRUNED_WORK, floor: LEAST_UNPRUNED_WORK });
-        for question in questions {
+        let mut allowances = [(); 2].map(|()| Allowance { work, floor: LEAST_UNPRUNED_WORK });
+        for question in questions.iter_mut().filter(|question| question.instances.is_none()) {
             let allowance = &mut allowances[usize::from(question.observed.is_some())];
             let work = match (self.solver.program.terms.is_ground(question.goal), question.observed) {
                 (true, _) => allowance.work,

@@ -11,7 +11,7 @@
 use rustc_hash::FxHashSet;
 
 use super::attempt::Allowance;
-use super::calls::{self, Edge, Sign};
+use super::calls::{self, Edge};
 use super::database::{HeadId, PredicateId, Scope};
 use super::emit::Grounder;
 use super::questions::Question;
@@ -32,8 +32,7 @@ const WORK_FOR_EACH_CLAUSE: usize = 20;
 const LEAST_WORK: usize = 1000;
 
 impl Grounder<'_> {
-    /// Grounds the suspect clauses as far as that is cheap or needed. Where one is left, the program says so, and the
-    /// questions that pruning could keep from an odd cycle are grounded in full.
+    /// Grounds the suspect clauses as far as that is cheap or needed. Where one is left, the program says so.
     pub fn odd_cycles(&mut self, suspects: Vec<HeadId>, questions: &mut [Question], request: &Request) -> Result<()> {
         if request.normalize {
             let reason = "`--inconsistent normalize` needs the mass that has none";
@@ -43,7 +42,7 @@ impl Grounder<'_> {
             return Ok(());
         }
         self.flush()?;
-        let reached = self.solver.program.rules.len();
+        let mut reached = self.solver.program.rules.len();
         let base = if request.purpose == Purpose::Check { WORK_TO_CHECK } else { WORK_TO_ANSWER };
         let work = base + self.solver.steps + WORK_FOR_EACH_CLAUSE * self.solver.database.clauses.len();
         let (mut allowance, mut failed) = (Allowance { work, floor: LEAST_WORK }, Vec::new());
@@ -56,12 +55,18 @@ impl Grounder<'_> {
         if failed.is_empty() {
             return Ok(());
         }
-        let edges = calls::edges(&mut self.solver.program.terms, &self.solver.database);
-        let has_late_questions = self.ground_unstratified(questions, &edges)?;
-        self.flush()?;
-        let reached = if has_late_questions { self.solver.program.rules.len() } else { reached };
+        // Pruning could keep a question from a cycle that it would reach, so it is the last resort here.
+        if questions.iter().any(|question| question.instances.is_none()) {
+            self.ground_within(questions, work)?;
+            if self.has_guesses()? {
+                let mut large = questions.iter_mut().filter(|question| question.instances.is_none());
+                large.try_for_each(|question| self.ground_question(question))?;
+            }
+            self.flush()?;
+            reached = self.solver.program.rules.len();
+        }
         let is_ambiguous = !self.solver.guessing_predicates(reached).is_empty();
-        self.require_relevant(&mut failed, &edges, is_ambiguous)?;
+        self.require_relevant(&mut failed, is_ambiguous)?;
         self.solver.program.unproved_loop = failed.first().map(|(head, error)| {
             Error::warning(
                 "consistency is not proved: this clause may lie on a cycle through an odd number of negations",
@@ -90,15 +95,12 @@ impl Grounder<'_> {
 
     /// Grounds the failed clauses that could change a number. They may bring guesses that others read.
     /// No guess matters unless the part that the questions reach `is_ambiguous`.
-    fn require_relevant(
-        &mut self,
-        failed: &mut Vec<(HeadId, Error)>,
-        edges: &[Edge],
-        is_ambiguous: bool,
-    ) -> Result<()> {
+    fn require_relevant(&mut self, failed: &mut Vec<(HeadId, Error)>, is_ambiguous: bool) -> Result<()> {
+        let edges = &calls::edges(&mut self.solver.program.terms, &self.solver.database);
         let actions = self.solver.action_predicates();
         let reads_action = self.solver.callers(edges, actions);
         loop {
+            self.flush()?;
             let guesses = if is_ambiguous { self.solver.guessing_predicates(usize::MAX) } else { Vec::new() };
             let reads_guess = self.solver.callers(edges, guesses);
             let before = failed.len();
@@ -115,33 +117,13 @@ impl Grounder<'_> {
             if failed.len() == before {
                 return Ok(());
             }
-            self.flush()?;
         }
     }
 
-    /// Grounds in full the questions that are left and that can reach a cycle through negation or a disjunction.
-    /// Says whether there were any.
-    fn ground_unstratified(&mut self, questions: &mut [Question], edges: &[Edge]) -> Result<bool> {
-        let count = self.solver.database.predicates.len();
-        let component = Components::new(&Csr::group(count, edges.iter().map(|edge| (edge.from, edge.to)))).of;
-        let is_cyclic = |edge: &&Edge| component[edge.from as usize] == component[edge.to as usize];
-        let unstratified = edges.iter().filter(|edge| match edge.sign {
-            Sign::Positive => false,
-            Sign::Shared => true,
-            Sign::Negative | Sign::Doubled => is_cyclic(edge),
-        });
-        let reaches = self.solver.callers(edges, unstratified.map(|edge| PredicateId(edge.from)));
-        let predicates = self.solver.database.predicates.iter().zip(reaches);
-        let names: FxHashSet<_> =
-            predicates.filter_map(|(predicate, reaches)| Some(predicate.name.filter(|_| reaches)?.0)).collect();
-        let mut has_any = false;
-        for question in questions.iter_mut().filter(|question| question.instances.is_none()) {
-            if !calls::functors(&self.solver.program.terms, vec![question.goal]).is_disjoint(&names) {
-                self.ground_question(question)?;
-                has_any = true;
-            }
-        }
-        Ok(has_any)
+    /// Whether the rules so far can have several stable models, or none, for a reason other than a constraint.
+    pub fn has_guesses(&mut self) -> Result<bool> {
+        self.flush()?;
+        Ok(!self.solver.guessing_predicates(usize::MAX).is_empty())
     }
 }
 

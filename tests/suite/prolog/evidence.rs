@@ -52,10 +52,22 @@ fn a_small_query_lists_the_instances_that_the_evidence_rules_out() {
 
 #[test]
 fn pruning_hides_no_inconsistency() {
-    for cycle in ["bad(1) :- a, \\+ bad(1).", "bad(X) :- a, \\+ bad(X)."] {
-        let program = format!("{SLOW} 0.5::a. evidence(\\+a). q :- slow, a, bad(1). query(q). {cycle}");
-        run("query", &program).assert_refused(1, &["odd number of negations"]);
-    }
+    let program = format!("{SLOW} 0.5::a. evidence(\\+a). q :- slow, a, bad(1). query(q).");
+    run("query", &format!("{program} bad(1) :- a, \\+ bad(1).")).assert_refused(1, &["inconsistent", "0.5"]);
+    let general = format!("{program} bad(X) :- a, \\+ bad(X).");
+    assert!(run("check", &general).status == 1, "`check` takes more work before it prunes");
+    // The guess shows only once the query is pruned, and the cycle could then change a bound.
+    let guess = format!("{general} q :- slow, r. r :- \\+ s. s :- \\+ r. bad(_) :- s.");
+    run("query", &guess).assert_refused(1, &["odd number of negations"]);
+}
+
+#[test]
+fn evidence_prunes_a_game_whose_consistency_is_not_proved() {
+    let game = "0.9::sees(_). move([X|T],T) :- sees([X|T]). win(L) :- move(L,R), \\+ win(R).";
+    let program =
+        format!("{BOARD} {game} evidence(tile(I,red)) :- between(1,20,I). q :- board(20,B), win(B). query(q).");
+    assert_answers(&program, &[("q", (0..20).fold(0.0, |shorter, _| 0.9 * (1.0 - shorter)))]);
+    assert!(run("check", &program).json()["consistent"].is_null());
 }
 
 #[test]
