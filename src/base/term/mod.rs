@@ -1,4 +1,4 @@
-//! Interned terms: two terms are equal exactly when their ids are.
+//! Hash-consed terms: two terms are equal exactly when their ids are.
 
 mod number;
 pub mod operator;
@@ -43,25 +43,25 @@ enum Stored {
     Variable(u32),
     Integer(i64),
     Number(u32),
-    Text(Slice),
-    Constant(Slice),
-    Compound(TermId, Slice),
+    Text(ArenaRange),
+    Constant(ArenaRange),
+    Compound(TermId, ArenaRange),
 }
 
 #[derive(Clone, Copy)]
-struct Slice {
+struct ArenaRange {
     start: u32,
     length: u32,
 }
 
-impl Slice {
+impl ArenaRange {
     fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.start as usize + self.length as usize
     }
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct TermNode {
     stored: Stored,
     variables: u32,
     depth: u32,
@@ -70,10 +70,10 @@ struct Node {
 
 #[derive(Clone)]
 pub struct Terms {
-    nodes: IdVec<TermId, Node>,
+    nodes: IdVec<TermId, TermNode>,
     /// Each term with its hash, so that growing the table reads no term.
     table: HashTable<(u32, TermId)>,
-    /// The integers from 0, or `NIL` for one that is not there. Counting through them stays in the cache.
+    /// The id of each small integer, or `NIL` if it has none yet. Loops over integers read this in order.
     small: Vec<TermId>,
     names: String,
     arguments: Vec<TermId>,
@@ -103,8 +103,8 @@ impl Default for Terms {
     }
 }
 
-/// Hash tables read both ends of a hash.
-fn spread(hash: u32) -> u64 {
+/// `hashbrown` takes the bucket from the low bits of a hash and a tag from the high ones, so both halves must vary.
+fn widened(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
@@ -138,35 +138,35 @@ impl Terms {
     #[inline]
     fn intern(&mut self, term: Term) -> TermId {
         let hash = FxBuildHasher.hash_one(term) as u32;
-        match self.table.find(spread(hash), |&(other, id)| other == hash && self.get(id) == term) {
+        match self.table.find(widened(hash), |&(other, id)| other == hash && self.get(id) == term) {
             Some(&(_, id)) => id,
             None => {
                 let node = self.store(term);
                 let id = self.nodes.push(node);
-                self.table.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
+                self.table.insert_unique(widened(hash), (hash, id), |&(hash, _)| widened(hash));
                 id
             }
         }
     }
 
-    fn store(&mut self, term: Term) -> Node {
+    fn store(&mut self, term: Term) -> TermNode {
         let mut name = |text: &str| {
             self.names.push_str(text);
-            Slice { start: (self.names.len() - text.len()) as u32, length: text.len() as u32 }
+            ArenaRange { start: (self.names.len() - text.len()) as u32, length: text.len() as u32 }
         };
-        let leaf = |stored| Node { stored, variables: 0, depth: 0, weight: 1 };
+        let leaf = |stored| TermNode { stored, variables: 0, depth: 0, weight: 1 };
         match term {
-            Term::Variable(index) => Node { variables: index + 1, ..leaf(Stored::Variable(index)) },
+            Term::Variable(index) => TermNode { variables: index + 1, ..leaf(Stored::Variable(index)) },
             Term::Integer(value) => leaf(Stored::Integer(value)),
             Term::Number(value) => leaf(Stored::Number(self.numbers.insert_full(value.clone()).0 as u32)),
             Term::Text(text) => leaf(Stored::Text(name(text))),
             Term::Constant(text) => leaf(Stored::Constant(name(text))),
             Term::Compound(functor, arguments) => {
-                let slice = Slice { start: self.arguments.len() as u32, length: arguments.len() as u32 };
+                let slice = ArenaRange { start: self.arguments.len() as u32, length: arguments.len() as u32 };
                 self.arguments.extend_from_slice(arguments);
                 let mut node = leaf(Stored::Compound(functor, slice));
                 for (position, &argument) in arguments.iter().enumerate() {
-                    let Node { variables, depth, weight, .. } = self.nodes[argument];
+                    let TermNode { variables, depth, weight, .. } = self.nodes[argument];
                     // Nothing recurses into the ground tail of a list or of a chain of goals.
                     let tail = position == 1 && variables == 0 && (Terms::CONS..=Terms::OR).contains(&functor);
                     node.variables = node.variables.max(variables);
@@ -224,7 +224,7 @@ impl Terms {
         self.apply(functor, arguments)
     }
 
-    /// Gives arguments to a constant.
+    /// The compound term with this functor, or the constant itself if there are no arguments.
     pub fn apply(&mut self, functor: TermId, arguments: &[TermId]) -> TermId {
         if arguments.is_empty() { functor } else { self.intern(Term::Compound(functor, arguments)) }
     }
@@ -251,7 +251,7 @@ impl Terms {
         if let Term::Constant(name) = self.get(functor) { Some((name, arguments)) } else { None }
     }
 
-    /// None, for a term that is not compound.
+    /// Empty for a term that is not compound.
     #[inline]
     pub fn arguments(&self, term: TermId) -> &[TermId] {
         self.functor(term).map_or(&[], |(_, arguments)| arguments)

@@ -78,7 +78,7 @@ impl Terms {
                 }
                 Piece::Term(term, priority) => {
                     let later = pending.len();
-                    self.open(term, priority, &mut text, &mut pending);
+                    self.expand(term, priority, &mut text, &mut pending);
                     pending[later..].reverse();
                 }
             }
@@ -97,7 +97,7 @@ impl Terms {
     }
 
     /// Prints the start of a term, and lists the rest of it in order.
-    fn open<'a>(&'a self, term: TermId, priority: u16, text: &mut String, rest: &mut Vec<Piece<'a>>) {
+    fn expand<'a>(&'a self, term: TermId, priority: u16, text: &mut String, rest: &mut Vec<Piece<'a>>) {
         let _ = match self.get(term) {
             Term::Variable(_) => text.write_char('_'),
             Term::Integer(value) => write!(text, "{value}"),

@@ -1,4 +1,4 @@
-//! Predicates that nothing reads, and that look meant as a reserved one or as a fluent.
+//! Warns of predicates that nothing reads, and whose names are close to that of a reserved predicate or a fluent.
 
 use super::Reserved;
 use crate::base::error::Error;

@@ -46,7 +46,7 @@ pub struct Declarations {
     /// Whether the rules of the next state were left out, since the question is not about a step.
     pub lacks_step: bool,
     signature: signature::Signature,
-    rewards: rewards::Rewards,
+    rewards: rewards::RewardDeclarations,
     initially: Vec<(TermId, Span)>,
     terminal: Option<Span>,
     knowledge: Vec<Declaration>,

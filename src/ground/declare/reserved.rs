@@ -88,7 +88,7 @@ impl Reserved {
         })
     }
 
-    /// Whether its instances are the same in every step and under every total choice.
+    /// Whether its instances must be the same in every step and under every total choice.
     pub fn is_static(self) -> bool {
         use Reserved::*;
         matches!(self, StateFluent | Action | ActionFluent | Observation | After | Sanction | Priority)

@@ -12,11 +12,11 @@ use crate::base::term::{Number, Rational, TermId};
 use crate::ground::process::{Norm, Utility};
 use crate::ground::program::{GroundProgram, Literal, Rule};
 
-/// A clause, the atom or norm that it speaks of, and its amount. Each of these counts once.
+/// A clause, its atom or norm, and its amount. Each of these counts once.
 type Amount = (Span, TermId, Number);
 
 #[derive(Default)]
-pub struct Rewards {
+pub struct RewardDeclarations {
     /// The bodies, any of which earns the amount.
     utilities: IndexMap<Amount, SmallVec<[SmallVec<[Literal; 2]>; 1]>, FxBuildHasher>,
     norms: IndexMap<TermId, Span, FxBuildHasher>,
@@ -24,7 +24,7 @@ pub struct Rewards {
     priorities: IndexMap<TermId, (i64, Span), FxBuildHasher>,
 }
 
-impl Rewards {
+impl RewardDeclarations {
     pub fn utility(&mut self, program: &GroundProgram, atom: TermId, amount: TermId, from: Declaration) -> Result<()> {
         let amount = number(program, amount, "the amount of a utility", from.origin)?;
         self.utilities.entry((from.origin, atom, amount)).or_default().push(from.body);
@@ -53,8 +53,8 @@ impl Rewards {
     }
 
     pub fn finish(self, program: &mut GroundProgram, warn: impl Fn(Error)) -> Result<()> {
-        self.names_norms(program, self.sanctions.iter().map(|&(origin, name, _)| (name, origin)))?;
-        self.names_norms(program, self.priorities.iter().map(|(&name, &(_, origin))| (name, origin)))?;
+        self.check_norm_names(program, self.sanctions.iter().map(|&(origin, name, _)| (name, origin)))?;
+        self.check_norm_names(program, self.priorities.iter().map(|(&name, &(_, origin))| (name, origin)))?;
         let mut costs: FxHashMap<TermId, Rational> = FxHashMap::default();
         for (_, name, cost) in &self.sanctions {
             *costs.entry(*name).or_default() += cost.rational().expect("an amount is finite");
@@ -90,7 +90,7 @@ impl Rewards {
     }
 
     /// A clause with variables may cover more names than there are norms, but it must name one.
-    fn names_norms(
+    fn check_norm_names(
         &self,
         program: &GroundProgram,
         mut uses: impl Iterator<Item = (TermId, Span)> + Clone,

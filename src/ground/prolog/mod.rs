@@ -1,49 +1,34 @@
 //! The grounder for Prolog style: tabled and goal-directed.
 //!
-//! [`load`] reads clauses into a [`database`]. The [`solver`] runs them for each goal and fills [`tables`] with answers
-//! and their derivations. [`emit`] turns the derivations that matter into rules.
+//! | Module | Its job |
+//! |---|---|
+//! | [`clauses`] | Loads the files into a database of clauses |
+//! | [`resolver`], [`builtins`] | Runs the clauses for a goal, and records the answers with their derivations |
+//! | [`emit`], [`simplify`] | Turns the derivations that matter into rules |
+//! | [`process`], [`questions`] | Asks for the declarations, the queries and the evidence |
+//! | [`odd_cycles`] | Asks for what can remove stable models although no question reaches it |
+//! | [`prune`] | Lets the evidence cut short a large question |
 
-pub mod arithmetic;
 mod attempt;
-mod bindings;
 mod builtins;
-mod calls;
-mod choices;
-mod collect;
-mod conclude;
-mod control;
-mod database;
-mod descent;
-mod directives;
+mod clauses;
 mod emit;
-mod faults;
-mod goals;
-mod index;
-mod inspect;
-mod lists;
-mod load;
 mod lookalike;
-mod loops;
-mod plan;
+mod odd_cycles;
 mod process;
-mod propagate;
 mod prune;
 mod questions;
+mod resolver;
 mod simplify;
-mod solver;
-mod tables;
-mod text;
-mod unreached;
-mod value_lists;
 
 use std::sync::Arc;
 
-pub use builtins::{is_definable, is_strong_negation};
-use database::{Database, Scope};
+pub use builtins::{arithmetic, is_definable, is_strong_negation};
+use clauses::database::{Database, Scope};
+use clauses::load::Loader;
 use emit::Grounder;
-use load::Loader;
 use process::Declarer;
-use solver::Solver;
+use resolver::Resolver;
 
 use super::program::GroundProgram;
 use super::request::{Grounding, Purpose, Request};
@@ -67,26 +52,26 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
 /// Whether grounding finds no fault in the program, as far as a little work shows. It gives no warning.
 pub fn accepts(sources: &Sources, files: &[SourceId], request: &Request) -> bool {
     let (mut sources, silent) = (sources.clone(), Budget::new(None, u64::MAX, Arc::new(())));
-    let grounding = load(&mut sources, files, &silent).and_then(|mut solver| {
-        solver.allowance = Some(WORK_TO_ACCEPT);
-        ground_loaded(solver, request, true)
+    let grounding = load(&mut sources, files, &silent).and_then(|mut resolver| {
+        resolver.allowance = Some(WORK_TO_ACCEPT);
+        ground_loaded(resolver, request, true)
     });
     grounding.err().is_none_or(|error| error.kind() == ErrorKind::Limit)
 }
 
-fn load<'a>(sources: &'a mut Sources, files: &[SourceId], budget: &'a Budget) -> Result<Solver<'a>> {
+fn load<'a>(sources: &'a mut Sources, files: &[SourceId], budget: &'a Budget) -> Result<Resolver<'a>> {
     let (mut program, mut database) = (GroundProgram::default(), Database::default());
     program.terms = Terms::in_prolog_style();
     Loader::new(sources, &mut program.terms, &mut database, budget, Scope::User).load(files)?;
-    Ok(Solver::new(sources, budget, program, database))
+    Ok(Resolver::new(sources, budget, program, database))
 }
 
 /// Gives nothing if pruning turns out to be unsound, beside an odd cycle that could not be grounded.
-fn ground_loaded(mut solver: Solver, request: &Request, may_prune: bool) -> Result<Option<Grounding>> {
-    solver.choices.variable_labels = request.variable_labels;
-    solver.check_labels()?;
-    let suspects = solver.suspect_heads()?;
-    let mut grounder = Grounder::new(solver);
+fn ground_loaded(mut resolver: Resolver, request: &Request, may_prune: bool) -> Result<Option<Grounding>> {
+    resolver.choices.variable_labels = request.variable_labels;
+    resolver.check_labels()?;
+    let suspects = resolver.suspect_heads()?;
+    let mut grounder = Grounder::new(resolver);
     let declarations = Declarer::declare(&mut grounder, request)?;
 
     let mut questions = grounder.questions(request)?;
@@ -99,7 +84,7 @@ fn ground_loaded(mut solver: Solver, request: &Request, may_prune: bool) -> Resu
     grounder.odd_cycles(suspects, &mut questions, request)?;
     if questions.iter().any(|question| question.instances.is_none()) {
         grounder.ground_pruned(&mut questions)?;
-        if grounder.solver.program.unproved_loop.is_some() && grounder.has_guesses()? {
+        if grounder.resolver.program.unproved_loop.is_some() && grounder.has_guesses()? {
             return Ok(None);
         }
     }
@@ -109,8 +94,8 @@ fn ground_loaded(mut solver: Solver, request: &Request, may_prune: bool) -> Resu
     if request.step {
         grounder.check_timeless_heads()?;
     }
-    let open: Vec<_> = grounder.solver.open_atoms().collect();
-    let Solver { mut program, sources, budget, .. } = grounder.solver;
+    let open: Vec<_> = grounder.resolver.open_atoms().collect();
+    let Resolver { mut program, sources, budget, .. } = grounder.resolver;
     program.terms.distinguish(program.names.iter().flatten().copied());
     let goals = questions::record(&mut program, &questions);
     let rules = std::mem::take(&mut program.rules).into_iter().collect();

@@ -20,9 +20,9 @@
 
 use super::attempt::Allowance;
 use super::emit::Grounder;
-use super::propagate::Implied;
-use super::questions::Question;
-use super::tables::Condition;
+use super::questions::TopGoal;
+use super::resolver::proofs::Condition;
+use super::resolver::propagate::Implied;
 use crate::base::error::Result;
 
 /// The work that a ground question may take before it is left for pruning.
@@ -33,17 +33,17 @@ const FACTOR_FOR_VARIABLES: usize = 20;
 
 impl Grounder<'_> {
     /// Grounds the questions that take little work, and leaves the others for [`Grounder::ground_pruned`].
-    pub fn ground_small(&mut self, questions: &mut [Question]) -> Result<()> {
+    pub fn ground_small(&mut self, questions: &mut [TopGoal]) -> Result<()> {
         self.ground_within(questions, UNPRUNED_WORK)
     }
 
     /// The same for a given amount of work.
-    pub fn ground_within(&mut self, questions: &mut [Question], work: usize) -> Result<()> {
+    pub fn ground_within(&mut self, questions: &mut [TopGoal], work: usize) -> Result<()> {
         // Large queries must not use up the allowance of the evidence that is to prune them.
         let mut allowances = [(); 2].map(|()| Allowance { work, floor: LEAST_UNPRUNED_WORK });
         for question in questions.iter_mut().filter(|question| question.instances.is_none()) {
             let allowance = &mut allowances[usize::from(question.observed.is_some())];
-            let work = match (self.solver.program.terms.is_ground(question.goal), question.observed) {
+            let work = match (self.resolver.program.terms.is_ground(question.goal), question.observed) {
                 (true, _) => allowance.work,
                 (false, None) => allowance.work * FACTOR_FOR_VARIABLES,
                 // Each instance of this is evidence, also one that other evidence rules out.
@@ -61,10 +61,10 @@ impl Grounder<'_> {
     }
 
     /// Grounds the evidence that is left under the rest of it, and then the other questions under all of it.
-    pub fn ground_pruned(&mut self, questions: &mut [Question]) -> Result<()> {
+    pub fn ground_pruned(&mut self, questions: &mut [TopGoal]) -> Result<()> {
         for is_evidence in [true, false] {
             let is_due =
-                |question: &Question| question.instances.is_none() && question.observed.is_some() == is_evidence;
+                |question: &TopGoal| question.instances.is_none() && question.observed.is_some() == is_evidence;
             if questions.iter().any(is_due) {
                 self.observe(questions)?;
                 for question in questions.iter_mut().filter(|question| is_due(question)) {
@@ -76,11 +76,11 @@ impl Grounder<'_> {
     }
 
     /// Prunes every later goal by the evidence that is grounded so far.
-    fn observe(&mut self, questions: &[Question]) -> Result<()> {
-        let observations = || questions.iter().flat_map(Question::observations);
+    fn observe(&mut self, questions: &[TopGoal]) -> Result<()> {
+        let observations = || questions.iter().flat_map(TopGoal::observations);
         self.start_pruning(observations().map(|(atom, ..)| atom))?;
         let evidence = observations().filter_map(|(_, node, holds)| Some(Condition { node: node?, holds }));
-        self.solver.implied = Implied::new(&self.solver.tables, &self.solver.program, evidence);
+        self.resolver.implied = Implied::new(&self.resolver.tables, &self.resolver.program, evidence);
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::ground::program::{AtomId, GroundProgram, Rule};
 
 /// `open` are the atoms, besides those of choices, that can hold without a rule.
 pub fn simplified(mut rules: Vec<Rule>, program: &GroundProgram, open: impl Iterator<Item = AtomId>) -> Vec<Rule> {
-    rules.retain_mut(tidy);
+    rules.retain_mut(normalise);
     let mut support = IdVec::filled(0, program.names.len());
     let drawn = program.choices.iter().flat_map(|choice| &choice.alternatives).map(|one| one.atom);
     open.chain(drawn)
@@ -30,8 +30,8 @@ pub fn drop_unread_choices(program: &mut GroundProgram) {
     program.choices = choices.filter(|choice| choice.alternatives.iter().any(|one| read[one.atom])).collect();
 }
 
-/// Sorts a rule, and says whether it can derive or rule out anything.
-fn tidy(rule: &mut Rule) -> bool {
+/// Sorts a rule's atoms. False if its body is contradictory or holds its head, so that it can be dropped.
+fn normalise(rule: &mut Rule) -> bool {
     rule.head.sort_unstable();
     rule.head.dedup();
     rule.body.sort_unstable();

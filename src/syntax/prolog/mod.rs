@@ -1,6 +1,6 @@
 //! The Prolog-style reader: from text to one term for each clause.
 //!
-//! Only a clause keeps its place. A message that points into one reads it again, with [`Layout::of`].
+//! Only a clause keeps its place. A message that points into one reads it again, with [`TermPositions::of`].
 
 mod lexer;
 mod parser;
@@ -60,15 +60,15 @@ pub fn named_variable(sources: &Sources, term: Span) -> Option<Span> {
 }
 
 /// Where the parts of a clause stand.
-pub struct Layout {
+pub struct TermPositions {
     clause: Span,
     places: Vec<(TermId, Span)>,
 }
 
-impl Layout {
-    pub fn of(sources: &Sources, clause: Span, terms: &mut Terms) -> Layout {
+impl TermPositions {
+    pub fn of(sources: &Sources, clause: Span, terms: &mut Terms) -> TermPositions {
         let places = Parser::new(&sources[clause.source].text, clause).map(|parser| parser.places(terms));
-        Layout { clause, places: places.unwrap_or_default() }
+        TermPositions { clause, places: places.unwrap_or_default() }
     }
 
     /// Where a term of the clause stands last, or else the whole clause.

@@ -1,4 +1,4 @@
-//! From tokens to terms, by the priorities of the operators.
+//! From tokens to terms, by operator-precedence parsing.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -101,7 +101,7 @@ impl<'a> Parser<'a> {
         Span { start, ..self.previous }
     }
 
-    /// Notes a term that ends at the token before.
+    /// Checks the depth of a term that ends at the previous token, and records its position.
     fn made(&mut self, terms: &Terms, term: TermId, start: u32, priority: u16) -> Result<Operand> {
         if terms.depth(term) > DEEPEST {
             return Err(self.too_deep());
