@@ -16,7 +16,7 @@ use crate::base::source::Span;
 use crate::base::term::DEEPEST;
 use crate::clingo::ground::{Symbol, Value};
 use crate::clingo::{Message, MessageKind};
-use crate::ground::declare::{Lookalikes, mistimed, time_help};
+use crate::ground::declare::{Lookalikes, time_help, wrong_time};
 use crate::ground::program::GroundProgram;
 use crate::ground::request::Request;
 use crate::syntax::clingo::Role;
@@ -114,7 +114,7 @@ impl<'a> Diagnostics<'a> {
                 && !predicates.is_action(predicate)
                 && self.is_no_time(&arguments[predicate.arity - 1])
             {
-                return Err(mistimed(sources.text(atom.span), &predicate.signed(), predicate.arity - 1).at(atom.span));
+                return Err(wrong_time(sources.text(atom.span), &predicate.signed(), predicate.arity - 1).at(atom.span));
             }
         }
         Ok(())

@@ -21,7 +21,7 @@ pub use labels::Labels;
 pub use lookalike::Lookalikes;
 pub use reserved::Reserved;
 use smallvec::SmallVec;
-pub use times::{Timed, mistimed, time_help};
+pub use times::{FluentPredicates, time_help, wrong_time};
 
 use super::program::{GroundProgram, Literal, Rule};
 use crate::base::budget::Budget;
@@ -133,7 +133,7 @@ impl Declarations {
             program.process.knowledge.push(knowledge);
         }
         self.rewards.finish(program, warn)?;
-        Timed::of(program).check_atoms(program)?;
+        FluentPredicates::of(program).check_atoms(program)?;
         checks::open_atoms(program, &self.signature)?;
         if !self.lacks_step {
             exhaustive::rescale(program, budget)?;

@@ -80,7 +80,7 @@ impl Reserved {
 
     /// The error for a clause of a decision process that defines a reserved name with another arity.
     /// A grounder asks only about predicates that no rule reads, since those can have no other purpose.
-    pub fn misfit(name: &str, arity: usize, origin: Span) -> Option<Error> {
+    pub fn wrong_arity(name: &str, arity: usize, origin: Span) -> Option<Error> {
         let (_, _, reserved) = Reserved::entries().find(|entry| entry.0 == name)?;
         Reserved::of(name, arity).is_none().then(|| {
             let error = Error::new(format!("`{name}/{arity}` does not fit the reserved predicate `{name}`"));

@@ -9,10 +9,10 @@ use crate::ground::program::{AtomId, GroundProgram, Rule};
 
 /// The functor and arity of each predicate that fluents have and no action shares, and a declaration of it.
 #[derive(Default)]
-pub struct Timed(FxHashMap<(TermId, usize), Span>);
+pub struct FluentPredicates(FxHashMap<(TermId, usize), Span>);
 
-impl Timed {
-    pub fn of(program: &GroundProgram) -> Timed {
+impl FluentPredicates {
+    pub fn of(program: &GroundProgram) -> FluentPredicates {
         let process = &program.process;
         let predicate = |atom: AtomId| predicate(&program.terms, program.names[atom]?);
         let fluents =
@@ -20,7 +20,7 @@ impl Timed {
         let mut timed: FxHashMap<_, _> = fluents.filter_map(|(now, origin)| Some((predicate(now)?, origin))).collect();
         let actions = process.actions.iter().chain(&process.action_fluents);
         actions.filter_map(|&atom| predicate(atom)).for_each(|action| _ = timed.remove(&action));
-        Timed(timed)
+        FluentPredicates(timed)
     }
 
     /// Checks an atom that may have variables.
@@ -29,7 +29,7 @@ impl Timed {
         let is_time = matches!(terms.get(*time), Term::Variable(_) | Term::Integer(0 | 1));
         match predicate(terms, atom).and_then(|predicate| self.0.get(&predicate)) {
             Some(&declared) if !is_time => {
-                let error = place().into_iter().fold(mistimed(&terms.brief(atom), name, rest.len()), Error::at);
+                let error = place().into_iter().fold(wrong_time(&terms.brief(atom), name, rest.len()), Error::at);
                 Err(error.label(declared, "the fluent is declared here"))
             }
             _ => Ok(()),
@@ -50,7 +50,7 @@ fn predicate(terms: &Terms, atom: TermId) -> Option<(TermId, usize)> {
 }
 
 /// The error for an atom of the fluent `name/arity` whose time is neither 0 nor 1.
-pub fn mistimed(atom: &str, name: &str, arity: usize) -> Error {
+pub fn wrong_time(atom: &str, name: &str, arity: usize) -> Error {
     Error::new(format!("the time in `{atom}` is neither 0 nor 1")).help(time_help(name, arity))
 }
 

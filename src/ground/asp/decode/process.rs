@@ -5,7 +5,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::source::Span;
 use crate::base::term::TermId;
-use crate::ground::declare::{Declaration, Declarations, Reserved, Timed};
+use crate::ground::declare::{Declaration, Declarations, FluentPredicates, Reserved};
 use crate::syntax::clingo::ast::Predicate;
 
 impl Decoder<'_, '_> {
@@ -46,7 +46,7 @@ impl Decoder<'_, '_> {
                 budget.check()?;
             }
         }
-        let timed = Timed::of(&self.program);
+        let timed = FluentPredicates::of(&self.program);
         earners.into_iter().try_for_each(|(atom, origin)| timed.check(&self.program.terms, atom, || Some(origin)))?;
         for &(term, origin) in declarations.wanted() {
             self.atom_named(term, origin)?;

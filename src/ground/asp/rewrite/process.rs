@@ -28,7 +28,7 @@ impl<'a> Rewriter<'a> {
         for (predicate, arguments) in head.pool() {
             let Predicate { name, arity, .. } = predicate;
             let Some(reserved) = reserved(predicate) else {
-                return Reserved::misfit(name, arity, span).map_or(Ok(()), Err);
+                return Reserved::wrong_arity(name, arity, span).map_or(Ok(()), Err);
             };
             self.declare(reserved, name, arguments, body, mark)?;
             let atom = general(name, arity, &[]);
@@ -111,7 +111,7 @@ impl<'a> Rewriter<'a> {
                 Some(_) => return Err(not_alone(predicate, span)),
                 None if is_question(predicate) && !is_read() => return Err(not_alone(predicate, span)),
                 None if is_alone && !negated && !is_read() => {
-                    Reserved::misfit(name, arity, span).map_or(Ok(()), Err)?
+                    Reserved::wrong_arity(name, arity, span).map_or(Ok(()), Err)?
                 }
                 None => {}
             }

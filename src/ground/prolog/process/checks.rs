@@ -43,7 +43,7 @@ impl Declarer<'_, '_> {
             let entry = &resolver.database.predicates[predicate];
             let Some(((functor, arity), &head)) = entry.name.zip(entry.heads.first()) else { continue };
             let (name, _) = resolver.program.terms.parts(functor).expect("a functor is a constant");
-            if let Some(error) = Reserved::misfit(name, arity, resolver.database.clause_of(head).span)
+            if let Some(error) = Reserved::wrong_arity(name, arity, resolver.database.clause_of(head).span)
                 && !resolver.is_called(predicate)
             {
                 return Err(error);
@@ -54,10 +54,12 @@ impl Declarer<'_, '_> {
 
     /// Refuses a head or a goal such as `on(2)` or `on(T+1)`, which no call may ever reach.
     pub(super) fn check_times(&mut self) -> Result<()> {
-        let Resolver { program, database, timed, .. } = &mut self.grounder.resolver;
+        let Resolver { program, database, fluent_predicates, .. } = &mut self.grounder.resolver;
         let goals = call_graph::edges(&mut program.terms, database).into_iter().map(|edge| (edge.goal, edge.head));
         let heads = database.heads.entries().map(|(id, head)| (head.atom, id));
         let mut atoms = heads.chain(goals).filter(|&(_, head)| database.clause_of(head).scope == Scope::User);
-        atoms.try_for_each(|(atom, head)| timed.check(&program.terms, atom, || Some(database.clause_of(head).span)))
+        atoms.try_for_each(|(atom, head)| {
+            fluent_predicates.check(&program.terms, atom, || Some(database.clause_of(head).span))
+        })
     }
 }

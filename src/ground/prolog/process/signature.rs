@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::Declarer;
 use crate::base::error::Result;
 use crate::base::term::TermId;
-use crate::ground::declare::{Reserved, Timed};
+use crate::ground::declare::{FluentPredicates, Reserved};
 use crate::ground::prolog::builtins::MONITORED;
 use crate::ground::prolog::clauses::control::conjunction;
 use crate::ground::prolog::clauses::database::{
@@ -30,7 +30,7 @@ impl Declarer<'_, '_> {
         let opened = self.open_atoms(&declared);
         self.link_monitors();
         let resolver = &mut self.grounder.resolver;
-        resolver.timed = Timed::of(&resolver.program);
+        resolver.fluent_predicates = FluentPredicates::of(&resolver.program);
         if resolver.has_met_undefined || opened.iter().any(|&predicate| resolver.database.predicates[predicate].read) {
             resolver.forget();
             heads.iter().try_for_each(|&head| self.add_clause(head).map(drop))?;

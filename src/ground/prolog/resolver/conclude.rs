@@ -42,7 +42,7 @@ impl Resolver<'_> {
         let clause = &self.database.clauses[head.clause];
         let has_domain = self.database.predicates[head.predicate].domain.is_some();
         if has_domain {
-            self.timed.check(&self.program.terms, answer, || Some(clause.span))?;
+            self.fluent_predicates.check(&self.program.terms, answer, || Some(clause.span))?;
         }
         match clause.kind {
             ClauseKind::Open => frame.conditions.push(self.open[&answer].into()),

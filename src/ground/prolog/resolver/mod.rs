@@ -47,7 +47,7 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::source::Sources;
 use crate::base::term::TermId;
-use crate::ground::declare::Timed;
+use crate::ground::declare::FluentPredicates;
 use crate::ground::program::GroundProgram;
 
 pub struct Resolver<'a> {
@@ -62,7 +62,7 @@ pub struct Resolver<'a> {
     pub agenda: Vec<Task>,
     /// The node of each open atom.
     pub open: FxHashMap<TermId, ProofNodeId>,
-    pub timed: Timed,
+    pub fluent_predicates: FluentPredicates,
     pub disjunctions: Vec<Disjunction>,
     /// The negated fluents whose variables no goal binds. Each runs once for every declared instance.
     pub enumerating: FxHashSet<Site>,
@@ -164,7 +164,7 @@ impl<'a> Resolver<'a> {
             choices: Choices::default(),
             agenda: Vec::new(),
             open: FxHashMap::default(),
-            timed: Timed::default(),
+            fluent_predicates: FluentPredicates::default(),
             disjunctions: Vec::new(),
             enumerating: FxHashSet::default(),
             is_stale: false,
