@@ -1,5 +1,7 @@
 //! From a program's text to its ground program.
 
+use std::sync::Arc;
+
 use super::{Program, Syntax};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -7,6 +9,7 @@ use crate::base::source::{SourceId, Sources, Span};
 use crate::ground::request::{Grounding, Request};
 use crate::ground::{asp, prolog, rddl};
 use crate::pomdp::cassandra;
+use crate::syntax::network::BayesianNetwork;
 use crate::{norms, syntax};
 
 impl Program {
@@ -27,7 +30,34 @@ impl Program {
         request: &Request,
         budget: &Budget,
     ) -> Result<Grounding> {
-        let files: Vec<SourceId> = self.sources.ids().collect();
+        let mut files: Vec<SourceId> = self.sources.ids().collect();
+        let network = request.network.clone().map_or_else(|| self.network(budget), |read| Ok(Some(read)))?;
+        let Some(network) = network else { return self.ground_files(sources, files, request, budget) };
+        network.translate(sources, request);
+        let added = request.queries.then(|| network.add_queries(sources));
+        files.extend(added);
+        let mut grounding = self.ground_files(sources, files, request, budget)?;
+        added.into_iter().for_each(|added| network.select_queries(&mut grounding, added, request));
+        Ok(grounding)
+    }
+
+    /// The Bayesian network among the program's files, if there is one.
+    pub(super) fn network(&self, budget: &Budget) -> Result<Option<Arc<BayesianNetwork>>> {
+        match BayesianNetwork::find(&self.sources, budget)? {
+            Some(_) if self.syntax == Syntax::Clingo => {
+                Err(Error::usage("the files that go with a network are in Prolog style"))
+            }
+            found => Ok(found.map(Arc::new)),
+        }
+    }
+
+    fn ground_files(
+        &self,
+        sources: &mut Sources,
+        files: Vec<SourceId>,
+        request: &Request,
+        budget: &Budget,
+    ) -> Result<Grounding> {
         let normalize = !self.refuses_inconsistency();
         let request = &Request { constants: self.constants.clone(), normalize, ..request.clone() };
         let has_rddl = files.iter().any(|&file| sources[file].is_rddl());

@@ -5,6 +5,7 @@ pub mod credal_set;
 pub mod declare;
 pub mod fragment;
 mod joint_actions;
+mod network;
 pub mod process;
 pub mod program;
 pub mod prolog;

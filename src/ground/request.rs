@@ -1,9 +1,12 @@
 //! What a command asks a grounder for.
 
+use std::sync::Arc;
+
 use super::program::{AtomId, GroundProgram};
 use crate::base::error::{Error, Result};
 use crate::base::formula::Formula;
 use crate::base::source::Span;
+use crate::syntax::network::BayesianNetwork;
 
 /// What the ground program is for.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -27,6 +30,8 @@ pub struct Request {
     /// `initially` and `terminal_state`. Fluents and actions are always declared, and left open.
     pub step: bool,
     pub goals: Vec<Goal>,
+    /// The Bayesian network among the files, if the caller has read it already.
+    pub network: Option<Arc<BayesianNetwork>>,
     /// The literals that every question is conditioned on, each as a position in `goals` and a truth value.
     /// A grounder may use them, like the program's evidence, to leave out rules.
     pub given: Vec<(usize, bool)>,

@@ -2,5 +2,6 @@
 
 pub mod clingo;
 pub mod formula;
+pub mod network;
 pub mod prolog;
 pub mod rddl;

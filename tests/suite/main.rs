@@ -10,6 +10,7 @@ mod invariance;
 mod learn;
 mod limits;
 mod model;
+mod networks;
 mod norms;
 mod numerics;
 mod plan;

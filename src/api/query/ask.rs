@@ -110,7 +110,9 @@ impl Program {
             let switched = posed.observable.iter().map(|&(atom, _)| atom).filter(|atom| !stated.contains_key(atom));
             let inference =
                 Inference::reusable(posed.problem.clone(), self.method(), &switched.unique().collect_vec(), budget)?;
-            let observable = posed.observable.iter().copied().chain(stated).map(|named| (program.show(named.0), named));
+            let names = |atom| posed.short_names.get(&atom).cloned().into_iter().chain([program.show(atom)]);
+            let observable = posed.observable.iter().copied().chain(stated);
+            let observable = observable.flat_map(|place| names(place.0).map(move |name| (name, place)));
             let (parameters, observable) = (parameters(program), observable.collect());
             let shared = Shared { sources: sources.clone(), posed, inference, parameters, observable };
             Ok(CompiledQueries { program: self.clone(), shared: Arc::new(shared) })

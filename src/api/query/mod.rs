@@ -2,6 +2,7 @@
 
 mod answers;
 mod ask;
+mod network;
 mod pose;
 
 use clap::Args;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::QueryOptions;
+use super::{QueryOptions, network};
 use crate::api::Program;
 use crate::api::process::assignment;
 use crate::base::budget::Budget;
@@ -25,6 +25,8 @@ pub(super) struct Posed {
     pub step: Option<FixedStep>,
     /// The atoms that evidence may be added on, and where each was named.
     pub observable: Vec<(AtomId, Span)>,
+    /// `Variable=State`, for the atoms of a network.
+    pub short_names: FxHashMap<AtomId, String>,
 }
 
 /// The state and the action that the queries are about.
@@ -62,21 +64,26 @@ impl Program {
         let step = options.state.is_some() || options.action.is_some();
         let mut request = Request { queries: options.query.is_empty(), step, ..Request::default() };
         request.variable_labels = observable.is_some();
-        let mut read = |flag, text: &str| {
-            let whole = formula::option(sources, flag, text);
-            let is_query = flag == "--query";
-            let parsed = if is_query { formula::query } else { formula::propositional }(sources, whole)?;
-            parsed.atoms().into_iter().try_for_each(|&atom| refuse_assignment(sources, atom))?;
-            if !(is_query && as_literal(&parsed).is_some()) {
-                parsed.atoms().into_iter().try_for_each(|&atom| refuse_variables(self, sources, atom))?;
+        request.network = self.network(budget)?;
+        let mut asked = Vec::new();
+        for text in &options.query {
+            for whole in option(&request, sources, "--query", text) {
+                asked.push(self.read(&mut request, sources, whole, true)?);
             }
-            Ok((request.ask_formula(&parsed, false), whole))
-        };
-        let asked: Vec<Typed> = options.query.iter().map(|text| read("--query", text)).collect::<Result<_>>()?;
-        let given: Option<Typed> = options.given.as_ref().map(|text| read("--given", text)).transpose()?;
+        }
+        let given = options.given.as_ref().map(|text| formula::option(sources, "--given", text));
+        let given = given.map(|whole| self.read(&mut request, sources, whole, false)).transpose()?;
         given.iter().for_each(|(formula, _)| request.condition_on(formula, true));
-        let observe = |text: &String| request.ask(formula::option(sources, "observable", text), false);
-        let observable = observable.into_iter().flatten().map(observe).collect_vec();
+        let mut atoms = observable
+            .into_iter()
+            .flatten()
+            .flat_map(|text| option(&request, sources, "observable", text))
+            .collect_vec();
+        if let Some(network) = &request.network {
+            atoms =
+                atoms.into_iter().map(|atom| network::spell_out_atom(network, sources, atom)).collect::<Result<_>>()?;
+        }
+        let observable = atoms.into_iter().map(|atom| request.ask(atom, false)).collect_vec();
 
         let mut grounding = self.ground(sources, &request, budget)?;
         let instances = |&asked: &Asked| grounding.instances(asked).iter().map(move |&atom| (atom, asked.span));
@@ -86,6 +93,14 @@ impl Program {
         }
         let given = given.map(|(asked, whole)| (grounding.formula(&asked), whole));
         let mut program = grounding.program;
+        let short_names = request.network.map(|network| network.names_of_atoms(&program)).unwrap_or_default();
+        for query in &mut program.queries {
+            if let Formula::Atom(atom) = query.formula
+                && let Some(name) = short_names.get(&atom)
+            {
+                query.text.clone_from(name);
+            }
+        }
         if let Some((formula, whole)) = &given {
             program.queries.iter_mut().for_each(|query| add_condition(query, sources.text(*whole).trim(), formula));
         }
@@ -96,8 +111,27 @@ impl Program {
         }
         let step = fix_step(&mut program, options, sources)?;
         let problem = Problem::new(program, given.map(|(_, whole)| whole), step.is_some());
-        Ok(Posed { problem: Arc::new(problem), step, observable })
+        Ok(Posed { problem: Arc::new(problem), step, observable, short_names })
     }
+
+    /// Reads the formula of `--query` or of `--given`, and adds its atoms to the request.
+    fn read(&self, request: &mut Request, sources: &mut Sources, whole: Span, is_query: bool) -> Result<Typed> {
+        let mut parsed = if is_query { formula::query } else { formula::propositional }(sources, whole)?;
+        if let Some(network) = &request.network {
+            parsed = network::spell_out(network, sources, &parsed)?;
+        }
+        parsed.atoms().into_iter().try_for_each(|&atom| refuse_assignment(sources, atom))?;
+        if !(is_query && as_literal(&parsed).is_some()) {
+            parsed.atoms().into_iter().try_for_each(|&atom| refuse_variables(self, sources, atom))?;
+        }
+        Ok((request.ask_formula(&parsed, false), whole))
+    }
+}
+
+/// The text of an option, or the atom of each state if that text is a network's variable.
+fn option(request: &Request, sources: &mut Sources, flag: &str, text: &str) -> Vec<Span> {
+    let whole = formula::option(sources, flag, text);
+    request.network.as_ref().and_then(|network| network::each_state(network, sources, whole)).unwrap_or(vec![whole])
 }
 
 fn as_literal<A: Copy>(formula: &Formula<A>) -> Option<(A, bool)> {

@@ -1,0 +1,3 @@
+% Read with lawn.bif. On a wet lawn the party moves, and nobody knows where to.
+tent ; house :- value('Wet', 'TRUE').
+query(tent).
