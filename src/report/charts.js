@@ -81,7 +81,7 @@ function heatMap({ names, ticks, layers, hidden_layers, spacing }) {
       return [
         svg("path", { class: "mark", stroke: ink, transform, d: markPath(mark, Math.min(11, side * spacing * 0.3)) }),
         side > 40 && svg("text", { x, y: y + side / 2 - 10, style: `fill: ${ink}` }, brief(mark.value)),
-        box(mark.tile, { fill: "transparent" }, svg("title", {}, `${mark.state}\n${mark.action}\n${valued(mark.value)}`)),
+        box(mark.tile, { fill: "transparent" }, svg("title", {}, `${mark.state}\n${mark.action}\n${mark.value_text}`)),
       ];
     });
     return svg("g", {}, svg("g", { class: "tiles" }, tiles), arrows, starts.map((tile) => box(tile, { class: "origin" })));

@@ -24,7 +24,6 @@ function wide(section) {
 const whole = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const brief = (number, digits = 3) => String(Number(number.toPrecision(digits)));
-const valued = (value) => value.toFixed(data.decimals).replace(/^-(?=[0.]*$)/, "");
 /** Rounded down, so that only all is 100%. */
 const percent = (part, all) => `${Math.floor((100 * part) / all)}%`;
 

@@ -117,7 +117,7 @@ function drawBranches(branches, taken, isCrowded) {
 function drawNode({ state, action, value }, { x, y, width, height, facts, deeds }) {
   const line = (text, row) =>
     svg("text", { class: row < facts.length ? "" : "deed", x, y: y - height / 2 + 12 + 14 * row }, text);
-  const title = svg("title", {}, [state, action, value === null ? "" : valued(value)].join("\n"));
+  const title = svg("title", {}, [state, action, value ?? ""].join("\n"));
   const rect = svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 6 });
   return svg("g", { class: "node", tabindex: 0, style: tint(action) }, title, rect, [...facts, ...deeds].map(line));
 }

@@ -49,6 +49,7 @@ struct Mark {
     state: String,
     action: String,
     value: f64,
+    value_text: String,
     ends: bool,
     /// The mean move.
     heading: Option<[f64; 2]>,
@@ -168,6 +169,7 @@ impl Tiling<'_, '_> {
             state: policy.state_name(state),
             action: policy.action_name(action),
             value: policy.value(state),
+            value_text: policy.value_text(state),
             ends: action == NO_ACTION,
             heading,
         })

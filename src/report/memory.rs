@@ -31,7 +31,7 @@ pub struct Entry {
 }
 
 impl MemoryPolicy<'_> {
-    pub fn views(self, budget: &Budget) -> Result<Views> {
+    pub fn views(self, show: &dyn Fn(f64) -> String, budget: &Budget) -> Result<Views> {
         let MemoryPolicy { step, states, mut entries, memories, start, is_small } = self;
         entries.sort_by_key(|entry| (entry.state, entry.memory));
         entries.dedup_by_key(|entry| (entry.state, entry.memory));
@@ -53,6 +53,6 @@ impl MemoryPolicy<'_> {
             start: start.filter(|row| row.next.len() == starts.len()).map(|row| row.shape),
             is_small,
         };
-        policy.views(budget)
+        policy.views(show, budget)
     }
 }

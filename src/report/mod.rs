@@ -36,8 +36,6 @@ pub struct Page {
     /// Why the numbers are not what was asked for.
     pub warnings: Vec<String>,
     pub figures: Vec<Figure>,
-    /// The decimals that the values of states are good to.
-    pub decimals: usize,
     pub policy: Option<Views>,
     pub controller: Option<ControllerView>,
     pub curve: Option<Curve>,

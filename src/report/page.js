@@ -55,9 +55,9 @@ function policyTable({ table, states, first_step_only }) {
     more.hidden = rows.length <= limit;
   }
 
-  function drawRow([state, action, value, isStart]) {
+  function drawRow([state, action, , isStart, value]) {
     const name = html("td", { class: "name" }, state, isStart && html("span", { class: "tag" }, "start"));
-    return html("tr", {}, name, html("td", {}, chip(action)), html("td", { class: "number" }, valued(value)));
+    return html("tr", {}, name, html("td", {}, chip(action)), html("td", { class: "number" }, value));
   }
 
   search.addEventListener("input", () => update({ limit: PAGE }));
@@ -85,7 +85,7 @@ function normTable([headings, ...rows]) {
   const used = (_, column) => rows.some((row) => row[column]);
   const line = (tag) => (cells) =>
     html("tr", {}, cells.filter(used).map((cell, at) => html(tag, { class: at === 0 ? "name" : "" }, cell)));
-  const note = "Violations are the expected discounted number from the start, when nature seeks them.";
+  const note = "The risk is the chance of ever breaking a norm, and the violations are an expected number. Nature seeks both.";
   return wide(card("norms", "Norms", note, html("div", { class: "scroll" }, html("table", {}, line("th")(headings), rows.map(line("td"))))));
 }
 

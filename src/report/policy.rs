@@ -56,8 +56,9 @@ pub struct Views {
 }
 
 impl TabularPolicy<'_> {
-    pub fn views(&self, budget: &Budget) -> Result<Views> {
-        let policy = NamedPolicy::new(self, budget);
+    /// `show` writes a value with the digits that its bounds support.
+    pub fn views(&self, show: &dyn Fn(f64) -> String, budget: &Budget) -> Result<Views> {
+        let policy = NamedPolicy::new(self, show, budget);
         let families = Family::all(&policy);
         let counts = (0..policy.len()).map(|state| policy.action(state)).counts();
         let mut uses = counts.into_iter().sorted_by_key(|&(action, count)| (std::cmp::Reverse(count), action));
@@ -79,6 +80,7 @@ pub(super) struct NamedPolicy<'a> {
     pub table: &'a TabularPolicy<'a>,
     /// For each value of each fluent, the atom that holds then.
     pub atoms: Vec<Vec<Option<String>>>,
+    show: &'a dyn Fn(f64) -> String,
     stepper: RefCell<Stepper<'a>>,
     budget: &'a Budget,
 }
@@ -91,12 +93,12 @@ pub(super) struct Branch {
 }
 
 impl<'a> NamedPolicy<'a> {
-    fn new(table: &'a TabularPolicy, budget: &'a Budget) -> NamedPolicy<'a> {
+    fn new(table: &'a TabularPolicy, show: &'a dyn Fn(f64) -> String, budget: &'a Budget) -> NamedPolicy<'a> {
         let mut atoms = atoms_of(&table.step.states);
         if let Some(&last) = table.memories.iter().max() {
             atoms.push((0..=last).map(|memory| Some(format!("stage({memory})"))).collect());
         }
-        NamedPolicy { table, atoms, stepper: RefCell::new(Stepper::new(table.step, Detail::default())), budget }
+        NamedPolicy { table, atoms, show, stepper: RefCell::new(Stepper::new(table.step, Detail::default())), budget }
     }
 
     pub fn len(&self) -> usize {
@@ -111,6 +113,10 @@ impl<'a> NamedPolicy<'a> {
 
     pub fn value(&self, state: usize) -> f64 {
         self.table.values[state]
+    }
+
+    pub fn value_text(&self, state: usize) -> String {
+        (self.show)(self.value(state))
     }
 
     /// The action of a state in the first step.

@@ -24,7 +24,7 @@ struct RunNode {
     /// Under a policy that depends on time, a node is a state with so many steps left.
     steps_left: Option<usize>,
     /// The state's value, which is known for the first step.
-    value: Option<f64>,
+    value: Option<String>,
     branches: Vec<Branch>,
 }
 
@@ -47,7 +47,7 @@ impl RunGraph {
             if found.len() > MOST_NODES || edges > MOST_EDGES {
                 return Ok(None);
             }
-            let value = (steps_left == horizon).then(|| policy.value(state));
+            let value = (steps_left == horizon).then(|| policy.value_text(state));
             let (state, action) = (policy.state_name(state), policy.action_name(action));
             graph.nodes.push(RunNode { state, action, steps_left, value, branches });
         }

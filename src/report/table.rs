@@ -11,9 +11,10 @@ const WHOLE: usize = 5000;
 /// Of more states, this many with the highest values are listed, as many with the lowest, and twice as many between.
 const EXTREMES: usize = 500;
 
-/// States with their actions and values, and whether a run can start there. Starts come first, then higher values.
+/// The state, action and value of each row, whether a run can start there, and the value as text.
+/// Starts come first, then higher values.
 #[derive(Serialize)]
-pub struct StateList(Vec<(String, String, f64, bool)>);
+pub struct StateList(Vec<(String, String, f64, bool, String)>);
 
 impl StateList {
     pub fn new(policy: &NamedPolicy) -> StateList {
@@ -29,7 +30,13 @@ impl StateList {
         let states = starts.iter().copied().take(EXTREMES).chain(ranks.into_iter().map(|rank| ranked[rank].1));
         let row = |state| {
             let is_start = starts.binary_search(&state).is_ok();
-            (policy.state_name(state), policy.action_name(policy.action(state)), policy.value(state), is_start)
+            (
+                policy.state_name(state),
+                policy.action_name(policy.action(state)),
+                policy.value(state),
+                is_start,
+                policy.value_text(state),
+            )
         };
         StateList(states.unique().map(row).collect())
     }

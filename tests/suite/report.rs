@@ -49,6 +49,17 @@ fn the_worst_case_stands_beside_the_best() {
 }
 
 #[test]
+fn values_have_the_digits_that_the_terminal_gives_them() {
+    let rare = "state_fluent(over). action(a). 4.8e-8::bad :- not over(0). over(1). utility(bad, 1).";
+    let (data, text) = (data(rare, "solve"), credal(&[("p.pl", rare)], "solve p.pl").stdout);
+    let policy = &data["policy"];
+    for shown in [&data["figures"][0]["value"], &policy["table"][0][4], &policy["graph"]["nodes"][0]["value"]] {
+        assert_close(shown.as_str().unwrap().parse().unwrap(), 4.8e-8, 1e-12);
+        assert!(text.contains(shown.as_str().unwrap()), "{shown} is not in {text}");
+    }
+}
+
+#[test]
 fn a_report_changes_no_answer() {
     let answer = |flags| credal(&[("p.pl", AMBULANCE)], &format!("solve p.pl --json {flags}")).json();
     assert_eq!(answer("--report page.html"), answer(""));
@@ -140,7 +151,7 @@ fn a_fluent_may_be_called_stage() {
     let program =
         "state_fluent(stage(0)). state_fluent(stage(1)). action(go). stage(0, 1). stage(1, 1) :- stage(0, 0).";
     let table = &data(program, "solve --ltl 'F (stage(0) & X stage(1))' --state ''")["policy"]["table"];
-    assert_eq!(table[0], json!(["stage(0)", "go", 1.0, true]));
+    assert_eq!(table[0], json!(["stage(0)", "go", 1.0, true, "1.000000"]));
 }
 
 #[test]

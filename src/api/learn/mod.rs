@@ -13,6 +13,7 @@ use super::model::Reads;
 use super::objective::{Terms, checked_discount};
 use super::process::start;
 use super::solve::report::shown_entry;
+use super::text::rounded;
 use super::{Criterion, GoalDetails, Program};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -26,7 +27,7 @@ use crate::policy::table::{Stage, Table};
 use crate::report::{MemoryPolicy, Page};
 use crate::solve::goal::decisions;
 pub use crate::solve::learning::CurvePoint;
-use crate::solve::learning::{Learned, MOST_OUTCOMES, Task, small_space};
+use crate::solve::learning::{EPSILON, Learned, MOST_OUTCOMES, Task, small_space};
 use crate::temporal::file::NamedEntry;
 use crate::temporal::{self, Goal};
 
@@ -136,7 +137,8 @@ fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sour
             start: Some(start),
             is_small: task.space.is_some(),
         };
-        Page { policy: Some(policy.views(&overtime())?), ..learning.page(sources) }.write(path)?;
+        Page { policy: Some(policy.views(&|value| rounded(value, EPSILON), &overtime())?), ..learning.page(sources) }
+            .write(path)?;
     }
     Ok(learning)
 }

@@ -4,7 +4,6 @@ use super::learning::UNMEASURED;
 use super::{CurvePoint, Learning};
 use crate::api::solve::report::{norm_cells, so_far};
 use crate::api::text::{counted, rounded};
-use crate::base::enclosure::decimals;
 use crate::base::source::Sources;
 use crate::report::{Curve, Figure, Page};
 use crate::solve::learning::EPSILON;
@@ -27,7 +26,6 @@ impl Learning {
             warnings: self.stopped.iter().map(so_far).chain(unmeasured).collect(),
             norms: norm_cells(self.norm_table()),
             figures: self.figures(),
-            decimals: decimals(EPSILON) as usize,
             curve: Curve { title: "Learning curve", across: "episode", up, logarithmic: false, points }.thinned(),
             ..Page::titled(sources)
         }

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::{Criterion, Move, Solution};
 use crate::api::text::{NormTable, counted, listed, margin};
 use crate::base::budget::Budget;
-use crate::base::enclosure::decimals;
 use crate::base::error::{Error, Result};
 use crate::base::output::number;
 use crate::base::source::Sources;
@@ -25,10 +24,11 @@ impl Solution {
     pub(super) fn report(&self, optimum: &Optimum, sources: &Sources, budget: &Budget) -> Result<Page> {
         let mut page = self.page(sources);
         page.figures.extend(self.other_case(optimum, budget));
+        let show = &|value| self.precision.show(value);
         // The answer is known by now, and its page is not lost to a limit.
         match optimum {
             Optimum::Table(optimum) => {
-                (page.policy, page.curve) = (Some(views(optimum, &overtime())?), convergence(optimum))
+                (page.policy, page.curve) = (Some(views(optimum, show, &overtime())?), convergence(optimum))
             }
             Optimum::Automaton(optimum) => {
                 let (rows, memories) = (optimum.rows(), optimum.goal.state_count());
@@ -41,7 +41,7 @@ impl Solution {
                     start: rows.start(),
                     is_small: true,
                 };
-                page.policy = Some(policy.views(&overtime())?);
+                page.policy = Some(policy.views(show, &overtime())?);
             }
             Optimum::Controller(optimum) => {
                 page.controller =
@@ -66,7 +66,6 @@ impl Solution {
             facts,
             warnings: stopped.chain(self.inconsistent.map(lost)).collect(),
             figures: vec![self.headline()],
-            decimals: decimals(self.error) as usize,
             norms: norm_cells(self.norm_table()),
             ..Page::titled(sources)
         }
@@ -127,7 +126,7 @@ fn convergence(optimum: &RewardOptimum) -> Option<Curve> {
     Curve { title: "Convergence", across: "sweep", up, logarithmic: true, points }.thinned()
 }
 
-fn views(optimum: &RewardOptimum, budget: &Budget) -> Result<Views> {
+fn views(optimum: &RewardOptimum, show: &dyn Fn(f64) -> String, budget: &Budget) -> Result<Views> {
     let (space, start) = (&optimum.chain.space, optimum.chain.space.start.as_ref());
     let policy = TabularPolicy {
         step: &space.step,
@@ -141,5 +140,5 @@ fn views(optimum: &RewardOptimum, budget: &Budget) -> Result<Views> {
         start: start.map(|start| &start.shape),
         is_small: true,
     };
-    policy.views(budget)
+    policy.views(show, budget)
 }

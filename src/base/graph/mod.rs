@@ -4,7 +4,7 @@ mod csr;
 mod visit;
 
 use petgraph::unionfind::UnionFind;
-use petgraph::visit::{Bfs, Dfs, VisitMap, Visitable};
+use petgraph::visit::{Dfs, Visitable};
 
 pub use self::csr::Csr;
 
@@ -80,27 +80,6 @@ pub fn reachable(successors: &Csr<u32>, roots: impl IntoIterator<Item = u32>) ->
     search.discovered.0
 }
 
-/// A path with the fewest edges from one of `roots` to a goal, both ends included. Ties go to the earlier root and edge.
-pub fn shortest_path(
-    successors: &Csr<u32>,
-    roots: impl IntoIterator<Item = u32>,
-    is_goal: impl Fn(u32) -> bool,
-) -> Option<Vec<u32>> {
-    let mut discovered = successors.visit_map();
-    let stack = roots.into_iter().filter(|&root| discovered.visit(root)).collect();
-    let (mut search, mut parents) = (Bfs { stack, discovered }, vec![None; successors.len()]);
-    loop {
-        let others = search.stack.len().checked_sub(1)?;
-        let node = search.next(successors)?;
-        if is_goal(node) {
-            let mut path: Vec<u32> = std::iter::successors(Some(node), |&node| parents[node as usize]).collect();
-            path.reverse();
-            return Some(path);
-        }
-        search.stack.range(others..).for_each(|&found| parents[found as usize] = Some(node));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
@@ -114,13 +93,12 @@ mod tests {
         prop::collection::vec((0..NODES, 0..NODES), 0..14)
     }
 
-    /// Floyd and Warshall's table.
-    fn distances(edges: &[(u32, u32)]) -> Vec<Vec<Option<usize>>> {
-        let direct = |from, to| if from == to { Some(0) } else { edges.contains(&(from, to)).then_some(1) };
+    /// Warshall's transitive closure.
+    fn closure(edges: &[(u32, u32)]) -> Vec<Vec<bool>> {
+        let direct = |from, to| from == to || edges.contains(&(from, to));
         let mut table = (0..NODES).map(|from| (0..NODES).map(|to| direct(from, to)).collect_vec()).collect_vec();
         for (via, from, to) in itertools::iproduct!(0..table.len(), 0..table.len(), 0..table.len()) {
-            let through = table[from][via].zip(table[via][to]).map(|(first, second)| first + second);
-            table[from][to] = table[from][to].into_iter().chain(through).min();
+            table[from][to] |= table[from][via] && table[via][to];
         }
         table
     }
@@ -129,18 +107,14 @@ mod tests {
         #![proptest_config(crate::base::property::config(200))]
 
         #[test]
-        fn the_searches_agree_with_the_table_of_distances(edges in edges()) {
-            let (graph, distances) = (Csr::group(NODES as usize, edges.clone()), distances(&edges));
+        fn the_searches_agree_with_the_transitive_closure(edges in edges()) {
+            let (graph, reaches) = (Csr::group(NODES as usize, edges.clone()), closure(&edges));
             let Components { of, members } = Components::new(&graph);
             for (from, to) in (0..NODES as usize).cartesian_product(0..NODES as usize) {
-                let distance = distances[from][to];
-                prop_assert_eq!(reachable(&graph, [from as u32])[to], distance.is_some());
-                prop_assert_eq!(of[from] == of[to], distance.and(distances[to][from]).is_some());
+                prop_assert_eq!(reachable(&graph, [from as u32])[to], reaches[from][to]);
+                prop_assert_eq!(of[from] == of[to], reaches[from][to] && reaches[to][from]);
                 prop_assert_eq!(of[from] == of[to], members[of[from] as usize].contains(&(to as u32)));
-                prop_assert!(distance.is_none() || of[from] >= of[to]);
-                let path = shortest_path(&graph, [from as u32], |node| node as usize == to);
-                prop_assert_eq!(path.as_ref().map(|path| path.len() - 1), distance);
-                prop_assert!(path.into_iter().flatten().tuple_windows().all(|edge| edges.contains(&edge)));
+                prop_assert!(!reaches[from][to] || of[from] >= of[to]);
             }
         }
 
