@@ -76,7 +76,13 @@ impl Enclosure {
 
     /// The two ends as text, rounded outwards at the second digit of the width.
     pub fn ends(self) -> [String; 2] {
-        let place = if self.width().is_finite() && self.width() > 0.0 { exponent(self.width()) - 1 } else { i32::MIN };
+        self.ends_within(0.0)
+    }
+
+    /// The same, but with no digit finer than a tolerance.
+    pub fn ends_within(self, tolerance: f64) -> [String; 2] {
+        let place = |size: f64| (size.is_finite() && size > 0.0).then(|| exponent(size));
+        let place = place(self.width()).map(|first| first - 1).max(place(tolerance)).unwrap_or(i32::MIN);
         [directed(self.lower, place, -1.0), directed(self.upper, place, 1.0)]
     }
 
@@ -238,6 +244,7 @@ mod tests {
         assert_eq!(shown(4.80135e-8, 1e-20).0, "4.80135e-8");
         assert_eq!(shown(4.80135e-8, 3e-12).0, "4.80e-8");
         assert_eq!(shown(4.80135e-8, 3e-7), ("0.000000".to_owned(), 1e-6));
+        assert_eq!(Enclosure::around(2.72, 1e-13).ends_within(1e-6), ["2.719999", "2.720001"]);
         assert_eq!(Enclosure::new(0.12345, 0.98712).to_string(), "[0.12, 0.99]");
         assert_eq!(Enclosure::new(4.8e-8, f64::INFINITY).to_string(), "[4.8e-8, inf]");
     }

@@ -3,13 +3,11 @@
 use super::controller::unavailable;
 use super::evaluation::ObservationPolicy;
 use super::model::Pomdp;
-use super::{Solver, optimum};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
 use crate::model::{self, ActionId, State, StateId};
-use crate::plan::objective::Accumulation;
 use crate::policy::simulate::{Drawn, Random, Runs, Simulator, Trials, simulate};
 
 impl Simulator for Pomdp {
@@ -46,21 +44,6 @@ impl Simulator for Pomdp {
 }
 
 impl ObservationPolicy {
-    /// The policy to simulate where none is given. A horizon cuts the runs short and does not shape it, unless nothing
-    /// is discounted.
-    pub fn optimal(pomdp: &Pomdp, accumulation: Accumulation, epsilon: f64, budget: &Budget) -> Result<Self> {
-        let discount = accumulation.discount();
-        let planned = Accumulation::new(discount, accumulation.horizon().filter(|_| discount == 1.0));
-        let solution = optimum(pomdp, planned, epsilon, Solver::default(), budget)?;
-        match solution.stopped {
-            Some(limit) => {
-                Err(limit
-                    .help("`solve --timeout SECONDS --policy-out FILE` keeps the best policy so far, for --policy"))
-            }
-            None => Ok(ObservationPolicy::Controller(solution.controller)),
-        }
-    }
-
     /// Under a total reward, it refuses a policy whose runs may never end.
     pub fn simulate(&self, pomdp: &Pomdp, trials: Trials, budget: &Budget) -> Result<Runs> {
         if trials.accumulation.is_total() {

@@ -55,19 +55,21 @@ pub struct ObservableModel {
     /// The atoms that labels record beside the violations: those that a goal or a policy's automaton reads.
     labelled: Vec<AtomId>,
     /// The states in scope, in each form that has been built.
-    explored: Mutex<Vec<Arc<StateSpace>>>,
+    explored: Arc<Mutex<Vec<Arc<StateSpace>>>>,
 }
 
 impl ObservableModel {
     pub fn new(step: Arc<Step>, scope: Scope, labelled: Vec<AtomId>) -> ObservableModel {
-        ObservableModel { step, scope, labelled, explored: Mutex::default() }
+        ObservableModel { step, scope, labelled, explored: Arc::default() }
     }
 
     /// The same process, but only what its start leads to, unless its states are listed already.
     pub fn reachable_part(&self) -> ObservableModel {
-        let explored = self.explored.lock().expect("no thread panics").clone();
+        // The states of a part must not pass for those of the whole.
+        let copy = || Arc::new(Mutex::new(self.explored.lock().expect("no thread panics").clone()));
+        let explored = if self.scope.all { copy() } else { self.explored.clone() };
         let scope = Scope { all: false, ..self.scope.clone() };
-        ObservableModel { step: self.step.clone(), scope, labelled: self.labelled.clone(), explored: explored.into() }
+        ObservableModel { step: self.step.clone(), scope, labelled: self.labelled.clone(), explored }
     }
 
     /// The states in scope, in the form that `method` asks for or that suits the accumulation.

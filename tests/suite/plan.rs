@@ -149,7 +149,7 @@ fn a_stored_policy_opens() {
         assert_close(number(&evaluation["lower"]), 10.0 + 0.7 * 10.0 + 0.3 * 8.0, 1e-9);
         assert_close(number(&evaluation["upper"]), 10.0 + 0.9 * 10.0 + 0.1 * 8.0, 1e-9);
     }
-    evaluate("a.json", &STORED.replace("\"version\":1", "\"version\":2"), "").assert_refused(1, &["version 2"]);
+    evaluate("a.json", &STORED.replace("\"version\":1", "\"version\":3"), "").assert_refused(1, &["version 3"]);
     evaluate("a.json", &STORED[..200], "").assert_refused(1, &["a.json", "EOF"]);
     evaluate("a.json", &STORED.replace("condition(worn)", "condition(warn)"), "")
         .assert_refused(1, &["condition(worn)", "row 3"]);

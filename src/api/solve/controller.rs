@@ -31,6 +31,8 @@ pub struct ControllerDetails {
     #[serde(skip)]
     bounds: Enclosure,
     #[serde(skip)]
+    epsilon: f64,
+    #[serde(skip)]
     full: bool,
 }
 
@@ -43,6 +45,7 @@ impl ControllerDetails {
             size: controller.nodes.len(),
             nodes: if options.summary { Vec::new() } else { files::named(&model.pomdp, controller) },
             bounds: optimum.solution.value,
+            epsilon: options.epsilon,
             full: options.full,
         }
     }
@@ -51,7 +54,7 @@ impl ControllerDetails {
 impl Display for ControllerDetails {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         write!(out, "\nController: {}", counted(self.size, "node"))?;
-        let [lower, upper] = self.bounds.ends();
+        let [lower, upper] = self.bounds.ends_within(self.epsilon);
         match self.enforce.to_possible_value().filter(|_| self.enforce != Enforce::Product) {
             Some(way) => {
                 writeln!(out, ", from --enforce {}. The value is its own, and need not be optimal", way.get_name())?

@@ -78,7 +78,7 @@ impl Solution {
             Criterion::Maximin => ", worst case",
             Criterion::Maximax => ", best case",
         };
-        let note = match (self.value, self.bounds().map(|bounds| bounds.ends())) {
+        let note = match (self.value, self.bounds().map(|bounds| bounds.ends_within(self.error / 10.0))) {
             (None, _) => self.precision.without_start(),
             (_, Some([lower, upper])) => format!("surely between {lower} and {upper}"),
             _ => margin(self.error),
