@@ -37,8 +37,8 @@ fn a_risk_is_not_discounted() {
 #[test]
 fn a_risk_is_exact_where_nature_can_stall_or_runs_are_long() {
     // Nature can wait for ever, and does best to let the one roll happen.
-    let stalling = "state_fluent(over). action(a). terminal_state :- over(0). wait ; roll. over(1) :- roll.
-        0.25::violation(n) :- roll. sanction(n, 1).";
+    let stalling = "state_fluent(over). state_fluent(rolls). action(a). terminal_state :- over(0).
+        wait ; rolls(1). over(1) :- rolls(0). 0.25::violation(n) :- rolls(0). sanction(n, 1).";
     let long = "state_fluent(over). action(a). terminal_state :- over(0). 0.000003::over(1); 0.000001::violation(n).
         sanction(n, 1).";
     for text in [stalling, long] {

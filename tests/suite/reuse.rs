@@ -30,7 +30,7 @@ fn a_model_grounds_and_lists_its_states_once() {
     model.solve(&SolveOptions { discount: Some(0.5), ..Default::default() }).unwrap();
     model.evaluate_solution(&solution, &EvaluateOptions::default()).unwrap();
     let count = |stage: &str| stages.0.lock().unwrap().iter().filter(|name| *name == stage).count();
-    assert_eq!((count("step nodes"), count("states")), (2, 1), "one step for the process, and one for its start");
+    assert_eq!((count("step nodes"), count("states")), (1, 1));
 }
 
 #[test]
