@@ -25,6 +25,7 @@ static PARSER: LazyLock<fn(&str)> = LazyLock::new(|| match std::env::var("PARSER
     Ok("clingo") => |text| program(text, Syntax::Clingo),
     Ok("formula") => formula,
     Ok("pomdp") => pomdp,
+    Ok("rddl") => rddl,
     Ok("hoa") => hoa,
     Ok("policy") => policy,
     _ => panic!("PARSER must name a folder of fuzz/seeds"),
@@ -94,6 +95,13 @@ fn formula(text: &str) {
 fn pomdp(text: &str) {
     let program = limited(Program::from_files(&[file("pomdp", text)], None).unwrap());
     shown(program.solve(&SolveOptions { horizon: Some(2), ..Default::default() }));
+}
+
+fn rddl(text: &str) {
+    let program = limited(Program::from_files(&[file("rddl", text)], None).unwrap());
+    if shown(program.check(&CheckOptions::default())).is_some() {
+        process(&program, text.len());
+    }
 }
 
 fn hoa(text: &str) {

@@ -19,6 +19,7 @@ mod policy_files;
 mod pomdp;
 mod prolog;
 mod query;
+mod rddl;
 mod report;
 mod reuse;
 mod snapshots;
