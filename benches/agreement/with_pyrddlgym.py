@@ -155,8 +155,9 @@ def check_rewards(ours: list[float], theirs: list[float]) -> None:
 
 
 def check_step(options: argparse.Namespace, peer: Peer, files: list[Path], action: Tensors, folder: Path) -> None:
-    state = "--state=" + ",".join(peer.atoms(peer.model.state_fluents, peer.simulator.subs))
-    # A policy of rules needs a process that hides nothing.
+    fluents = ",".join(peer.atoms(peer.model.state_fluents, peer.simulator.subs))
+    state = f"--state={fluents}"
+    # A policy over states needs a process that hides nothing.
     visible = folder / "domain.rddl"
     visible.write_bytes(files[0].read_bytes().replace(b"observ-fluent", b"interm-fluent"))
     # A trace shows which norms a step violates, so these show its whole outcome.
@@ -164,9 +165,8 @@ def check_step(options: argparse.Namespace, peer: Peer, files: list[Path], actio
     shown.write_text("".join(f"violation({it}) :- {it}.\n" for it in peer.patterns()) + "sanction(_, 0).\n")
 
     def simulate(taken: Tensors, trials: int) -> Any:
-        policy = folder / "policy.pl"
-        rules = [f"do({name}).\n" for name in peer.atoms(taken, taken)]
-        policy.write_text("".join(rules) or "do(none) :- fail.\n")
+        policy = folder / "policy.csv"
+        policy.write_text(f'state,action\n"{fluents}","{",".join(peer.atoms(taken, taken))}"\n')
         flags = ["--policy", policy, "--nature=random", "--horizon=1", f"--trials={trials}", f"--traces={trials}"]
         return credal(options.credal, "simulate", visible, files[1], shown, state, *flags)
 

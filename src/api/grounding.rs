@@ -7,6 +7,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{SourceId, Sources, Span};
 use crate::ground::request::{Grounding, Request};
+use crate::ground::widen::widen;
 use crate::ground::{asp, prolog, rddl};
 use crate::pomdp::cassandra;
 use crate::syntax::network::BayesianNetwork;
@@ -32,12 +33,17 @@ impl Program {
     ) -> Result<Grounding> {
         let mut files: Vec<SourceId> = self.sources.ids().collect();
         let network = request.network.clone().map_or_else(|| self.network(budget), |read| Ok(Some(read)))?;
-        let Some(network) = network else { return self.ground_files(sources, files, request, budget) };
-        network.translate(sources, request);
-        let added = request.queries.then(|| network.add_queries(sources));
-        files.extend(added);
+        let widening = self.settings.widening()?;
+        if widening.is_some() && request.variable_labels {
+            return Err(Error::usage("a program that is compiled for new probabilities cannot be widened")
+                .help("give the new probabilities as intervals"));
+        }
+        network.iter().for_each(|network| network.translate(sources, request));
+        let added = network.as_ref().filter(|_| request.queries).map(|network| (network, network.add_queries(sources)));
+        files.extend(added.map(|(_, file)| file));
         let mut grounding = self.ground_files(sources, files, request, budget)?;
-        added.into_iter().for_each(|added| network.select_queries(&mut grounding, added, request));
+        added.into_iter().for_each(|(network, file)| network.select_queries(&mut grounding, file, request));
+        widening.iter().for_each(|share| widen(&mut grounding.program, share));
         Ok(grounding)
     }
 

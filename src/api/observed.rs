@@ -16,7 +16,8 @@ use crate::syntax::formula;
 impl Program {
     /// The step of the program, unless that is a `.pomdp` file alone, which needs no grounding.
     pub(super) fn step_unless_pomdp(&self, sources: &mut Sources, budget: &Budget) -> Result<Option<Arc<Step>>> {
-        let alone = self.sources.len() == 1 && self.constants.is_empty() && cassandra::find(&self.sources)?.is_some();
+        let is_as_written = self.constants.is_empty() && self.settings.widening()?.is_none();
+        let alone = self.sources.len() == 1 && is_as_written && cassandra::find(&self.sources)?.is_some();
         (!alone).then(|| self.step(sources, budget)).transpose()
     }
 

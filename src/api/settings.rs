@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::budget::{Budget, Watcher};
 use crate::base::engine::{Engine, OnInconsistent};
 use crate::base::error::{Error, Result};
+use crate::base::term::{Number, Rational};
 
 /// Diagrams and terms are walked recursively. Pages of a stack cost nothing until they are used.
 const STACK_BYTES: u64 = 256 << 20;
@@ -27,6 +28,9 @@ pub struct Settings {
     /// What to do when a total choice has no stable model
     #[arg(long, value_enum, default_value_t)]
     pub inconsistent: OnInconsistent,
+    /// Let nature move this share of the probability of each precise choice: 0.1 makes 0.3 the interval [0.27,0.37]
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    pub widen: Option<f64>,
     /// Stop after this many seconds
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
     pub timeout: Option<f64>,
@@ -66,6 +70,15 @@ impl Settings {
         let result = pool.threads.install(|| job(&budget));
         pool.put_back();
         result
+    }
+
+    /// The share of `--widen` as the decimal that was written, unless it changes nothing.
+    pub(crate) fn widening(&self) -> Result<Option<Rational>> {
+        match self.widen {
+            None | Some(0.0) => Ok(None),
+            Some(share @ 0.0..=1.0) => Ok(Number::Float(share).rational()),
+            Some(_) => Err(Error::usage("--widen takes a number from 0 to 1")),
+        }
     }
 
     fn duration(&self) -> Result<Option<Duration>> {

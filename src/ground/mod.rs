@@ -12,3 +12,4 @@ pub mod prolog;
 pub mod question;
 pub mod rddl;
 pub mod request;
+pub mod widen;

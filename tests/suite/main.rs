@@ -25,3 +25,4 @@ mod reuse;
 mod snapshots;
 mod support;
 mod temporal;
+mod widen;

@@ -236,7 +236,8 @@ fn random_expressions_have_the_distributions_that_they_define() {
             let mean = |of: &dyn Fn(&serde_json::Value) -> f64| -> f64 {
                 masses.iter().map(|mass| mass["lower"].as_f64().unwrap() * of(&mass["outcomes"][0])).sum()
             };
-            let got = [mean(&|it| it["next"].as_array().unwrap().len() as f64), mean(&|it| it["reward"].as_f64().unwrap())];
+            let got =
+                [mean(&|it| it["next"].as_array().unwrap().len() as f64), mean(&|it| it["reward"].as_f64().unwrap())];
             for (got, expression) in got.into_iter().zip([&next, &reward]) {
                 let want: f64 = (expression.meaning)(inputs, 0).iter().map(|(value, chance)| value * chance).sum();
                 assert!((got - want).abs() < 1e-9 * (1.0 + want.abs()), "{got}, not {want}, under {atoms:?} in {text}");

@@ -13,7 +13,8 @@ fn task(objects: usize, pvariables: &[&str], sections: &str, instance: &str) -> 
     let declare = |short: &&str| format!("{} }};\n", short.replacen(':', ": {", 1).replacen('=', ", default =", 1));
     let pvariables: String = pvariables.iter().map(declare).collect();
     let objects: Vec<String> = (1..=objects).map(|number| format!("o{number}")).collect();
-    let defaults = ["horizon = 1;", "discount = 1.0;"].map(|line| if instance.contains(&line[..7]) { "" } else { line });
+    let defaults =
+        ["horizon = 1;", "discount = 1.0;"].map(|line| if instance.contains(&line[..7]) { "" } else { line });
     format!(
         "domain d {{ types {{ o : object; colour : {{@red, @green, @blue}}; }};\npvariables {{\n{pvariables}}};\n{sections} }}
         instance i {{ domain = d; objects {{ o : {{{}}}; }}; {instance} {} }}",
@@ -75,6 +76,10 @@ fn temporal_goals_and_deontic_formulas_read_the_fluents() {
     let text = lamp("max-nondef-actions = 1;");
     assert_close(value(&text, "", "--ltl 'X X lit'"), 0.75, 1e-6);
     assert_close(value(&lamp("max-nondef-actions = 0;"), "", "--ltl 'F lit'"), 0.0, 1e-6);
+    let text = picking(3, "", "max-nondef-actions = 1;");
+    for (formula, holds) in [("diamond(pick(o1), true)", true), ("diamond(both(pick(o1), pick(o2)), true)", false)] {
+        assert_eq!(credal(&[("t.rddl", &text)], &format!("holds t.rddl '{formula}' --json")).json()["holds"], holds);
+    }
 }
 
 #[test]
@@ -82,7 +87,8 @@ fn a_run_can_start_where_nothing_holds() {
     let pvariables = ["none : state-fluent, bool = false", "on(o) : state-fluent, bool = false"];
     let text = task(80, &pvariables, "cpfs { none' = true; on'(?x) = on(?x); }; reward = none;", "horizon = 3;");
     assert_close(value(&text, "", ""), 2.0, 1e-6);
-    for (file, fluents) in [("a.pl", "state_fluent(on(X)) :- between(1, 80, X)."), ("a.lp", "state_fluent(on(1..80)).")] {
+    for (file, fluents) in [("a.pl", "state_fluent(on(X)) :- between(1, 80, X)."), ("a.lp", "state_fluent(on(1..80)).")]
+    {
         let text = format!("{fluents} initially(none). action(go). on(1,1) :- go. utility(on(1,0), 1).");
         let solved = credal(&[(file, &text)], &format!("solve {file} --discount 0.5 --json")).json();
         assert_close(solved["value"].as_f64().unwrap(), 1.0, 1e-6);
@@ -111,18 +117,26 @@ fn a_bound_on_many_action_fluents_lists_only_the_joint_actions_within_it() {
 #[test]
 fn listed_joint_actions_are_named_as_any_others() {
     let text = picking(4, "", "max-nondef-actions = 2;");
-    let files = [("t.rddl", text.as_str()), ("two.pl", "do(pick(o3)). do(pick(o1))."), ("all.pl", "do(pick(X)) :- object(o, X).")];
+    let files = [
+        ("t.rddl", text.as_str()),
+        ("two.pl", "do(pick(o3)). do(pick(o1))."),
+        ("all.pl", "do(pick(X)) :- object(o, X)."),
+    ];
     let folder = folder(&files);
-    let value = |arguments: &str| credal_in(folder.path(), &format!("{arguments} --json")).json()["value"].as_f64();
-    assert_eq!(value("evaluate t.rddl --policy two.pl"), Some(4.0));
+    let value =
+        |arguments: &str| credal_in(folder.path(), &format!("{arguments} --json")).json()["lower"].as_f64().unwrap();
+    assert_close(value("evaluate t.rddl --policy two.pl"), 4.0, 1e-6);
     for file in ["best.json", "best.csv"] {
-        assert_eq!(value(&format!("solve t.rddl --policy-out {file}")), Some(8.0));
-        assert_eq!(value(&format!("evaluate t.rddl --policy {file}")), Some(8.0));
+        assert_close(value(&format!("solve t.rddl --policy-out {file}")), 8.0, 1e-6);
+        assert_close(value(&format!("evaluate t.rddl --policy {file}")), 8.0, 1e-6);
     }
     credal_in(folder.path(), "evaluate t.rddl --policy all.pl").assert_refused(1, &["not available", "pick(o4)"]);
     let shown = run(&text, "transitions --json --action 'pick(o4), pick(o2)'").json();
     assert_eq!(shown["transitions"][0]["masses"][0]["outcomes"][0]["reward"], 6.0);
-    let more = credal(&[("t.rddl", &text), ("a.pl", "action(walk). action(run). utility(run, 1).")], "solve t.rddl a.pl --json");
+    let more = credal(
+        &[("t.rddl", &text), ("a.pl", "action(walk). action(run). utility(run, 1).")],
+        "solve t.rddl a.pl --json",
+    );
     assert_eq!(more.json()["policy"][0]["action"], json!(["pick(o2)", "pick(o3)", "run"]));
 }
 
@@ -174,6 +188,12 @@ fn integer_fluents_get_the_values_that_they_can_reach() {
 }
 
 #[test]
+fn each_distribution_that_is_drawn_can_be_widened() {
+    // The lamp catches with probability 0.45 at least.
+    assert_close(value(&lamp("horizon = 2;"), "", "--widen 0.1"), 0.325, 1e-6);
+}
+
+#[test]
 fn observation_fluents_hide_the_state() {
     let pvariables =
         ["prize : state-fluent, colour = @red", "hint : observ-fluent, colour", "guess : action-fluent, colour = @red"];
@@ -185,7 +205,8 @@ fn observation_fluents_hide_the_state() {
 
 #[test]
 fn names_that_prolog_style_uses_itself_still_work() {
-    let names = ["priority", "fail", "table", "query", "length", "write", "number", "append", "Up", "rddl_step", "call"];
+    let names =
+        ["priority", "fail", "table", "query", "length", "write", "number", "append", "Up", "rddl_step", "call"];
     for (role, name) in itertools::iproduct!(["state", "action"], names) {
         let cpfs = if role == "state" { format!("cpfs {{ {name}'(?x) = true; }};") } else { String::new() };
         let sections = format!("{cpfs} reward = sum_{{?x : o}} {name}(?x);");
@@ -198,7 +219,8 @@ fn names_that_prolog_style_uses_itself_still_work() {
 fn blocks_stand_in_any_files_with_any_line_ends_and_any_bytes_in_comments() {
     let text = lamp("non-fluents = given; horizon = 2;");
     let (domain, instance) = text.split_at(text.find("instance").unwrap());
-    let folder = folder(&[("i.RDDL", instance), ("n.rddl", "\u{feff}non-fluents other { } non-fluents given { domain = d; }")]);
+    let folder =
+        folder(&[("i.RDDL", instance), ("n.rddl", "\u{feff}non-fluents other { } non-fluents given { domain = d; }")]);
     for end in ["\n", "\r\n", "\r"] {
         let bytes = [b"// Thi\xe9baux", end.as_bytes(), domain.replace('\n', end).as_bytes()].concat();
         std::fs::write(folder.path().join("d.rddl"), bytes).unwrap();

@@ -49,7 +49,11 @@ fn a_fault_in_the_text_is_named_at_its_place() {
         ("hue = @red", "hue = Discrete(colour, @red : 0.5, @blue : 0.4)", "the probabilities sum to 0.9"),
         ("hue = @red", "hue = if (hue == @red) then @red else @blue", "depends on its own result"),
         ("n' =", "n =", "write `n'`"),
-        ("go(o) : { action-fluent, bool , default = false", "go(o) : { action-fluent, int, default = 0", "needs a range"),
+        (
+            "go(o) : { action-fluent, bool , default = false",
+            "go(o) : { action-fluent, int, default = 0",
+            "needs a range",
+        ),
         ("n = 1;", "n = 1.5;", "expected an integer"),
         ("n = 1;", "n = 1; n = 2;", "`n` is given two values"),
         ("n = 1;", "K = 1;", "`K` is not a state fluent"),
@@ -79,7 +83,9 @@ fn a_step_without_a_value_is_an_error_only_if_it_is_reached() {
         let files = [("t.rddl", text.as_str()), ("on.pl", "do(go(o1)).")];
         credal(&files, "simulate t.rddl --policy on.pl --nature random -z 3").assert_refused(1, &[words]);
     }
-    for guarded in ["if (n ~= 2) then 1 / (2 - n) else 0", "(n < 2) * (1 / (2 - n))", "0.5 * (n == 2 | 1 / (2 - n) > 0)"] {
+    for guarded in
+        ["if (n ~= 2) then 1 / (2 - n) else 0", "(n < 2) * (1 / (2 - n))", "0.5 * (n == 2 | 1 / (2 - n) > 0)"]
+    {
         let text = task(2, &PVARIABLES, &SECTIONS.replace("reward = n", &format!("reward = {guarded}")), "");
         assert_close(value(&text, "", ""), 0.5, 1e-6);
     }
@@ -96,8 +102,8 @@ fn an_integer_that_leaves_its_range_is_an_error() {
 
 #[test]
 fn messages_of_later_stages_point_into_the_rddl() {
-    let text = task(2, &PVARIABLES, &format!("{SECTIONS}\naction-preconditions {{ n < 2; }};"), "horizon = 5;");
-    assert_refused(&text, "solve", "n < 2", "no action is available in the state {n(2)}");
+    let text = task(2, &PVARIABLES, &format!("{SECTIONS}\naction-preconditions {{ n ~= 2; }};"), "horizon = 5;");
+    assert_refused(&text, "solve", "n ~= 2", "no action is available in the state {n(2)}");
 }
 
 #[test]
@@ -111,7 +117,8 @@ fn the_files_must_make_one_task() {
     run(&format!("{text} non-fluents n {{ }}"), "solve").assert_refused(1, &["does not name this block"]);
     run(&text.replace("domain = d", "domain = e"), "solve").assert_refused(0, &["`d` is read in its place"]);
     run(&text, "solve --syntax clingo").assert_refused(2, &["Prolog style"]);
-    run(&text.replace("reward = ", &format!("reward = {}", "(".repeat(100_000))), "solve").assert_refused(3, &["nested"]);
+    run(&text.replace("reward = ", &format!("reward = {}", "(".repeat(100_000))), "solve")
+        .assert_refused(3, &["nested"]);
 }
 
 #[test]
