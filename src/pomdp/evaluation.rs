@@ -18,8 +18,9 @@ use crate::plan::objective::Accumulation;
 use crate::policy::Memory;
 use crate::policy::chain::{Explicit, InducedChain};
 
-/// The outcomes that the sweeps for a norm's risk may read in all. Past that, its bounds stay wider.
-const RISK_WORK: usize = 20_000_000;
+/// A norm's risk may take this many sweeps, or as many as read so many outcomes. Past that, its bounds stay wider.
+const RISK_SWEEPS: usize = 16;
+const RISK_WORK: usize = 4_000_000;
 
 /// A policy that reads observations, and not the state.
 pub enum ObservationPolicy {
@@ -100,7 +101,7 @@ impl Controller {
         if !in_doubt.is_empty() {
             let chain = self.induced_chain(pomdp, accumulation, budget)?;
             let evaluator = chain.evaluator(accumulation, epsilon, budget);
-            let sweeps = RISK_WORK / (pairs.list.len() * pomdp.longest_row()) + 1;
+            let sweeps = RISK_SWEEPS.max(RISK_WORK / (pairs.list.len() * pomdp.longest_row()));
             for norm in in_doubt {
                 let Some(violable) = evaluator.violable(norm)? else { continue };
                 let run = evaluator.counterexample(norm, &violable)?;

@@ -21,9 +21,9 @@ use super::model::Pomdp;
 use super::space::{BeliefSpace, RegionId};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::graph::Csr;
 use crate::base::id::{Id, IdVec};
 use crate::model::Extreme;
+use crate::plan::graph::{DistributionId, Graph, NodeId, Owner, Subgame};
 
 /// Policies whose expected counts differ by less than this fraction are equal.
 const TIE: f64 = 1e-9;
@@ -177,22 +177,32 @@ fn keep(space: &mut BeliefSpace, choices: &Choices) {
 /// The choices that are `good`, and after which there is always another such choice: the solution of a safety game
 /// against the observations.
 fn safe_choices(space: &BeliefSpace, good: impl Fn(RegionId, usize) -> bool) -> Choices {
-    let good_choices = |id| (0..space.regions[id].actions.len()).filter(|&choice| good(id, choice)).collect();
-    let mut choices: Choices = space.regions.ids().map(good_choices).collect();
-    let edges = space.regions.entries().flat_map(|(id, region)| {
-        choices[id]
-            .iter()
-            .flat_map(move |&choice| region.actions[choice].targets.iter().map(move |to| (to.0, (id, choice))))
-    });
-    let sources = Csr::group(choices.len(), edges);
-    let mut dead = choices.ids().filter(|&id| choices[id].is_empty()).collect_vec();
-    while let Some(target) = dead.pop() {
-        for &(id, choice) in &sources[target.index()] {
-            if let Ok(position) = choices[id].binary_search(&choice) {
-                choices[id].remove(position);
-                dead.extend(choices[id].is_empty().then_some(id));
+    // The nodes are the regions, then a losing one, and then the good choices that have a branch. A choice that ends
+    // the run stays in its region.
+    let regions = space.regions.len();
+    let (lost, mut graph, mut branching) = (NodeId::new(regions), Graph::default(), Vec::new());
+    let mut choices = Choices::default();
+    for (id, region) in space.regions.entries() {
+        let own = (0..region.actions.len()).filter(|&choice| good(id, choice)).collect_vec();
+        let node = |&choice: &usize| match &region.actions[choice].targets[..] {
+            [] => NodeId(id.0),
+            targets => {
+                branching.push(targets);
+                NodeId::new(regions + branching.len())
             }
-        }
+        };
+        graph.push(Owner::Agent, DistributionId::CERTAIN, own.iter().map(node).chain([lost]));
+        choices.push(own);
+    }
+    graph.push(Owner::Nature, DistributionId::CERTAIN, [lost].into_iter());
+    for targets in branching {
+        graph.push(Owner::Nature, DistributionId::CERTAIN, targets.iter().map(|target| NodeId(target.0)));
+    }
+    let mut is_lost = IdVec::filled(false, graph.len());
+    Subgame::new(&graph).attractor(Owner::Nature, &[lost]).into_iter().for_each(|node| is_lost[node] = true);
+    for (own, region) in choices.iter_mut().zip(graph.nodes()) {
+        let mut moves = graph.moves(region).iter();
+        own.retain(|_| moves.next().is_some_and(|&node| !is_lost[node]));
     }
     choices
 }
