@@ -1,8 +1,9 @@
 //! Total rewards: a discount of 1, and runs that go on until a terminal state.
 //!
 //! If every step that can be repeated for ever has a cost, a policy that may not end the run is worth -∞. The upper
-//! bound of the search is then sound as it is. Its lower bound needs a floor: an alpha vector may pretend to give up, at
-//! the cost of so many steps. So only the value of its controller counts, and if that falls short, the floor is lowered.
+//! bound of the search is then sound as it is. Its lower bound needs a floor: an alpha vector may pretend to give up,
+//! at the cost of so many steps. So only the value of its controller counts, and if that falls short, the floor is
+//! lowered.
 
 use itertools::Itertools;
 
@@ -108,7 +109,8 @@ impl UnderlyingMdp<'_> {
         })
     }
 
-    /// The most steps that some state needs at the least to reach a terminal one. Every state of the start must reach one.
+    /// The most steps that some state needs at the least to reach a terminal one. Every state of the start must reach
+    /// one.
     fn distance_to_end(&self) -> Result<usize> {
         let pomdp = self.pomdp;
         let edges = |&(state, action): &(_, _)| pomdp.outcomes(state, action).map(move |(_, it)| (it.next.0, state));

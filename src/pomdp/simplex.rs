@@ -1,10 +1,11 @@
-//! The one linear program that the solvers need: maximise `Σ share·gain` subject to `Σ share·column ≤ capacity`, with no
-//! negative number anywhere. It is solved by the revised simplex method, since rows are few and columns are many.
+//! The one linear program that the solvers need: maximise `Σ share·gain` subject to `Σ share·column ≤ capacity`, with
+//! no negative number anywhere. It is solved by the revised simplex method, since rows are few and columns are many.
 //!
-//! With the capacity (0.5, 0.5), the column (0.8, 0.2) of gain 3 and the column (0.2, 0.8) of gain 1, each gets the share
-//! 0.5. The second would get none, and the first 0.625, if it gained less than 0.75.
+//! With the capacity (0.5, 0.5), the column (0.8, 0.2) of gain 3 and the column (0.2, 0.8) of gain 1, each gets the
+//! share 0.5. The second would get none, and the first 0.625, if it gained less than 0.75.
 //!
-//! Each caller turns the shares into a bound by plain arithmetic, so the pivots need not reach the optimum, and may round.
+//! Each caller turns the shares into a bound by plain arithmetic, so the pivots need not reach the optimum, and may
+//! round.
 
 use super::belief::{Weights, argmax, dot};
 

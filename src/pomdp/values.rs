@@ -1,10 +1,12 @@
 //! The value of a controller in each pair of a node and a state.
 //!
-//! A search that is stopped early leaves ten thousand nodes, and few of them on or after a cycle. Only those become
-//! [`Rows`], which `plan` values. Each other node needs just one backup, once the nodes after it have their values.
+//! A search that is stopped early leaves ten thousand nodes, and few of them on cycles. So the nodes are valued one
+//! strongly connected component at a time, as in topological value iteration. A node on no cycle needs one backup.
+//! Any other component becomes [`Rows`], which `plan` values.
 
 use std::collections::VecDeque;
 
+use super::belief::add_up;
 use super::pairs::Pairs;
 use super::rounding::BackupError;
 use crate::base::budget::Budget;
@@ -12,7 +14,7 @@ use crate::base::enclosure::Enclosure;
 use crate::base::error::{Error, Result};
 use crate::base::graph::{Components, Csr, reachable};
 use crate::base::id::Id;
-use crate::model::{LabelId, Outcome, Rows, RowsBuilder, StateId};
+use crate::model::{ActionId, LabelId, Outcome, Rounding, Rows, RowsBuilder, Shape, StateId};
 use crate::plan::backup::{Nature, RewardModel};
 use crate::plan::mask::StagedMask;
 use crate::plan::objective::Accumulation;
@@ -36,34 +38,60 @@ pub struct PairValues<'a> {
     error: BackupError,
     /// For each pair, its value and a bound on the error.
     values: Vec<(f64, f64)>,
-    /// Why the error is larger than was asked, if `plan` says so.
+    /// For each pair of the component that is being solved, its state there.
+    states: Vec<Option<StateId>>,
+    /// The limit that stopped `plan` early, if one did.
     pub stopped: Option<Error>,
+}
+
+/// The expectation over one step from a pair.
+struct PairBackup {
+    value: f64,
+    /// The expected absolute value of its terms.
+    size: f64,
+    /// The expected and the greatest error of the values after the step.
+    mean_error: f64,
+    most_error: f64,
 }
 
 impl<'a> PairValues<'a> {
     pub fn new(pairs: &'a Pairs, valuation: Valuation<'a>, budget: &Budget) -> Result<Self> {
-        let terms = pairs.pomdp.longest_row().max(pairs.pomdp.start.len()) + valuation.rewards.violations.len();
-        let (error, values) = (BackupError::new(pairs.pomdp, terms), vec![(0.0, 0.0); pairs.list.len()]);
-        let mut values = PairValues { pairs, valuation, error, values, stopped: None };
+        // Each outcome adds its reward, its violations and the value after it.
+        let terms = (2 + valuation.rewards.violations.len()) * pairs.pomdp.longest_row().max(pairs.pomdp.start.len());
+        let (error, count) = (BackupError::new(pairs.pomdp, terms), pairs.list.len());
+        let (values, states) = (vec![(0.0, 0.0); count], vec![None; count]);
+        let mut values = PairValues { pairs, valuation, error, values, states, stopped: None };
+        // Under a horizon a pair has a value for each number of steps left, so the components are not independent.
+        if valuation.accumulation.horizon().is_some() {
+            return values.solve(&Vec::from_iter(0..count), valuation.epsilon, budget).map(|()| values);
+        }
 
         let mut graph = Csr::default();
         pairs.controller.nodes.iter().for_each(|node| graph.push(node.next.iter().map(|(_, next)| next.0)));
         let Components { of, members } = Components::new(&graph);
-        let is_on_cycle = |&node: &u32| graph[node as usize].iter().any(|&to| of[to as usize] == of[node as usize]);
-        let is_cyclic = reachable(&graph, (0..graph.len() as u32).filter(is_on_cycle));
-        // Under a horizon a pair has a value for each number of steps left, so one backup is not enough.
-        let is_acyclic = |node: &Memory| !is_cyclic[node.index()] && valuation.accumulation.horizon().is_none();
-        let group = |pair: usize| pairs.list[pair].0.filter(is_acyclic).map_or(0, |node| 1 + of[node.index()]);
-        let groups = Csr::group(1 + members.len(), (0..pairs.list.len()).map(|pair| (group(pair), pair)));
-
-        values.solve(&groups[0], budget)?;
-        for (done, group) in groups.iter().enumerate().skip(1) {
+        // The pairs without a node lead nowhere, and come first.
+        let group = |pair: usize| pairs.list[pair].0.map_or(0, |node| 1 + of[node.index()]);
+        let groups = Csr::group(1 + members.len(), (0..count).map(|pair| (group(pair), pair)));
+        let has_cycle = |group: &[usize]| {
+            let node = group.first().and_then(|&pair| pairs.list[pair].0);
+            node.is_some_and(|node| graph[node.index()].iter().any(|&to| of[to as usize] == of[node.index()]))
+        };
+        // A run can pass through every component, and collects the error of each.
+        let epsilon = valuation.epsilon / groups.iter().filter(|group| has_cycle(group)).count() as f64;
+        for (done, group) in groups.iter().enumerate() {
             // A limit that stopped `plan` has used up the budget, and its bounds are still worth passing on.
             if values.stopped.is_none() {
                 budget.check()?;
             }
-            budget.progress(|| format!("evaluating the controller: node {done} of {}", groups.len()));
-            group.iter().for_each(|&pair| values.values[pair] = values.backup(pair));
+            budget.progress(|| format!("evaluating the controller: part {done} of {}", groups.len()));
+            if has_cycle(group) {
+                values.solve(group, epsilon, budget)?;
+                continue;
+            }
+            for &pair in group {
+                let PairBackup { value, size, mean_error, .. } = values.backup(pair);
+                values.values[pair] = (value, mean_error + error.of(size + mean_error));
+            }
         }
         Ok(values)
     }
@@ -94,85 +122,101 @@ impl<'a> PairValues<'a> {
         self.pairs.row(pair).is_none_or(|row| labels(row).iter().any(|&label| self.is_forbidden(label)))
     }
 
-    /// The value of a pair and its error, from those of the pairs after it.
-    fn backup(&self, pair: usize) -> (f64, f64) {
+    /// A pair that has no value yet counts as 0.
+    fn backup(&self, pair: usize) -> PairBackup {
         let (Valuation { rewards, accumulation, .. }, rows) = (self.valuation, &self.pairs.pomdp.rows);
-        let (mut value, mut size, mut inherited) = (0.0, 0.0, 0.0);
+        let (mut value, mut size, mut mean_error, mut most_error) = (0.0, 0.0, 0.0, 0.0f64);
         self.pairs.successors(pair).for_each(|(probability, Outcome { reward, label, .. }, next)| {
             let (later, error) = self.pairs.find(next).map_or((0.0, 0.0), |next| self.values[next]);
             let mut add = |term: f64| (value, size) = (value + probability * term, size + probability * term.abs());
             add(if rewards.reward { reward } else { 0.0 });
             add(accumulation.discount() * later);
             rewards.violations.iter().filter(|&&(norm, _)| rows.violates(label, norm)).for_each(|&(_, it)| add(it));
-            inherited += probability * accumulation.discount() * error;
+            mean_error += probability * accumulation.discount() * error;
+            most_error = most_error.max(error);
         });
         // A value of -∞ that met a discount of 0 has become NaN.
         if self.is_fatal(pair) || !value.is_finite() {
-            return (f64::NEG_INFINITY, 0.0);
+            return PairBackup { value: f64::NEG_INFINITY, size: 0.0, mean_error: 0.0, most_error: 0.0 };
         }
-        // Each outcome adds several terms to the sum.
-        (value, inherited + (2 + rewards.violations.len()) as f64 * self.error.of(size + inherited))
+        PairBackup { value, size, mean_error, most_error }
     }
 
-    /// Values some pairs that lead only to each other.
-    fn solve(&mut self, pairs: &[usize], budget: &Budget) -> Result<()> {
-        let Valuation { rewards, accumulation, epsilon, .. } = self.valuation;
-        let mut rows = self.chain(pairs, |_| true, budget)?;
-        let doomed = self.doomed(pairs, &rows);
+    /// Values some pairs, once all the others that they lead to have their values.
+    fn solve(&mut self, pairs: &[usize], epsilon: f64, budget: &Budget) -> Result<()> {
+        pairs.iter().enumerate().for_each(|(state, &pair)| self.states[pair] = Some(StateId::new(state)));
+        let backups: Vec<PairBackup> = pairs.iter().map(|&pair| self.backup(pair)).collect();
+        let fatal: Vec<bool> = backups.iter().map(|backup| backup.value.is_infinite()).collect();
+        let mut rows = self.chain(pairs, &backups, &fatal, budget)?;
+        let (doomed, accumulation) = (self.doomed(&rows, fatal.clone()), self.valuation.accumulation);
         // Under a horizon, a run may pass a doomed pair too late to come to harm.
-        if accumulation.horizon().is_none() && doomed.contains(&true) {
-            rows = self.chain(pairs, |state| !doomed[state], budget)?;
+        if accumulation.horizon().is_none() && doomed != fatal {
+            rows = self.chain(pairs, &backups, &doomed, budget)?;
         }
         let problem = Problem { mdp: &rows, accumulation, epsilon, budget };
-        let found = match problem.optimise(rewards.clone(), Nature::Worst, StagedMask::AVAILABLE, Keep::Nothing) {
+        let found = match problem.optimise(RewardModel::REWARD, Nature::Worst, StagedMask::AVAILABLE, Keep::Nothing) {
             Ok(found) => found,
             Err(Failure::Error(error)) => return Err(error),
             Err(_) => unreachable!("every run of the chain ends"),
         };
+        // A run leaves the pairs only once, so it inherits the error of only one other.
+        let inherited = backups.iter().map(|backup| backup.most_error).fold(0.0, f64::max);
+        let error = self.error.raised(found.error + inherited, 0.0);
         for (&pair, value, is_doomed) in itertools::izip!(pairs, found.values, doomed) {
-            self.values[pair] = if is_doomed { (f64::NEG_INFINITY, 0.0) } else { (value, found.error) };
+            self.values[pair] = if is_doomed { (f64::NEG_INFINITY, 0.0) } else { (value, error) };
+            self.states[pair] = None;
         }
-        self.stopped = found.stopped;
+        self.stopped = found.stopped.and_then(|_| budget.check().err());
         Ok(())
     }
 
-    /// The chain over some pairs, in their order, and then one state in which runs end if any does.
-    fn chain(&self, pairs: &[usize], has_row: impl Fn(usize) -> bool, budget: &Budget) -> Result<Rows> {
-        let (model, end) = (&self.pairs.pomdp.rows, StateId::new(pairs.len()));
-        let mut states = vec![end; self.pairs.list.len()];
-        pairs.iter().enumerate().for_each(|(state, &pair)| states[pair] = StateId::new(state));
-        let (mut builder, mut next, mut can_end) = (RowsBuilder::over(model), Vec::new(), pairs.is_empty());
-        for (state, &pair) in pairs.iter().enumerate() {
+    /// The chain over some pairs, in their order. A step that leaves them leads to one more state, which is terminal,
+    /// and its reward holds the value of all that follows.
+    fn chain(&self, pairs: &[usize], backups: &[PairBackup], is_cut: &[bool], budget: &Budget) -> Result<Rows> {
+        let (mut builder, end) = (RowsBuilder::new(1, Vec::new()), StateId::new(pairs.len()));
+        let (mut row, mut can_end, mut cancelled) = (Vec::new(), pairs.is_empty(), 0.0f64);
+        for (&pair, backup, &is_cut) in itertools::izip!(pairs, backups, is_cut) {
             budget.check()?;
-            if let Some(row) = self.pairs.row(pair).filter(|_| has_row(state)) {
-                let state_of = |pair| self.pairs.find(pair).map_or(end, |pair| states[pair]);
-                self.pairs.successors(pair).for_each(|(_, _, pair)| next.push(state_of(pair)));
-                can_end |= next.contains(&end);
-                builder.copy_row(model, row, next.drain(..))?;
+            if !is_cut {
+                let mut leaving = 0.0;
+                self.pairs.successors(pair).for_each(|(mass, _, next)| {
+                    match self.pairs.find(next).and_then(|next| self.states[next]) {
+                        Some(next) => row.push((next, mass)),
+                        None => leaving += mass,
+                    }
+                });
+                add_up(&mut row);
+                row.extend((leaving > 0.0).then_some((end, leaving)));
+                (can_end, cancelled) = (can_end || leaving > 0.0, cancelled.max(backup.size - backup.value.abs()));
+                let shape =
+                    builder.push_shape(Shape::of_outcomes(row.iter().map(|&(_, mass)| (mass, 0.0, LabelId(0)))));
+                builder.push_row(ActionId(0), backup.value, shape, row.drain(..).map(|(next, _)| next))?;
             }
             builder.end_state();
         }
         if can_end {
             builder.end_state();
         }
+        let (relative, model) = (self.error.relative, self.pairs.pomdp.rows.rounding());
+        let absolute_reward = self.error.of(cancelled);
+        builder.add_rounding(Rounding { mass: relative, relative_reward: relative, absolute_reward, ..model });
         Ok(builder.finish())
     }
 
-    /// Marks the states of a chain over `pairs` that are worth -∞.
-    fn doomed(&self, pairs: &[usize], rows: &Rows) -> Vec<bool> {
-        let mut doomed: Vec<bool> = pairs.iter().map(|&pair| self.is_fatal(pair)).collect();
-        let accumulation = self.valuation.accumulation;
+    /// Marks the states of a chain that are worth -∞, given those whose own step is fatal.
+    fn doomed(&self, rows: &Rows, mut doomed: Vec<bool>) -> Vec<bool> {
+        let (accumulation, count) = (self.valuation.accumulation, doomed.len());
         if !accumulation.is_total() && !doomed.contains(&true) {
             return doomed;
         }
         let edges = |from: StateId| rows.of(from).flat_map(|row| row.next).map(move |to| (to.0, from.0));
-        let predecessors = Csr::group(pairs.len() + 1, rows.state_ids().flat_map(edges));
+        let predecessors = Csr::group(count + 1, rows.state_ids().flat_map(edges));
         if accumulation.is_total() {
-            let can_end = reachable(&predecessors, [pairs.len() as u32]);
+            let can_end = reachable(&predecessors, [count as u32]);
             doomed.iter_mut().zip(can_end).for_each(|(doomed, can_end)| *doomed |= !can_end);
         }
         // Backwards, breadth first, with the number of steps up to and including the fatal one.
-        let mut queue: VecDeque<_> = (0..pairs.len()).filter(|&state| doomed[state]).map(|state| (state, 1)).collect();
+        let mut queue: VecDeque<_> = (0..count).filter(|&state| doomed[state]).map(|state| (state, 1)).collect();
         while let Some((state, steps)) = queue.pop_front().filter(|&(_, steps)| accumulation.horizon() != Some(steps)) {
             let before = predecessors[state].iter().map(|&before| before as usize);
             queue.extend(before.filter(|&it| !std::mem::replace(&mut doomed[it], true)).map(|it| (it, steps + 1)));

@@ -153,8 +153,8 @@ impl PomdpFile {
     }
 }
 
-/// The relative error of a row's probabilities, against the file's decimals scaled to sum to exactly 1. Each was rounded
-/// when it was read and up to twice when it was scaled, and an error of the scale shows in their exact sum.
+/// The relative error of a row's probabilities, against the file's decimals scaled to sum to exactly 1. Each was
+/// rounded when it was read and up to twice when it was scaled, and an error of the scale shows in their exact sum.
 fn row_error(row: &SparseRow) -> f64 {
     let sum: DoubleDouble = row.iter().map(|&(_, probability)| DoubleDouble::from(probability)).sum();
     (sum.to_mass() - 1.0).abs() + relative_error(7)

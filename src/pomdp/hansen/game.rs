@@ -1,8 +1,8 @@
 //! By how much a vector can pass a set of others: the value of a matrix game.
 //!
-//! One player picks a belief, and the other a convex combination of the set. Against (4, 0) and (0, 4), the vector (3, 3)
-//! gains 1 at the belief (0.5, 0.5), and their mean (2, 2) shows that it gains no more anywhere. The combination proves
-//! the bound by plain arithmetic, so the bound holds whatever rounding did to the linear program.
+//! One player picks a belief, and the other a convex combination of the set. Against (4, 0) and (0, 4), the vector (3,
+//! 3) gains 1 at the belief (0.5, 0.5), and their mean (2, 2) shows that it gains no more anywhere. The combination
+//! proves the bound by plain arithmetic, so the bound holds whatever rounding did to the linear program.
 
 use crate::pomdp::belief::{Weights, argmax, mass};
 use crate::pomdp::simplex::{Packing, pack};

@@ -1,8 +1,8 @@
 //! Hansen's policy iteration over finite-state controllers ("Solving POMDPs by searching in policy space", 1998).
 //!
 //! Each round evaluates the controller, updates its vectors at every belief, and turns the new vectors into nodes.
-//! The most that the update gains at any belief is the Bellman residual. The optimum passes the controller's value by at
-//! most that, times the effective horizon.
+//! The most that the update gains at any belief is the Bellman residual. The optimum passes the controller's value by
+//! at most that, times the effective horizon.
 
 mod game;
 mod update;
@@ -87,8 +87,9 @@ impl DpUpdate {
         Ok(DpUpdate { members, updated, tolerance, upper })
     }
 
-    /// The next controller. A new vector that repeats a node keeps it, and any other is added. To `close_loops`, it takes
-    /// the place of the nodes that it is at least as good as in every state. Nodes that no new vector leads to are dropped.
+    /// The next controller. A new vector that repeats a node keeps it, and any other is added. To `close_loops`, it
+    /// takes the place of the nodes that it is at least as good as in every state. Nodes that no new vector leads to
+    /// are dropped.
     pub fn transform(&self, old: &AlphaVectors, close_loops: bool) -> AlphaVectors {
         let (mut vectors, mut roots) = (old.clone(), Vec::new());
         let mut replacement: IdVec<VectorId, VectorId> = old.ids().collect();

@@ -1,7 +1,8 @@
 //! Expected discounted counts of violations, for an agent that sees the state but has only the actions of its region.
 //!
 //! They are compared by their ratio, so they need a small relative error, also where they are 1e-300. `plan` bounds the
-//! absolute error. So these sweeps go upwards from 0 and add only positive terms, and a positive count never rounds to 0.
+//! absolute error. So these sweeps go upwards from 0 and add only positive terms, and a positive count never rounds to
+//! 0.
 
 use super::TIE;
 use crate::base::budget::Budget;

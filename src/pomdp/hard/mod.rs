@@ -136,7 +136,7 @@ impl Level<'_> {
     fn unavoidable(&self, cause: &str) -> Error {
         let names = self.norms.iter().map(|&norm| &self.pomdp.names.norms[norm].name).take(5).join(", ");
         Error::limit(format!("no policy surely avoids violations of {names}, and {cause}")).help(
-            "a large `sanction` weighs them against the reward instead, or `solve` with a short --horizon bounds the beliefs",
+            "a large `sanction` weighs them against the reward instead, or `solve` with a short --horizon counts them",
         )
     }
 }

@@ -1,4 +1,5 @@
-//! The actions with the least expected regret, where no policy is without. They depend on the probabilities of the belief.
+//! The actions with the least expected regret, where no policy is without. They depend on the probabilities of the
+//! belief.
 //!
 //! As in LAO* (Hansen and Zilberstein, 2001), a belief that has not been expanded counts as having no regret, and only
 //! the actions that then look best are followed. Once those lead to no such belief, their regret is exact, and that of

@@ -178,8 +178,9 @@ impl<'a> LowerBound<'a> {
         (active.kept, active.vectors) = (used.len(), used);
     }
 
-    /// A controller with cycles, made of the active vectors and evaluated. Each vector that the start leads to keeps its
-    /// action, and is followed by the vectors that are best after the beliefs that led to it. The first is the start's.
+    /// A controller with cycles, made of the active vectors and evaluated. Each vector that the start leads to keeps
+    /// its action, and is followed by the vectors that are best after the beliefs that led to it. The first is the
+    /// start's.
     pub fn policy_graph(&self, tolerance: f64, budget: &Budget) -> Result<AlphaVectors> {
         let space = self.space;
         let best = |region, belief: &Weights| self.best(region, belief, BestVector::UNKNOWN).vector;

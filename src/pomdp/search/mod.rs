@@ -2,8 +2,9 @@
 //!
 //! As in heuristic search value iteration (Smith and Simmons), each trial follows the actions that the upper bound
 //! favours, and backs up both bounds along its way. But the upper bound of a belief is interpolated between points, so
-//! its gap has two causes: the gaps of those points, and the interpolation. A trial draws one cause in proportion to its
-//! share. It then goes on from that point, or makes the belief a point. So points are added only where they are needed.
+//! its gap has two causes: the gaps of those points, and the interpolation. A trial draws one cause in proportion to
+//! its share. It then goes on from that point, or makes the belief a point. So points are added only where they are
+//! needed.
 //!
 //! Draws are seeded, and jobs take turns by counted work and never by the clock, so a run repeats itself.
 
@@ -22,7 +23,8 @@ use super::space::BeliefSpace;
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 
-/// A sweep of the upper bound, and a propagation of the lower, each wait until others have done this many times their work.
+/// A sweep of the upper bound, and a propagation of the lower, each wait until others have done this many times their
+/// work.
 const SWEEP_REST: usize = 4;
 const PROPAGATION_REST: usize = 8;
 /// The discounted length of a run up to which the causes of a gap are drawn by their plain shares.
@@ -205,7 +207,8 @@ impl Search<'_> {
         let parts: Vec<_> =
             parts.iter().map(|&(index, weight)| (PointId { region, index: index as usize }, weight)).collect();
         let shares: Vec<f64> = parts.iter().map(|&(part, weight)| weight * self.gap(part, next)).collect();
-        // Interpolation has a small share at each step of a long run, so its chance is raised, or trials would add little.
+        // Interpolation has a small share at each step of a long run, so its chance is raised, or trials would add
+        // little.
         let interpolation = (gap - shares.iter().sum::<f64>()) * (self.space.steps / USUAL_STEPS).max(1.0);
         if self.random.random::<f64>() * gap >= interpolation
             && let Some(drawn) = draw(shares.into_iter(), &mut self.random)

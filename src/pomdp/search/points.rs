@@ -1,7 +1,7 @@
 //! The points of one region with their upper bounds, and how a belief is written as a convex combination of them.
 //!
-//! If the corners are worth 10 and the point (0.5, 0.5) is worth 4, then (0.7, 0.3) = 0.6·(0.5, 0.5) + 0.4·(1, 0) is worth
-//! at most 0.6·4 + 0.4·10.
+//! If the corners are worth 10 and the point (0.5, 0.5) is worth 4, then (0.7, 0.3) = 0.6·(0.5, 0.5) + 0.4·(1, 0) is
+//! worth at most 0.6·4 + 0.4·10.
 
 use std::cell::Cell;
 

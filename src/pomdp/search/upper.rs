@@ -1,9 +1,9 @@
 //! The upper bound: values of each action at a set of points, and interpolation between them.
 //!
 //! The optimal value of an action is convex in the belief. So if `b = Σ w·p` over points `p`, then
-//! `V(b) ≤ max over actions of Σ w·Q(p, action)`. With the corners as the only points, that is Hauskrecht's fast informed
-//! bound. Each point keeps such a combination for each belief that follows it, so the points form a finite MDP, and a
-//! sweep over it spreads every improvement without a search (as in GapMin, by Poupart, Kim and Kim).
+//! `V(b) ≤ max over actions of Σ w·Q(p, action)`. With the corners as the only points, that is Hauskrecht's fast
+//! informed bound. Each point keeps such a combination for each belief that follows it, so the points form a finite
+//! MDP, and a sweep over it spreads every improvement without a search (as in GapMin, by Poupart, Kim and Kim).
 //!
 //! Each value is raised by the rounding error of computing it, so it is a true bound at all times.
 
@@ -131,7 +131,8 @@ impl<'a> UpperBound<'a> {
         self.sets[next.region].link(&mut lookahead.branches[position].1, belief, next.index, &self.work);
     }
 
-    /// Looks for better combinations of the beliefs that follow an action, and lowers the action's value to what they give.
+    /// Looks for better combinations of the beliefs that follow an action, and lowers the action's value to what they
+    /// give.
     pub fn backup(&mut self, point: PointId, choice: usize, successors: &[Weights]) {
         let taken @ RegionAction { targets, .. } = self.taken(point, choice);
         let reward = upper_reward(self.space, taken, self.belief(point));

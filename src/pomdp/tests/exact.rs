@@ -222,11 +222,11 @@ fn the_value_of_a_controller_is_enclosed() {
     for (seed, mut random) in cases(60) {
         let process = Process::random(&mut random, &AMOUNTS, false);
         let discount = ["0.1", "0.9", "0.9999", "0.99999999"][seed as usize % 4];
-        // The first two nodes are on no cycle.
+        // The first node is on no cycle, and the second on none with the others.
         let node = |position: u32| MachineState {
             action: ActionId(random.random_range(0..2)),
             next: (0..2)
-                .map(|seen| (ObservationId(seen), Memory(random.random_range((position + 1).min(2)..4))))
+                .map(|seen| (ObservationId(seen), Memory(random.random_range(position.clamp(1, 2)..4))))
                 .collect(),
         };
         let controller = Controller { nodes: (0..4).map(node).collect() };
