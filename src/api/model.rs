@@ -32,7 +32,7 @@ pub struct Model {
     pub(super) program: Program,
     grounded: Option<Grounded>,
     /// What was built for the latest start.
-    latest: Mutex<Option<(Start, Arc<solve::Model>)>>,
+    latest: Mutex<Option<(StartOptions, Arc<solve::Model>)>>,
 }
 
 /// The step, unless the program is a `.pomdp` file alone, and the sources that its spans point into. The source
@@ -44,7 +44,7 @@ struct Grounded {
 
 /// `--state` and `--all-states`.
 #[derive(Clone, PartialEq)]
-pub(super) struct Start {
+pub(super) struct StartOptions {
     pub state: Option<String>,
     pub all_states: bool,
 }
@@ -102,7 +102,13 @@ impl Model {
     }
 
     /// The process for one command. Only a policy and the texts of `reads` may have been added to the sources so far.
-    pub(super) fn build(&self, reads: &Reads, start: Start, sources: &mut Sources, budget: &Budget) -> Result<Built> {
+    pub(super) fn build(
+        &self,
+        reads: &Reads,
+        start: StartOptions,
+        sources: &mut Sources,
+        budget: &Budget,
+    ) -> Result<Built> {
         let is_plain =
             reads.atoms.is_empty() && reads.rules.is_none() && sources.len() <= self.program.sources.len() + 1;
         let Some(grounded) = self.grounded.as_ref().filter(|_| is_plain) else {
@@ -131,7 +137,7 @@ impl Model {
         &self,
         step: Option<Arc<Step>>,
         labelled: Vec<AtomId>,
-        start: &Start,
+        start: &StartOptions,
         sources: &mut Sources,
         budget: &Budget,
     ) -> Result<Arc<solve::Model>> {

@@ -10,14 +10,14 @@ const DISCOUNT: f64 = 0.9;
 
 /// A discount and a horizon, where they are given.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Terms {
+pub(super) struct AccumulationOptions {
     pub discount: Option<f64>,
     pub horizon: Option<usize>,
 }
 
-impl Terms {
+impl AccumulationOptions {
     /// Refuses values that make no sense, with `--epsilon`.
-    pub fn checked(discount: Option<f64>, horizon: Option<usize>, epsilon: f64) -> Result<Terms> {
+    pub fn checked(discount: Option<f64>, horizon: Option<usize>, epsilon: f64) -> Result<AccumulationOptions> {
         if horizon == Some(0) {
             return Err(Error::usage("--horizon takes at least 1 step"));
         }
@@ -25,11 +25,11 @@ impl Terms {
         if !(epsilon > 0.0 && epsilon.is_finite()) {
             return Err(Error::usage(format!("--epsilon takes a number above 0, and got {epsilon}")));
         }
-        Ok(Terms { discount, horizon })
+        Ok(AccumulationOptions { discount, horizon })
     }
 
-    /// These terms, with those that a policy was made for where none are given.
-    pub fn or_policy(self, own: Terms) -> Result<Terms> {
+    /// These, with what a policy was made for where nothing is given.
+    pub fn or_policy(self, own: AccumulationOptions) -> Result<AccumulationOptions> {
         if let Some((asked, own)) = self.horizon.zip(own.horizon).filter(|(asked, own)| asked > own) {
             return Err(Error::usage(format!("this policy was made for {own} steps, and --horizon asks for {asked}")));
         }
@@ -37,19 +37,21 @@ impl Terms {
     }
 
     /// Those that the files of a process give.
-    pub fn of_process(step: &Step) -> Terms {
-        Terms { discount: step.program.process.discount, horizon: step.program.process.horizon }
+    pub fn of_process(step: &Step) -> AccumulationOptions {
+        AccumulationOptions { discount: step.program.process.discount, horizon: step.program.process.horizon }
     }
 
-    fn or(self, other: Terms) -> Terms {
-        Terms { discount: self.discount.or(other.discount), horizon: self.horizon.or(other.horizon) }
+    fn or(self, other: AccumulationOptions) -> AccumulationOptions {
+        AccumulationOptions { discount: self.discount.or(other.discount), horizon: self.horizon.or(other.horizon) }
     }
 
     /// How rewards add up. What is not given comes from the model's own files, or else is the usual.
     pub fn accumulation(self, model: &Model) -> Result<Accumulation> {
-        let Terms { discount, horizon } = self.or(match model {
-            Model::Observable(model) => Terms::of_process(&model.step),
-            Model::PartiallyObservable(model) => Terms { discount: model.discount, horizon: model.horizon },
+        let AccumulationOptions { discount, horizon } = self.or(match model {
+            Model::Observable(model) => AccumulationOptions::of_process(&model.step),
+            Model::PartiallyObservable(model) => {
+                AccumulationOptions { discount: model.discount, horizon: model.horizon }
+            }
         });
         model.accumulation(checked_discount(discount)?, horizon)
     }

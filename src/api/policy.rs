@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::model::{Built, Reads};
-use super::objective::Terms;
+use super::objective::AccumulationOptions;
 use super::{Program, Solution, Syntax};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
@@ -109,15 +109,15 @@ impl PolicySource {
         }
     }
 
-    /// The policy for a model that was built with what it [reads](Self::reads) first, and the terms to follow it under:
-    /// those that are asked, or else its own.
+    /// The policy for a model that was built with what it [reads](Self::reads) first, and the discount and
+    /// the horizon to follow it under: those that are asked, or else its own.
     pub fn resolve<'a>(
         &self,
         built: &'a Built,
-        asked: Terms,
+        asked: AccumulationOptions,
         sources: &Sources,
         budget: &Budget,
-    ) -> Result<(ResolvedPolicy<'a>, Terms)> {
+    ) -> Result<(ResolvedPolicy<'a>, AccumulationOptions)> {
         match (&*built.model, self) {
             (Model::Observable(model), PolicySource::Automaton(file)) => {
                 let controller =
@@ -126,12 +126,16 @@ impl PolicySource {
             }
             (Model::Observable(model), _) => {
                 let given = self.memoryless(&model.step, &built.decisions, sources, budget)?;
-                let terms = asked.or_policy(Terms { discount: given.discount, horizon: given.horizon })?;
+                let terms =
+                    asked.or_policy(AccumulationOptions { discount: given.discount, horizon: given.horizon })?;
                 Ok((ResolvedPolicy::OfStates(Box::new(given)), terms))
             }
             (Model::PartiallyObservable(model), PolicySource::Json(file)) if file.kind == Kind::Controller => {
                 let (policy, discount, horizon) = files::read_json(file, &model.pomdp, sources)?;
-                Ok((ResolvedPolicy::OfObservations(policy), asked.or_policy(Terms { discount, horizon })?))
+                Ok((
+                    ResolvedPolicy::OfObservations(policy),
+                    asked.or_policy(AccumulationOptions { discount, horizon })?,
+                ))
             }
             (Model::PartiallyObservable(model), &PolicySource::PomdpSolve(source)) => {
                 let accumulation = asked.accumulation(&built.model)?;

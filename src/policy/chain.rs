@@ -4,6 +4,7 @@
 //! factored. Any other policy gives a product, whose states pair one of the model with one of the memory.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -14,15 +15,12 @@ use rustc_hash::FxHashMap;
 use super::given::unavailable;
 use super::{Distribution, Memory, Policy, surely};
 use crate::base::budget::Budget;
-use crate::base::enclosure::Estimate;
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
 use crate::model::{ActionId, Kind, RowId, Rows, RowsBuilder, State, StateId};
 use crate::plan::backup::{Backup, BellmanOperator, Mdp, Nature, RewardModel};
-use crate::plan::mask::{ActionMask, NO_ACTION, StagedMask, stage};
-use crate::plan::objective::Accumulation;
-use crate::plan::problem::{Failure, Keep, Problem, ValueFunction, improper};
+use crate::plan::mask::{ActionMask, NO_ACTION, stage};
 use crate::plan::randomised;
 use crate::plan::state_space::{Start, StateSpace};
 
@@ -39,6 +37,7 @@ enum States {
     Product {
         rows: Box<Rows>,
         pairs: Vec<(StateId, Memory)>,
+        roots: usize,
         start: Option<Start>,
     },
 }
@@ -133,6 +132,7 @@ impl InducedChain {
     ) -> Result<InducedChain> {
         let (rows, mut builder, mut pairs) = (model.rows, RowsBuilder::over(model.rows), Pairs::default());
         roots.into_iter().for_each(|root| _ = pairs.number(root));
+        let roots = pairs.list.len();
         if let Some(start) = rows.start() {
             let next = start.next.iter().map(|&state| pairs.number((state, policy.initial_memory())));
             builder.set_start(start.shape.clone(), next.collect());
@@ -175,7 +175,7 @@ impl InducedChain {
             builder.end_state();
         }
         let rows = Box::new(builder.finish());
-        let states = States::Product { start: Start::of_rows(&rows), rows, pairs: pairs.list };
+        let states = States::Product { start: Start::of_rows(&rows), rows, pairs: pairs.list, roots };
         Ok(InducedChain { states, choices, distributions: numbers.finish() })
     }
 
@@ -189,6 +189,11 @@ impl InducedChain {
             States::Model(space) => space.start.as_ref(),
             States::Product { start, .. } => start.as_ref(),
         }
+    }
+
+    /// The states in which a run may begin if there is no start. In a product they have the initial memory.
+    pub fn roots(&self) -> Range<usize> {
+        0..if let States::Product { roots, .. } = self.states { roots } else { self.states() }
     }
 
     /// The state of the model, and the memory, in a state of the chain.
@@ -261,11 +266,6 @@ impl InducedChain {
             States::Product { rows, .. } => &**rows,
         }
     }
-
-    /// The chain with a way to add up its rewards.
-    pub fn evaluator<'a>(&'a self, accumulation: Accumulation, epsilon: f64, budget: &'a Budget) -> Evaluator<'a> {
-        Evaluator { chain: self, problem: Problem { mdp: self, accumulation, epsilon, budget } }
-    }
 }
 
 /// A chain over all the states of a model is itself a memoryless policy for them.
@@ -329,32 +329,5 @@ impl Mdp for InducedChain {
     fn backup<'a>(&'a self, operator: &BellmanOperator, budget: &'a Budget) -> Result<Box<dyn Backup + 'a>> {
         let backup = self.base().backup(operator, budget)?;
         Ok(if self.randomises() { randomised::backup(self.base(), backup, &self.distributions) } else { backup })
-    }
-}
-
-/// Policy evaluation: a chain, and how its rewards add up.
-#[derive(Clone, Copy)]
-pub struct Evaluator<'a> {
-    pub chain: &'a InducedChain,
-    pub problem: Problem<'a>,
-}
-
-impl Evaluator<'_> {
-    /// The expected return of each state.
-    pub fn values(&self, rewards: RewardModel, nature: Nature, keep: Keep) -> Result<ValueFunction> {
-        let found = self.problem.optimise(rewards, nature, StagedMask::Fixed(&self.chain.choices), keep);
-        found.map_err(|failure| match failure {
-            Failure::Error(error) => error,
-            Failure::NoProperPolicy { state } | Failure::ImproperOptimum { state, .. } => {
-                let from =
-                    self.chain.space().map(|it| format!(" from the state {}", it.step.states.show(&it.state(state))));
-                improper(format!("this policy is not sure to end the run{}", from.unwrap_or_default()))
-            }
-        })
-    }
-
-    /// The value at the start, if there is one.
-    pub fn at_start(&self, found: &ValueFunction, nature: Nature) -> Option<Estimate> {
-        self.chain.start().map(|start| start.value(found, nature))
     }
 }

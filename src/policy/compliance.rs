@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::chain::Evaluator;
+use super::evaluate::Evaluator;
 use crate::base::enclosure::{Enclosure, Estimate};
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
@@ -201,7 +201,7 @@ impl Evaluator<'_> {
     fn worst(&self, nature: Nature, value: impl Fn(usize) -> f64) -> Enclosure {
         match self.chain.start() {
             Some(start) => start.expect(nature, value),
-            None => Enclosure::exact(nature.extreme().of((0..self.problem.mdp.states()).map(value))),
+            None => Enclosure::exact(nature.extreme().of(self.chain.roots().map(value))),
         }
     }
 
@@ -212,6 +212,6 @@ impl Evaluator<'_> {
     }
 
     fn starts(&self) -> Vec<usize> {
-        self.chain.start().map_or_else(|| (0..self.problem.mdp.states()).collect(), |start| start.states.clone())
+        self.chain.start().map_or_else(|| self.chain.roots().collect(), |start| start.states.clone())
     }
 }

@@ -3,6 +3,7 @@
 pub mod chain;
 pub mod compliance;
 pub mod draw;
+pub mod evaluate;
 pub mod file;
 pub mod given;
 pub mod monitors;

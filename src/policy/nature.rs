@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::chain::Evaluator;
+use super::evaluate::Evaluator;
 use crate::base::error::{Error, Result};
 use crate::base::pool::Pool;
 use crate::model::{Commitment, Extreme, Sample, Stepper, Transition};

@@ -9,7 +9,7 @@ use crate::base::enclosure::Enclosure;
 use crate::base::error::Result;
 use crate::model::{ActionId, Extreme, Rows, StateId, Step};
 use crate::plan::backup::Mdp;
-use crate::policy::chain::Evaluator;
+use crate::policy::evaluate::Evaluator;
 use crate::policy::names::{Move, Namer};
 use crate::pomdp::Pomdp;
 use crate::pomdp::evaluation::PolicyValue;
@@ -140,7 +140,9 @@ impl Risks<'_> {
             (|label| rows.violates(label, norm), (4 * sweeps * rows.outcome_count()).max(8 * FEW_BACKUPS));
         let found =
             temporal::reach(rows, weights.as_deref(), violates, Extreme::Max, problem.epsilon, work, problem.budget)?;
-        let reached = found.start.or_else(|| found.states.iter().flatten().copied().reduce(Enclosure::max));
+        let reached = found
+            .start
+            .or_else(|| found.states.iter().take(chain.roots().len()).flatten().copied().reduce(Enclosure::max));
         Ok(reached.map_or(swept, |reached| reached.clamped(swept.lower(), swept.upper())))
     }
 }

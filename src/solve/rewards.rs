@@ -12,7 +12,7 @@ use crate::plan::objective::Accumulation;
 use crate::plan::problem::{Failure, Keep, Problem, ValueFunction};
 use crate::plan::state_space::StateSpace;
 use crate::plan::{Criterion, hard};
-use crate::policy::chain::Evaluator;
+use crate::policy::evaluate::Evaluator;
 use crate::policy::names::Namer;
 use crate::policy::table::{Decision, SolvedTable};
 

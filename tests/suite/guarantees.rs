@@ -48,6 +48,14 @@ fn a_risk_is_exact_where_nature_can_stall_or_runs_are_long() {
 }
 
 #[test]
+fn without_a_start_a_run_still_begins_with_an_empty_memory() {
+    // The goal takes one `go`. Only then does the policy turn to its first action, which is a violation in each step.
+    let text = "state_fluent(at(a), multivalued). state_fluent(at(b), multivalued). action(dump). action(go).
+        at(a, 1). violation(n) :- dump. sanction(n, 1).";
+    assert_close(solve(text, "--ltl go --json").json()["norms"][0]["violations"].as_f64().unwrap(), 9.0, 1e-6);
+}
+
+#[test]
 fn a_tiny_value_gets_its_digits() {
     let text = "state_fluent(over). state_fluent(bad). action(go). over(1). bad(1) :- bad(0).
         0.0000000480135::bad(1) :- not over(0). violation(n) :- bad(1), not bad(0). sanction(n, 0).";

@@ -6,8 +6,8 @@ mod options;
 pub use evaluation::*;
 pub use options::EvaluateOptions;
 
-use super::model::Start;
-use super::objective::{Subject, Terms};
+use super::model::StartOptions;
+use super::objective::{AccumulationOptions, Subject};
 use super::policy::{PolicyOrigin, PolicySource};
 use super::{Model, Program, Solution};
 use crate::base::error::{Error, Result};
@@ -49,14 +49,14 @@ impl Model {
     }
 
     fn evaluate_policy(&self, origin: PolicyOrigin, options: &EvaluateOptions) -> Result<Evaluation> {
-        let asked = Terms::checked(options.discount, options.horizon, options.epsilon)?;
+        let asked = AccumulationOptions::checked(options.discount, options.horizon, options.epsilon)?;
         self.program.run(|sources, budget| {
             let source = PolicySource::read(origin, sources, budget)?;
             let other_goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, budget)?;
             let goal = other_goal.as_ref().or(source.goal());
             let mut reads = source.reads();
             reads.atoms.extend(other_goal.iter().flat_map(|goal| &goal.atoms));
-            let start = Start { state: options.state.clone(), all_states: options.all_states };
+            let start = StartOptions { state: options.state.clone(), all_states: options.all_states };
             let built = self.build(&reads, start, sources, budget)?;
             options.refuse_others(if goal.is_some() { Subject::Goal } else { Subject::of_rewards(&built.model) })?;
             let (policy, terms) = source.resolve(&built, asked, sources, budget)?;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub use self::learning::Learning;
 pub use self::options::{LearnOptions, Scheme};
 use super::model::Reads;
-use super::objective::{Terms, checked_discount};
+use super::objective::{AccumulationOptions, checked_discount};
 use super::process::start;
 use super::solve::report::shown_entry;
 use super::text::rounded;
@@ -57,7 +57,7 @@ impl Program {
         step.program.process.refuse_knowledge()?;
         check_outputs([&options.curve, &options.policy_out, &options.report], sources)?;
         let discount = match goal {
-            Some(_) => Terms { discount: options.discount, horizon: None }
+            Some(_) => AccumulationOptions { discount: options.discount, horizon: None }
                 .of_violations(!step.program.process.norms.is_empty())?
                 .discount(),
             None => checked_discount(options.discount)?,

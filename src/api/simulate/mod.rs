@@ -8,8 +8,8 @@ pub use environment::Environment;
 pub use options::{SimulateOptions, Temper};
 pub use simulation::*;
 
-use super::model::Start;
-use super::objective::Terms;
+use super::model::StartOptions;
+use super::objective::AccumulationOptions;
 use super::policy::{PolicyOrigin, PolicySource};
 use super::{Model, Program, Solution};
 use crate::base::error::{Error, Result};
@@ -50,7 +50,7 @@ impl Model {
     }
 
     fn simulate_policy(&self, origin: Option<PolicyOrigin>, options: &SimulateOptions) -> Result<Simulation> {
-        let asked = Terms::checked(options.discount, options.horizon, options.epsilon)?;
+        let asked = AccumulationOptions::checked(options.discount, options.horizon, options.epsilon)?;
         if options.trials == 0 || options.traces > options.trials {
             return Err(Error::usage("--trials takes at least 1 run, and no fewer than --traces shows"));
         }
@@ -58,7 +58,7 @@ impl Model {
             let source = origin.map(|origin| PolicySource::read(origin, sources, budget)).transpose()?;
             let reads = source.as_ref().map(PolicySource::reads).unwrap_or_default();
             let built =
-                self.build(&reads, Start { state: options.state.clone(), all_states: false }, sources, budget)?;
+                self.build(&reads, StartOptions { state: options.state.clone(), all_states: false }, sources, budget)?;
             let (policy, terms) =
                 source.map(|source| source.resolve(&built, asked, sources, budget)).transpose()?.unzip();
             let SimulateOptions { trials: count, traces: traced, seed, epsilon, .. } = *options;

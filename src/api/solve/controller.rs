@@ -54,7 +54,9 @@ impl ControllerDetails {
 impl Display for ControllerDetails {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         write!(out, "\nController: {}", counted(self.size, "node"))?;
-        let [lower, upper] = self.bounds.ends_within(self.epsilon);
+        // Where within epsilon the search ends depends on rounding, and so on the engine. The text does not.
+        let within_epsilon = Enclosure::exact(self.bounds.lower()) + Enclosure::new(0.0, self.epsilon);
+        let [lower, upper] = self.bounds.max(within_epsilon).ends_within(self.epsilon);
         match self.enforce.to_possible_value().filter(|_| self.enforce != Enforce::Product) {
             Some(way) => {
                 writeln!(out, ", from --enforce {}. The value is its own, and need not be optimal", way.get_name())?

@@ -14,8 +14,8 @@ pub use found::FoundPolicy;
 pub use options::{Criterion, Method, SolveOptions};
 pub use solution::*;
 
-use super::model::{Built, Reads, Start};
-use super::objective::{Subject, Terms};
+use super::model::{Built, Reads, StartOptions};
+use super::objective::{AccumulationOptions, Subject};
 use super::process::assignment;
 use super::{Model, Program};
 use crate::base::budget::Budget;
@@ -53,7 +53,7 @@ impl Model {
 
     /// The way of a solve: build the model, state the objective, solve, and then answer what else was asked.
     fn solve_keeping(&self, options: &SolveOptions, keep: Keep) -> Result<Solution> {
-        let terms = Terms::checked(options.discount, options.horizon, options.epsilon)?;
+        let terms = AccumulationOptions::checked(options.discount, options.horizon, options.epsilon)?;
         options.check_outputs(&self.program.sources)?;
         self.program.run(|sources, budget| {
             let (Built { model, instances, .. }, objective, goal) = self.pose(options, terms, sources, budget)?;
@@ -77,7 +77,7 @@ impl Model {
     fn pose(
         &self,
         options: &SolveOptions,
-        terms: Terms,
+        terms: AccumulationOptions,
         sources: &mut Sources,
         budget: &Budget,
     ) -> Result<(Built, Objective, Option<Goal>)> {
@@ -87,7 +87,7 @@ impl Model {
             options.policy_paths().try_for_each(temporal::file::check_format)?;
         }
         let reads = Reads { atoms: goal.iter().flat_map(|goal| goal.atoms.clone()).collect(), rules: None };
-        let start = Start { state: options.state.clone(), all_states: options.all_states };
+        let start = StartOptions { state: options.state.clone(), all_states: options.all_states };
         let built = self.build(&reads, start, sources, budget)?;
         let model = &*built.model;
         options.check_outputs(sources)?;
