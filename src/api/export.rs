@@ -123,14 +123,14 @@ impl Program {
             .map(|path| PolicySource::read(PolicyOrigin::File(path), sources, budget))
             .transpose()?;
         let reads = source.as_ref().map(PolicySource::reads).unwrap_or_default();
-        let (step, _, atoms) = self.step_reading(&reads, sources, budget)?;
+        let (step, atoms) = self.step_reading(&reads, sources, budget)?;
         check_outputs([&options.out], sources)?;
         step.program.process.refuse_knowledge()?;
         let is_observed = !step.program.process.observations.is_empty();
         if format != ExportFormat::Dot && is_observed {
             return Err(self.hidden_state(&step, options, sources, budget));
         }
-        let policy = source.map(|source| source.memoryless(&step, &atoms, sources, budget)).transpose()?;
+        let policy = source.map(|source| source.memoryless(&step, &atoms.decisions, sources, budget)).transpose()?;
         let scope = process::scope(&step, sources, options.state.as_deref(), options.all_states, budget)?;
         if format == ExportFormat::Dot {
             let rows = drawn_rows(&step, &scope, policy.as_ref(), budget)?;

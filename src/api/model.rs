@@ -60,6 +60,11 @@ pub(super) struct Reads {
 
 pub(super) struct Built {
     pub model: Arc<solve::Model>,
+    pub atoms: ReadAtoms,
+}
+
+#[derive(Default)]
+pub(super) struct ReadAtoms {
     /// The ground instances of each of [`Reads::atoms`].
     pub instances: Vec<Vec<AtomId>>,
     /// The `do` atoms that [`Reads::rules`] can derive.
@@ -82,7 +87,7 @@ impl Program {
         reads: &Reads,
         sources: &mut Sources,
         budget: &Budget,
-    ) -> Result<(Arc<Step>, Vec<Vec<AtomId>>, Vec<AtomId>)> {
+    ) -> Result<(Arc<Step>, ReadAtoms)> {
         let mut request = Request::default();
         reads.atoms.iter().for_each(|&atom| _ = request.ask(atom, true));
         let (mut grounding, decisions) = match reads.rules {
@@ -91,7 +96,10 @@ impl Program {
         };
         grounding.goals.truncate(reads.atoms.len());
         let watched: indexmap::IndexSet<AtomId> = grounding.goals.iter().flatten().chain(&decisions).copied().collect();
-        Ok((self.step_of(grounding.program, &Vec::from_iter(watched), budget)?, grounding.goals, decisions))
+        Ok((
+            self.step_of(grounding.program, &Vec::from_iter(watched), budget)?,
+            ReadAtoms { instances: grounding.goals, decisions },
+        ))
     }
 }
 
@@ -112,15 +120,11 @@ impl Model {
         let is_plain =
             reads.atoms.is_empty() && reads.rules.is_none() && sources.len() <= self.program.sources.len() + 1;
         let Some(grounded) = self.grounded.as_ref().filter(|_| is_plain) else {
-            let (step, instances, decisions) = match is_plain {
-                true => (self.program.step_unless_pomdp(sources, budget)?, Vec::new(), Vec::new()),
-                false => self
-                    .program
-                    .step_reading(reads, sources, budget)
-                    .map(|(step, atoms, rest)| (Some(step), atoms, rest))?,
+            let (step, atoms) = match is_plain {
+                true => (self.program.step_unless_pomdp(sources, budget)?, ReadAtoms::default()),
+                false => self.program.step_reading(reads, sources, budget).map(|(step, atoms)| (Some(step), atoms))?,
             };
-            let model = self.assemble(step, instances.concat(), &start, sources, budget)?;
-            return Ok(Built { model, instances, decisions });
+            return Ok(Built { model: self.assemble(step, atoms.instances.concat(), &start, sources, budget)?, atoms });
         };
         let policy = sources.entries().nth(self.program.sources.len()).map(|(id, source)| (id, source.clone()));
         sources.clone_from(&grounded.sources);
@@ -130,7 +134,7 @@ impl Model {
         let model =
             known.map_or_else(|| self.assemble(grounded.step.clone(), Vec::new(), &start, sources, budget), Ok)?;
         *latest() = Some((start, model.clone()));
-        Ok(Built { model, instances: Vec::new(), decisions: Vec::new() })
+        Ok(Built { model, atoms: ReadAtoms::default() })
     }
 
     fn assemble(
@@ -146,7 +150,7 @@ impl Model {
             Some(step) if step.program.process.observations.is_empty() => {
                 step.program.process.refuse_knowledge()?;
                 let scope = scope(&step, sources, state, start.all_states, budget)?;
-                solve::Model::Observable(ObservableModel::new(step, scope, labelled))
+                solve::Model::Observable(ObservableModel::new(step, scope, labelled).into())
             }
             Some(_) if !labelled.is_empty() => return Err(solve::needs_to_see_the_state()),
             step => solve::Model::PartiallyObservable(

@@ -121,11 +121,11 @@ impl PolicySource {
         match (&*built.model, self) {
             (Model::Observable(model), PolicySource::Automaton(file)) => {
                 let controller =
-                    file.controller(&model.step, &built.instances[..file.goal.atoms.len()], sources, budget)?;
+                    file.controller(&model.step, &built.atoms.instances[..file.goal.atoms.len()], sources, budget)?;
                 Ok((ResolvedPolicy::OfStates(Box::new(controller)), asked))
             }
             (Model::Observable(model), _) => {
-                let given = self.memoryless(&model.step, &built.decisions, sources, budget)?;
+                let given = self.memoryless(&model.step, &built.atoms.decisions, sources, budget)?;
                 let terms =
                     asked.or_policy(AccumulationOptions { discount: given.discount, horizon: given.horizon })?;
                 Ok((ResolvedPolicy::OfStates(Box::new(given)), terms))

@@ -36,7 +36,7 @@ pub use amounts::{LARGE_AMOUNT, extents};
 pub use build::TableLimits;
 pub use explore::row_size::RowSize;
 pub use explore::transition::{Detail, Labels, Stepper, Transition};
-pub use explore::{NamedRows, Scope};
+pub use explore::{NamedRows, Restriction, Scope};
 pub use extreme::Extreme;
 pub use predict::{Layers, dense_distribution};
 pub use rounding::{Rounding, SMALLEST_MASS, relative_error, sum_by_key};

@@ -14,7 +14,9 @@ use crate::base::enclosure::{Enclosure, Estimate};
 use crate::base::error::Result;
 use crate::base::id::Id;
 use crate::ground::program::AtomId;
-use crate::model::{ActionId, Detail, Kind, NamedRows, Rows, Scope, Shape, State, StateId, Step, Stepper, Transition};
+use crate::model::{
+    ActionId, Detail, Kind, NamedRows, Restriction, Rows, Scope, Shape, State, StateId, Step, Stepper, Transition,
+};
 
 pub struct StateSpace {
     pub step: Arc<Step>,
@@ -82,7 +84,7 @@ impl StateSpace {
         step: &Arc<Step>,
         scope: &Scope,
         labelled: &[AtomId],
-        only: Option<&(dyn Fn(&[u32]) -> Result<Vec<ActionId>> + Sync)>,
+        only: Option<Restriction>,
         budget: &Budget,
     ) -> Result<StateSpace> {
         let mut labelled = [labelled, &violations(step)].concat();

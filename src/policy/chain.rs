@@ -38,9 +38,12 @@ enum States {
         rows: Box<Rows>,
         pairs: Vec<(StateId, Memory)>,
         roots: usize,
-        start: Option<Start>,
+        start: Option<Box<Start>>,
     },
 }
+
+/// The rows of a chain, and the probability of each if the policy randomises.
+pub type WeightedRows<'a> = (Cow<'a, Rows>, Option<Vec<f64>>);
 
 /// Rows, with what a policy needs to know of their states.
 #[derive(Clone, Copy)]
@@ -175,7 +178,7 @@ impl InducedChain {
             builder.end_state();
         }
         let rows = Box::new(builder.finish());
-        let states = States::Product { start: Start::of_rows(&rows), rows, pairs: pairs.list, roots };
+        let states = States::Product { start: Start::of_rows(&rows).map(Box::new), rows, pairs: pairs.list, roots };
         Ok(InducedChain { states, choices, distributions: numbers.finish() })
     }
 
@@ -187,7 +190,7 @@ impl InducedChain {
     pub fn start(&self) -> Option<&Start> {
         match &self.states {
             States::Model(space) => space.start.as_ref(),
-            States::Product { start, .. } => start.as_ref(),
+            States::Product { start, .. } => start.as_deref(),
         }
     }
 
@@ -229,9 +232,8 @@ impl InducedChain {
         }
     }
 
-    /// The chain of a stationary policy as rows of its own, with the probability of each row if the policy randomises.
-    /// There are none if the model is factored.
-    pub fn rows(&self) -> Result<Option<(Cow<'_, Rows>, Option<Vec<f64>>)>> {
+    /// The chain of a stationary policy as rows of its own. There are none if the model is factored.
+    pub fn rows(&self) -> Result<Option<WeightedRows<'_>>> {
         let sorted = |state| self.distribution(state, 1).into_iter().sorted_by_key(|&(action, _)| action);
         let weights =
             self.randomises().then(|| (0..self.states()).flat_map(sorted).map(|(_, weight)| weight).collect());

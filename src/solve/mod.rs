@@ -80,7 +80,7 @@ pub fn solve(model: &Model, objective: &Objective, settings: SolverSettings, bud
     Ok(match (model, objective) {
         (Model::Observable(model), &Objective::Reward(accumulation)) => {
             let space = model.states(method, accumulation, budget)?;
-            Optimum::Table(RewardOptimum::new(space, accumulation, epsilon, criterion, keep, budget)?)
+            Optimum::Table(RewardOptimum::new(space, accumulation, epsilon, criterion, keep, budget)?.into())
         }
         (Model::Observable(model), Objective::Temporal { goal, violations }) => {
             Optimum::Automaton(GoalOptimum::new(model, goal, *violations, settings, budget)?)

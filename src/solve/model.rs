@@ -16,7 +16,7 @@ use crate::policy::Policy;
 use crate::pomdp::load::LoadedPomdp;
 
 pub enum Model {
-    Observable(ObservableModel),
+    Observable(Box<ObservableModel>),
     PartiallyObservable(Arc<LoadedPomdp>),
 }
 

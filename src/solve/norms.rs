@@ -1,14 +1,13 @@
 //! How a policy fares with each norm.
 
-use std::borrow::Cow;
-
 use serde::Serialize;
 
 use super::chain::PolicyChain;
 use crate::base::enclosure::Enclosure;
 use crate::base::error::Result;
-use crate::model::{ActionId, Extreme, Rows, StateId, Step};
+use crate::model::{ActionId, Extreme, StateId, Step};
 use crate::plan::backup::Mdp;
+use crate::policy::chain::WeightedRows;
 use crate::policy::evaluate::Evaluator;
 use crate::policy::names::{Move, Namer};
 use crate::pomdp::Pomdp;
@@ -119,7 +118,7 @@ struct Risks<'a> {
     evaluator: Evaluator<'a>,
     sweeps: usize,
     /// The chain's own rows and their weights, once a norm has needed them.
-    rows: Option<(Cow<'a, Rows>, Option<Vec<f64>>)>,
+    rows: Option<WeightedRows<'a>>,
 }
 
 impl Risks<'_> {

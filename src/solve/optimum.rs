@@ -25,7 +25,7 @@ use crate::temporal;
 /// An optimal policy, by the kind of its memory.
 pub enum Optimum {
     /// It has none, but may count the steps left.
-    Table(RewardOptimum),
+    Table(Box<RewardOptimum>),
     /// An automaton reads the run.
     Automaton(GoalOptimum),
     /// A finite-state controller reads the observations.

@@ -56,7 +56,7 @@ pub fn simulate(
         (_, Some(_)) => Err(cannot_read(model)),
         (Model::Observable(whole), None) => {
             whole.scope.require_start()?;
-            simulate_optimum(&Model::Observable(whole.reachable_part()), nature, trials, budget)
+            simulate_optimum(&Model::Observable(whole.reachable_part().into()), nature, trials, budget)
         }
         (_, None) => simulate_optimum(model, nature, trials, budget),
     }

@@ -64,7 +64,9 @@ impl Model {
                 (None, _) => Objective::Reward(terms.accumulation(&built.model)?),
                 (Some(goal), None) => Objective::Temporal {
                     violations: asked.of_violations(!built.model.norms().is_empty())?,
-                    goal: goal.monitor(&built.instances[built.instances.len() - goal.atoms.len()..], sources)?.into(),
+                    goal: goal
+                        .monitor(&built.atoms.instances[built.atoms.instances.len() - goal.atoms.len()..], sources)?
+                        .into(),
                 },
                 (Some(_), Some(steps)) => {
                     let message = format!(

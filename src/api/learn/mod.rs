@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use self::learning::Learning;
 pub use self::options::{LearnOptions, Scheme};
-use super::model::Reads;
+use super::model::{ReadAtoms, Reads};
 use super::objective::{AccumulationOptions, checked_discount};
 use super::process::start;
 use super::solve::report::shown_entry;
@@ -50,7 +50,7 @@ impl Program {
     fn learn_within(&self, options: &LearnOptions, sources: &mut Sources, budget: &Budget) -> Result<Learning> {
         let goal = Goal::of_options(options.ltl.as_deref(), options.hoa.as_deref(), sources, budget)?;
         let reads = Reads { atoms: goal.iter().flat_map(|goal| goal.atoms.clone()).collect(), rules: None };
-        let (step, atoms, _) = self.step_reading(&reads, sources, budget)?;
+        let (step, ReadAtoms { instances: atoms, .. }) = self.step_reading(&reads, sources, budget)?;
         if !step.program.process.observations.is_empty() {
             return Err(crate::solve::needs_to_see_the_state());
         }

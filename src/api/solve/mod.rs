@@ -56,12 +56,12 @@ impl Model {
         let terms = AccumulationOptions::checked(options.discount, options.horizon, options.epsilon)?;
         options.check_outputs(&self.program.sources)?;
         self.program.run(|sources, budget| {
-            let (Built { model, instances, .. }, objective, goal) = self.pose(options, terms, sources, budget)?;
+            let (Built { model, atoms }, objective, goal) = self.pose(options, terms, sources, budget)?;
             let explain = options.check_questions(&model, &objective, sources, budget)?;
             let settings = options.settings(keep, !model.norms().is_empty());
             let optimum = Arc::new(solve::solve(&model, &objective, settings, budget)?);
             if let (Some(goal), Optimum::Automaton(optimum)) = (goal, &*optimum) {
-                optimum.warn_of_idle_atoms(&goal, &instances, sources, budget);
+                optimum.warn_of_idle_atoms(&goal, &atoms.instances, sources, budget);
             }
             options.policy_paths().try_for_each(|path| optimum.write(path))?;
             let mut solution = Solution::new(&model, &objective, &optimum, options);
@@ -94,7 +94,7 @@ impl Model {
         let objective = match &goal {
             Some(goal) => {
                 let violations = terms.of_violations(!model.norms().is_empty())?;
-                Objective::Temporal { goal: goal.monitor(&built.instances, sources)?.into(), violations }
+                Objective::Temporal { goal: goal.monitor(&built.atoms.instances, sources)?.into(), violations }
             }
             None => {
                 options.refuse_others(Subject::of_rewards(model))?;

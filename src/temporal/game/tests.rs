@@ -19,9 +19,12 @@ use crate::testing::{Random, cases};
 /// A game with exact masses, which matter only to chance.
 #[derive(Clone, Debug, Default)]
 struct Exact {
-    nodes: Vec<(Owner, Priority, Vec<(u32, Rational)>)>,
+    nodes: Vec<(Owner, Priority, Moves)>,
     credal_sets: Vec<(usize, CredalSet)>,
 }
+
+/// The successors of a node, each with its mass.
+type Moves = Vec<(u32, Rational)>;
 
 fn ratio(numerator: i64, denominator: i64) -> Rational {
     Rational::new(numerator.into(), denominator.into())
