@@ -65,13 +65,14 @@ impl<'a> ProgramWriter<'a> {
         let auxiliary = (0..).map(|longer| format!("aux{}", "_".repeat(longer))).find(|name| !taken.contains(&**name));
         let auxiliary = auxiliary.expect("the names are finitely many");
         // An answer to a query can print like another atom. Only one of them may have that name here.
-        let mut owners = FxHashMap::default();
+        let (mut owners, mut shadowed) = (FxHashMap::default(), FxHashSet::default());
         for (atom, name) in program.names.entries().filter_map(|(atom, &name)| Some((atom, name?))) {
-            owners.entry(name).or_insert(program.find_atom(name).unwrap_or(atom));
+            let owner = program.find_atom(name).unwrap_or_else(|| *owners.entry(name).or_insert(atom));
+            shadowed.extend((owner != atom).then_some(atom));
         }
         let is_own = |atom| {
             functor(atom).is_some_and(|name| !name.starts_with('$'))
-                && program.names[atom].is_some_and(|name| owners[&name] == atom)
+                && !shadowed.contains(&atom)
                 && !is_goal(program, atom)
                 && !declares(program, atom)
         };

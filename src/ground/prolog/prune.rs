@@ -30,6 +30,8 @@ const UNPRUNED_WORK: usize = 10_000;
 const LEAST_UNPRUNED_WORK: usize = 64;
 /// A question with variables may take this many times more, since pruning shortens its list of instances.
 const FACTOR_FOR_VARIABLES: usize = 20;
+/// After this many large questions of one kind, the ground ones that follow are taken to be large without a try.
+const MOST_FAILURES: usize = 100;
 
 impl Grounder<'_> {
     /// Grounds the questions that take little work, and leaves the others for [`Grounder::ground_pruned`].
@@ -40,10 +42,11 @@ impl Grounder<'_> {
     /// The same for a given amount of work.
     pub fn ground_within(&mut self, questions: &mut [TopGoal], work: usize) -> Result<()> {
         // Large queries must not use up the allowance of the evidence that is to prune them.
-        let mut allowances = [(); 2].map(|()| Allowance { work, floor: LEAST_UNPRUNED_WORK });
+        let mut allowances = [(); 2].map(|()| (Allowance { work, floor: LEAST_UNPRUNED_WORK }, 0));
         for question in questions.iter_mut().filter(|question| question.instances.is_none()) {
-            let allowance = &mut allowances[usize::from(question.observed.is_some())];
+            let (allowance, failures) = &mut allowances[usize::from(question.observed.is_some())];
             let work = match (self.resolver.program.terms.is_ground(question.goal), question.observed) {
+                (true, _) if *failures >= MOST_FAILURES => continue,
                 (true, _) => allowance.work,
                 (false, None) => allowance.work * FACTOR_FOR_VARIABLES,
                 // Each instance of this is evidence, also one that other evidence rules out.
@@ -54,7 +57,10 @@ impl Grounder<'_> {
             };
             match self.attempt(work, |grounder| grounder.solve_question(question))? {
                 Ok(answers) => self.record_answers(question, answers),
-                Err(_) => allowance.halve(),
+                Err(_) => {
+                    allowance.halve();
+                    *failures += 1;
+                }
             }
         }
         Ok(())

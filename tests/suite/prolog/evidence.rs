@@ -45,6 +45,13 @@ fn evidence_prunes_in_each_form() {
 }
 
 #[test]
+fn many_large_observations_keep_their_effect() {
+    let chain = "0.5::on(0). 0.9::on(T) :- T > 0, S is T-1, on(S). 0.2::on(T) :- T > 0, S is T-1, \\+ on(S).";
+    let evidence = "evidence(on(T)) :- between(0,150,U), T is 2000 - 2*U.";
+    assert_answers(&format!("{chain} {evidence} query(on(1999))."), &[("on(1999)", 0.81 / 0.83)]);
+}
+
+#[test]
 fn a_small_query_lists_the_instances_that_the_evidence_rules_out() {
     let answers = bounds(&run("query", &format!("{BOARD} evidence(tile(1,red)). query(tile(1,_)).")));
     assert_eq!(answers.into_values().collect::<Vec<_>>(), [[1.0; 2], [0.0; 2], [0.0; 2]]);

@@ -124,6 +124,9 @@ fn a_test_sees_only_the_bindings_that_its_proof_made() {
     let program = "0.5::a. 0.25::b. p(X) :- var(X), X = 1, a. p(X) :- nonvar(X), b. bound :- p(1).";
     assert_answers(&format!("{program} query(p(_)). query(bound)."), &[("p(1)", 0.5), ("bound", 0.25)]);
     assert_answers(&format!("{program} query(p(_)). query(p(1))."), &[("p(1)", 0.25)]);
+    let exported = credal(&[("p.pl", &format!("{program} query(p(_)). query(bound)."))], "export p.pl --to ground");
+    let values: Vec<_> = bounds(&run("query", &exported.stdout)).into_values().collect();
+    assert_eq!(values, [[0.5; 2], [0.25; 2]], "{}", exported.stdout);
     // The general call lists `'12'`, and the call for `12` holds too.
     assert_answers("p(X) :- atom_concat(1,2,X). query(p(_)). query(p(12)).", &[("p('12')", 1.0), ("p(12)", 1.0)]);
 }
