@@ -43,6 +43,12 @@ impl DoubleDouble {
         [(self.high + 0.0).to_bits(), (self.low + 0.0).to_bits()]
     }
 
+    /// The difference as a float. It is within two roundings, and the roundoff of the two numbers.
+    #[inline]
+    pub fn difference(self, other: DoubleDouble) -> f64 {
+        (self.high - other.high) + (self.low - other.low)
+    }
+
     /// The exact sum of two floats, of which the first has the larger exponent. An overflow gives an infinity.
     #[inline]
     fn ordered_sum(large: f64, small: f64) -> DoubleDouble {
@@ -105,6 +111,16 @@ impl Add for DoubleDouble {
         let (highs, lows) = (Self::exact_sum(self.high, other.high), Self::exact_sum(self.low, other.low));
         let sum = Self::ordered_sum(highs.high, highs.low + lows.high);
         Self::ordered_sum(sum.high, sum.low + lows.low)
+    }
+}
+
+impl Add<f64> for DoubleDouble {
+    type Output = DoubleDouble;
+
+    #[inline]
+    fn add(self, other: f64) -> DoubleDouble {
+        let sum = Self::exact_sum(self.high, other);
+        Self::ordered_sum(sum.high, sum.low + self.low)
     }
 }
 
@@ -201,6 +217,7 @@ mod tests {
             check(a, first);
             check(a + b, exact(a) + exact(b));
             check(a + b - a, exact(a + b) - exact(a));
+            check(a + b.to_f64(), exact(a) + exact(b.to_f64().into()));
             check(a * b, exact(a) * exact(b));
             check(a / b, exact(a) / exact(b));
         }

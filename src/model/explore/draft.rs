@@ -18,6 +18,10 @@ use crate::model::rounding::{Rounding, relative_error, sum_by_key};
 use crate::model::rows::shape::{LabelId, Shape};
 use crate::model::step::Step;
 
+/// A deviation of up to so many times the size of a reward counts as a relative error, and only the rest as an
+/// absolute one. Rewards of one sign seldom exceed it, so a huge penalty does not widen the bounds of other rows.
+const RELATIVE_DEVIATION: f64 = 16.0;
+
 /// Total choices that have the same outcomes of the interval choices, and the same set of outcomes of the row.
 #[derive(Clone, Copy)]
 pub struct Branch {
@@ -87,20 +91,19 @@ impl RowDraft {
             weights.iter_mut().for_each(|weight| weight.reward += self.reward);
             (self.reward, known) = Default::default();
         }
-        // Rewards of one sign deviate from their mean by at most twice its size, so that much is a relative error.
         let (mut most_cancelled, mut most_deviation) = (0.0_f64, 0.0_f64);
         for weight in weights {
             let own = weight.reward.to_f64();
             most_cancelled = most_cancelled.max(cancelled(known, own));
-            most_deviation = most_deviation.max(weight.deviation - 2.0 * (known + own).abs());
+            most_deviation = most_deviation.max(weight.deviation - RELATIVE_DEVIATION * (known + own).abs());
             (weight.reward, weight.deviation) = (own.into(), 0.0);
         }
         let OperationCount { roundings, averaging } = self.operations;
-        let of_masses = if averaging > 0 { relative_error(roundings) } else { 0.0 };
+        let of_masses = if averaging > 0 { relative_error(roundings + 6) } else { 0.0 };
         let [gains, losses] = step.reward_extents;
         let of_averaging = averaging as f64 * DoubleDouble::ROUNDOFF * 2.0 * gains.min(losses);
         Rounding {
-            relative_reward: relative_error(2) + 2.0 * of_masses,
+            relative_reward: relative_error(2) + RELATIVE_DEVIATION * of_masses,
             absolute_reward: step.rounding().absolute_reward
                 + relative_error(2) * most_cancelled
                 + of_masses * most_deviation

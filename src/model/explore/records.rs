@@ -75,9 +75,8 @@ pub struct Records {
     /// Where each record went in the last merge.
     pub moved_to: Vec<u32>,
     table: HashTable<u32>,
-    /// The working memory of a merge.
-    unmerged: Vec<RecordWeight>,
-    totals: Vec<Total>,
+    /// During a merge, what rounding has taken from the sum of each record's masses.
+    lost: Vec<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +94,30 @@ impl RecordWeight {
     pub fn certain(reward: DoubleDouble) -> RecordWeight {
         RecordWeight { mass: 1.0, reward, deviation: 0.0 }
     }
+
+    /// Adds another weight by compensated summation, in which `lost` is the part of the mass that rounding has taken.
+    /// Says whether the reward had to be averaged.
+    #[inline]
+    fn absorb(&mut self, other: RecordWeight, lost: &mut f64) -> bool {
+        let own = RecordWeight { mass: self.mass + *lost, ..*self };
+        let (larger, smaller) = (self.mass.max(other.mass), self.mass.min(other.mass));
+        self.mass = larger + smaller;
+        *lost += smaller - (self.mass - larger);
+        if own.reward == other.reward && own.deviation == other.deviation {
+            return false;
+        }
+        // The mean starts from the heavier reward. It then moves by no more than the deviation grows, so the six
+        // roundings of the move are a relative error of the deviation too, however large the rewards are.
+        let (heavy, light) = if own.mass >= other.mass { (own, other) } else { (other, own) };
+        let (share, difference) = (light.mass / (heavy.mass + light.mass), light.reward.difference(heavy.reward));
+        self.reward = heavy.reward + share * difference;
+        self.deviation = (1.0 - share) * (heavy.deviation + 2.0 * share * difference.abs()) + share * light.deviation;
+        if light.mass < SMALLEST_MASS {
+            // That mass may have underflowed, and its reward may be huge.
+            self.deviation += SMALLEST_MASS / heavy.mass.max(SMALLEST_MASS) * (difference.abs() + light.deviation);
+        }
+        true
+    }
 }
 
 /// The most operations that any one weight has been through, from which its error follows.
@@ -104,14 +127,6 @@ pub struct OperationCount {
     pub roundings: usize,
     /// The double-double operations that averaged a reward.
     pub averaging: usize,
-}
-
-/// The sum of the records that merge into one.
-#[derive(Clone, Copy, Default)]
-struct Total {
-    mass: DoubleDouble,
-    /// Whether their rewards differ.
-    is_mixed: bool,
 }
 
 impl Records {
@@ -158,13 +173,13 @@ impl Records {
     /// Makes one record of those with equal keys, at the place of the first, with their mean reward.
     /// With `by_reward`, records with different rewards stay apart.
     pub fn merge(&mut self, by_reward: bool) {
-        let Records { words, keys, weights, moved_to, table, unmerged, .. } = self;
+        let Records { words, keys, weights, moved_to, table, lost, operations } = self;
         let (words, hashing) = (*words, weights.len() > FEW);
         moved_to.clear();
         if hashing {
             *table = HashTable::with_capacity(weights.len());
         }
-        unmerged.clear();
+        lost.clear();
         let mut kept = 0;
         for record in 0..weights.len() {
             let key = |record: usize| &keys[record * words..][..words];
@@ -186,60 +201,21 @@ impl Records {
                 (0..kept).find(|&other| same(other))
             };
             moved_to.push(earlier.unwrap_or(kept) as u32);
-            if earlier.is_none() {
-                if kept != record {
-                    keys.copy_within(record * words..(record + 1) * words, kept * words);
-                    weights[kept] = weights[record];
-                }
-                kept += 1;
-            } else if unmerged.is_empty() {
-                // Nothing has moved yet.
-                unmerged.extend_from_slice(weights);
+            if let Some(earlier) = earlier {
+                lost.resize(weights.len(), 0.0);
+                let other = weights[record];
+                operations.averaging += 2 * usize::from(weights[earlier].absorb(other, &mut lost[earlier]));
+                continue;
             }
+            if kept != record {
+                keys.copy_within(record * words..(record + 1) * words, kept * words);
+                weights[kept] = weights[record];
+            }
+            kept += 1;
         }
-        if kept < weights.len() {
-            keys.truncate(kept * words);
-            weights.truncate(kept);
-            self.add_masses();
-        }
-    }
-
-    /// Gives each record that a merge kept the mass of all that it stands for.
-    fn add_masses(&mut self) {
-        let Records { weights, moved_to, unmerged, totals, operations, .. } = self;
-        totals.clear();
-        totals.resize(weights.len(), Total::default());
-        for (part, &merged) in unmerged.iter().zip(&*moved_to) {
-            let (total, first) = (&mut totals[merged as usize], &weights[merged as usize]);
-            total.mass += part.mass.into();
-            total.is_mixed |= part.reward != first.reward || part.deviation != first.deviation;
-        }
-        weights.iter_mut().zip(&*totals).for_each(|(weight, total)| weight.mass = total.mass.to_mass());
-        operations.roundings += 1;
-        if totals.iter().any(|total| total.is_mixed) {
-            self.average_rewards();
-        }
-    }
-
-    /// Gives each record that a merge kept the mean reward of all that it stands for.
-    fn average_rewards(&mut self) {
-        let Records { weights, moved_to, unmerged, totals, operations, .. } = self;
-        let parts = || {
-            let parts = unmerged.iter().zip(moved_to.iter().map(|&merged| merged as usize));
-            parts.filter(|&(_, merged)| totals[merged].is_mixed)
-        };
-        for (weight, _) in weights.iter_mut().zip(&*totals).filter(|(_, total)| total.is_mixed) {
-            (weight.reward, weight.deviation) = (DoubleDouble::ZERO, 0.0);
-        }
-        for (part, merged) in parts() {
-            weights[merged].reward += part.reward * (DoubleDouble::from(part.mass) / totals[merged].mass);
-        }
-        for (part, merged) in parts() {
-            let weight = &mut weights[merged];
-            // The mass of a part may have underflowed, and its reward may be huge.
-            let share = (part.mass + SMALLEST_MASS) / weight.mass.max(SMALLEST_MASS);
-            weight.deviation += share * (part.deviation + (part.reward - weight.reward).to_f64().abs());
-        }
-        operations.averaging += 2 * unmerged.len() + 2;
+        operations.roundings += usize::from(kept < weights.len());
+        keys.truncate(kept * words);
+        weights.truncate(kept);
+        weights.iter_mut().zip(&*lost).for_each(|(weight, lost)| weight.mass += lost);
     }
 }
