@@ -8,7 +8,7 @@
 from . import types
 from ._core import VERSION
 from .errors import CredalError, CredalWarning, LimitError, ProgramError, UsageError
-from .program import CompiledQueries, Program, automaton, load
+from .program import CompiledQueries, Model, Program, automaton, load
 from .result import Result
 from .types import Answers, Solution
 
@@ -19,6 +19,7 @@ __all__ = [
     "CredalError",
     "CredalWarning",
     "LimitError",
+    "Model",
     "Program",
     "ProgramError",
     "Result",

@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 from .result import Result
+from .types import Witness
 
 
 class CredalError(Exception):
@@ -27,6 +28,9 @@ class CredalError(Exception):
 
 class ProgramError(CredalError):
     """The program or its question is at fault."""
+
+    witness: Witness | None = None
+    """For an inconsistency, a total choice that has no stable model."""
 
 
 class UsageError(CredalError, ValueError):

@@ -22,7 +22,9 @@ class ProcessEnv(gymnasium.Env[Observation, np.int64]):
     that is, so a learner without masks can gain nothing that the process does not offer.
     """
 
-    def __init__(self, program: Program, state: str | Collection[str] | None = None) -> None:
+    def __init__(self, program: Program, state: str | Collection[str] | None = None, render_mode: None = None) -> None:
+        if render_mode is not None:
+            raise ValueError("a process has no picture, so `render_mode` must be `None`")
         self._program, self._start = program, None if state is None else _atoms(state)
         self._native = program._native.environment(self._start)
         variables, actions, observations = json.loads(self._native.spaces())
@@ -58,9 +60,9 @@ class ProcessEnv(gymnasium.Env[Observation, np.int64]):
         seen = self._observe(taken.get("observations", []))
         return seen, taken.get("reward", 0.0), self._native.is_terminal(), False, info
 
-    def action_masks(self) -> NDArray[np.bool_]:
-        """Whether each action is available now."""
-        return np.array(self._native.available())
+    def action_masks(self) -> NDArray[np.int8]:
+        """1 for each action that is available now and 0 for the others, as `action_space.sample(mask=...)` takes."""
+        return np.array(self._native.available(), np.int8)
 
     def _take(self, action: int) -> str:
         try:

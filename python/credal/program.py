@@ -75,8 +75,38 @@ def _result(kind: type[R], outcome: _core.Outcome) -> R:
     return kind(outcome)
 
 
-class Program:
+class _Process:
+    """The commands that a program and its model share."""
+
+    _native: _core.Program | _core.Model
+
+    def _run(self, kind: type[R], command: str, options: Mapping[str, object]) -> R:
+        keywords, solution = dict(options), None
+        if isinstance(policy := options.get("policy"), Result):
+            if not isinstance(policy._outcome, _core.Outcome):
+                message = "a pickled solution has lost its policy; save that with `policy_out`, and pass the path"
+                raise UsageError(message, message, None, None)
+            solution = policy._outcome
+            del keywords["policy"]
+        return _result(kind, self._native.run(command, _keywords(keywords), solution))
+
+    def solve(self, **options: Unpack[types.SolveOptions]) -> types.Solution:
+        """The policy that is best against the worst case."""
+        return self._run(types.Solution, "solve", options)
+
+    def evaluate(self, **options: Unpack[types.EvaluateOptions]) -> types.Evaluation:
+        """The lower and upper value of a policy, which is a file or a solution."""
+        return self._run(types.Evaluation, "evaluate", options)
+
+    def simulate(self, **options: Unpack[types.SimulateOptions]) -> types.Simulation:
+        """Runs a policy, which is a file or a solution, many times."""
+        return self._run(types.Simulation, "simulate", options)
+
+
+class Program(_Process):
     """The text of a program. Its settings, such as `engine` or `timeout`, can be overridden in each call."""
+
+    _native: _core.Program
 
     def __init__(
         self,
@@ -88,9 +118,6 @@ class Program:
     ) -> None:
         self._native = _core.Program.from_text(text, _reading(syntax, constants, settings))
 
-    def _run(self, kind: type[R], command: str, options: Mapping[str, object]) -> R:
-        return _result(kind, self._native.run(command, _keywords(options)))
-
     def query(self, *queries: str, **options: Unpack[types.QueryOptions]) -> types.Answers:
         """The lower and upper probability of these formulas, or else of the program's own queries."""
         return self._run(types.Answers, "query", _asking(queries, options))
@@ -99,13 +126,13 @@ class Program:
         """Compiles queries, to ask them many times under new probabilities or evidence."""
         return CompiledQueries(self, _keywords(_asking(queries, options)))
 
+    def model(self, **settings: Unpack[types.Settings]) -> "Model":
+        """Builds the decision process once, to solve, evaluate and simulate it many times."""
+        return Model(self, _keywords(settings))
+
     def check(self, **options: Unpack[types.CheckOptions]) -> types.Checked:
         """The size, the class and the consistency of the ground program."""
         return self._run(types.Checked, "check", options)
-
-    def solve(self, **options: Unpack[types.SolveOptions]) -> types.Solution:
-        """The policy that is best against the worst case."""
-        return self._run(types.Solution, "solve", options)
 
     def transitions(self, **options: Unpack[types.TransitionsOptions]) -> types.Transitions:
         """The masses of a step, each with its set of rewards and next states."""
@@ -118,14 +145,6 @@ class Program:
     def reach(self, **options: Unpack[types.ReachOptions]) -> types.Reached:
         """The states that a set of states leads to, or comes from. `--from` is `from_`."""
         return self._run(types.Reached, "reach", options)
-
-    def evaluate(self, **options: Unpack[types.EvaluateOptions]) -> types.Evaluation:
-        """The lower and upper value of a policy."""
-        return self._run(types.Evaluation, "evaluate", options)
-
-    def simulate(self, **options: Unpack[types.SimulateOptions]) -> types.Simulation:
-        """Runs a policy many times."""
-        return self._run(types.Simulation, "simulate", options)
 
     def holds(self, formula: str, **options: Unpack[types.HoldsOptions]) -> types.Verdict:
         """Decides a formula of dynamic deontic logic in a state."""
@@ -153,6 +172,20 @@ class Program:
 
     def __setstate__(self, saved: str) -> None:
         self._native = _core.Program.restore(saved)
+
+
+class Model(_Process):
+    """A decision process that is built already. Unpickling builds it again."""
+
+    def __init__(self, program: Program, keywords: str) -> None:
+        self._origin = program, keywords
+        self._native = program._native.model(keywords)
+
+    def __repr__(self) -> str:
+        return f"<credal.Model of {self._origin[0]!r}>"
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Program, str]]:
+        return type(self), self._origin
 
 
 class CompiledQueries:

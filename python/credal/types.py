@@ -83,7 +83,7 @@ class CompileOptions(Settings, total=False):
 class EvaluateOptions(Settings, total=False):
     """The policy to evaluate, and what to measure."""
 
-    policy: str | PathLike[str] | None
+    policy: Solution | str | PathLike[str] | None
     """The policy: a .json or .csv file from `solve --policy-out`, or rules that derive `do(Action)`"""
     discount: float | None
     """What a reward is worth one step later (default: the policy file's own, or 0.9)"""
@@ -147,7 +147,7 @@ class LearnOptions(Settings, total=False):
     seed: int
     """The same seed gives the same policy"""
     episodes: int | None
-    """The number of episodes (default: enough for the positions that are met, up to a limit)"""
+    """The number of episodes (default: enough for the states that are met, up to a limit)"""
     episode_length: int
     """The most steps in an episode"""
     scheme: Literal["sink", "discounted", "parity"] | None
@@ -218,7 +218,7 @@ class ReachOptions(Settings, total=False):
 class SimulateOptions(Settings, total=False):
     """The policy to run, and how often."""
 
-    policy: str | PathLike[str] | None
+    policy: Solution | str | PathLike[str] | None
     """The policy, in any form that `evaluate` reads (default: the one that `solve` finds)"""
     trials: int
     """The number of runs"""
@@ -242,8 +242,8 @@ class SolveOptions(Settings, total=False):
     """What to solve for, and what to give back."""
 
     discount: float | None
-    """What a reward is worth one step later (default: 0.9, or a .pomdp file's own); 1 needs a horizon or terminal
-    states
+    """What a reward is worth one step later (default: 0.9, or that of a .pomdp or .rddl file); 1 needs a horizon or
+    terminal states
     """
     epsilon: float
     """The largest error in any value, and the most that the policy may lose"""
@@ -329,11 +329,13 @@ class Checked(Result):
     features: list[str]
     """Which of loops through negation, disjunction, choice rules and constraints it has."""
     consistent: bool | None
-    """Whether every total choice has a stable model, unless a limit left that open. For a decision process: whether
-    every step that `solve` would take is well defined.
+    """Whether every total choice has a stable model, unless a limit, or an odd cycle that cannot be grounded, left
+    that open. For a decision process: whether every step that `solve` would take is well defined.
     """
     inconsistent: list[float] | None
     """The least and the greatest mass of the total choices that have none."""
+    witness: Witness | None
+    """Present when the check fails because a total choice has no stable model."""
     process: ProcessSize | None
     """Present for a decision process."""
 
@@ -368,7 +370,7 @@ class Exported(Result):
 
     text: str | None
     """The text, unless it went to a file."""
-    file: str | PathLike[str] | None
+    file: str | None
     """The file that was written."""
 
 
@@ -397,16 +399,14 @@ class Learning(PolicyResult):
     """The number of steps in them."""
     q_values: int
     """The number of Q-values."""
+    norms: list[NormReport]
+    """How the policy fares with each norm. That is measured only if the process is small enough to solve."""
     curve: list[CurvePoint]
     """How the policy stood after each epoch."""
     policy: list[Decision]
     """With exact values, the rows that the policy can reach from the start. Otherwise all that were met, with
     estimates.
     """
-
-
-class Method(Result):
-    """How backups are computed. The results are the same."""
 
 
 class Posterior(Result):
@@ -549,89 +549,81 @@ class Verdict(TruthResult):
     """A shortest run that settles the answer, if the formula is one modality and one run can."""
 
 
-class QueryAnswer(TypedDict):
-    """The bounds on one query."""
+class ActionValue(TypedDict):
+    """The value of taking an action once, and following the policy afterwards."""
 
-    query: str
-    """The query, or the instance of it that was answered."""
-    given: str | None
-    """Its own condition, as typed. The program's evidence applies as well."""
+    action: list[str]
+    """The true action atoms."""
     lower: float
-    """The lower probability."""
+    """Its value under the worst nature."""
     upper: float
-    """The upper probability."""
-    lower_exact: NotRequired[str]
-    """The lower probability as a fraction, such as `3/10`."""
-    upper_exact: NotRequired[str]
-    """The upper probability as a fraction."""
-    lower_interval: NotRequired[list[float]]
-    """A confidence interval for the lower probability, when it is an estimate."""
-    upper_interval: NotRequired[list[float]]
-    """A confidence interval for the upper probability."""
-    inner: NotRequired[list[float]]
-    """Present when the search over interval values stopped at a limit. The lower probability then lies between
-    `lower` and the first of these, and the upper one between the second and `upper`.
-    """
+    """Its value under the kindest nature."""
+    allowed: bool
+    """Whether the hard norms allow it."""
 
 
-class ProcessSize(TypedDict):
-    """The declarations of a decision process, counted."""
-
-    fluents: int
-    """The number of state variables, with the memory of norms."""
-    states: float
-    """The number of their joint values, reachable or not."""
-    actions: float
-    """The number of joint actions."""
-    norms: int
-    """The number of norms."""
-    observations: int
-    """The number of observation atoms."""
-
-
-class NormReport(TypedDict):
-    """One norm under a policy."""
-
-    name: str
-    """The norm's name."""
-    hard: bool
-    """Whether it comes before all reward, as a norm without a sanction does."""
-    sanction: NotRequired[float]
-    """What a violation of a soft norm costs."""
-    priority: NotRequired[int]
-    """The rank of a hard norm. Higher ones come first."""
-    violations: NotRequired[float]
-    """The expected discounted number of violations from the start, when nature seeks them."""
-    kept: NotRequired[bool]
-    """Whether no run of the policy from the start can break it."""
-    cost: NotRequired[float]
-    """How much higher the optimal value at the start would be without this norm's force."""
-    run: NotRequired[list[Move]]
-    """A shortest run of the policy that breaks a hard norm. Its last step does."""
-
-
-class StateValue(TypedDict):
-    """What a policy does in a state, and what that is worth."""
+class BelievedState(TypedDict):
+    """One state of a belief."""
 
     state: list[str]
     """The true fluents."""
     memory: NotRequired[list[str]]
     """The memory of the norms' monitors."""
+    probability: float
+    """Its probability, given the history."""
+    terminal: NotRequired[bool]
+    """Whether the run ends in it."""
+    known: NotRequired[list[str]]
+    """Under `annotate`, the formulas that are known to hold after the last action."""
+    contradicts: NotRequired[list[str]]
+    """Those of them that this state's fluents go against."""
+
+
+class Consequence(TypedDict):
+    """One way in which a step ends."""
+
+    probability: float
+    """Its probability under nature's choices."""
+    reward: float
+    """The step's expected reward when it ends in this way."""
+    state: list[str]
+    """The true fluents of the next state."""
+    memory: NotRequired[list[str]]
+    """The memory of the norms' monitors in the next state."""
+    value: float
+    """The value of the next state."""
+
+
+class ControllerDetails(TypedDict):
+    """The policy of a partially observable process."""
+
+    enforce: Literal["product", "cut", "beliefs", "vectors"]
+    """How it was made to keep the norms. Only `product` is optimal; otherwise all values are this controller's own.
+    """
+    cost: NotRequired[float]
+    """The expected cost, if a `.pomdp` file gave costs. The value is its negation."""
+    size: int
+    """The number of its nodes."""
+    nodes: NotRequired[list[ControllerNode]]
+    """Its nodes. A run starts at the first."""
+
+
+class ControllerEdge(TypedDict):
+    """An edge of a finite-state controller."""
+
+    seen: list[str]
+    """The observation atoms that hold."""
+    node: int
+    """The position of the next node."""
+
+
+class ControllerNode(TypedDict):
+    """A node of a finite-state controller."""
+
     action: list[str]
     """The true action atoms."""
-    lower: float
-    """The state's value under the worst nature."""
-    upper: float
-    """The state's value under the kindest nature."""
-
-
-class GoalDetails(TypedDict):
-    """The temporal goal of a policy."""
-
-    name: str
-    """The formula, or the name of the automaton's file."""
-    stages: int
-    """The states of the automaton that is the policy's memory. A row of the policy names one as `stage(N)`."""
+    next: list[ControllerEdge]
+    """Where each observation leads. One that cannot occur, or that only ends the run, is left out."""
 
 
 class CurvePoint(TypedDict):
@@ -662,32 +654,79 @@ class Decision(TypedDict):
     """Whether the run has ended, so that there is no action."""
 
 
-class BelievedState(TypedDict):
-    """One state of a belief."""
+class Explanation(TypedDict):
+    """Why the policy acts as it does in one state."""
 
     state: list[str]
     """The true fluents."""
     memory: NotRequired[list[str]]
     """The memory of the norms' monitors."""
+    action: list[str]
+    """The true action atoms."""
+    actions: list[ActionValue]
+    """The available actions, best first."""
+    intervals: NotRequired[list[IntervalValue]]
+    """The values that nature gives to the interval labels, against the policy's action."""
+    outcomes: list[Consequence]
+    """What then follows, once nature has also picked the stable models. The likeliest comes first."""
+    unlisted: float
+    """The probability of the outcomes that are too many to list."""
+
+
+class GoalDetails(TypedDict):
+    """The temporal goal of a policy."""
+
+    name: str
+    """The formula, or the name of the automaton's file."""
+    stages: int
+    """The states of the automaton that is the policy's memory. A row of the policy names one as `stage(N)`."""
+
+
+class IntervalValue(TypedDict):
+    """The probability that nature gives to the head of an interval label."""
+
+    atom: str
+    """The head."""
     probability: float
-    """Its probability, given the history."""
-    terminal: NotRequired[bool]
-    """Whether the run ends in it."""
-    known: NotRequired[list[str]]
-    """Under `annotate`, the formulas that are known to hold after the last action."""
-    contradicts: NotRequired[list[str]]
-    """Those of them that this state's fluents go against."""
+    """Its probability."""
 
 
-class PredictedState(TypedDict):
-    """The bounds on ending in one state."""
+class Move(TypedDict):
+    """A state, and the action taken in it."""
 
     state: list[str]
-    """Its true fluents."""
-    lower: float
-    """The lower probability."""
-    upper: float
-    """The upper probability."""
+    """The true fluents."""
+    memory: NotRequired[list[str]]
+    """The memory of the norms' monitors."""
+    action: list[str]
+    """The true action atoms."""
+
+
+class NormReport(TypedDict):
+    """One norm under a policy."""
+
+    name: str
+    """The norm's name."""
+    hard: bool
+    """Whether it comes before all reward, as a norm without a sanction does."""
+    sanction: NotRequired[float]
+    """What a violation of a soft norm costs."""
+    priority: NotRequired[int]
+    """The rank of a hard norm. Higher ones come first."""
+    violations: NotRequired[float]
+    """The expected discounted number of violations from the start, when nature seeks them."""
+    risk: NotRequired[float]
+    """The chance of ever breaking it, when nature seeks that. It is not discounted. Where `risk_bounds` are further
+    apart than the result's error, it is the upper one.
+    """
+    risk_bounds: NotRequired[list[float]]
+    """What the risk surely lies between."""
+    kept: NotRequired[bool]
+    """Whether no run of the policy from the start can break it."""
+    cost: NotRequired[float]
+    """How much higher the optimal value at the start would be without this norm's force."""
+    run: NotRequired[list[Move]]
+    """A shortest run of the policy that breaks a hard norm. Its last step does."""
 
 
 class NormSample(TypedDict):
@@ -707,39 +746,83 @@ class NormSample(TypedDict):
     """The greatest value in any run."""
 
 
-class TraceStep(TypedDict):
-    """One step of a run."""
+class Parameter(TypedDict):
+    """A label that can be changed."""
+
+    name: str
+    """The head that it labels. Where several label one head, they are `head#1`, `head#2` and so on, as written."""
+    line: int
+    """The line of its clause."""
+    lower: float
+    """Its value in the program, or the lower end of its interval."""
+    upper: float
+    """Its value in the program, or the upper end of its interval."""
+
+
+class PredictedState(TypedDict):
+    """The bounds on ending in one state."""
 
     state: list[str]
-    """The true fluents."""
-    memory: NotRequired[list[str]]
-    """The memory of the norms' monitors."""
-    action: list[str]
-    """The true action atoms."""
-    reward: float
-    """The step's reward, not discounted."""
-    violations: NotRequired[list[str]]
-    """The norms that the step violated."""
-    observations: NotRequired[list[str]]
-    """What the agent saw after it."""
+    """Its true fluents."""
+    lower: float
+    """The lower probability."""
+    upper: float
+    """The upper probability."""
 
 
-class ControllerDetails(TypedDict):
-    """The policy of a partially observable process."""
+class ProcessSize(TypedDict):
+    """The declarations of a decision process, counted."""
 
-    enforce: Literal["product", "cut", "beliefs", "vectors"]
-    """How it was made to keep the norms. Only `product` is optimal; otherwise all values are this controller's own.
+    fluents: int
+    """The number of state variables, with the memory of norms."""
+    states: float
+    """The number of their joint values, reachable or not."""
+    actions: float
+    """The number of joint actions."""
+    norms: int
+    """The number of norms."""
+    observations: int
+    """The number of observation atoms."""
+
+
+class QueryAnswer(TypedDict):
+    """The bounds on one query."""
+
+    query: str
+    """The query, or the instance of it that was answered."""
+    given: str | None
+    """Its own condition, as typed. The program's evidence applies as well."""
+    lower: float
+    """The lower probability."""
+    upper: float
+    """The upper probability."""
+    lower_exact: NotRequired[str]
+    """The lower probability as a fraction, such as `3/10`."""
+    upper_exact: NotRequired[str]
+    """The upper probability as a fraction."""
+    lower_interval: NotRequired[list[float]]
+    """A confidence interval for the lower probability, when it is an estimate."""
+    upper_interval: NotRequired[list[float]]
+    """A confidence interval for the upper probability."""
+    inner: NotRequired[list[float]]
+    """Present when a limit stopped the work on this query. The lower probability then surely lies between `lower` and
+    the first of these, and the upper one between the second and `upper`.
     """
-    cost: NotRequired[float]
-    """The expected cost, if a `.pomdp` file gave costs. The value is its negation."""
-    size: int
-    """The number of its nodes."""
-    nodes: NotRequired[list[ControllerNode]]
-    """Its nodes. A run starts at the first."""
 
 
-class Explanation(TypedDict):
-    """Why the policy acts as it does in one state."""
+class SetMass(TypedDict):
+    """The total choices whose stable models give one set of outcomes."""
+
+    lower: float
+    """Their least mass over all interval values."""
+    upper: float
+    """Their greatest mass."""
+    outcomes: list[StepOutcome]
+    """Nature picks one of these."""
+
+
+class StateValue(TypedDict):
+    """What a policy does in a state, and what that is worth."""
 
     state: list[str]
     """The true fluents."""
@@ -747,14 +830,10 @@ class Explanation(TypedDict):
     """The memory of the norms' monitors."""
     action: list[str]
     """The true action atoms."""
-    actions: list[ActionValue]
-    """The available actions, best first."""
-    intervals: NotRequired[list[IntervalValue]]
-    """The values that nature gives to the interval labels, against the policy's action."""
-    outcomes: list[Consequence]
-    """What then follows, once nature has also picked the stable models. The likeliest comes first."""
-    unlisted: float
-    """The probability of the outcomes that are too many to list."""
+    lower: float
+    """The state's value under the worst nature."""
+    upper: float
+    """The state's value under the kindest nature."""
 
 
 class StepMasses(TypedDict):
@@ -776,107 +855,6 @@ class StepMasses(TypedDict):
     """The lower and upper mass that `--inconsistent normalize` conditioned away."""
 
 
-class VerdictStep(TypedDict):
-    """One step of the run that a `Verdict` shows."""
-
-    action: list[str]
-    """The atoms of the joint action."""
-    violations: list[str]
-    """The names of the norms that it breaks."""
-    next: list[str]
-    """The state after it."""
-
-
-class Parameter(TypedDict):
-    """A label that can be changed."""
-
-    name: str
-    """The head that it labels. Where several label one head, they are `head#1`, `head#2` and so on, as written."""
-    line: int
-    """The line of its clause."""
-    lower: float
-    """Its value in the program, or the lower end of its interval."""
-    upper: float
-    """Its value in the program, or the upper end of its interval."""
-
-
-class Move(TypedDict):
-    """A state, and the action taken in it."""
-
-    state: list[str]
-    """The true fluents."""
-    memory: NotRequired[list[str]]
-    """The memory of the norms' monitors."""
-    action: list[str]
-    """The true action atoms."""
-
-
-class ControllerNode(TypedDict):
-    """A node of a finite-state controller."""
-
-    action: list[str]
-    """The true action atoms."""
-    next: list[ControllerEdge]
-    """Where each observation leads. One that cannot occur, or that only ends the run, is left out."""
-
-
-class ActionValue(TypedDict):
-    """The value of taking an action once, and following the policy afterwards."""
-
-    action: list[str]
-    """The true action atoms."""
-    lower: float
-    """Its value under the worst nature."""
-    upper: float
-    """Its value under the kindest nature."""
-    allowed: bool
-    """Whether the hard norms allow it."""
-
-
-class IntervalValue(TypedDict):
-    """The probability that nature gives to the head of an interval label."""
-
-    atom: str
-    """The head."""
-    probability: float
-    """Its probability."""
-
-
-class Consequence(TypedDict):
-    """One way in which a step ends."""
-
-    probability: float
-    """Its probability under nature's choices."""
-    reward: float
-    """The step's expected reward when it ends in this way."""
-    state: list[str]
-    """The true fluents of the next state."""
-    memory: NotRequired[list[str]]
-    """The memory of the norms' monitors in the next state."""
-    value: float
-    """The value of the next state."""
-
-
-class SetMass(TypedDict):
-    """The total choices whose stable models give one set of outcomes."""
-
-    lower: float
-    """Their least mass over all interval values."""
-    upper: float
-    """Their greatest mass."""
-    outcomes: list[StepOutcome]
-    """Nature picks one of these."""
-
-
-class ControllerEdge(TypedDict):
-    """An edge of a finite-state controller."""
-
-    seen: list[str]
-    """The observation atoms that hold."""
-    node: int
-    """The position of the next node."""
-
-
 class StepOutcome(TypedDict):
     """What one stable model comes to."""
 
@@ -888,3 +866,48 @@ class StepOutcome(TypedDict):
     """The utilities, less the sanctions."""
     atoms: NotRequired[list[str]]
     """The violations and the observations that hold."""
+
+
+class TraceStep(TypedDict):
+    """One step of a run."""
+
+    state: list[str]
+    """The true fluents."""
+    memory: NotRequired[list[str]]
+    """The memory of the norms' monitors."""
+    action: list[str]
+    """The true action atoms."""
+    reward: float
+    """The step's reward, not discounted."""
+    violations: NotRequired[list[str]]
+    """The norms that the step violated."""
+    observations: NotRequired[list[str]]
+    """What the agent saw after it."""
+
+
+class VerdictStep(TypedDict):
+    """One step of the run that a `Verdict` shows."""
+
+    action: list[str]
+    """The atoms of the joint action."""
+    violations: list[str]
+    """The names of the norms that it breaks."""
+    next: list[str]
+    """The state after it."""
+
+
+class Witness(TypedDict):
+    """Why a program is inconsistent: some outcomes of its choices under which it has no stable model."""
+
+    drawn: list[str]
+    """The heads of probabilistic clauses that are drawn, in sorted order."""
+    not_drawn: list[str]
+    """The heads that are not drawn. The choices that neither list mentions may have any outcome."""
+    rules: list[str]
+    """The ground rules that are then in conflict. It is empty if a limit stopped the search for them."""
+    mass: NotRequired[list[float]]
+    """The least and the greatest mass of all total choices without a stable model, unless it was only estimated."""
+    state: NotRequired[list[str]]
+    """For one step of a decision process: the fluents that hold in its state."""
+    action: NotRequired[list[str]]
+    """For one step of a decision process: the atoms of its action."""

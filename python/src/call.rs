@@ -108,11 +108,16 @@ pub fn raise(error: Error) -> PyErr {
         ErrorKind::Limit => "LimitError",
     };
     let (file, line) = error.place().unzip();
-    Python::attach(|py| {
+    let exception = |py: Python| -> PyResult<PyErr> {
         let arguments = (error.to_string(), error.message(), file, line);
-        let exception = py.import("credal.errors").and_then(|module| module.call_method1(class, arguments));
-        exception.map_or_else(|failure| failure, PyErr::from_value)
-    })
+        let exception = py.import("credal.errors")?.call_method1(class, arguments)?;
+        if let Some(witness) = error.witness() {
+            exception
+                .setattr("witness", py.import("json")?.call_method1("loads", (crate::outcome::json(witness),))?)?;
+        }
+        Ok(PyErr::from_value(exception))
+    };
+    Python::attach(exception).unwrap_or_else(|failure| failure)
 }
 
 pub fn usage(message: String) -> PyErr {

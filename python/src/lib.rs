@@ -3,6 +3,7 @@
 
 mod call;
 mod environment;
+mod model;
 mod outcome;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use pyo3::prelude::*;
 
 use crate::call::{Keywords, attend, raise};
 use crate::environment::Environment;
+use crate::model::Model;
 use crate::outcome::Outcome;
 
 #[global_allocator]
@@ -44,19 +46,24 @@ impl Program {
         serde_json::to_string(&self.0).map_err(|cause| call::usage(cause.to_string()))
     }
 
-    fn run(&self, py: Python, command: &str, keywords: &str) -> PyResult<Outcome> {
+    fn run(&self, py: Python, command: &str, keywords: &str, policy: Option<&Outcome>) -> PyResult<Outcome> {
         use credal::Program as P;
         let mut keywords = Keywords::parse(keywords)?;
         let program = keywords.apply_settings(&self.0)?;
+        let solution = policy.map(Outcome::solution).transpose()?;
         match command {
             "query" => keywords.call(py, program, P::query).map(Outcome::new),
             "check" => keywords.call(py, program, P::check).map(Outcome::new),
-            "solve" => keywords.call(py, program, P::solve).map(|it| Outcome::with_policy(it, |it| &mut it.policy)),
+            "solve" => keywords.call(py, program, P::solve).map(Outcome::solved),
             "transitions" => keywords.call(py, program, P::transitions).map(Outcome::new),
             "predict" => keywords.call(py, program, P::predict).map(Outcome::new),
             "reach" => keywords.call(py, program, P::reach).map(Outcome::new),
-            "evaluate" => {
-                keywords.call(py, program, P::evaluate).map(|it| Outcome::with_policy(it, |it| &mut it.policy))
+            "evaluate" if let Some(solution) = solution => keywords
+                .call(py, program, |it, options| it.evaluate_solution(solution, options))
+                .map(Outcome::evaluated),
+            "evaluate" => keywords.call(py, program, P::evaluate).map(Outcome::evaluated),
+            "simulate" if let Some(solution) = solution => {
+                keywords.call(py, program, |it, options| it.simulate_solution(solution, options)).map(Outcome::new)
             }
             "simulate" => keywords.call(py, program, P::simulate).map(Outcome::new),
             "belief" => keywords.call(py, program, P::belief).map(Outcome::new),
@@ -74,6 +81,14 @@ impl Program {
         let mut keywords = Keywords::parse(keywords)?;
         let program = keywords.apply_settings(&self.0)?;
         keywords.call(py, program, credal::Program::compile).map(Compiled)
+    }
+
+    fn model(&self, py: Python, keywords: &str) -> PyResult<Model> {
+        let mut keywords = Keywords::parse(keywords)?;
+        let program = keywords.apply_settings(&self.0)?;
+        // No setting is left among the keywords, so this refuses any that remains.
+        let model = keywords.call(py, program.clone(), |it, _: &credal::Settings| it.model())?;
+        Ok(Model::new(program, model))
     }
 
     fn environment(&self, py: Python, state: Option<&str>) -> PyResult<Environment> {
@@ -124,7 +139,7 @@ fn automaton(py: Python, keywords: &str) -> PyResult<Outcome> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{Compiled, Environment, Outcome, Program, automaton};
+    use super::{Compiled, Environment, Model, Outcome, Program, automaton};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

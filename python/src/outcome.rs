@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use credal::{Atoms, Decision, Error, Learning, Solution};
+use credal::{Atoms, Decision, Error, Evaluation, Learning, Solution};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -55,6 +55,19 @@ impl Outcome {
         let summary = Some(result.json());
         *policy(&mut result) = rows;
         Outcome { result: Box::new(result), summary }
+    }
+
+    pub fn solved(solution: Solution) -> Outcome {
+        Outcome::with_policy(solution, |it| &mut it.policy)
+    }
+
+    pub fn evaluated(evaluation: Evaluation) -> Outcome {
+        Outcome::with_policy(evaluation, |it| &mut it.policy)
+    }
+
+    pub fn solution(&self) -> PyResult<&Solution> {
+        let solution = self.result.as_any().downcast_ref();
+        solution.ok_or_else(|| crate::call::usage("policy: expected a path, or the result of `solve`".into()))
     }
 }
 

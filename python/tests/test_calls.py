@@ -33,6 +33,16 @@ def test_a_failure_keeps_what_was_found() -> None:
     assert caught.value.result and caught.value.result.to_dict()["inconsistent"] == pytest.approx([0.06, 0.06])
 
 
+def test_an_inconsistency_carries_its_witness() -> None:
+    with pytest.raises(credal.ProgramError) as caught:
+        credal.Program("0.2::a. 0.5::b. 0.5::c. :- a, not b.", syntax="clingo").query("c")
+    witness = pickle.loads(pickle.dumps(caught.value)).witness
+    assert (witness["drawn"], witness["not_drawn"], witness["mass"]) == (["a"], ["b"], pytest.approx([0.1, 0.1]))
+    with pytest.raises(credal.ProgramError) as caught:
+        credal.Program("1.5::a.").query("a")
+    assert caught.value.witness is None
+
+
 def test_a_warning_points_at_the_caller() -> None:
     with pytest.warns(credal.CredalWarning, match="nothing to answer") as caught:
         credal.Program("a.").query()

@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import gymnasium
@@ -33,6 +34,40 @@ def test_a_saved_policy_is_evaluated_and_simulated(lamp: credal.Program, tmp_pat
     lamp.solve(discount=0.5, policy_out=policy)
     assert lamp.evaluate(policy=policy, discount=0.5, state=["on"]).lower == pytest.approx(2, abs=1e-5)
     assert lamp.simulate(policy=policy, discount=0.5, trials=4000).mean == pytest.approx(8 / 15, abs=0.05)
+
+
+def test_a_solution_is_a_policy(lamp: credal.Program) -> None:
+    """Under discount 1/10 pressing does not pay, so that policy earns nothing from the start."""
+    solution, hasty = lamp.solve(discount=0.5, summary=True), lamp.solve(discount=0.1, all_states=True)
+    assert lamp.evaluate(policy=solution).lower == pytest.approx(8 / 15, abs=1e-5)
+    assert lamp.evaluate(policy=hasty, discount=0.5).upper == pytest.approx(0, abs=1e-5)
+    assert lamp.simulate(policy=solution, trials=4000).mean == pytest.approx(8 / 15, abs=0.05)
+    with pytest.raises(credal.UsageError, match="policy_out"):
+        lamp.evaluate(policy=pickle.loads(pickle.dumps(solution)))
+    with pytest.raises(credal.UsageError, match="result of `solve`"):
+        lamp.evaluate(policy=lamp.check())
+
+
+@pytest.mark.parametrize("path", ["programs/machine.pl", "programs/tiger.pl"])
+def test_a_model_answers_as_its_program_does(path: str) -> None:
+    program = credal.load(path)
+    model = pickle.loads(pickle.dumps(program.model()))
+    for discount in (0.5, 0.8):
+        solution = model.solve(discount=discount)
+        assert solution == program.solve(discount=discount)
+        assert model.evaluate(policy=solution) == program.evaluate(policy=solution)
+        assert model.simulate(policy=solution, trials=50) == program.simulate(policy=solution, trials=50)
+
+
+def test_a_model_takes_new_limits_but_no_new_semantics(lamp: credal.Program) -> None:
+    model = lamp.model(timeout=60)
+    assert model.solve(discount=0.5, timeout=30, threads=1).value == pytest.approx(8 / 15, abs=1e-5)
+    with pytest.raises(credal.UsageError, match="timeout"):
+        model.solve(timeout=-1)
+    with pytest.raises(credal.UsageError, match="inconsistent"):
+        model.solve(inconsistent="normalize")
+    with pytest.raises(credal.UsageError, match="discount"):
+        lamp.model(discount=0.5)
 
 
 def test_a_verdict_is_as_true_as_its_formula(lamp: credal.Program) -> None:
@@ -86,3 +121,12 @@ def test_an_unavailable_action_is_replaced() -> None:
     assert env.action_masks().tolist() == [False, True]
     steps = [env.step(0) for _ in range(2)]
     assert [(step[1], step[4]["action"]) for step in steps] == [(0, ["unlock"]), (1, ["enter"])]
+
+
+def test_the_action_mask_suits_the_action_space() -> None:
+    env = gymnasium.make("credal/Process-v0", program=credal.Program(GATE), render_mode=None)
+    env.reset()
+    mask = env.get_wrapper_attr("action_masks")()
+    assert {env.action_space.sample(mask=mask) for _ in range(20)} == {1}
+    with pytest.raises(ValueError, match="render_mode"):
+        ProcessEnv(credal.Program(GATE), render_mode="human")

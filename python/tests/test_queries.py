@@ -107,3 +107,10 @@ def test_a_new_label_can_make_a_program_inconsistent() -> None:
     with pytest.raises(credal.ProgramError, match="probability 0.25 it has no stable model"):
         compiled.ask(probabilities={"a": 0})
     assert compiled.ask(probabilities={"a": 0}, inconsistent="normalize")["b"] == pytest.approx((1 / 3, 1 / 3))
+
+
+@pytest.mark.parametrize("syntax", ["prolog", "clingo"])
+def test_a_label_of_0_or_1_takes_a_new_value(syntax: credal.program.Syntax) -> None:
+    compiled = credal.Program("0.0::a; 0.5::b. 1.0::c. d :- a, c.", syntax=syntax).compile("d")
+    assert compiled.ask()["d"] == (0, 0)
+    assert compiled.ask(probabilities={"a": 0.25, "c": 0.5})["d"] == pytest.approx((0.125, 0.125))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Settings};
@@ -15,7 +16,7 @@ use crate::temporal::Goal;
 pub use crate::temporal::automata::AutomatonKind;
 
 /// What to translate, and to what.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal automaton 'G (request -> F grant)' --kind slim")]
 pub struct AutomatonOptions {
@@ -42,7 +43,7 @@ impl Default for AutomatonOptions {
 }
 
 /// An automaton. Its text is its HOA form.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Translation {
     /// The kind that was asked for.
     pub kind: AutomatonKind,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::observed::position;
@@ -22,7 +23,7 @@ use crate::pomdp::knowledge::Postcondition;
 use crate::syntax::formula;
 
 /// The history to follow.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal belief programs/tiger.pl --history 'listen:growl_left;listen:'")]
 pub struct BeliefOptions {
@@ -44,7 +45,7 @@ impl Default for BeliefOptions {
 }
 
 /// What the agent believes after a history.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Posterior {
     /// The possible states, sorted by their atoms.
     pub belief: Vec<BelievedState>,
@@ -56,7 +57,7 @@ pub struct Posterior {
 }
 
 /// One state of a belief.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BelievedState {
     /// The true fluents.
     pub state: Atoms,

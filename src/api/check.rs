@@ -3,6 +3,7 @@
 use std::fmt;
 
 use clap::Args;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
@@ -17,13 +18,13 @@ use crate::infer::{self, LostMass};
 use crate::model::{Actions, Detail, NamedRows, Space};
 
 /// `check` has no options of its own.
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal check programs/commute.pl")]
 pub struct CheckOptions {}
 
 /// What is known of a program once it is ground.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Checked {
     /// The number of ground atoms.
     pub atoms: usize,
@@ -59,7 +60,7 @@ pub struct Checked {
 }
 
 /// The declarations of a decision process, counted.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ProcessSize {
     /// The number of state variables, with the memory of norms.
     pub fluents: usize,

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::objective::{checked_discount, refuse_unused};
@@ -22,7 +23,7 @@ use crate::model::Step;
 use crate::plan::objective::Accumulation;
 
 /// A format that `export` writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ExportFormat {
     /// The ground program, as text that `credal` reads
@@ -38,7 +39,7 @@ pub enum ExportFormat {
 }
 
 /// What to export.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal export programs/lamp.pl --to dot | dot -Tsvg > lamp.svg")]
 pub struct ExportOptions {
@@ -69,7 +70,7 @@ impl Default for ExportOptions {
 }
 
 /// A program or a process in another format.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Exported {
     /// The text, unless it went to a file.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use clap::Args;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
@@ -18,7 +19,7 @@ use crate::model::{ActionId, State, Step, braces};
 use crate::syntax::formula::option;
 
 /// The options of [`Program::holds`].
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(
     after_help = "A formula joins fluents, derived atoms, V (a norm has been broken), violation(Name), box(A,F), \
@@ -38,7 +39,7 @@ impl Default for HoldsOptions {
 }
 
 /// Whether a formula holds in a state.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Verdict {
     /// The formula, as it was typed.
     pub formula: String,
@@ -52,7 +53,7 @@ pub struct Verdict {
 }
 
 /// One step of the run that a [`Verdict`] shows.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct VerdictStep {
     /// The atoms of the joint action.
     pub action: Vec<String>,

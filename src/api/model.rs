@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::Program;
 use super::process::scope;
-use crate::base::budget::Budget;
-use crate::base::error::Result;
+use super::{Program, Settings};
+use crate::base::budget::{Budget, Watcher};
+use crate::base::error::{Error, Result};
 use crate::base::source::{Source, SourceId, Sources, Span};
 use crate::ground::program::AtomId;
 use crate::ground::request::Request;
@@ -30,10 +30,12 @@ use crate::solve::{self, ObservableModel};
 /// ```
 pub struct Model {
     pub(super) program: Program,
-    grounded: Option<Grounded>,
+    grounded: Option<Arc<Grounded>>,
     /// What was built for the latest start.
-    latest: Mutex<Option<(StartOptions, Arc<solve::Model>)>>,
+    latest: Arc<Mutex<Latest>>,
 }
+
+type Latest = Option<(StartOptions, Arc<solve::Model>)>;
 
 /// The step, unless the program is a `.pomdp` file alone, and the sources that its spans point into. The source
 /// after the program's own is left empty for a policy.
@@ -77,7 +79,7 @@ impl Program {
         self.run(|sources, budget| {
             sources.push(Source::from_text("", ""));
             let step = self.step_unless_pomdp(sources, budget)?;
-            Ok(Model { grounded: Some(Grounded { step, sources: sources.clone() }), ..Model::unbuilt(self) })
+            Ok(Model { grounded: Some(Arc::new(Grounded { step, sources: sources.clone() })), ..Model::unbuilt(self) })
         })
     }
 
@@ -104,9 +106,19 @@ impl Program {
 }
 
 impl Model {
+    /// The same model, under other limits and with another watcher. The two share all that is built.
+    pub fn with_limits(&self, settings: &Settings, watcher: Arc<dyn Watcher>) -> Result<Model> {
+        let own = &self.program.settings;
+        if (settings.engine, settings.inconsistent) != (own.engine, own.inconsistent) {
+            return Err(Error::usage("a model keeps the `engine` and `inconsistent` that it was built with"));
+        }
+        let program = Program { settings: settings.clone(), watcher, ..self.program.clone() };
+        Ok(Model { program, grounded: self.grounded.clone(), latest: self.latest.clone() })
+    }
+
     /// A model for one call, which grounds within that call's limits.
     pub(super) fn unbuilt(program: &Program) -> Model {
-        Model { program: program.clone(), grounded: None, latest: Mutex::default() }
+        Model { program: program.clone(), grounded: None, latest: Arc::default() }
     }
 
     /// The process for one command. Only a policy and the texts of `reads` may have been added to the sources so far.

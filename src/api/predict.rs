@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Atoms, Outcome, Program, QueryAnswer, process};
@@ -22,7 +23,7 @@ use crate::policy::names::Namer;
 use crate::syntax::formula;
 
 /// What to predict.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal predict programs/lamp.pl --actions 'press;wait' --query lit")]
 pub struct PredictOptions {
@@ -44,7 +45,7 @@ impl Default for PredictOptions {
 }
 
 /// Bounds on where a sequence of actions leads.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Prediction {
     /// The number of actions taken.
     pub steps: usize,
@@ -63,7 +64,7 @@ pub struct Prediction {
 }
 
 /// The bounds on ending in one state.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PredictedState {
     /// Its true fluents.
     pub state: Atoms,

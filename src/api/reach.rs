@@ -4,6 +4,7 @@ use std::fmt;
 
 use clap::Args;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Program, process};
@@ -18,7 +19,7 @@ const MOST_LISTED: usize = 1000;
 const MOST_PRINTED: usize = 32;
 
 /// Which states to find.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal reach programs/lamp.pl --from 'lit & !broken' --steps 1")]
 pub struct ReachOptions {
@@ -40,7 +41,7 @@ impl Default for ReachOptions {
 }
 
 /// A set of states.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Reached {
     /// Their exact number, in decimal digits.
     pub count: String,

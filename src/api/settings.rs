@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::budget::{Budget, Watcher};
@@ -18,7 +19,7 @@ const LEAST_STACK_BYTES: u64 = 16 << 20;
 const MOST_THREADS: usize = 1024;
 
 /// The engine and the limits of a run.
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Engine and limits")]
 pub struct Settings {

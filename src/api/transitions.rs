@@ -4,6 +4,7 @@ use std::fmt;
 
 use clap::Args;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Atoms, Outcome, Program, process};
@@ -15,7 +16,7 @@ use crate::model::{Action, Kind, State, Step, Transition, braces, interval};
 use crate::policy::names::Namer;
 
 /// Which steps to show.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal transitions programs/lamp.pl --state lit --action wait")]
 pub struct TransitionsOptions {
@@ -34,7 +35,7 @@ impl Default for TransitionsOptions {
 }
 
 /// The steps of a process.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Transitions {
     /// `precise`, `set-valued`, `interval`, or `set-valued and interval`, as the steps shown are.
     pub kind: String,
@@ -43,7 +44,7 @@ pub struct Transitions {
 }
 
 /// What one action does in one state.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct StepMasses {
     /// The true fluents.
     pub state: Atoms,
@@ -65,7 +66,7 @@ pub struct StepMasses {
 }
 
 /// The total choices whose stable models give one set of outcomes.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SetMass {
     /// Their least mass over all interval values.
     pub lower: f64,
@@ -76,7 +77,7 @@ pub struct SetMass {
 }
 
 /// What one stable model comes to.
-#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize, JsonSchema)]
 pub struct StepOutcome {
     /// The true fluents of the next state.
     pub next: Atoms,

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::source::{Sources, Span};
@@ -38,7 +39,7 @@ struct Diagnostic {
 }
 
 /// Why a program is inconsistent: some outcomes of its choices under which it has no stable model.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Witness {
     /// The heads of probabilistic clauses that are drawn, in sorted order.
     pub drawn: Vec<String>,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::table::{Atoms, Decision};
@@ -12,7 +13,7 @@ use crate::plan::mask::NO_ACTION;
 use crate::plan::state_space::StateSpace;
 
 /// A state, and the action taken in it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Move {
     /// The true fluents.
     pub state: Atoms,

@@ -1,9 +1,10 @@
 //! The mean of a sample, and how far it can be trusted.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The mean of a quantity over independent runs.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct SampleMean {
     /// The mean.
     pub mean: f64,

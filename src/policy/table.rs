@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::file::{self, Kind};
@@ -20,7 +21,7 @@ use crate::plan::state_space::StateSpace;
 pub type Atoms = Vec<Arc<str>>;
 
 /// One row of a policy.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Decision {
     /// The true fluents.
     pub state: Atoms,

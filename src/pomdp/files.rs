@@ -6,6 +6,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cassandra::policy::{read_graph, read_vectors, write_graph, write_vectors};
@@ -25,7 +26,7 @@ use crate::policy::file::{self, Kind, PolicyFile};
 use crate::policy::table::{Atoms, has_extension};
 
 /// A node of a finite-state controller.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ControllerNode {
     /// The true action atoms.
     pub action: Atoms,
@@ -34,7 +35,7 @@ pub struct ControllerNode {
 }
 
 /// An edge of a finite-state controller.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ControllerEdge {
     /// The observation atoms that hold.
     pub seen: Atoms,

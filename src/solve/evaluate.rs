@@ -1,5 +1,6 @@
 //! The value of a given policy, under the worst and the kindest nature.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::chain::{ChainValues, PolicyChain};
@@ -38,7 +39,7 @@ pub struct PolicyValues {
 }
 
 /// What a policy does in a state, and what that is worth.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct StateValue {
     /// The state and the action.
     #[serde(flatten)]

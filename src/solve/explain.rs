@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::rewards::RewardOptimum;
@@ -20,7 +21,7 @@ use crate::policy::table::Atoms;
 const LISTED: usize = 16;
 
 /// Why the policy acts as it does in one state.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Explanation {
     /// The state, and the policy's action.
     #[serde(flatten)]
@@ -37,7 +38,7 @@ pub struct Explanation {
 }
 
 /// The value of taking an action once, and following the policy afterwards.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ActionValue {
     /// The true action atoms.
     pub action: Atoms,
@@ -50,7 +51,7 @@ pub struct ActionValue {
 }
 
 /// The probability that nature gives to the head of an interval label.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct IntervalValue {
     /// The head.
     pub atom: String,
@@ -59,7 +60,7 @@ pub struct IntervalValue {
 }
 
 /// One way in which a step ends.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Consequence {
     /// Its probability under nature's choices.
     pub probability: f64,

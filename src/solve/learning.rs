@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::chain::PolicyChain;
@@ -35,7 +36,7 @@ const LISTED_STEPS: u64 = 100_000_000;
 const SAMPLED_STEPS: u64 = 4_000_000;
 
 /// The greedy policy after some episodes.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CurvePoint {
     /// The episodes so far.
     pub episodes: u64,

@@ -1,5 +1,6 @@
 //! How a policy fares with each norm.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::chain::PolicyChain;
@@ -19,7 +20,7 @@ const FEW_SWEEPS: usize = 16;
 const FEW_BACKUPS: usize = 1 << 19;
 
 /// One norm under a policy.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct NormReport {
     /// The norm's name.
     pub name: String,

@@ -1,5 +1,6 @@
 //! Runs of a given policy, or of the one that solving finds.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Model, Objective, ObservableModel, Optimum, Reading, SolverSettings, cannot_read, solve};
@@ -21,7 +22,7 @@ use crate::pomdp::evaluation::ObservationPolicy;
 use crate::pomdp::model::observation_in;
 
 /// One step of a run.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TraceStep {
     /// The state and the action.
     #[serde(flatten)]

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::EvaluateOptions;
@@ -12,7 +13,7 @@ pub use crate::solve::StateValue;
 use crate::solve::{Objective, PolicyValues};
 
 /// The value of a policy under the worst and the kindest nature.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Evaluation {
     /// The value at the start under the worst nature, if there is a start.
     pub lower: Option<f64>,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::api::Method;
@@ -10,7 +11,7 @@ use crate::api::objective::Subject;
 use crate::base::error::Result;
 
 /// The policy to evaluate, and what to measure.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal evaluate programs/machine.pl --policy programs/policies/cautious.pl")]
 pub struct EvaluateOptions {

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Scheme;
@@ -13,7 +14,7 @@ use crate::solve::learning::{CurvePoint, EPSILON};
 pub(super) const UNMEASURED: &str = "Whether the policy keeps the norms is not known.";
 
 /// A learned policy, and how good it is.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Learning {
     /// The policy's exact value at the start, within 1e-6, if the process is small enough to solve.
     pub value: Option<f64>,

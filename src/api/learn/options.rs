@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{AutomatonKind, Criterion};
@@ -11,7 +12,7 @@ pub use crate::learn::Scheme;
 use crate::learn::{ReductionOptions, Schedule};
 
 /// What to learn, and how.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal learn programs/frozen_lake.pl --ltl 'F goal' --seed 1")]
 pub struct LearnOptions {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::pose::Posed;
@@ -16,7 +17,7 @@ use crate::infer::{Estimated, Inferred};
 use crate::sample::{CONFIDENCE, Estimate};
 
 /// The bounds on a program's queries.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Answers {
     /// In the order in which they were asked.
     pub queries: Vec<QueryAnswer>,
@@ -39,7 +40,7 @@ pub struct Answers {
 }
 
 /// The bounds on one query.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct QueryAnswer {
     /// The query, or the instance of it that was answered.
     pub query: String,
@@ -68,7 +69,7 @@ pub struct QueryAnswer {
 }
 
 /// How estimates were made.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Sampling {
     /// The number of total choices drawn.
     pub samples: u64,

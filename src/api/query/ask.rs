@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use num_traits::ToPrimitive;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::pose::Posed;
@@ -18,7 +19,7 @@ use crate::ground::program::{AtomId, GroundProgram, Label, Literal, ParameterId}
 use crate::infer::{Changes, Inference};
 
 /// The queries to compile. All but `observable` are as in [`QueryOptions`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CompileOptions {
     /// Formulas to ask in place of the program's queries.
@@ -34,7 +35,7 @@ pub struct CompileOptions {
 }
 
 /// What differs from the program in one question. Nothing carries over to the next.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AskOptions {
     /// New labels, by the names that [`CompiledQueries::parameters`] gives.
@@ -46,7 +47,7 @@ pub struct AskOptions {
 }
 
 /// A label. Its numbers are read as the decimals that they print as, so 0.1 is one tenth.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a label is a number, or a pair of numbers for an interval")]
 pub enum NewLabel {
     /// A probability.
@@ -56,7 +57,7 @@ pub enum NewLabel {
 }
 
 /// A label that can be changed.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Parameter {
     /// The head that it labels. Where several label one head, they are `head#1`, `head#2` and so on, as written.
     pub name: String,

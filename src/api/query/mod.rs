@@ -6,6 +6,7 @@ mod network;
 mod pose;
 
 use clap::Args;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::answers::{Answers, QueryAnswer, Sampling};
@@ -19,7 +20,7 @@ use crate::base::tuning::Tuning;
 use crate::infer::{self, Changes, Inference, Inferred, Method, Problem};
 
 /// What to ask, and how to answer.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal query programs/viral_marketing.pl --query 'buys(X)' --given 'buys(cleo)'")]
 pub struct QueryOptions {

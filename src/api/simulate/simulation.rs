@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Temper;
@@ -15,7 +16,7 @@ use crate::solve::Model;
 pub use crate::solve::TraceStep;
 
 /// What a policy earned over many runs.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Simulation {
     /// The discounted reward of a run.
     #[serde(flatten)]
@@ -43,7 +44,7 @@ pub struct Simulation {
 }
 
 /// How often a norm was violated.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct NormSample {
     /// The norm's name.
     pub name: String,

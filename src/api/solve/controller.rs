@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use clap::ValueEnum;
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::SolveOptions;
@@ -16,7 +17,7 @@ pub use crate::pomdp::{Enforce, Solver};
 use crate::solve::ControllerOptimum;
 
 /// The policy of a partially observable process.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ControllerDetails {
     /// How it was made to keep the norms. Only `product` is optimal; otherwise all values are this controller's own.
     pub enforce: Enforce,

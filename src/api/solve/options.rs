@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Enforce, Solver};
@@ -15,7 +16,7 @@ pub use crate::plan::{Criterion, Method};
 use crate::solve::SolverSettings;
 
 /// What to solve for, and what to give back.
-#[derive(Clone, Debug, Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(after_help = "Example:\n  credal solve programs/marketing.pl --discount 0.95 --best-case")]
 pub struct SolveOptions {

@@ -1,5 +1,6 @@
 //! What `solve` returns.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{ControllerDetails, Criterion, FoundPolicy, SolveOptions};
@@ -12,7 +13,7 @@ pub use crate::solve::norms::NormReport;
 use crate::solve::{self, Objective, Optimum};
 
 /// An optimal policy and its value.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Solution {
     /// The value at the start, if there is a start.
     pub value: Option<f64>,
@@ -76,7 +77,7 @@ impl Outcome for Solution {
 }
 
 /// The temporal goal of a policy.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct GoalDetails {
     /// The formula, or the name of the automaton's file.
     pub name: String,
