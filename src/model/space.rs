@@ -236,15 +236,17 @@ fn by_name(atoms: &[(AtomId, String)]) -> FxHashMap<String, u32> {
     atoms.iter().map(|(_, name)| canonical(name)).zip(0..).collect()
 }
 
-/// A name without the spaces that stand outside its quotes.
+/// A name without the spaces that stand outside its quotes. A prime, as in clingo's `f'(1)`, opens no quote.
 fn canonical(name: &str) -> String {
-    let mut quote = None;
+    let (mut quote, mut is_escaped, mut in_word) = (None, false, false);
     let kept = name.chars().filter(|&letter| {
-        if quote.is_none() && matches!(letter, '\'' | '"') {
-            quote = Some(letter);
-        } else if quote == Some(letter) {
-            quote = None;
+        match quote {
+            None if letter == '"' || letter == '\'' && !in_word => quote = Some(letter),
+            Some(opening) if letter == opening && !is_escaped => quote = None,
+            _ => {}
         }
+        is_escaped = letter == '\\' && !is_escaped;
+        in_word = quote.is_none() && (letter.is_alphanumeric() || letter == '_' || in_word && letter == '\'');
         quote.is_some() || !letter.is_whitespace()
     });
     kept.collect()

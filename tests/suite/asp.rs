@@ -328,6 +328,21 @@ fn quotes_hide_no_variable_of_an_option() {
 }
 
 #[test]
+fn quotes_and_primes_confuse_no_two_actions() {
+    for (file, one, other, typed) in [
+        ("p.pl", r"'it\'s a'", r"'it\'sa'", r"'it\'s a'"),
+        ("p.lp", r#"say("\"a b")"#, r#"say("\"ab")"#, r#"say( "\"a b" )"#),
+        ("p.lp", "go'(1,2)", "go'(2,1)", "go'(1, 2)"),
+    ] {
+        let program = format!("state_fluent(f). action({one}). action({other}). f(1) :- {one}. query(f(1)).");
+        for (action, value) in [(typed, 1.0), (other, 0.0)] {
+            let arguments = format!("query {file} --json --action {}", shlex::try_quote(action).unwrap());
+            assert_bounds(&credal(&[(file, &program)], &arguments), &[("f(1)", value, value)]);
+        }
+    }
+}
+
+#[test]
 fn action_is_an_ordinary_predicate_outside_a_process() {
     let program = "0.6::action(shoot); 0.4::action(pass). 0.5::scores :- action(shoot). query(scores).";
     assert_bounds(&query(program, ""), &[("scores", 0.3, 0.3)]);
