@@ -16,6 +16,8 @@ class Settings(TypedDict, total=False):
     """How to get the stable models of the total choices"""
     inconsistent: Literal["error", "normalize"]
     """What to do when a total choice has no stable model"""
+    widen: float | None
+    """Let nature move this share of the probability of each precise choice: 0.1 makes 0.3 the interval [0.27,0.37]"""
     timeout: float | None
     """Stop after this many seconds"""
     memory: int | None
@@ -431,6 +433,10 @@ class Prediction(Result):
     """In the order in which they were asked."""
     inconsistent: list[float] | None
     """The largest lower and upper mass that `--inconsistent normalize` conditioned away in one step."""
+    error: float
+    """A bound on what rounding has done to any of the probabilities. A lower probability of 1 and an upper one of 0
+    are exact.
+    """
 
 
 class Reached(Result):

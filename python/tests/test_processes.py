@@ -64,7 +64,7 @@ def test_a_model_takes_new_limits_but_no_new_semantics(lamp: credal.Program) -> 
     assert model.solve(discount=0.5, timeout=30, threads=1).value == pytest.approx(8 / 15, abs=1e-5)
     with pytest.raises(credal.UsageError, match="timeout"):
         model.solve(timeout=-1)
-    with pytest.raises(credal.UsageError, match="inconsistent"):
+    with pytest.raises(credal.UsageError, match="once a model is built"):
         model.solve(inconsistent="normalize")
     with pytest.raises(credal.UsageError, match="discount"):
         lamp.model(discount=0.5)

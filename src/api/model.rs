@@ -108,9 +108,9 @@ impl Program {
 impl Model {
     /// The same model, under other limits and with another watcher. The two share all that is built.
     pub fn with_limits(&self, settings: &Settings, watcher: Arc<dyn Watcher>) -> Result<Model> {
-        let own = &self.program.settings;
-        if (settings.engine, settings.inconsistent) != (own.engine, own.inconsistent) {
-            return Err(Error::usage("a model keeps the `engine` and `inconsistent` that it was built with"));
+        let Settings { timeout, memory, threads, .. } = *settings;
+        if *settings != (Settings { timeout, memory, threads, ..self.program.settings.clone() }) {
+            return Err(Error::usage("once a model is built, only `timeout`, `memory` and `threads` can change"));
         }
         let program = Program { settings: settings.clone(), watcher, ..self.program.clone() };
         Ok(Model { program, grounded: self.grounded.clone(), latest: self.latest.clone() })

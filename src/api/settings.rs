@@ -19,7 +19,7 @@ const LEAST_STACK_BYTES: u64 = 16 << 20;
 const MOST_THREADS: usize = 1024;
 
 /// The engine and the limits of a run.
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Engine and limits")]
 pub struct Settings {
