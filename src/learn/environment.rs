@@ -1,28 +1,30 @@
 //! All that the learner can do with a process: ask for the actions of a state, and draw one step.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
-use crate::base::id::Id;
+use crate::ground::credal_set::CredalSet;
 use crate::ground::program::AtomId;
-use crate::model::{
-    ActionId, AmbiguitySet, LabelId, Labels, NamedRows, Outcome, Row, RowId, StateId, StateTable, Step, draw,
-};
+use crate::model::{ActionId, AmbiguitySet, LabelId, Labels, NamedRows, Outcome, Row, StateId, StateTable, Step, draw};
 use crate::plan::graph::DistributionId;
 use crate::plan::mask::ActionMask;
 use crate::policy::given::unavailable;
 use crate::policy::simulate::Random;
-use crate::temporal::distributions::Distributions;
+use crate::temporal::distributions::{Distributions, over_possible, surely};
 
 /// The most Q-values of one state.
 const MOST_PAIRS: usize = 1 << 16;
 
 /// An action of the agent with one of nature's: a vertex of the intervals.
-#[derive(Clone, Copy)]
 pub struct ActionPair {
     /// Nothing in a terminal state, which only repeats itself.
     pub action: Option<ActionId>,
+    /// A wide interval choice, whose vertices are too many. The pair fixes its outcome instead, and stands in a run of
+    /// pairs that has one for each outcome.
+    pub wide: Option<Arc<CredalSet>>,
     /// What the environment needs to draw its step.
     handle: u32,
 }
@@ -39,7 +41,7 @@ pub trait Environment {
     fn step(
         &mut self,
         state: StateId,
-        pair: ActionPair,
+        pair: &ActionPair,
         random: &mut Random,
         outcomes: &mut Vec<Outcome>,
     ) -> Result<()>;
@@ -62,11 +64,11 @@ impl LabelTable {
 
     /// The one pair of a terminal state.
     fn idle_pair(&mut self, step: &Step, state: &[u32]) -> Vec<ActionPair> {
-        vec![ActionPair { action: None, handle: self.label(step.settled(state)).0 }]
+        vec![ActionPair { action: None, wide: None, handle: self.label(step.settled(state)).0 }]
     }
 }
 
-fn idle_outcome(state: StateId, pair: ActionPair) -> Outcome {
+fn idle_outcome(state: StateId, pair: &ActionPair) -> Outcome {
     Outcome { next: state, reward: 0.0, label: LabelId(pair.handle) }
 }
 
@@ -93,8 +95,7 @@ pub struct RowsEnvironment<'a> {
 
 impl<'a> RowsEnvironment<'a> {
     pub fn new(step: &'a Step, rows: &'a NamedRows, mask: ActionMask<'a>, budget: &'a Budget) -> RowsEnvironment<'a> {
-        let (labels, distributions) =
-            (LabelTable::new((*rows.labels).clone()), Distributions::new(rows, false, budget));
+        let (labels, distributions) = (LabelTable::new((*rows.labels).clone()), Distributions::new(rows, budget));
         RowsEnvironment { step, rows, mask, labels, pairs: Vec::new(), distributions }
     }
 }
@@ -113,11 +114,12 @@ impl Environment for RowsEnvironment<'_> {
         if rows.is_terminal(state) {
             return Ok(self.labels.idle_pair(step, &rows.states.get(state)));
         }
-        let available = rows.range(state).map(RowId::new).map(|id| (id, rows.row(id)));
-        for (id, row) in available.filter(|(_, row)| self.mask.allows(state.index(), row.action.0)) {
-            check_size(pairs.len().saturating_add(row.shape.list_vertices()?), step, &rows.states.get(state))?;
-            for distribution in self.distributions.of(Some(id))? {
-                pairs.push(ActionPair { action: Some(row.action), handle: self.pairs.len() as u32 });
+        for (id, row) in self.mask.rows(rows, state) {
+            let distributions = self.distributions.of(Some(id))?;
+            check_size(pairs.len() + distributions.len(), step, &rows.states.get(state))?;
+            for distribution in distributions {
+                let wide = self.distributions.wide_choice(Some(id)).cloned();
+                pairs.push(ActionPair { action: Some(row.action), wide, handle: self.pairs.len() as u32 });
                 self.pairs.push((row, distribution));
             }
         }
@@ -128,7 +130,7 @@ impl Environment for RowsEnvironment<'_> {
     fn step(
         &mut self,
         state: StateId,
-        pair: ActionPair,
+        pair: &ActionPair,
         random: &mut Random,
         outcomes: &mut Vec<Outcome>,
     ) -> Result<()> {
@@ -154,6 +156,8 @@ pub struct StepEnvironment<'a> {
     labelled: Vec<AtomId>,
     states: StateTable,
     labels: LabelTable,
+    /// The wide choices so far, each with its set over the possible outcomes.
+    wide_choices: FxHashMap<CredalSet, Arc<CredalSet>>,
     /// For trying which actions are available.
     trial_random: Random,
     budget: &'a Budget,
@@ -163,7 +167,8 @@ impl<'a> StepEnvironment<'a> {
     /// `states` holds those of the start.
     pub fn new(step: &'a Step, labelled: Vec<AtomId>, states: StateTable, budget: &'a Budget) -> StepEnvironment<'a> {
         let trial_random = rand::SeedableRng::seed_from_u64(0);
-        StepEnvironment { step, labelled, states, labels: LabelTable::new(Labels::default()), trial_random, budget }
+        let (labels, wide_choices) = (LabelTable::new(Labels::default()), FxHashMap::default());
+        StepEnvironment { step, labelled, states, labels, wide_choices, trial_random, budget }
     }
 }
 
@@ -184,14 +189,21 @@ impl Environment for StepEnvironment<'_> {
         check_size(step.actions.count()?, step, &state)?;
         // One sample meets every interval, since no coin decides which ones nature commits to.
         for action in step.actions.ids()? {
-            let mut commitments = 1_usize;
+            let (mut commitments, mut wide) = (1_usize, None);
             let count = |_, set: &AmbiguitySet| {
-                commitments = commitments.saturating_mul(set.vertices()?.len());
+                let options = if set.is_wide() && wide.is_none() {
+                    let known = self.wide_choices.entry(set.set.clone()).or_insert_with(|| over_possible(set).into());
+                    wide.insert(known.clone()).outcomes()
+                } else {
+                    set.vertices()?.len()
+                };
+                commitments = commitments.saturating_mul(options);
                 Ok(set.first())
             };
             if !step.sample(&state, &step.actions.get(action), count, &mut self.trial_random, self.budget)?.is_empty() {
                 check_size(pairs.len().saturating_add(commitments), step, &state)?;
-                pairs.extend((0..commitments as u32).map(|handle| ActionPair { action: Some(action), handle }));
+                let pair = |handle| ActionPair { action: Some(action), wide: wide.clone(), handle };
+                pairs.extend((0..commitments as u32).map(pair));
             }
         }
         if pairs.is_empty() {
@@ -203,7 +215,7 @@ impl Environment for StepEnvironment<'_> {
     fn step(
         &mut self,
         state: StateId,
-        pair: ActionPair,
+        pair: &ActionPair,
         random: &mut Random,
         outcomes: &mut Vec<Outcome>,
     ) -> Result<()> {
@@ -211,8 +223,13 @@ impl Environment for StepEnvironment<'_> {
             outcomes.push(idle_outcome(state, pair));
             return Ok(());
         };
-        let (step, mut digits) = (self.step, pair.handle as usize);
+        // The handle's lowest digit is the outcome of the wide choice, and the others are vertices.
+        let (handle, base) = (pair.handle as usize, pair.wide.as_ref().map_or(1, |set| set.outcomes()));
+        let (step, mut digits, mut fixed) = (self.step, handle / base, Some(handle % base));
         let vertex = |_, set: &AmbiguitySet| {
+            if let Some(position) = fixed.take_if(|_| set.is_wide()) {
+                return Ok(surely(set, set.possible().nth(position).expect("each possible outcome has a pair")));
+            }
             let vertices = set.vertices()?;
             let digit = digits % vertices.len();
             digits /= vertices.len();

@@ -2,6 +2,7 @@
 //!
 //! Against nature this is minimax-Q (Littman, 1994): there is a Q-value for each action and each vertex of the intervals, and
 //! nature picks among a step's outcomes by their values. The agent picks among the automaton's edges likewise.
+//! A wide interval choice has a Q-value for each of its outcomes, and nature's best vertex is found by sorting them.
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use super::environment::{ActionPair, Environment};
 use super::scheme::{Payoff, Payoffs};
 use crate::base::error::Result;
 use crate::base::id::{Id, IdVec, id};
+use crate::ground::credal_set::CredalSet;
 use crate::model::{Extreme, Outcome, StateId};
 use crate::policy::simulate::Random;
 use crate::temporal::automata::{AutomatonState, Priority};
@@ -133,13 +135,14 @@ impl<'a> QTable<'a> {
             let pairs =
                 environment.pairs(state)?.into_iter().filter(|pair| self.payoffs.of_goal || pair.action.is_some());
             self.entries.extend(pairs.map(|pair| QValue {
+                // An outcome of a wide choice cannot be repeated at will.
+                is_self_loop: pair.wide.is_none(),
                 pair,
                 q: 0.0,
                 updates: 0,
                 mean: 0.0,
                 samples: 0,
                 is_measured: false,
-                is_self_loop: true,
             }));
         }
         let (value, entries) =
@@ -167,11 +170,11 @@ impl<'a> QTable<'a> {
         node: ProductStateId,
         exploration: f64,
         random: &mut Random,
-    ) -> Option<(usize, StateId, ActionPair)> {
+    ) -> Option<(usize, StateId, &ActionPair)> {
         let ProductState { state, ref entries, best, .. } = self.nodes[node];
         let any = (random.random::<f64>() / exploration * entries.len() as f64) as usize;
         let entry = if any < entries.len() { entries.start as usize + any } else { best as usize };
-        (!entries.is_empty()).then(|| (entry, state, self.entries[entry].pair))
+        (!entries.is_empty()).then(|| (entry, state, &self.entries[entry].pair))
     }
 
     /// Lists the ways in which a step from `node` can go on.
@@ -267,9 +270,18 @@ impl<'a> QTable<'a> {
     fn maximin(&mut self, node: ProductStateId) {
         let ProductState { entries, best, value, .. } = &mut self.nodes[node];
         let (mut answer, mut most): (Option<(u32, f64)>, f64) = (None, f64::NEG_INFINITY);
+        let mut outcomes = Vec::new();
         for position in entries.clone() {
-            let QValue { pair, q, updates, .. } = self.entries[position as usize];
-            if updates > 0 && answer.is_none_or(|(_, other)| self.nature.prefers(q, other)) {
+            let QValue { ref pair, q, updates, .. } = self.entries[position as usize];
+            let q = match &pair.wide {
+                None => (updates > 0).then_some(q),
+                Some(set) => {
+                    outcomes.push(q);
+                    let is_whole = outcomes.len() == set.outcomes();
+                    is_whole.then(|| expectation(set, self.nature, std::mem::take(&mut outcomes)))
+                }
+            };
+            if let Some(q) = q.filter(|&q| answer.is_none_or(|(_, other)| self.nature.prefers(q, other))) {
                 answer = Some((position, q));
             }
             let last = position + 1 == entries.end || self.entries[position as usize + 1].pair.action != pair.action;
@@ -298,6 +310,13 @@ impl<'a> QTable<'a> {
         };
         (self.open.iter().map(|&node| entry(&self.nodes[node])).collect(), self.choices.iter().map(guess).collect())
     }
+}
+
+/// The least or the greatest expectation of the outcomes' values over a credal set.
+#[cold]
+fn expectation(set: &CredalSet, nature: Extreme, values: Vec<f64>) -> f64 {
+    let costs: Vec<f64> = values.iter().map(|&value| if nature == Extreme::Min { value } else { -value }).collect();
+    set.minimise(&costs).into_iter().zip(values).map(|(mass, value)| mass * value).sum()
 }
 
 impl QValue {

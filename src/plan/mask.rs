@@ -1,5 +1,8 @@
 //! Action masks: which actions the agent may choose from in each state.
 
+use crate::base::id::Id;
+use crate::model::{Row, RowId, Rows, StateId};
+
 /// What a policy does in a terminal state.
 pub const NO_ACTION: u32 = u32::MAX;
 
@@ -38,6 +41,13 @@ pub enum ActionMask<'a> {
 }
 
 impl ActionMask<'_> {
+    /// The rows of a state whose actions it allows.
+    #[inline]
+    pub fn rows(self, rows: &Rows, state: StateId) -> impl Iterator<Item = (RowId, Row<'_>)> {
+        let available = rows.range(state).map(RowId::new).map(|id| (id, rows.row(id)));
+        available.filter(move |(_, row)| self.allows(state.index(), row.action.0))
+    }
+
     /// Whether the mask allows an action that is available in a state.
     #[inline]
     pub fn allows(self, state: usize, action: u32) -> bool {

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::graph::Csr;
 use crate::base::id::Id;
 use crate::ground::credal_set::CredalSet;
-use crate::model::{RowId, Rows, Shape, Vertex};
+use crate::model::{AmbiguitySet, RowId, Rows, Shape, Vertex};
 use crate::plan::graph::DistributionId;
 
 /// The bytes that one set takes in one distribution.
@@ -23,22 +23,20 @@ pub struct Distributions<'a> {
     rows: &'a Rows,
     /// For each shape, and last for the start. They are listed when they are first needed.
     of_shape: Vec<Listed>,
-    splits_wide: bool,
     budget: &'a Budget,
 }
 
 #[derive(Clone, Default)]
 struct Listed {
     distributions: Range<u32>,
-    /// The possible outcomes of the wide choice that was split.
+    /// The shape's wide choice, over its possible outcomes.
     wide: Option<Arc<CredalSet>>,
 }
 
 impl<'a> Distributions<'a> {
-    /// If it `splits_wide` choices, such a choice gives a distribution for each of its outcomes, not of its vertices.
-    pub fn new(rows: &'a Rows, splits_wide: bool, budget: &'a Budget) -> Self {
+    pub fn new(rows: &'a Rows, budget: &'a Budget) -> Self {
         let (sets, masses, of_shape) = (Csr::default(), Csr::default(), vec![Listed::default(); rows.shapes.len() + 1]);
-        let mut distributions = Distributions { sets, masses, rows, of_shape, splits_wide, budget };
+        let mut distributions = Distributions { sets, masses, rows, of_shape, budget };
         distributions.push_masses(&[1.0]);
         distributions
     }
@@ -55,8 +53,8 @@ impl<'a> Distributions<'a> {
         row.map_or(self.rows.shapes.len(), |row| self.rows.shape_of(row))
     }
 
-    /// The distribution of each of nature's commitments in a row, or at the start. The outcomes of a wide choice vary
-    /// fastest.
+    /// The distribution of each of nature's commitments in a row, or at the start. A wide choice has too many
+    /// vertices, so it gives a distribution for each of its possible outcomes instead. Those vary fastest.
     #[inline]
     pub fn of(&mut self, row: Option<RowId>) -> Result<impl ExactSizeIterator<Item = DistributionId> + use<>> {
         let shape = self.shape(row);
@@ -67,6 +65,13 @@ impl<'a> Distributions<'a> {
         Ok(self.of_shape[shape].distributions.clone().map(DistributionId))
     }
 
+    /// The distribution of a row, if it has been listed and is the only one.
+    #[inline]
+    pub fn only(&self, row: Option<RowId>) -> Option<DistributionId> {
+        let Range { start, end } = self.of_shape[self.shape(row)].distributions;
+        (end == start + 1).then_some(DistributionId(start))
+    }
+
     /// The wide choice of a row whose distributions have been listed.
     #[inline]
     pub fn wide_choice(&self, row: Option<RowId>) -> Option<&Arc<CredalSet>> {
@@ -75,11 +80,10 @@ impl<'a> Distributions<'a> {
 
     #[cold]
     fn list(&mut self, shape: &'a Shape) -> Result<Listed> {
-        let wide = shape.intervals.last().filter(|set| self.splits_wide && set.is_wide());
+        let wide = shape.intervals.last().filter(|set| set.is_wide());
         let listed = &shape.intervals[..shape.intervals.len() - usize::from(wide.is_some())];
         let mut options: Vec<&[Vertex]> = listed.iter().map(|set| set.vertices()).try_collect()?;
-        let sure = |count: usize, outcome: u32| (0..count as u32).map(|other| f64::from(other == outcome)).collect();
-        let outcomes = wide.map(|set| set.possible().map(|outcome| sure(set.outcomes(), outcome)).collect_vec());
+        let outcomes = wide.map(|set| set.possible().map(|outcome| surely(set, outcome)).collect_vec());
         options.extend(outcomes.as_deref());
         let count: f64 = options.iter().map(|vertices| vertices.len() as f64).product();
         // An outcome of a wide choice leads to only its share of the sets.
@@ -92,16 +96,21 @@ impl<'a> Distributions<'a> {
             self.sets.push(distribution.iter().map(|&(set, _)| set));
             self.masses.push(distribution.iter().map(|&(_, mass)| mass));
         }
-        let possible =
-            wide.map(|set| set.possible().map(|outcome| set.set.bounds()[outcome as usize].clone()).collect());
-        Ok(Listed {
-            distributions: first..self.sets.len() as u32,
-            wide: possible.map(|it| Arc::new(CredalSet::new(it))),
-        })
+        Ok(Listed { distributions: first..self.sets.len() as u32, wide: wide.map(|set| over_possible(set).into()) })
     }
 
     #[inline]
     pub fn chances(&self, distribution: DistributionId) -> impl Iterator<Item = (&'a [u32], f64)> + Clone {
         self.sets[distribution.index()].iter().copied().zip(self.masses[distribution.index()].iter().copied())
     }
+}
+
+/// The masses under which a choice has this outcome.
+pub fn surely(set: &AmbiguitySet, outcome: u32) -> Vertex {
+    (0..set.outcomes() as u32).map(|other| f64::from(other == outcome)).collect()
+}
+
+/// A choice's credal set without its impossible outcomes.
+pub fn over_possible(set: &AmbiguitySet) -> CredalSet {
+    CredalSet::new(set.possible().map(|outcome| set.set.bounds()[outcome as usize].clone()).collect())
 }

@@ -85,12 +85,7 @@ impl<'a> CachedMonitor<'a> {
         if !matches!(self.known[state].get(label.index()), Some(Some(_))) {
             self.insert(state, label, &labels[label.index()]);
         }
-        self.read_again(state, label)
-    }
-
-    #[inline]
-    pub fn read_again(&self, state: AutomatonState, label: LabelId) -> &Successors {
-        self.known[state][label.index()].as_ref().expect("it has been read before")
+        self.known[state][label.index()].as_ref().expect("it has just been read")
     }
 
     #[cold]

@@ -4,13 +4,13 @@
 use super::automata::{ACCEPTING, Automaton, AutomatonState, Priority, REJECTING};
 use super::game::{Condition, Game, Layout, Values};
 use super::monitor::Monitor;
-use super::product::Product;
+use super::product::{Pair, Product};
 use crate::base::budget::Budget;
 use crate::base::enclosure::Enclosure;
 use crate::base::error::{Error, Result};
 use crate::base::id::{Id, IdVec};
 use crate::ground::program::AtomId;
-use crate::model::{ActionId, Extreme, LabelId, RowId, Rows, StateId};
+use crate::model::{ActionId, Extreme, LabelId, Rows, StateId};
 use crate::plan::Criterion;
 use crate::plan::mask::{ActionMask, ActionSets};
 
@@ -60,14 +60,14 @@ pub struct Probabilities {
 }
 
 /// The one number to show for a probability: its lower bound, which the policy ensures. Where the bounds differ by
-/// rounding alone, it is a short decimal between them, so that 0.7 does not show as 0.699999999999993.
+/// rounding alone, a short decimal between them is taken if there is one, so that 0.7 does not show as 0.699999999999993.
 pub fn ensured(bounds: Enclosure) -> f64 {
     if bounds.width() == 0.0 || bounds.width() > 1e-9 * bounds.upper() {
         return bounds.lower();
     }
     let scale = libm::exp10(libm::floor(-libm::log10(bounds.width())));
     let rounded = (bounds.midpoint() * scale).round() / scale;
-    if (bounds.lower()..=bounds.upper()).contains(&rounded) { rounded } else { bounds.midpoint() }
+    if (bounds.lower()..=bounds.upper()).contains(&rounded) { rounded } else { bounds.lower() }
 }
 
 /// The policy that makes it most likely that a deterministic parity automaton accepts the run.
@@ -83,19 +83,15 @@ pub fn solve(
     let roots: Vec<StateId> = process.rows.state_ids().filter(|_| coverage.all_states).collect();
     let mask = allowed.map_or(ActionMask::Available, ActionMask::Allowed);
     let product = Product::new(process, mask, goal, (&roots, coverage.after_verdict), budget)?;
-    let (game, layout, values) = play(&product, roots.len(), criterion.nature().extreme(), epsilon, budget)?;
-    let entry = |(own, &(state, memory)): (StateId, &_)| {
+    let Played { pairs, game, layout, values } =
+        play(product, roots.len(), criterion.nature().extreme(), epsilon, budget)?;
+    let entry = |(own, &(state, memory)): (StateId, &Pair)| {
         let node = layout.node(own)?;
         let chosen = game.graph.moves(node).iter().position(|&to| to == values.strategy[node]);
-        let row = product.rows.range(own).nth(chosen.expect("a strategy takes a move"));
-        Some(Entry {
-            state,
-            memory,
-            action: row.map(|row| product.rows.row(RowId::new(row)).action),
-            value: values.at(node),
-        })
+        let row = mask.rows(process.rows, state).nth(chosen.expect("a strategy takes a move"));
+        Some(Entry { state, memory, action: row.map(|(_, row)| row.action), value: values.at(node) })
     };
-    let entries = product.pairs.entries().filter_map(entry).collect();
+    let entries = pairs.entries().filter_map(entry).collect();
     Ok(Solution { start: layout.start.map(|start| values.at(start)), entries, stopped: values.stopped })
 }
 
@@ -109,26 +105,29 @@ pub fn probability(
     budget: &Budget,
 ) -> Result<Probabilities> {
     let product = Product::new(chain, ActionMask::Available, goal, (roots, false), budget)?;
-    let (_, layout, values) = play(&product, roots.len(), nature, epsilon, budget)?;
+    let Played { pairs, layout, values, .. } = play(product, roots.len(), nature, epsilon, budget)?;
     let mut states = IdVec::filled(None, chain.rows.state_count());
-    for (own, &(state, _)) in product.pairs.entries().filter(|(_, pair)| pair.1 == Automaton::START) {
+    for (own, &(state, _)) in pairs.entries().filter(|(_, pair)| pair.1 == Automaton::START) {
         states[state] = layout.node(own).map(|node| values.at(node));
     }
     Ok(Probabilities { start: layout.start.map(|start| values.at(start)), states, stopped: values.stopped })
 }
 
-/// Solves the game of a product, whose first states are so many roots.
-fn play(
-    product: &Product,
-    roots: usize,
-    nature: Extreme,
-    epsilon: f64,
-    budget: &Budget,
-) -> Result<(Game, Layout, Values)> {
+/// The solved game of a product.
+struct Played {
+    pairs: IdVec<StateId, Pair>,
+    game: Game,
+    layout: Layout,
+    values: Values,
+}
+
+/// The product's first states are so many roots.
+fn play(product: Product, roots: usize, nature: Extreme, epsilon: f64, budget: &Budget) -> Result<Played> {
     let (rows, roots) = ((&product.rows, product.weights.as_deref()), (0..roots).map(StateId::new));
-    let (game, layout) = Game::of_rows(rows, product, roots, nature, budget)?;
+    let (game, layout) = Game::of_rows(rows, &product, roots, nature, budget)?;
+    let pairs = product.into_pairs();
     let values = game.solve(epsilon, layout.start, None, budget)?;
-    Ok((game, layout, values))
+    Ok(Played { pairs, game, layout, values })
 }
 
 /// For each state of an induced chain, the least or the greatest probability of ever taking a step with a target label.

@@ -3,7 +3,7 @@
 use credal::{LearnOptions, Program, Syntax};
 
 use crate::support::{assert_close, credal, credal_in, folder};
-use crate::temporal::{GOALS, random_process};
+use crate::temporal::{GOALS, random_process, wide_die};
 
 const HARBOURS: (&str, &str) = ("harbours.pl", include_str!("../../programs/two_harbours.pl"));
 const GATE: (&str, &str) = ("gate.pl", include_str!("../../programs/gate.pl"));
@@ -35,6 +35,24 @@ fn samples_find_an_interval_that_matters_only_after_a_rare_coin() {
         let arguments = format!("learn rare.pl -g 0.5 --sample-only --episodes 5000 --criterion {criterion} --json");
         assert_close(credal_in(scratch.path(), &arguments).json()["estimate"].as_f64().unwrap(), value, 0.02);
     }
+}
+
+#[test]
+fn an_interval_choice_with_many_heads_is_learned() {
+    let text = wide_die();
+    for (options, best) in [("", 0.12 / 0.42), ("--sample-only", 0.12 / 0.42), ("--criterion maximax", 0.6 / 0.66)] {
+        let arguments = format!("learn die.pl --ltl 'F won' --state '' --episodes 2000 --lambda 0.01 --json {options}");
+        let learning = credal(&[("die.pl", &text)], &arguments).json();
+        assert_close(learning["estimate"].as_f64().unwrap(), best, 0.01);
+        assert_eq!(learning["policy"][0]["action"][0], "roll");
+    }
+}
+
+#[test]
+fn a_small_probability_is_printed_with_its_digits() {
+    let text = "state_fluent(over). state_fluent(bad). action(go). over(1). 0.000000048::bad(1) :- not over(0).";
+    let run = credal(&[("rare.pl", text)], "learn rare.pl --ltl 'F bad' --state '' --episodes 10 --summary");
+    assert!(run.stdout.contains("policy: 4.80000e-8\nOptimum: 4.80000e-8"), "{}", run.stdout);
 }
 
 #[test]

@@ -125,15 +125,19 @@ fn only_a_certain_goal_has_a_bound_of_exactly_0_or_1() {
 /// A roll has 30 faces, each with a probability from 0.01 to 0.05. Faces 1 to 12 win, 13 to 18 lose, and after any other
 /// the agent may roll again. The worst nature gives the 6 losing and the 12 neutral faces 0.3 and 0.58, so a roll wins
 /// with probability 0.12 / 0.42. The kindest gives 0.6 / 0.66. Tossing a coin instead wins a quarter of the time.
-#[test]
-fn an_interval_choice_may_have_many_heads() {
+pub fn wide_die() -> String {
     let faces: Vec<String> = (1..=30).map(|face| format!("[0.01,0.05]::face({face})")).collect();
-    let text = format!(
+    format!(
         "state_fluent(won). state_fluent(lost). action(toss). action(roll). won(1) :- won(0). lost(1) :- lost(0).
         open :- not won(0), not lost(0). 0.25::won(1); 0.75::lost(1) :- toss, open. {}.
         won(1) :- roll, open, face(N), N =< 12. lost(1) :- roll, open, face(N), N > 12, N =< 18.",
         faces.join("; ")
-    );
+    )
+}
+
+#[test]
+fn an_interval_choice_may_have_many_heads() {
+    let text = wide_die();
     let run = |arguments: &str| credal(&[("die.pl", &text)], &format!("solve die.pl --json {arguments}")).json();
     let solution = run("--ltl 'F G won' --best-case --state ''");
     assert_close(solution["value"].as_f64().unwrap(), 0.12 / 0.42, 1e-6);

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Scheme;
 use crate::api::text::{LONG, NormTable, Precision, SHOWN, aligned, counted, listed, rounded, section};
 use crate::api::{Criterion, Decision, GoalDetails, NormReport, Outcome};
+use crate::base::enclosure::Estimate;
 use crate::base::error::Error;
 use crate::solve::learning::{CurvePoint, EPSILON};
 
@@ -50,6 +51,9 @@ pub struct Learning {
     /// With exact values, the rows that the policy can reach from the start. Otherwise all that were met, with estimates.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub policy: Vec<Decision>,
+    /// `value` and `optimum` with their bounds, which decide the digits of their text.
+    #[serde(skip)]
+    pub(super) exact: Option<(Estimate, Estimate)>,
     /// Whether the text shows every row of a long policy.
     #[serde(skip)]
     pub full: bool,
@@ -59,6 +63,11 @@ pub struct Learning {
 }
 
 impl Learning {
+    /// The value and the optimum, each with the digits that its bounds support.
+    pub(super) fn exact_texts(&self) -> Option<[String; 2]> {
+        self.exact.map(|(value, optimum)| [value, optimum].map(|it| it.bounds.estimate(it.value, EPSILON).0))
+    }
+
     pub(super) fn norm_table(&self) -> NormTable<'_> {
         NormTable { norms: &self.norms, precision: Precision::of(EPSILON), discount: self.discount }
     }
@@ -79,15 +88,14 @@ impl Display for Learning {
             write!(out, ", {} scheme, lambda {lambda}", format!("{scheme:?}").to_lowercase())?;
         }
         let (name, text) = (if self.goal.is_some() { "Probability" } else { "Value" }, |value| rounded(value, EPSILON));
-        match self.value {
-            Some(value) => writeln!(out, "\n{name} under the learned policy: {}", text(value))?,
+        match self.exact_texts() {
+            Some([value, optimum]) => writeln!(out, "\n{name} under the learned policy: {value}\nOptimum: {optimum}")?,
             None => writeln!(
                 out,
                 "\nThe process was not solved. The learner's estimate, which has no bound, is {}",
                 text(self.estimate)
             )?,
         }
-        self.optimum.iter().try_for_each(|&optimum| writeln!(out, "Optimum: {}", text(optimum)))?;
         self.norm_table().write(out)?;
         if self.value.is_none() && !self.norms.is_empty() {
             writeln!(out, "{UNMEASURED}")?;

@@ -21,10 +21,12 @@ use crate::base::output::{check_outputs, write_file};
 use crate::base::source::Sources;
 use crate::learn::Reduction;
 use crate::model::{Step, Transition};
+use crate::plan::objective::Accumulation;
 use crate::plan::problem::overtime;
 use crate::policy::file::{self, Kind};
 use crate::policy::table::{Stage, Table};
 use crate::report::{MemoryPolicy, Page};
+use crate::solve::Objective;
 use crate::solve::goal::decisions;
 pub use crate::solve::learning::CurvePoint;
 use crate::solve::learning::{EPSILON, Learned, MOST_OUTCOMES, Task, small_space};
@@ -56,15 +58,13 @@ impl Program {
         }
         step.program.process.refuse_knowledge()?;
         check_outputs([&options.curve, &options.policy_out, &options.report], sources)?;
-        let discount = match goal {
+        let accumulation = match goal {
             Some(_) => AccumulationOptions { discount: options.discount, horizon: None }
-                .of_violations(!step.program.process.norms.is_empty())?
-                .discount(),
-            None => checked_discount(options.discount)?,
+                .of_violations(!step.program.process.norms.is_empty())?,
+            None => Accumulation::new(checked_discount(options.discount)?, None),
         };
         let start = start(&step, sources, options.state.as_deref(), budget)?;
         let space = if options.sample_only { None } else { small_space(&step, &start, &atoms.concat(), budget)? };
-        let space = space.map(Arc::new);
         if space.is_none() {
             refuse_hard_norms(&step, &start, options, budget)?;
         }
@@ -72,14 +72,18 @@ impl Program {
         let is_opposed = !kind.is_precise() && options.criterion == Criterion::Maximin;
         let reduce = |goal| Reduction::new(goal, &atoms, sources, is_opposed, options.reduction());
         let reduction = goal.as_ref().map(reduce).transpose()?;
-        let parity = goal.filter(|_| space.is_some()).map(|goal| goal.monitor(&atoms, sources)).transpose()?;
+        let objective = || match &goal {
+            Some(goal) => goal
+                .monitor(&atoms, sources)
+                .map(|it| Objective::Temporal { goal: it.into(), violations: accumulation }),
+            None => Ok(Objective::Reward(accumulation)),
+        };
         let task = Task {
             step: &step,
             start: &start,
-            space: space.as_ref(),
+            listed: space.map(|space| objective().map(|it| (Arc::new(space), it))).transpose()?,
             reduction: reduction.as_ref(),
-            goal: parity.as_ref(),
-            discount,
+            discount: accumulation.discount(),
             criterion: options.criterion,
             episodes: options.episodes,
             schedule: options.schedule(),
@@ -90,12 +94,13 @@ impl Program {
 
 /// Writes the files that are asked for, and gives the result.
 fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sources) -> Result<Learning> {
-    let Learned { controller, entries, optimum, curve, q_values, norms, stopped } = learned;
+    let Learned { controller, entries, value, optimum, curve, q_values, norms, stopped } = learned;
     let (monitor, states) = (&controller.monitor, controller.states());
-    let &CurvePoint { episodes, steps, estimate, value } = curve.last().expect("there was an epoch");
+    let &CurvePoint { episodes, steps, estimate, .. } = curve.last().expect("there was an epoch");
     let mut learning = Learning {
-        value,
-        optimum,
+        value: value.map(|it| it.value),
+        optimum: optimum.map(|it| it.value),
+        exact: value.zip(optimum),
         estimate,
         criterion: task.criterion,
         goal: task.reduction.map(|_| GoalDetails { name: monitor.name.clone(), stages: monitor.state_count() }),
@@ -126,7 +131,7 @@ fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sour
         learning.policy = if options.summary { Vec::new() } else { decisions(named, monitor.state_count()) };
     }
     if let Some(path) = &options.report {
-        let start = task.space.and_then(|space| space.rows()?.start()).unwrap_or(task.start.row());
+        let start = task.listed.as_ref().and_then(|(space, _)| space.rows()?.start()).unwrap_or(task.start.row());
         let (entries, memories) =
             (entries.iter().map(|entry| shown_entry(entry, |value| value)).collect(), monitor.state_count());
         let policy = MemoryPolicy {
@@ -135,7 +140,7 @@ fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sour
             entries,
             memories,
             start: Some(start),
-            is_small: task.space.is_some(),
+            is_small: task.listed.is_some(),
         };
         Page { policy: Some(policy.views(&|value| rounded(value, EPSILON), &overtime())?), ..learning.page(sources) }
             .write(path)?;

@@ -32,23 +32,18 @@ impl Learning {
     }
 
     fn figures(&self) -> Vec<Figure> {
-        let figure = |label: &str, value, note: &str| Figure {
-            label: label.into(),
-            value: rounded(value, EPSILON),
-            note: note.into(),
-        };
+        let figure = |label: &str, value, note: &str| Figure { label: label.into(), value, note: note.into() };
         let name = if self.goal.is_some() { "Probability" } else { "Value" };
-        let own = match self.value {
-            Some(value) => figure(&format!("{name} under the learned policy"), value, "at the start, ± 1e-6"),
-            None => figure(
+        match self.exact_texts() {
+            Some([value, optimum]) => vec![
+                figure(&format!("{name} under the learned policy"), value, "at the start, ± 1e-6"),
+                figure("Optimum", optimum, "the most that any policy attains"),
+            ],
+            None => vec![figure(
                 "The learner's estimate",
-                self.estimate,
+                rounded(self.estimate, EPSILON),
                 "The process was not solved: no value on this page has a bound.",
-            ),
-        };
-        [own]
-            .into_iter()
-            .chain(self.optimum.map(|best| figure("Optimum", best, "the most that any policy attains")))
-            .collect()
+            )],
+        }
     }
 }

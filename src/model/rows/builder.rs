@@ -67,6 +67,15 @@ impl RowsBuilder {
         Arc::make_mut(&mut self.rows.labels).push(atoms)
     }
 
+    /// Makes room for so many times the rows of `like`. Room that is not used costs nothing, and growing would copy.
+    pub fn reserve(&mut self, like: &Rows, times: usize) {
+        let room = |count: usize| count.saturating_mul(times).min(1 << 24);
+        self.rows.first_row.reserve(room(like.state_count()));
+        self.rows.headers.reserve(room(like.row_count()));
+        self.rows.first_outcome.reserve(room(like.row_count()));
+        self.rows.next.reserve(room(like.outcome_count()));
+    }
+
     /// Adds a shape, and returns its position in [`Rows::shapes`].
     pub fn push_shape(&mut self, shape: Shape) -> usize {
         self.add_rounding(shape.rounding());

@@ -97,7 +97,7 @@ impl Rows {
         self.first_row[state.index()] as usize..self.first_row[state.index() + 1] as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, id: RowId) -> Row<'_> {
         let Header { reward, action, shape } = self.headers[id.index()];
         let outcomes = self.first_outcome[id.index()] as usize..self.first_outcome[id.index() + 1] as usize;

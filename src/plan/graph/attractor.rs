@@ -10,6 +10,8 @@ use crate::base::id::{Id, IdVec};
 
 /// The mass 1, in the rough shares by which an attractor tells likely moves from unlikely ones.
 const WHOLE: u8 = 128;
+/// The nodes of an attractor's queue whose predecessors are fetched together.
+const LOOKAHEAD: usize = 32;
 
 /// A move into a node.
 #[derive(Clone, Copy)]
@@ -44,6 +46,13 @@ impl Predecessors {
             }
         }
         Predecessors { starts, moves }
+    }
+
+    /// Reads the first predecessor of each node. An attractor mostly waits for memory, and these reads overlap.
+    #[inline]
+    fn prefetch(&self, nodes: &[NodeId]) {
+        let first = |node: &NodeId| self.moves.get(self.starts[node.index()] as usize).map_or(0, |first| first.share);
+        std::hint::black_box(nodes.iter().map(first).fold(0, u8::wrapping_add));
     }
 
     #[inline]
@@ -133,10 +142,14 @@ impl<'a> Subgame<'a> {
     /// A chance node waits until most of its mass is attracted, or until nothing else is. The result is the same set,
     /// but the strategy follows likely moves: one that relies on rare outcomes would take very long to arrive.
     fn attract(&mut self, player: Owner, targets: Vec<NodeId>, steer: bool) -> Vec<NodeId> {
-        let (mut removed, mut done, mut waiting) = (targets, 0, VecDeque::new());
+        let (mut removed, mut done, mut fetched, mut waiting) = (targets, 0, 0, VecDeque::new());
         removed.iter().for_each(|&node| self.inside[node] = false);
         loop {
             while let Some(&node) = removed.get(done) {
+                if done == fetched {
+                    fetched = removed.len().min(done + LOOKAHEAD);
+                    self.predecessors.prefetch(&removed[done..fetched]);
+                }
                 done += 1;
                 for &Predecessor { from, share } in self.predecessors.at(node) {
                     let from = NodeId(from);

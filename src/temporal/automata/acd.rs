@@ -2,7 +2,12 @@
 //! Casares, Colcombet and Fijalkow (2021). It uses the fewest priorities, and keeps determinism.
 //!
 //! Each strongly connected component is the root of a tree. The children of a cycle are its largest
-//! subcycles with the opposite verdict. A state of the result is an old state with a branch of that tree.
+//! subcycles that are accepting if it is not, and the other way round. A state of the result is an old state with a
+//! branch of that tree.
+//!
+//! Take one state with the condition `Inf(a) & Inf(b)`. The root has all edges, and accepts. Its children are the edges
+//! without `a` and those without `b`. A run stays in one branch, with the priority 1, until it takes an edge outside it.
+//! That edge has the root's priority 0, and moves on to the other branch. This is the usual counter, with two states.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +26,7 @@ pub type Mark = u32;
 pub struct MarkedEdge {
     pub target: AutomatonState,
     pub label: Bdd,
-    /// Each mark, with the letters on which the edge bears it.
+    /// Each mark, with the letters on which the edge has it.
     pub marks: Vec<(Mark, Bdd)>,
 }
 
@@ -39,7 +44,7 @@ struct SubEdge {
     label: Bdd,
 }
 
-/// Strongly connected pieces, sorted by edge.
+/// A strongly connected set of edges, in ascending order.
 struct Cycle(Vec<SubEdge>);
 
 impl Cycle {
@@ -132,7 +137,7 @@ impl EmersonLei {
         Ok(acd)
     }
 
-    /// Adds to `found` the largest subcycles with the verdict `wanted`, which `cycle` itself does not have.
+    /// Adds to `found` the largest subcycles whose acceptance is `wanted`, which that of `cycle` is not.
     fn subcycles(&self, cycle: &Cycle, wanted: bool, found: &mut Vec<Cycle>, alphabet: &mut Alphabet) -> Result<()> {
         let goal = if wanted { self.acceptance } else { alphabet.sets.not(self.acceptance) };
         let seen = self.marks(cycle, alphabet);
@@ -162,7 +167,7 @@ impl EmersonLei {
         &self.edges[piece.edge.0][piece.edge.1]
     }
 
-    /// The strongly connected components of some pieces, which are sorted by edge.
+    /// The strongly connected components of some edges, which are in ascending order.
     fn cycles(&self, mut pieces: Vec<SubEdge>) -> Vec<Cycle> {
         pieces.retain(|piece| piece.label != Bdd::FALSE);
         let states: Vec<AutomatonState> = pieces.iter().map(|piece| piece.edge.0).dedup().collect();
@@ -231,7 +236,7 @@ impl Automaton {
         })
     }
 
-    /// The same automaton with the least priorities that give each cycle its verdict.
+    /// The same automaton with the least priorities under which the same cycles accept.
     pub(super) fn with_least_priorities(&self, alphabet: &mut Alphabet) -> Result<Automaton> {
         let mark = |&Edge { target, priority, label }| MarkedEdge { target, label, marks: vec![(priority, label)] };
         let edges = self.edges.iter().map(|edges| edges.iter().map(mark).collect()).collect();

@@ -1,5 +1,9 @@
 //! Büchi automata that are good for MDPs: a policy can make their guesses from the past alone, and lose no
 //! probability by it (Hahn, Perez, Schewe, Somenzi, Trivedi and Wojtczak, 2020). Both offer at most two choices.
+//!
+//! For `F (a & X a)` on a fair coin, guessing at an `a` that the next letter is `a` too succeeds only half the time, though
+//! the formula holds almost surely. The automata here guess only that something has happened for the last time, and such a
+//! guess can be delayed until it is almost certain.
 
 use super::{ACCEPTING, Alphabet, Automaton, AutomatonState, Priority, REJECTING};
 use crate::base::error::Result;

@@ -96,35 +96,25 @@ impl Formulas {
             Ltl::Globally(Some(steps), _) => self.bounded_globally(steps, parts[0]),
             Ltl::Finally(None, _) => self.until(TRUE, parts[0], alphabet),
             Ltl::Globally(None, _) => self.release(FALSE, parts[0], alphabet),
-            Ltl::Until(bound, _) => self.bounded_until(bound, parts[0], parts[1], alphabet),
-            Ltl::Release(bound, _) => self.bounded_release(bound, parts[0], parts[1], alphabet),
+            Ltl::Until(None, _) => self.until(parts[0], parts[1], alphabet),
+            // `f U<=k g` is `(f U g) & F<=k g`, since the first step with `g` serves both.
+            Ltl::Until(Some(steps), _) => {
+                let both = [self.until(parts[0], parts[1], alphabet), self.bounded_finally(steps, parts[1])];
+                self.and(&both, alphabet)
+            }
+            Ltl::Release(bound, _) => self.bounded_release(bound, [parts[0], parts[1]], alphabet),
             Ltl::WeakUntil(bound, _) => {
                 let either = self.or(&parts, alphabet);
-                self.bounded_release(bound, parts[1], either, alphabet)
+                self.bounded_release(bound, [parts[1], either], alphabet)
             }
         }
     }
 
-    /// `f U<=k g` is `(f U g) & F<=k g`, since the first step with `g` serves both.
-    fn bounded_until(
-        &mut self,
-        bound: Option<u32>,
-        left: FormulaId,
-        right: FormulaId,
-        alphabet: &mut Alphabet,
-    ) -> FormulaId {
-        let unbounded = self.until(left, right, alphabet);
-        let Some(steps) = bound else { return unbounded };
-        let deadline = self.bounded_finally(steps, right);
-        self.and(&[unbounded, deadline], alphabet)
-    }
-
-    /// The dual: `f R<=k g` is `(f R g) | G<=k g`.
+    /// `f R<=k g` is `(f R g) | G<=k g`.
     fn bounded_release(
         &mut self,
         bound: Option<u32>,
-        left: FormulaId,
-        right: FormulaId,
+        [left, right]: [FormulaId; 2],
         alphabet: &mut Alphabet,
     ) -> FormulaId {
         let unbounded = self.release(left, right, alphabet);
@@ -217,14 +207,14 @@ impl Formulas {
 
     /// The conjunction if `all`, else the disjunction: flat, sorted, and with no part that another makes needless.
     fn junction(&mut self, all: bool, parts: &[FormulaId], alphabet: &mut Alphabet) -> FormulaId {
-        let (mut pools, mut kept) = (<[Vec<Bdd>; 3]>::default(), Vec::new());
+        let (mut merged, mut kept) = (<[Vec<Bdd>; 3]>::default(), Vec::new());
         for &part in parts.iter().flat_map(|part| self.flat(all, part)) {
-            match self.pool(all, part) {
-                Some((depth, set)) => pools[depth].push(set),
+            match self.distributive(all, part) {
+                Some((depth, set)) => merged[depth].push(set),
                 None => kept.push(part),
             }
         }
-        for (depth, sets) in pools.into_iter().enumerate() {
+        for (depth, sets) in merged.into_iter().enumerate() {
             let set = if all { alphabet.sets.all(sets) } else { alphabet.sets.any(sets) };
             if set == Bdd::constant(!all) {
                 return if all { FALSE } else { TRUE };
@@ -241,7 +231,8 @@ impl Formulas {
         }
         kept.sort_unstable();
         kept.dedup();
-        let covers = |other, part| if all { self.forces(other, part) } else { self.forces(part, other) };
+        let covers =
+            |other, part| if all { self.implies_directly(other, part) } else { self.implies_directly(part, other) };
         let needed = |&part: &FormulaId| !kept.iter().any(|&other| other != part && covers(other, part));
         match kept.iter().copied().filter(needed).collect::<Vec<_>>() {
             kept if kept.len() == 1 => kept[0],
@@ -249,9 +240,9 @@ impl Formulas {
         }
     }
 
-    /// The number of operators over the letters of a part that joins others of its form. Those are `f`, `G f` and
-    /// `F G f` in a conjunction, and `f`, `F f` and `G F f` in a disjunction.
-    fn pool(&self, all: bool, part: FormulaId) -> Option<(usize, Bdd)> {
+    /// For a part whose operators distribute over the junction: their number, and the letters under them. Such parts are
+    /// `f`, `G f` and `F G f` in a conjunction, and `f`, `F f` and `G F f` in a disjunction. So `G a & G b` is `G (a & b)`.
+    fn distributive(&self, all: bool, part: FormulaId) -> Option<(usize, Bdd)> {
         let (inner, always) = match *self.node(part) {
             Nnf::Propositional(set) => return Some((0, set)),
             Nnf::Release(FALSE, inner) => (inner, true),
@@ -260,7 +251,7 @@ impl Formulas {
         };
         match (self.node(inner), always == all) {
             (&Nnf::Propositional(set), true) => Some((1, set)),
-            (Nnf::Release(..) | Nnf::Until(..), false) => match self.pool(all, inner)? {
+            (Nnf::Release(..) | Nnf::Until(..), false) => match self.distributive(all, inner)? {
                 (1, set) => Some((2, set)),
                 _ => None,
             },
@@ -276,14 +267,15 @@ impl Formulas {
         }
     }
 
-    /// Whether the first formula plainly implies the second.
+    /// Whether their syntax shows that the first formula implies the second.
     pub fn implies(&self, strong: FormulaId, weak: FormulaId) -> bool {
-        let forced = |&part: &FormulaId| self.flat(true, &strong).iter().any(|&other| self.forces(other, part));
+        let forced =
+            |&part: &FormulaId| self.flat(true, &strong).iter().any(|&other| self.implies_directly(other, part));
         weak == TRUE || self.flat(true, &weak).iter().all(forced)
     }
 
-    /// Implication in one step. A tableau may forget `weak`, since expanding `strong` keeps track of all that it owes.
-    fn forces(&self, strong: FormulaId, weak: FormulaId) -> bool {
+    /// Implication in one step. A tableau may drop `weak`, since expanding `strong` makes all of its promises.
+    fn implies_directly(&self, strong: FormulaId, weak: FormulaId) -> bool {
         match (self.node(strong), self.node(weak)) {
             _ if strong == weak => true,
             (Nnf::BoundedFinally(few, one), Nnf::BoundedFinally(many, other)) if one == other => few <= many,

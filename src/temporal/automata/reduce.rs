@@ -1,4 +1,7 @@
 //! Making an automaton smaller. Each step keeps its language, and keeps it deterministic or good for MDPs if it was.
+//!
+//! Bisimilar states are merged by partition refinement. In a Büchi automaton, direct simulation also merges states, and
+//! drops an edge where another on the same letter leads to a state that simulates its target (Somenzi and Bloem, 2000).
 
 use std::collections::BTreeMap;
 

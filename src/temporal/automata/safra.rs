@@ -1,4 +1,8 @@
-//! From a Büchi automaton to a deterministic parity automaton, by Safra's trees with Piterman's names.
+//! From a Büchi automaton to a deterministic parity automaton, by Safra's trees with Piterman's names (2007).
+//!
+//! The automaton of `F G a` waits in `p`, and may move to `q`, where it accepts while `a` holds. The root of a tree holds
+//! both states, and a child holds `q`. Each `a` makes that child succeed, with an even priority, and each `!a` kills
+//! it, with a lower odd one. So the least priority that recurs is even exactly when `!a` comes only finitely often.
 
 use std::collections::BTreeMap;
 

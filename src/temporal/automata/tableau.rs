@@ -1,7 +1,9 @@
 //! From a formula to a nondeterministic Büchi automaton, after Couvreur (1999).
 //!
-//! A state is a formula. It expands to moves: what the letter must be, and what must hold from the next one on.
-//! A run is accepted if no `U` is put off for ever.
+//! A state is a formula. It expands to terms: what the letter must be, and what must hold from the next one on.
+//! A run is accepted if no `U` is postponed for ever.
+//!
+//! `a U b` expands to `b`, which leads to `true`, and to `a & X (a U b)`, which leads back and promises the `U`.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -19,7 +21,7 @@ use crate::base::error::Result;
 struct Term {
     label: Bdd,
     next: FormulaId,
-    /// For each `U` that this move may put off, the letters on which it has to.
+    /// For each `U` that this term may postpone, the letters on which it has to.
     promises: BTreeMap<FormulaId, Bdd>,
 }
 
@@ -32,7 +34,7 @@ impl Term {
         self.promises.get(&until).copied().unwrap_or(Bdd::FALSE)
     }
 
-    /// The letters on which it does not put off `until`.
+    /// The letters on which it does not postpone `until`.
     fn fulfils(&self, until: FormulaId, alphabet: &mut Alphabet) -> Bdd {
         alphabet.sets.and_not(self.label, self.postpones(until))
     }
@@ -40,16 +42,16 @@ impl Term {
 
 pub fn buchi(formula: FormulaId, formulas: &mut Formulas, alphabet: &mut Alphabet) -> Result<Automaton> {
     let mut tableau = Tableau { formulas, expansions: FxHashMap::default() };
-    let moves = alphabet.explore(formula, |alphabet, &state, number| {
-        Ok(tableau.expand(state, alphabet)?.iter().map(|step| (number(step.next), step.clone())).collect())
+    let terms = alphabet.explore(formula, |alphabet, &state, number| {
+        Ok(tableau.expand(state, alphabet)?.iter().map(|term| (number(term.next), term.clone())).collect())
     })?;
     let untils: Vec<FormulaId> =
-        moves.iter().flatten().flat_map(|(_, step)| step.promises.keys().copied()).unique().collect();
-    let mut mark = |(target, step): &(_, Term)| {
-        let marks = (0..).zip(&untils).map(|(mark, &until)| (mark, step.fulfils(until, alphabet))).collect();
-        MarkedEdge { target: *target, label: step.label, marks }
+        terms.iter().flatten().flat_map(|(_, term)| term.promises.keys().copied()).unique().collect();
+    let mut mark = |(target, term): &(_, Term)| {
+        let marks = (0..).zip(&untils).map(|(mark, &until)| (mark, term.fulfils(until, alphabet))).collect();
+        MarkedEdge { target: *target, label: term.label, marks }
     };
-    let edges = moves.iter().map(|moves| moves.iter().map(&mut mark).collect()).collect();
+    let edges = terms.iter().map(|terms| terms.iter().map(&mut mark).collect()).collect();
     let acceptance = alphabet.sets.cube(0..untils.len() as u32);
     EmersonLei { edges, acceptance }.parity(alphabet)?.reduce(alphabet)
 }
@@ -61,16 +63,16 @@ struct Tableau<'a> {
 
 impl Tableau<'_> {
     fn expand(&mut self, formula: FormulaId, alphabet: &mut Alphabet) -> Result<Rc<[Term]>> {
-        if let Some(moves) = self.expansions.get(&formula) {
-            return Ok(moves.clone());
+        if let Some(terms) = self.expansions.get(&formula) {
+            return Ok(terms.clone());
         }
-        let moves = match self.formulas.node(formula).clone() {
+        let terms = match self.formulas.node(formula).clone() {
             Nnf::Propositional(label) => vec![Term { label, ..Term::to(TRUE) }],
             Nnf::Next(inner) => vec![Term::to(inner)],
             Nnf::And(parts) => {
-                parts.into_iter().try_fold(vec![Term::to(TRUE)], |moves, part| self.and(part, &moves, alphabet))?
+                parts.into_iter().try_fold(vec![Term::to(TRUE)], |terms, part| self.and(part, &terms, alphabet))?
             }
-            Nnf::Or(parts) => parts.into_iter().try_fold(Vec::new(), |moves, part| self.or(part, moves, alphabet))?,
+            Nnf::Or(parts) => parts.into_iter().try_fold(Vec::new(), |terms, part| self.or(part, terms, alphabet))?,
             Nnf::Until(left, right) => {
                 let postponed = Term { promises: [(formula, Bdd::TRUE)].into(), ..Term::to(formula) };
                 let waiting = self.and(left, &[postponed], alphabet)?;
@@ -89,22 +91,22 @@ impl Tableau<'_> {
                 self.and(inner, &[later], alphabet)?
             }
         };
-        let moves: Rc<[Term]> = moves.into_iter().filter(|step| step.label != Bdd::FALSE).collect();
-        self.expansions.insert(formula, moves.clone());
-        Ok(moves)
+        let terms: Rc<[Term]> = terms.into_iter().filter(|term| term.label != Bdd::FALSE).collect();
+        self.expansions.insert(formula, terms.clone());
+        Ok(terms)
     }
 
-    fn or(&mut self, formula: FormulaId, mut moves: Vec<Term>, alphabet: &mut Alphabet) -> Result<Vec<Term>> {
-        moves.extend_from_slice(&self.expand(formula, alphabet)?);
-        self.simplify(moves, alphabet)
+    fn or(&mut self, formula: FormulaId, mut terms: Vec<Term>, alphabet: &mut Alphabet) -> Result<Vec<Term>> {
+        terms.extend_from_slice(&self.expand(formula, alphabet)?);
+        self.simplify(terms, alphabet)
     }
 
-    fn and(&mut self, formula: FormulaId, moves: &[Term], alphabet: &mut Alphabet) -> Result<Vec<Term>> {
+    fn and(&mut self, formula: FormulaId, terms: &[Term], alphabet: &mut Alphabet) -> Result<Vec<Term>> {
         let mut joint = Vec::new();
         for first in self.expand(formula, alphabet)?.iter() {
-            alphabet.spend(moves.len())?;
+            alphabet.spend(terms.len())?;
             check_edges(joint.len())?;
-            for second in moves {
+            for second in terms {
                 let label = alphabet.sets.and(first.label, second.label);
                 if label != Bdd::FALSE {
                     let untils = first.promises.keys().chain(second.promises.keys());
@@ -118,36 +120,36 @@ impl Tableau<'_> {
         self.simplify(joint, alphabet)
     }
 
-    /// Leaves one move for each successor, and takes from it the letters on which another move asks for less.
-    fn simplify(&self, mut moves: Vec<Term>, alphabet: &mut Alphabet) -> Result<Vec<Term>> {
+    /// Leaves one term for each successor, and takes from it the letters on which another term asks for less.
+    fn simplify(&self, mut terms: Vec<Term>, alphabet: &mut Alphabet) -> Result<Vec<Term>> {
         const MOST_COMPARED: usize = 256;
-        moves.retain(|step| step.next != FALSE);
-        moves.sort_by_key(|step| step.next);
-        moves.dedup_by(|step, kept| {
-            step.next == kept.next && {
-                *kept = either(kept, step, alphabet);
+        terms.retain(|term| term.next != FALSE);
+        terms.sort_by_key(|term| term.next);
+        terms.dedup_by(|term, kept| {
+            term.next == kept.next && {
+                *kept = either(kept, term, alphabet);
                 true
             }
         });
-        if moves.len() <= MOST_COMPARED {
-            alphabet.spend(moves.len().pow(2))?;
-            for (harder, easier) in (0..moves.len()).cartesian_product(0..moves.len()) {
-                if harder != easier && self.formulas.implies(moves[harder].next, moves[easier].next) {
-                    let mut no_worse = moves[easier].label;
-                    for (&until, &promises) in &moves[easier].promises {
-                        let worse = alphabet.sets.and_not(promises, moves[harder].postpones(until));
+        if terms.len() <= MOST_COMPARED {
+            alphabet.spend(terms.len().pow(2))?;
+            for (harder, easier) in (0..terms.len()).cartesian_product(0..terms.len()) {
+                if harder != easier && self.formulas.implies(terms[harder].next, terms[easier].next) {
+                    let mut no_worse = terms[easier].label;
+                    for (&until, &promises) in &terms[easier].promises {
+                        let worse = alphabet.sets.and_not(promises, terms[harder].postpones(until));
                         no_worse = alphabet.sets.and_not(no_worse, worse);
                     }
-                    moves[harder].label = alphabet.sets.and_not(moves[harder].label, no_worse);
+                    terms[harder].label = alphabet.sets.and_not(terms[harder].label, no_worse);
                 }
             }
         }
-        moves.retain(|step| step.label != Bdd::FALSE);
-        Ok(moves)
+        terms.retain(|term| term.label != Bdd::FALSE);
+        Ok(terms)
     }
 }
 
-/// Two moves to the same state as one. It fulfils what either fulfils, since a run can take them in turn.
+/// Two terms with the same successor as one. It fulfils what either fulfils, since a run can take them in turn.
 fn either(first: &Term, second: &Term, alphabet: &mut Alphabet) -> Term {
     let label = alphabet.sets.or(first.label, second.label);
     let promises = first.promises.keys().chain(second.promises.keys()).map(|&until| {

@@ -1,7 +1,8 @@
 //! From a goal to an automaton of the kind that is asked for.
 //!
 //! A parity automaton is put together from those of the formula's Boolean parts, so that Safra's
-//! construction only sees the pieces that need it.
+//! construction only sees the parts that need it. `G F a & F G b` is the intersection of two automata: that of `F a`,
+//! restarted at each success, and the complement of the same construction for `G F !b`.
 
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
@@ -53,7 +54,7 @@ impl Language {
         alphabet.spend(0).map(|()| automaton)
     }
 
-    /// A Büchi automaton with many guesses has a vast slim form. A limit-deterministic one has few.
+    /// A Büchi automaton with many guesses has a very large slim form. It is then made from a limit-deterministic one.
     fn slim(&self, alphabet: &mut Alphabet) -> Result<Automaton> {
         let buchi = self.buchi(alphabet)?;
         match alphabet.attempt(FIRST_ALLOWANCE, |alphabet| slim(&buchi, alphabet))? {
@@ -139,7 +140,7 @@ impl Translator {
         intersection(&parts, alphabet)?.minimize(alphabet).map(Some)
     }
 
-    /// Determinizes the formula and its negation with growing allowances, since either may be far the easier.
+    /// Determinizes the formula and its negation with growing allowances, since either may be far cheaper.
     fn determinize_easier(
         &mut self,
         formula: FormulaId,

@@ -92,7 +92,7 @@ impl Game {
             condition,
             nature: if nature == Extreme::Min { Owner::Nature } else { Owner::Agent },
             nodes: IdVec::filled(UNSEEN, rows.state_count() + 1),
-            distributions: Distributions::new(rows, true, budget),
+            distributions: Distributions::new(rows, budget),
             marks: FxHashMap::default(),
             pending: VecDeque::new(),
             count: 0,
@@ -163,6 +163,9 @@ impl<'a, C: Condition> Builder<'a, C> {
     /// The node at which a row has been picked.
     #[inline]
     fn turn(&mut self, turn: Turn) -> Result<NodeId> {
+        if let Some(only) = self.distributions.only(turn.map(|(_, row)| row)) {
+            return Ok(self.add(Pending::Draw(turn, only)));
+        }
         let mut commitments = self.commitments(turn)?;
         let only = commitments.next().filter(|_| commitments.len() == 0);
         Ok(self.add(only.unwrap_or(Pending::Commit(turn))))

@@ -96,7 +96,7 @@ impl Exact {
     }
 
     fn strategies(&self, player: Owner) -> Vec<Strategy> {
-        let choices = |(owner, _, moves): &(Owner, _, Vec<(u32, _)>)| {
+        let choices = |(owner, _, moves): &(Owner, _, Moves)| {
             moves.iter().map(|&(to, _)| NodeId(to)).take(if *owner == player { 3 } else { 1 }).unique().collect_vec()
         };
         self.nodes.iter().map(choices).multi_cartesian_product().map(Strategy::from).collect()
