@@ -84,7 +84,12 @@ impl<'a> PairValues<'a> {
                 budget.check()?;
             }
             budget.progress(|| format!("evaluating the controller: part {done} of {}", groups.len()));
-            if has_cycle(group) {
+            // A policy graph has a self-loop for each observation that cannot occur, and mostly no pair takes it.
+            let stays = |&pair: &usize| {
+                let is_inside = |node: Memory| 1 + of[node.index()] as usize == done;
+                pairs.successors(pair).any(|(_, _, (node, _))| node.is_some_and(is_inside))
+            };
+            if has_cycle(group) && group.iter().any(stays) {
                 values.solve(group, epsilon, budget)?;
                 continue;
             }
