@@ -38,15 +38,27 @@ pub struct Budget {
     watcher: Arc<dyn Watcher>,
     next_poll: Arc<AtomicU64>,
     next_progress: Arc<AtomicU64>,
+    /// The multiply-adds that Bellman backups have taken, and the most that they may.
+    work: Arc<AtomicU64>,
+    most_work: u64,
 }
 
 impl Budget {
     pub fn new(timeout: Option<Duration>, memory: u64, watcher: Arc<dyn Watcher>) -> Budget {
         let [next_poll, next_progress] = [POLL, QUIET].map(|first| Arc::new(first.into()));
-        Budget { start: Instant::now(), timeout, memory, watcher, next_poll, next_progress }
+        Budget {
+            start: Instant::now(),
+            timeout,
+            memory,
+            watcher,
+            next_poll,
+            next_progress,
+            work: Arc::default(),
+            most_work: u64::MAX,
+        }
     }
 
-    #[cfg(test)]
+    /// For the one pass that turns what was reached at a limit into a policy or a page, which must not be lost.
     pub fn unlimited() -> Budget {
         Budget::new(None, u64::MAX, Arc::new(()))
     }
@@ -57,8 +69,29 @@ impl Budget {
         Budget::new(Some(Duration::from_millis(500) + self.start.elapsed() / 10), self.memory, Arc::new(()))
     }
 
+    /// The same limits, and one on the work of the backups that are run under it. Work is a count and not a time, so
+    /// a run that it stops repeats exactly.
+    pub fn with_work(&self, most_work: u64) -> Budget {
+        Budget { work: Arc::default(), most_work, ..self.clone() }
+    }
+
+    pub fn count_work(&self, operations: usize) {
+        self.work.fetch_add(operations as u64, Relaxed);
+    }
+
+    pub fn work(&self) -> u64 {
+        self.work.load(Relaxed)
+    }
+
+    pub fn is_out_of_work(&self) -> bool {
+        self.work() > self.most_work
+    }
+
     /// Fails once a limit is passed. It reads the clock, so tight loops call it every few thousand steps.
     pub fn check(&self) -> Result<()> {
+        if self.is_out_of_work() {
+            return Err(Error::limit("stopped at the limit on work"));
+        }
         let elapsed = self.start.elapsed();
         if let Some(timeout) = self.timeout.filter(|&timeout| elapsed > timeout) {
             return Err(Error::limit(format!("stopped at the time limit of {} s", timeout.as_secs_f64())));

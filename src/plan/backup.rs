@@ -13,6 +13,9 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::{Extreme, Step};
 
+/// The work of starting a pass over the states, however few they are. Each backup counts its work in the budget.
+pub const PASS_OVERHEAD: usize = 256;
+
 /// What a step earns. The agent always maximises it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RewardModel {

@@ -14,7 +14,8 @@ use super::backup::{Backup, BellmanOperator};
 use super::iteration::{Sweep, Verdict, magnitude, overflow};
 use super::mask::StagedMask;
 use super::objective::geometric_sum;
-use super::problem::{Keep, Problem, ValueFunction, greedy, overtime, too_fine};
+use super::problem::{Keep, Problem, ValueFunction, greedy, too_fine};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// One sweep in so many goes only half way, which damps the oscillation of a periodic process.
@@ -82,7 +83,7 @@ impl Problem<'_> {
         drop(backup);
         match result {
             Err(limit) if limit.kind() == ErrorKind::Limit && solver.bounds.error.is_finite() => {
-                solver.keep_actions(&mut *self.mdp.backup(operator, &overtime())?, &sweep)?;
+                solver.keep_actions(&mut *self.mdp.backup(operator, &Budget::unlimited())?, &sweep)?;
                 Ok(solver.finish(sweep, Some(limit)))
             }
             result => result.map(|()| solver.finish(sweep, None)),

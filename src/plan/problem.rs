@@ -143,11 +143,6 @@ pub fn too_fine(error: f64) -> Error {
         .help(format!("--epsilon {:.0e} can be met; smaller rewards or a smaller discount also help", 5.0 * error))
 }
 
-/// The budget of the one pass that turns the values reached at a limit into a policy.
-pub fn overtime() -> Budget {
-    Budget::new(None, u64::MAX, std::sync::Arc::new(()))
-}
-
 /// In each state, the first action whose value against `values` is within `tie` of `best`.
 pub(super) fn greedy(
     backup: &mut dyn Backup,

@@ -11,8 +11,9 @@ use super::acceleration::{GAUSS_SEIDEL_COST, PolicyIterationSchedule};
 use super::backup::{Backup, BellmanOperator, Nature, RewardModel, UNRANKED, marks};
 use super::iteration::{Sweep, Verdict, magnitude, overflow};
 use super::mask::{ActionMask, ActionSets, NO_ACTION, StagedMask};
-use super::problem::{Failure, Keep, Problem, ValueFunction, greedy, overtime, too_fine};
+use super::problem::{Failure, Keep, Problem, ValueFunction, greedy, too_fine};
 use super::zero_reward::{Quotient, ZeroRewardComponents};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 
 impl Problem<'_> {
@@ -47,7 +48,7 @@ impl Problem<'_> {
         let (mut sweep, mut residuals) = (Sweep::starting_from(start), Vec::new());
         let result = match solver.run(&mut sweep, &mut residuals, &mut schedule) {
             Err(Failure::Error(limit)) if limit.kind() == ErrorKind::Limit && sweep.number > 0 => {
-                let solver = ShortestPath { problem: Problem { budget: &overtime(), ..*self }, ..solver };
+                let solver = ShortestPath { problem: Problem { budget: &Budget::unlimited(), ..*self }, ..solver };
                 let mut backup = solver.backup(operator.rewards.clone(), operator.nature)?;
                 solver.finish(&mut *backup, &sweep, f64::INFINITY, 2.0 * sweep.noise, Some(limit))
             }

@@ -3,14 +3,21 @@
 use itertools::Itertools;
 
 use super::evaluate::Evaluator;
+use crate::base::budget::Budget;
 use crate::base::enclosure::{Enclosure, Estimate};
 use crate::base::error::{Error, Result};
 use crate::base::id::Id;
 use crate::model::{ActionId, Detail, StateId, Stepper};
 use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel, UNRANKED};
 use crate::plan::iteration::{Sweep, Verdict};
-use crate::plan::mask::{ActionMask, StagedMask};
+use crate::plan::mask::StagedMask;
 use crate::plan::problem::Keep;
+
+/// Up to this horizon, a risk is found by backward induction alone.
+const SHORT_HORIZON: usize = 256;
+
+/// The sweeps from one side of a risk, and the sum of their errors.
+type Side = (Sweep, f64);
 
 /// The states from which a shortest run can go on to break a norm. No probability's size matters to it.
 pub enum Violable {
@@ -136,45 +143,60 @@ impl Evaluator<'_> {
         })
     }
 
-    /// Bounds on the greatest chance of ever breaking the norm, after at most so many sweeps from each side.
+    /// Bounds on the greatest chance of ever breaking the norm, after backups of at most so much work.
     ///
     /// This is interval iteration (Haddad and Monmege, 2018): the chance within `n` steps is a lower bound, and the
     /// chance of that or of still being able to is an upper one. They meet unless nature can stall a run for ever.
-    pub fn risk(&self, norm: usize, most_sweeps: usize) -> Result<Enclosure> {
-        let (problem, horizon) = (self.problem, self.problem.accumulation.horizon());
-        let steps = horizon.unwrap_or(usize::MAX).min(most_sweeps);
-        let is_stationary = self.chain.choices().len() == 1;
-        let mut sides = self.initial_risks(norm, is_stationary)?.map(|values| (Sweep::starting_from(values), 0.0));
-        let until =
-            |rewards, nature| BellmanOperator { until: Some(norm), ..BellmanOperator::new(rewards, nature, 1.0) };
-        let backup =
-            &mut *problem.mdp.backup(&until(RewardModel::violations(&[norm], 1.0), Nature::Best), problem.budget)?;
-        let (slack, is_whole) = (problem.epsilon / 8.0 / steps as f64, horizon == Some(steps));
-        // The bounds hold after any number of sweeps only if each has the same mask.
-        let mut target = if is_stationary && !is_whole { 0 } else { steps };
-        loop {
-            for (sweep, drift) in &mut sides[..if is_whole { 1 } else { 2 }] {
-                let first = sweep.number;
-                sweep.iterate(backup, self.masks(steps), problem.budget, |_, sweep, _| {
-                    *drift += if sweep.number > first { sweep.noise } else { 0.0 };
-                    Ok::<_, Error>(if sweep.number == target { Verdict::Stop } else { Verdict::Continue { slack } })
-                })?;
-            }
-            let at_start =
-                |(sweep, drift): &(Sweep, f64)| self.worst(Nature::Best, |it| sweep.output[it]).widened(*drift);
-            let (lower, upper) = (at_start(&sides[0]), at_start(&sides[usize::from(!is_whole)]));
-            let risk = Enclosure::new(lower.lower().min(upper.upper()), upper.upper()).clamped(0.0, 1.0);
-            if target == steps || risk.width() <= problem.epsilon * risk.upper() {
-                return Ok(risk);
-            }
-            target = (target + target / 2 + 2).min(steps);
+    pub fn risk(&self, norm: usize, work: u64) -> Result<Enclosure> {
+        let mut sides = self.initial_risks(norm)?.map(|values| (Sweep::starting_from(values), 0.0));
+        let (budget, mut risk) = (&self.problem.budget.with_work(work), self.between(&sides[0], &sides[1]));
+        match self.narrow_risk(norm, &mut sides, &mut risk, budget) {
+            Err(_) if budget.is_out_of_work() => Ok(risk),
+            narrowed => narrowed.map(|()| risk),
         }
     }
 
+    fn narrow_risk(&self, norm: usize, sides: &mut [Side; 2], risk: &mut Enclosure, budget: &Budget) -> Result<()> {
+        let (epsilon, stages) = (self.problem.epsilon, self.chain.choices().len());
+        let horizon = self.problem.accumulation.horizon().unwrap_or(usize::MAX);
+        let is_open = |risk: &Enclosure| risk.width() > epsilon * risk.upper();
+        if !is_open(risk) {
+            return Ok(());
+        }
+        let operator = BellmanOperator::new(RewardModel::violations(&[norm], 1.0), Nature::Best, 1.0);
+        let backup = &mut *self.problem.mdp.backup(&BellmanOperator { until: Some(norm), ..operator }, budget)?;
+        let mut sweep_to = |(sweep, drift): &mut Side, steps: usize| {
+            let (first, slack) = (sweep.number, epsilon / 8.0 / horizon.min(SHORT_HORIZON) as f64);
+            sweep.iterate(backup, self.masks(steps), budget, |_, sweep, _| {
+                *drift += if sweep.number > first { sweep.noise } else { 0.0 };
+                Ok::<_, Error>(if sweep.number == steps { Verdict::Stop } else { Verdict::Continue { slack } })
+            })
+        };
+        if horizon <= SHORT_HORIZON.max(2 * stages) {
+            sweep_to(&mut sides[0], horizon)?;
+            *risk = self.between(&sides[0], &sides[0]);
+            return Ok(());
+        }
+        // All but the last stages of a long run have one mask, so each sweep goes on from the one before.
+        let (mut steps, most_steps) = (0, horizon - (stages - 1));
+        while steps < most_steps && is_open(risk) {
+            steps = (steps + steps / 4 + 2).min(most_steps);
+            sides.iter_mut().try_for_each(|side| sweep_to(side, steps))?;
+            *risk = self.between(&sides[0], &sides[usize::from(steps < horizon)]);
+        }
+        Ok(())
+    }
+
+    /// From the lower end of one side's value at the start to the upper end of the other's.
+    fn between(&self, lower: &Side, upper: &Side) -> Enclosure {
+        let at_start = |(sweep, drift): &Side| self.worst(Nature::Best, |state| sweep.output[state]).widened(*drift);
+        Enclosure::new(at_start(lower).lower(), at_start(upper).upper()).clamped(0.0, 1.0)
+    }
+
     /// A lower and an upper bound on each state's risk, from the graph alone.
-    fn initial_risks(&self, norm: usize, is_stationary: bool) -> Result<[Vec<f64>; 2]> {
+    fn initial_risks(&self, norm: usize) -> Result<[Vec<f64>; 2]> {
         let mdp = self.problem.mdp;
-        if !is_stationary {
+        if self.chain.choices().len() > 1 {
             return Ok([
                 self.problem.zeros(),
                 (0..mdp.states()).map(|state| f64::from(!mdp.is_terminal(state))).collect(),
@@ -192,7 +214,7 @@ impl Evaluator<'_> {
             until: Some(norm),
             ..BellmanOperator::new(RewardModel::constant(0.0), Nature::Possible, 1.0)
         };
-        let mask: ActionMask = self.masks(1).at(1);
+        let mask = self.masks(1).at(1);
         mdp.backup(&operator, self.problem.budget)?.attractor(&mut safety, -1.0, mask)?;
         Ok([safety.iter().map(|&rank| f64::from(rank == UNRANKED)).collect(), upper])
     }

@@ -22,7 +22,6 @@ use crate::model::{ActionId, StateId, braces};
 use crate::plan::backup::RewardModel;
 use crate::plan::graph::end_components;
 use crate::plan::objective::Accumulation;
-use crate::plan::problem::overtime;
 
 /// The floor lies this many times as deep in each attempt.
 const DEPTHS: [f64; 4] = [1.0, 8.0, 64.0, 512.0];
@@ -46,7 +45,7 @@ pub fn solve(pomdp: &Pomdp, epsilon: f64, budget: &Budget) -> Result<PomdpSoluti
         }
         let solution = search::solve(&space, epsilon / 2.0, budget)?;
         // A search that was stopped has used up the budget, and its controller is still worth valuing.
-        let budget = &if solution.stopped.is_some() { overtime() } else { budget.clone() };
+        let budget = &if solution.stopped.is_some() { Budget::unlimited() } else { budget.clone() };
         let valuation = Valuation { rewards, forbidden: &[], accumulation, epsilon: epsilon / 1000.0 };
         let (own, stopped) = (solution.controller.value(pomdp, valuation, budget)?, solution.stopped.clone());
         if let Some(own) = own.filter(|own| best.as_ref().is_none_or(|best| own.lower() > best.value.lower())) {

@@ -18,9 +18,9 @@ use crate::plan::objective::Accumulation;
 use crate::policy::Memory;
 use crate::policy::chain::{Explicit, InducedChain};
 
-/// A norm's risk may take this many sweeps, or as many as read so many outcomes. Past that, its bounds stay wider.
-const RISK_SWEEPS: usize = 16;
-const RISK_WORK: usize = 4_000_000;
+/// A norm's risk may take this many sweeps, or this much work if that is more. Past that, its bounds stay wider.
+const RISK_SWEEPS: usize = 32;
+const RISK_WORK: usize = 8_000_000;
 
 /// A policy that reads observations, and not the state.
 pub enum ObservationPolicy {
@@ -101,13 +101,13 @@ impl Controller {
         if !in_doubt.is_empty() {
             let chain = self.induced_chain(pomdp, accumulation, budget)?;
             let evaluator = chain.evaluator(accumulation, epsilon, budget);
-            let sweeps = RISK_SWEEPS.max(RISK_WORK / (pairs.list.len() * pomdp.longest_row()));
+            let work = RISK_WORK.max(RISK_SWEEPS * pairs.list.len() * pomdp.longest_row()) as u64;
             for norm in in_doubt {
                 let Some(violable) = evaluator.violable(norm)? else { continue };
                 let run = evaluator.counterexample(norm, &violable)?;
                 norms[norm] = NormValue {
                     violations: value_of(&RewardModel::violations(&[norm], 1.0))?.clamped(0.0, f64::INFINITY),
-                    risk: evaluator.risk(norm, sweeps)?,
+                    risk: evaluator.risk(norm, work)?,
                     kept: Some(false),
                     run: run.into_iter().map(|(state, action)| (chain.origin(state).0, action)).collect(),
                 };

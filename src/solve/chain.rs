@@ -37,15 +37,13 @@ pub struct ChainValues {
     pub states: Vec<Option<f64>>,
     /// A bound on the error of each.
     pub error: f64,
-    /// The sweeps that they took, if they came from value iteration.
-    pub sweeps: usize,
     pub stopped: Option<Error>,
 }
 
 impl ChainValues {
     pub fn of_rewards(found: &ValueFunction, start: Option<Estimate>) -> ChainValues {
         let (states, stopped) = (found.values.iter().map(|value| Some(value + 0.0)).collect(), found.stopped.clone());
-        ChainValues { start, states, error: found.error, sweeps: found.errors.len(), stopped }
+        ChainValues { start, states, error: found.error, stopped }
     }
 
     /// These values, unless they were stopped before their error fell to `error`.
@@ -106,7 +104,6 @@ impl PolicyChain {
                     start: found.start.map(probability),
                     states: found.states.iter().map(|bounds| bounds.map(ensured)).collect(),
                     error: found.states.iter().chain([&found.start]).flatten().map(|it| it.width()).fold(0.0, f64::max),
-                    sweeps: 0,
                     stopped: found.stopped,
                 })
             }

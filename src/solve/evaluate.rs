@@ -103,8 +103,7 @@ impl PolicyChain {
             stopped: worst.stopped.or(best.stopped),
         };
         let evaluator = self.induced.evaluator(objective.violations(), settings.epsilon, budget);
-        let measured =
-            norms::measure(self, evaluator, values.error.max(settings.epsilon), worst.sweeps, &mut values.norms);
+        let measured = norms::measure(self, evaluator, values.error.max(settings.epsilon), &mut values.norms);
         up_to_limit(measured, &mut values.stopped)?;
         Ok(values)
     }

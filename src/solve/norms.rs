@@ -7,7 +7,6 @@ use super::chain::PolicyChain;
 use crate::base::enclosure::Enclosure;
 use crate::base::error::Result;
 use crate::model::{ActionId, Extreme, StateId, Step};
-use crate::plan::backup::Mdp;
 use crate::policy::chain::WeightedRows;
 use crate::policy::evaluate::Evaluator;
 use crate::policy::names::{Move, Namer};
@@ -15,9 +14,8 @@ use crate::pomdp::Pomdp;
 use crate::pomdp::evaluation::PolicyValue;
 use crate::temporal;
 
-/// The sweeps that a risk may always take, and the backups of a state that it may always take.
-const FEW_SWEEPS: usize = 16;
-const FEW_BACKUPS: usize = 1 << 19;
+/// The work that a risk may always take: about a millisecond.
+const LEAST_WORK: u64 = 1 << 19;
 
 /// One norm under a policy.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -73,15 +71,10 @@ pub fn declared(step: &Step) -> Vec<NormReport> {
 }
 
 /// Fills in whether, how and how often a policy breaks each norm, to within `error`. What a limit leaves out stays
-/// empty. `sweeps` is what the result's own value took: a risk gets about as much work, and wider bounds if that is short.
-pub fn measure(
-    chain: &PolicyChain,
-    evaluator: Evaluator,
-    error: f64,
-    sweeps: usize,
-    reports: &mut [NormReport],
-) -> Result<()> {
-    let mut risks = Risks { evaluator, sweeps: sweeps.max(FEW_SWEEPS), rows: None };
+/// empty. A risk gets the work that the result's value and the norm's count took, and wider bounds if that is short.
+pub fn measure(chain: &PolicyChain, evaluator: Evaluator, error: f64, reports: &mut [NormReport]) -> Result<()> {
+    let budget = evaluator.problem.budget;
+    let (mut risks, work_of_value) = (Risks { evaluator, rows: None }, budget.work());
     for (norm, report) in reports.iter_mut().enumerate() {
         let violable = evaluator.violable(norm)?;
         report.kept = Some(violable.is_none());
@@ -94,8 +87,11 @@ pub fn measure(
             let (run, namer) = (evaluator.counterexample(norm, &violable)?, Namer::new(&chain.space.step));
             report.run = run.into_iter().map(|(state, action)| chain.name(&namer, state, action.0)).collect();
         }
-        report.set_risk(risks.of(norm)?, error);
-        report.violations = Some(evaluator.violations(norm, error)?.value);
+        let before = budget.work();
+        let violations = evaluator.violations(norm, error);
+        report.violations = violations.as_ref().ok().map(|count| count.value);
+        report.set_risk(risks.of(norm, LEAST_WORK.max(work_of_value + budget.work() - before))?, error);
+        violations?;
     }
     Ok(())
 }
@@ -117,18 +113,16 @@ pub(super) fn name_move(pomdp: &Pomdp, state: StateId, action: ActionId) -> Move
 
 struct Risks<'a> {
     evaluator: Evaluator<'a>,
-    sweeps: usize,
     /// The chain's own rows and their weights, once a norm has needed them.
     rows: Option<WeightedRows<'a>>,
 }
 
 impl Risks<'_> {
     /// Sweeps settle most risks. Where runs are long or nature can stall them, sparse rows allow an exact method.
-    fn of(&mut self, norm: usize) -> Result<Enclosure> {
+    fn of(&mut self, norm: usize, work: u64) -> Result<Enclosure> {
         let Evaluator { chain, problem } = self.evaluator;
         let is_listed = problem.accumulation.horizon().is_none() && chain.listed().is_some();
-        let sweeps = if is_listed { self.sweeps } else { self.sweeps.max(FEW_BACKUPS / chain.states().max(1)) };
-        let swept = self.evaluator.risk(norm, sweeps)?;
+        let swept = self.evaluator.risk(norm, if is_listed { work / 4 } else { work })?;
         if !is_listed || swept.width() <= problem.epsilon * swept.upper() {
             return Ok(swept);
         }
@@ -136,8 +130,7 @@ impl Risks<'_> {
             self.rows = chain.rows()?;
         }
         let (rows, weights) = self.rows.as_ref().expect("the chain is listed");
-        let (violates, work) =
-            (|label| rows.violates(label, norm), (4 * sweeps * rows.outcome_count()).max(8 * FEW_BACKUPS));
+        let (violates, work) = (|label| rows.violates(label, norm), work.max(8 * LEAST_WORK) as usize);
         let found =
             temporal::reach(rows, weights.as_deref(), violates, Extreme::Max, problem.epsilon, work, problem.budget)?;
         let reached = found

@@ -115,8 +115,7 @@ impl Optimum {
         match self {
             _ if reports.is_empty() => {}
             Optimum::Table(optimum) => {
-                let sweeps = optimum.values.errors.len();
-                norms::measure(&optimum.chain, optimum.evaluator(budget), error, sweeps, reports)?;
+                norms::measure(&optimum.chain, optimum.evaluator(budget), error, reports)?;
                 for (norm, report) in reports.iter_mut().enumerate() {
                     report.cost = optimum.cost_of_obeying(norm, budget)?;
                 }
@@ -127,7 +126,6 @@ impl Optimum {
                     &chain,
                     chain.induced.evaluator(optimum.violations, optimum.epsilon, budget),
                     error,
-                    0,
                     reports,
                 )?;
             }

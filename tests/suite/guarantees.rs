@@ -48,6 +48,28 @@ fn a_risk_is_exact_where_nature_can_stall_or_runs_are_long() {
 }
 
 #[test]
+fn a_risk_that_is_short_of_work_is_an_interval() {
+    // The factored form has only sweeps, and a run lasts 250,000 steps.
+    let text = "state_fluent(over). action(a). terminal_state :- over(0). 0.000003::over(1); 0.000001::violation(n).
+        sanction(n, 1).";
+    let norm = &solve(text, "--method factored --json").json()["norms"][0];
+    let [lower, upper] = [0, 1].map(|end| norm["risk_bounds"][end].as_f64().unwrap());
+    assert!(lower < 0.24 && 0.26 < upper && norm["risk"] == upper, "{norm}");
+    assert!(solve(text, "--method factored").stdout.contains("soft, sanction 1  ["));
+}
+
+#[test]
+fn a_risk_is_exact_under_a_long_horizon() {
+    for arguments in ["-z 300", "-z 300 -g 1", "-z 1000000000"] {
+        assert_close(
+            solve(TRIP, &format!("--json {arguments}")).json()["norms"][0]["risk"].as_f64().unwrap(),
+            2.0 / 11.0,
+            1e-6,
+        );
+    }
+}
+
+#[test]
 fn without_a_start_a_run_still_begins_with_an_empty_memory() {
     // The goal takes one `go`. Only then does the policy turn to its first action, which is a violation in each step.
     let text = "state_fluent(at(a), multivalued). state_fluent(at(b), multivalued). action(dump). action(go).

@@ -22,7 +22,6 @@ use crate::base::source::Sources;
 use crate::learn::Reduction;
 use crate::model::{Step, Transition};
 use crate::plan::objective::Accumulation;
-use crate::plan::problem::overtime;
 use crate::policy::file::{self, Kind};
 use crate::policy::table::{Stage, Table};
 use crate::report::{MemoryPolicy, Page};
@@ -142,8 +141,11 @@ fn publish(task: &Task, learned: Learned, options: &LearnOptions, sources: &Sour
             start: Some(start),
             is_small: task.listed.is_some(),
         };
-        Page { policy: Some(policy.views(&|value| rounded(value, EPSILON), &overtime())?), ..learning.page(sources) }
-            .write(path)?;
+        Page {
+            policy: Some(policy.views(&|value| rounded(value, EPSILON), &Budget::unlimited())?),
+            ..learning.page(sources)
+        }
+        .write(path)?;
     }
     Ok(learning)
 }

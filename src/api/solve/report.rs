@@ -9,7 +9,6 @@ use crate::base::error::{Error, Result};
 use crate::base::output::number;
 use crate::base::source::Sources;
 use crate::plan::backup::Nature;
-use crate::plan::problem::overtime;
 use crate::pomdp::files;
 use crate::report::{self, ControllerView, Curve, Figure, MemoryPolicy, Page, TabularPolicy, Views};
 use crate::solve::Optimum;
@@ -28,7 +27,7 @@ impl Solution {
         // The answer is known by now, and its page is not lost to a limit.
         match optimum {
             Optimum::Table(optimum) => {
-                (page.policy, page.curve) = (Some(views(optimum, show, &overtime())?), convergence(optimum))
+                (page.policy, page.curve) = (Some(views(optimum, show, &Budget::unlimited())?), convergence(optimum))
             }
             Optimum::Automaton(optimum) => {
                 let (rows, memories) = (optimum.rows(), optimum.goal.state_count());
@@ -41,7 +40,7 @@ impl Solution {
                     start: rows.start(),
                     is_small: true,
                 };
-                page.policy = Some(policy.views(show, &overtime())?);
+                page.policy = Some(policy.views(show, &Budget::unlimited())?);
             }
             Optimum::Controller(optimum) => {
                 page.controller =

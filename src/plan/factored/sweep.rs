@@ -14,7 +14,7 @@ use super::{Factored, UNSOLVED};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::model::{LARGE_AMOUNT, RewardTerm, extents};
-use crate::plan::backup::{Backup, BellmanOperator, Nature, RewardModel};
+use crate::plan::backup::{Backup, BellmanOperator, Nature, PASS_OVERHEAD, RewardModel};
 use crate::plan::iteration::magnitude;
 use crate::plan::mask::ActionMask;
 
@@ -116,6 +116,7 @@ impl<'a> FactoredBackup<'a> {
                 || Some(self.maxima[index] + self.prepared.rewards.by_state[index]).filter(|value| value.abs() < 1e100);
             *entry = scale * if number == UNSOLVED { stand_in().unwrap_or(0.0) } else { values[number as usize] };
         }
+        self.prepared.budget.count_work(PASS_OVERHEAD + self.input.len());
         WalkOptions::new(self.prepared.budget, slack / intervals.max(1.0))
     }
 }

@@ -95,6 +95,7 @@ impl Contractor {
         let mut walker =
             Walker { contractor: self, options, spawner, sink, buffers, fixed, search: None, unchecked: 0 };
         let result = job(&mut walker);
+        options.budget.count_work(walker.unchecked);
         self.spare_buffers.put_back(walker.buffers);
         result.and_then(|()| options.budget.check())
     }
@@ -161,7 +162,7 @@ impl<'a> Walker<'a, '_> {
         placed.contraction.apply(tensor, vertex * placed.contexts + context, &mut result);
         self.unchecked += result.len();
         if self.unchecked > CHECK_EVERY {
-            self.unchecked = 0;
+            self.options.budget.count_work(std::mem::take(&mut self.unchecked));
             self.options.budget.check()?;
         }
         Ok(result)

@@ -7,7 +7,7 @@ mod policy_iteration;
 use rayon::prelude::*;
 
 use self::kernel::{Kernels, label_rewards};
-use super::backup::{Backup, BellmanOperator, Mdp, RewardModel, UNRANKED, marks};
+use super::backup::{Backup, BellmanOperator, Mdp, PASS_OVERHEAD, RewardModel, UNRANKED, marks};
 use super::iteration::magnitude;
 use super::mask::ActionMask;
 use super::zero_reward::{ZeroRewardActions, ZeroRewardComponents};
@@ -141,6 +141,11 @@ impl SparseBackup<'_> {
         best
     }
 
+    /// Counts the work of one pass over the rows, which has a cost of its own however few they are.
+    fn count_pass(&self) {
+        self.budget.count_work(PASS_OVERHEAD + self.rows.outcome_count());
+    }
+
     fn predecessors(&self, mask: ActionMask) -> Csr<u32> {
         let edges = self.rows.state_ids().flat_map(|state| {
             let rows = self.rows.of(state).filter(|row| mask.allows(state.index(), row.action.0));
@@ -165,7 +170,9 @@ impl Backup for SparseBackup<'_> {
             }
             Ok(size)
         });
-        Ok(self.error.of(sizes.try_reduce(|| 0.0, |a, b| Ok(a.max(b)))?, values))
+        let size = sizes.try_reduce(|| 0.0, |a, b| Ok(a.max(b)))?;
+        self.count_pass();
+        Ok(self.error.of(size, values))
     }
 
     fn action_values(
@@ -182,6 +189,7 @@ impl Backup for SparseBackup<'_> {
                 visit(state, action, value);
             });
         }
+        self.count_pass();
         Ok(self.error.of(size, values))
     }
 

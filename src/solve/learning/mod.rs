@@ -19,7 +19,6 @@ use crate::ground::program::AtomId;
 use crate::learn::{Environment, Learner, Length, Payoffs, Reduction, RowsEnvironment, Schedule, StepEnvironment};
 use crate::model::{Row, RowSize, Scope, Step, Transition};
 use crate::plan::Criterion;
-use crate::plan::problem::overtime;
 use crate::plan::state_space::StateSpace;
 use crate::temporal::{Controller, Entry, Monitor};
 
@@ -139,9 +138,9 @@ impl Task<'_> {
         let mut norms = declared(self.step);
         if let Some((chain, exact)) = chain.zip(exact) {
             // A broken hard norm must show even after a limit, and the process is small enough for that.
-            let budget = &overtime();
+            let budget = &Budget::unlimited();
             let evaluator = chain.induced.evaluator(exact.objective.violations(), EPSILON, budget);
-            norms::measure(&chain, evaluator, EPSILON, 0, &mut norms)?;
+            norms::measure(&chain, evaluator, EPSILON, &mut norms)?;
         }
         Ok(Learned { controller, entries, value, optimum, curve, q_values, norms, stopped })
     }

@@ -64,7 +64,7 @@ fn a_mixture_earns_the_mean_of_its_actions() {
         assert!((value(&chain, Nature::Best) - 1.75 / 0.75).abs() < 1e-9);
         // A step breaks the norm with a chance of up to 3/16, and is followed by another with a chance of 1/2.
         let evaluator = chain.evaluator(HALVED, 1e-9, &budget);
-        assert!(evaluator.risk(0, 1000).unwrap().error_of(6.0 / 19.0) < 1e-9);
+        assert!(evaluator.risk(0, u64::MAX).unwrap().error_of(6.0 / 19.0) < 1e-9);
         let run = evaluator.counterexample(0, &evaluator.violable(0).unwrap().unwrap()).unwrap();
         assert_eq!(run.iter().map(|&(_, action)| action).collect::<Vec<_>>(), [BET]);
     }
