@@ -98,10 +98,8 @@ impl Program {
         };
         grounding.goals.truncate(reads.atoms.len());
         let watched: indexmap::IndexSet<AtomId> = grounding.goals.iter().flatten().chain(&decisions).copied().collect();
-        Ok((
-            self.step_of(grounding.program, &Vec::from_iter(watched), budget)?,
-            ReadAtoms { instances: grounding.goals, decisions },
-        ))
+        let step = self.planning_step(grounding.program, &Vec::from_iter(watched), budget)?;
+        Ok((step, ReadAtoms { instances: grounding.goals, decisions }))
     }
 }
 

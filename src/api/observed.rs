@@ -8,6 +8,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::id::Id;
 use crate::base::source::{Sources, Span};
+use crate::ground::request::Request;
 use crate::model::{StateId, Step};
 use crate::pomdp::cassandra;
 use crate::pomdp::load::LoadedPomdp;
@@ -18,7 +19,11 @@ impl Program {
     pub(super) fn step_unless_pomdp(&self, sources: &mut Sources, budget: &Budget) -> Result<Option<Arc<Step>>> {
         let is_as_written = self.constants.is_empty() && self.settings.widening()?.is_none();
         let alone = self.sources.len() == 1 && is_as_written && cassandra::find(&self.sources)?.is_some();
-        (!alone).then(|| self.step(sources, budget)).transpose()
+        if alone {
+            return Ok(None);
+        }
+        let grounding = self.ground_process(sources, Request::default(), budget)?;
+        self.planning_step(grounding.program, &[], budget).map(Some)
     }
 
     /// The process from its start, or from `state`. `step` is what [`Program::step_unless_pomdp`] gave.

@@ -9,7 +9,7 @@ use crate::base::formula::Formula;
 use crate::base::source::{Sources, Span};
 use crate::ground::program::{AtomId, GroundProgram};
 use crate::ground::request::{Grounding, Request};
-use crate::model::{Scope, Space, Step, Transition};
+use crate::model::{Scope, Space, Step, Transition, idle_actions};
 use crate::syntax::formula;
 
 impl Program {
@@ -33,6 +33,20 @@ impl Program {
                 .help("`initially` or --state gives the start, and a constraint limits the actions"));
         }
         Ok(grounding)
+    }
+
+    /// The step for commands that seek or follow a policy. Joint actions that act alike are one there.
+    pub(super) fn planning_step(
+        &self,
+        mut program: GroundProgram,
+        watched: &[AtomId],
+        budget: &Budget,
+    ) -> Result<Arc<Step>> {
+        // The policy files and the histories of a partially observable process number and name every action.
+        if program.process.joint_actions.is_some() && program.process.observations.is_empty() {
+            program.process.idle_actions = idle_actions(&program, watched);
+        }
+        self.step_of(program, watched, budget)
     }
 
     /// The step of a ground process, under this program's settings, with more atoms to watch.

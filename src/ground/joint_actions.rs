@@ -1,7 +1,7 @@
 //! The joint actions that the constraints on actions alone allow.
 //!
 //! "At most two of these 100 action fluents" leaves 5,051 of 2^100 subsets. The constraints become one decision
-//! diagram, whose paths are listed. They stay in the program, so one that is left out here still holds.
+//! diagram, whose paths are listed. The list then takes their place, so no step evaluates them again.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -18,19 +18,19 @@ const MOST_LISTED: f64 = (1 << 20) as f64;
 const FEW: f64 = 4096.0;
 const MOST_NODES: usize = 1 << 22;
 
-/// The atoms of each joint action that can be available, unless those are too many, or nearly all.
-pub fn list(program: &GroundProgram, budget: &Budget) -> Result<Option<Csr<AtomId>>> {
+/// Lists the joint actions of a process in place of those constraints, unless they are too many, or nearly all.
+pub fn list(program: &mut GroundProgram, budget: &Budget) -> Result<()> {
     let process = &program.process;
     let mut diagram = Diagram::default();
     diagram.manager.limit(MOST_NODES);
-    let Some(allowed) = diagram.of_constraints(program, budget)? else { return Ok(None) };
+    let Some((allowed, constraints)) = diagram.of_constraints(program, budget)? else { return Ok(()) };
     process.action_fluents.iter().for_each(|&atom| _ = diagram.level(atom));
     let (subsets, actions) =
         (diagram.count(allowed, diagram.atoms.len(), &mut FxHashMap::default()), process.actions.len());
     let all = 2f64.powi(diagram.atoms.len() as i32);
     let is_worth_it = subsets < all && (subsets <= FEW || 2.0 * subsets <= all);
     if !is_worth_it || subsets == 0.0 || subsets * actions.max(1) as f64 > MOST_LISTED {
-        return Ok(None);
+        return Ok(());
     }
     let mut listed = Csr::default();
     diagram.each_path(allowed, diagram.atoms.len(), &mut Vec::new(), &mut |fluents| {
@@ -40,7 +40,11 @@ pub fn list(program: &GroundProgram, budget: &Budget) -> Result<Option<Csr<AtomI
         }
         budget.check()
     })?;
-    Ok(Some(listed))
+    program.process.joint_actions = Some(listed);
+    let rules = std::mem::take(&mut program.rules).into_iter().enumerate();
+    let is_kept = |position: usize| constraints.binary_search(&RuleId::new(position)).is_err();
+    program.rules = rules.filter(|&(position, _)| is_kept(position)).map(|(_, rule)| rule).collect();
+    Ok(())
 }
 
 #[derive(Default)]
@@ -60,8 +64,8 @@ impl Diagram {
         level_at(self.atoms.insert_full(atom).0)
     }
 
-    /// Where the constraints hold that only action fluents matter to, unless that diagram is too large.
-    fn of_constraints(&mut self, program: &GroundProgram, budget: &Budget) -> Result<Option<Bdd>> {
+    /// The constraints that only action fluents matter to, and where they hold, unless that diagram is too large.
+    fn of_constraints(&mut self, program: &GroundProgram, budget: &Budget) -> Result<Option<(Bdd, Vec<RuleId>)>> {
         let heads = program.rules.entries().flat_map(|(id, rule)| rule.head.iter().map(move |atom| (atom.0, id)));
         let rules_of: Csr<RuleId> = Csr::group(program.names.len(), heads);
         let read = |rule: &Rule| rule.body.iter().map(|literal| literal.atom().0).collect_vec();
@@ -81,8 +85,8 @@ impl Diagram {
             let rules = &rules_of[atom.index()];
             is_of_actions[atom] = rules.iter().all(|&rule| reads_actions(&program.rules[rule], &is_of_actions));
         }
-        let is_wanted = |rule: &&Rule| rule.head.is_empty() && reads_actions(rule, &is_of_actions);
-        let constraints = program.rules.iter().filter(is_wanted).collect_vec();
+        let is_wanted = |(_, rule): &(RuleId, &Rule)| rule.head.is_empty() && reads_actions(rule, &is_of_actions);
+        let (ids, constraints): (Vec<RuleId>, Vec<&Rule>) = program.rules.entries().filter(is_wanted).unzip();
         let is_needed = reachable(&reads, constraints.iter().flat_map(|rule| read(rule)));
 
         let mut functions = FxHashMap::default();
@@ -95,7 +99,7 @@ impl Diagram {
         let bodies = constraints.iter().map(|rule| self.body(rule, &functions)).collect();
         let broken = self.manager.any(bodies);
         let allowed = self.manager.not(broken);
-        Ok((!self.manager.is_full()).then_some(allowed))
+        Ok((!self.manager.is_full()).then_some((allowed, ids)))
     }
 
     fn body(&mut self, rule: &Rule, functions: &FxHashMap<AtomId, Bdd>) -> Bdd {

@@ -17,8 +17,11 @@ pub struct Process {
     pub actions: Vec<AtomId>,
     /// Any subset holds in each step. Sorted as text.
     pub action_fluents: Vec<AtomId>,
-    /// The atoms of each joint action that can be available, if they were listed. Every other breaks a constraint.
+    /// The atoms of each joint action that can be available, if they were listed in place of some constraints.
     pub joint_actions: Option<Csr<AtomId>>,
+    /// Action atoms that change nothing, in ascending order. Of the listed joint actions that differ only in these, a
+    /// step has just the first.
+    pub idle_actions: Vec<AtomId>,
     pub assertions: Vec<Assertion>,
     pub utilities: Vec<Utility>,
     /// Where the first `initially` clause stands, if the program has one.

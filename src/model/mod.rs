@@ -34,6 +34,7 @@ pub use ambiguity::{AmbiguitySet, Vertex, interval};
 pub use amounts::{LARGE_AMOUNT, extents};
 #[cfg(test)]
 pub use build::TableLimits;
+pub use build::idle_actions;
 pub use explore::row_size::RowSize;
 pub use explore::transition::{Detail, Labels, Stepper, Transition};
 pub use explore::{NamedRows, Restriction, Scope};

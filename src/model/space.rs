@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::tables::VarId;
+use crate::base::distinct::Distinct;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::graph::Csr;
 use crate::base::id::{Id, id};
@@ -36,13 +37,20 @@ pub struct Space {
     atoms: Vec<(AtomId, String)>,
     /// For each value of each variable, the positions of the atoms that hold then.
     axes: Vec<Csr<u32>>,
-    /// The variable and the value under which each atom holds. Without them the space is *listed*: it has one
-    /// variable, whose values are sorted sets of atoms in ascending order.
-    places: Option<Vec<(usize, u32)>>,
+    lookup: Lookup,
     is_memory: Vec<bool>,
     by_name: FxHashMap<String, u32>,
     /// What the atoms are called in messages.
     noun: &'static str,
+}
+
+/// How an assignment is found from its true atoms.
+#[derive(Clone)]
+enum Lookup {
+    /// The variable and the value under which each atom holds.
+    Places(Vec<(usize, u32)>),
+    /// There is one variable. These are all sorted sets of atoms that can hold, in ascending order, and their values.
+    Listed { sets: Csr<u32>, values: Vec<u32> },
 }
 
 impl Space {
@@ -57,7 +65,7 @@ impl Space {
             }
         }
         let (variables, by_name) = ((first..first + axes.len()).map(VarId::new).collect(), by_name(&atoms));
-        Space { variables, atoms, axes, places: Some(places), is_memory, by_name, noun }
+        Space { variables, atoms, axes, lookup: Lookup::Places(places), is_memory, by_name, noun }
     }
 
     fn of_listed_actions(program: &GroundProgram, listed: &Csr<AtomId>) -> Space {
@@ -66,10 +74,20 @@ impl Space {
         let atoms = atoms.sorted_by(|a, b| a.1.cmp(&b.1)).collect_vec();
         let positions: FxHashMap<AtomId, u32> = atoms.iter().map(|&(atom, _)| atom).zip(0..).collect();
         let sets = listed.iter().map(|set| set.iter().map(|atom| positions[atom]).sorted_unstable().collect_vec());
-        let mut axis = Csr::default();
-        sets.sorted_unstable().for_each(|set| axis.push(set));
+        let is_idle = atoms.iter().map(|(atom, _)| process.idle_actions.binary_search(atom).is_ok()).collect_vec();
+        let (mut axis, mut sorted, mut values, mut effects) =
+            (Csr::default(), Csr::default(), Vec::new(), Distinct::default());
+        for set in sets.sorted_unstable() {
+            let value = effects.number(&set.iter().copied().filter(|&atom| !is_idle[atom as usize]).collect_vec());
+            if value as usize == axis.len() {
+                axis.push(set.iter().copied());
+            }
+            values.push(value);
+            sorted.push(set);
+        }
         let (variables, by_name) = (vec![VarId::new(process.fluents.len())], by_name(&atoms));
-        Space { variables, atoms, axes: vec![axis], places: None, is_memory: vec![false], by_name, noun: "action" }
+        let lookup = Lookup::Listed { sets: sorted, values };
+        Space { variables, atoms, axes: vec![axis], lookup, is_memory: vec![false], by_name, noun: "action" }
     }
 
     /// The states of a program. Their variables come first in a step.
@@ -197,7 +215,10 @@ impl Space {
 
     /// The assignment whose true atoms have these positions.
     pub fn assignment(&self, positions: Vec<u32>) -> Result<Vec<u32>> {
-        let Some(places) = &self.places else { return self.listed_assignment(positions) };
+        let places = match &self.lookup {
+            Lookup::Places(places) => places,
+            Lookup::Listed { sets, values } => return Ok(vec![values[self.listed(sets, positions)?]]),
+        };
         let mut values = vec![None; self.axes.len()];
         for position in positions {
             let ((axis, value), (_, name)) = (places[position as usize], self.atom_at(position));
@@ -216,10 +237,10 @@ impl Space {
         values.into_iter().enumerate().map(complete).collect()
     }
 
-    fn listed_assignment(&self, mut positions: Vec<u32>) -> Result<Vec<u32>> {
+    fn listed(&self, sets: &Csr<u32>, mut positions: Vec<u32>) -> Result<usize> {
         positions.sort_unstable();
         positions.dedup();
-        self.axes[0].binary_search(&positions).map(|value| vec![value as u32]).ok_or_else(|| {
+        sets.binary_search(&positions).ok_or_else(|| {
             let names = braces(&positions.iter().map(|&position| self.atom_at(position).1).collect_vec());
             Error::new(format!("the action {names} is not available in any state"))
                 .note("it breaks `max-nondef-actions`, or a constraint that reads only actions")
@@ -273,7 +294,7 @@ impl Actions {
             [one].into_iter().chain(process.action_fluents.iter().map(|a| vec![None, named(a)])).collect();
         let is_memory = vec![false; axes.len()];
         let space = Space::new(process.fluents.len(), axes, is_memory, "action");
-        let mut sorted: Vec<_> = space.places.iter().flatten().copied().collect();
+        let Lookup::Places(mut sorted) = space.lookup.clone() else { unreachable!("it is not listed") };
         sorted.sort_by_key(|&(axis, value)| space.atom(axis, value).map(|(_, name)| name));
         Actions { space, sorted }
     }

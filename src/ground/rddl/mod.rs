@@ -64,9 +64,11 @@ pub fn ground(sources: &mut Sources, files: &[SourceId], request: &Request, budg
     let atoms = grounding.goals.split_off(request.goals.len()).into_iter().flatten();
     let assertion =
         |(atom, fault): (_, evaluate::Fault)| Assertion { atom, message: fault.message, origin: fault.span };
-    let joint_actions = joint_actions::list(&grounding.program, budget)?;
+    if request.purpose != Purpose::Export {
+        joint_actions::list(&mut grounding.program, budget)?;
+    }
     let process = &mut grounding.program.process;
     process.assertions = atoms.zip(faults).map(assertion).collect();
-    (process.horizon, process.discount, process.joint_actions) = (horizon, discount, joint_actions);
+    (process.horizon, process.discount) = (horizon, discount);
     Ok(grounding)
 }

@@ -18,7 +18,7 @@ mod slice;
 use self::builder::NetworkBuilder;
 pub use self::intervals::{AmbiguitySets, Leaves, atoms_by_outcome, domain};
 pub use self::network::CausalNetwork;
-pub use self::slice::{ProgramSlice, SliceOutputs, dependants, dependencies, guesses, needed_rules};
+pub use self::slice::{ProgramSlice, SliceOutputs, dependants, dependencies, guesses, idle_actions, needed_rules};
 use crate::base::budget::Budget;
 use crate::base::engine::Engine;
 use crate::base::error::Result;

@@ -1,6 +1,6 @@
 //! The tables that are built, and the pruning of those on which nothing depends.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::id::{Id, IdVec};
 use crate::ground::process::FluentId;
@@ -27,10 +27,17 @@ pub struct CausalNetwork {
 impl CausalNetwork {
     /// Whether a row could cost far more from these tables than from the rules. The tables apply every node and
     /// draw every shared choice, even if few matter in a state, as with one Boolean fluent for each place.
+    ///
+    /// A next value that is drawn whatever the state and the action are counts the other way: the rules are evaluated
+    /// again for each of its outcomes.
     pub fn is_sprawling(&self) -> bool {
-        let shared = self.nodes.iter().filter(|node| node.inputs.is_empty() && node.is_random()).count();
-        self.nodes.len() > FEW_NODES
-            || shared + self.intervals.iter().filter(|it| it.inputs.is_empty()).count() > FEW_SHARED
+        let next: FxHashSet<VarId> = self.next.iter().copied().collect();
+        let always_drawn = self.nodes.iter().filter(|node| node.inputs.is_empty() && node.is_random());
+        let (drawn_next, shared): (Vec<_>, Vec<_>) =
+            always_drawn.partition(|node| node.outputs.iter().any(|output| next.contains(output)));
+        let repeats = drawn_next.iter().map(|node| node.rows[0].len()).fold(1, usize::saturating_mul);
+        self.nodes.len() > FEW_NODES.saturating_mul(repeats)
+            || shared.len() + self.intervals.iter().filter(|it| it.inputs.is_empty()).count() > FEW_SHARED
     }
 
     /// The variables that are read from outside the nodes.

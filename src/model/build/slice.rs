@@ -172,6 +172,14 @@ pub fn needed_rules(program: &GroundProgram, wanted: &SliceOutputs, is_start: bo
     program.rules.ids().filter(is_needed)
 }
 
+/// The action fluents that nothing in a step reads, in ascending order.
+pub fn idle_actions(program: &GroundProgram, watched: &[AtomId]) -> Vec<AtomId> {
+    let (wanted, mut is_read) = (SliceOutputs::of_step(program, watched), IdVec::filled(false, program.names.len()));
+    let in_rules = needed_rules(program, &wanted, false).flat_map(|rule| atoms_of(&program.rules[rule]));
+    in_rules.chain(wanted.atoms()).for_each(|atom| is_read[atom] = true);
+    program.process.action_fluents.iter().copied().filter(|&atom| !is_read[atom]).sorted_unstable().collect()
+}
+
 fn atoms_of(rule: &Rule) -> impl Iterator<Item = AtomId> {
     rule.head.iter().copied().chain(rule.body.iter().map(|literal| literal.atom()))
 }

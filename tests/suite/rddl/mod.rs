@@ -141,6 +141,22 @@ fn listed_joint_actions_are_named_as_any_others() {
 }
 
 #[test]
+fn joint_actions_that_differ_only_in_fluents_that_nothing_reads_are_solved_once() {
+    let pvariables = ["W(o) : non-fluent, int = 0", "pick(o) : action-fluent, bool = false"];
+    let sections = "reward = sum_{?x : o} W(?x) * pick(?x); action-preconditions { exists_{?x : o} pick(?x); };";
+    let text = task(30, &pvariables, sections, "non-fluents { W(o1) = -1; W(o2) = -5; }; max-nondef-actions = 1;");
+    let solved = run(&text, "solve --json --stats --method sparse");
+    assert_eq!((statistic(&solved, "rows"), &solved.json()["policy"][0]["action"]), (3, &json!(["pick(o10)"])));
+    assert_close(value(&text, "utility(pick(o7), 2).", ""), 2.0, 1e-6);
+    assert_close(value(&text, "forbidden(idle, neg(pick(o9))). sanction(idle, 3).", ""), 0.0, 1e-6);
+    assert_close(value(&text, "", "--ltl 'F pick(o8)'"), 1.0, 1e-6);
+    let evaluate = |policy| credal(&[("t.rddl", &text), ("p.pl", policy)], "evaluate t.rddl --policy p.pl --json");
+    assert_close(evaluate("do(pick(o20)).").json()["lower"].as_f64().unwrap(), 0.0, 1e-6);
+    evaluate("do(pick(o20)). do(pick(o1)).").assert_refused(1, &["not available"]);
+    assert_eq!(run(&text, "transitions --json").json()["transitions"].as_array().unwrap().len(), 30);
+}
+
+#[test]
 fn a_probability_that_depends_on_a_count_is_not_expanded_over_the_counted_fluents() {
     let pvariables = ["up(o) : state-fluent, bool = true", "alarm : state-fluent, bool = false"];
     let sections = "cpfs { up'(?x) = up(?x); alarm' = Bernoulli([sum_{?x : o} up(?x)] / 64); }; reward = alarm';";
