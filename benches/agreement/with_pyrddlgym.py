@@ -166,7 +166,7 @@ def check_step(options: argparse.Namespace, peer: Peer, files: list[Path], actio
 
     def simulate(taken: Tensors, trials: int) -> Any:
         policy = folder / "policy.csv"
-        policy.write_text(f'state,action\n"{fluents}","{",".join(peer.atoms(taken, taken))}"\n')
+        policy.write_text(f'state,action\n"{{{fluents}}}","{{{",".join(peer.atoms(taken, taken))}}}"\n')
         flags = ["--policy", policy, "--nature=random", "--horizon=1", f"--trials={trials}", f"--traces={trials}"]
         return credal(options.credal, "simulate", visible, files[1], shown, state, *flags)
 
@@ -204,7 +204,7 @@ def check_instance(options: argparse.Namespace, parser: Any, files: list[Path], 
         peer.simulator.step(action)
     if checked == 0:
         raise Differs("no action was found for the start")
-    return f"{checked} steps"
+    return f"steps checked: {checked}"
 
 
 def main() -> int:

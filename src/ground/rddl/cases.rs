@@ -20,7 +20,7 @@ const MOST_PAIRS: usize = 1 << 18;
 const MOST_GATES: usize = 1 << 21;
 
 /// Ascending values, each with a gate. Exactly one of the gates holds.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Cases<T = Value>(Vec<(T, Gate)>);
 
 impl Cases {

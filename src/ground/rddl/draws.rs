@@ -6,8 +6,9 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::cases::Cases;
+use super::circuit::Gate;
 use super::evaluate::{Checked, Evaluator, checked};
-use super::task::{Expression, Pick, Tuple};
+use super::task::{Expression, Form, Operands, Pick, Tuple};
 use super::value::{Function, Value};
 use crate::base::error::Result;
 use crate::base::source::Span;
@@ -41,11 +42,34 @@ impl<'t> Evaluator<'t> {
         self.mixture(distributions, Value::ZERO, span)
     }
 
-    pub fn discrete(&mut self, by: Pick, among: &[u32], operands: &[Cases], span: Span) -> Result<Cases> {
+    pub fn discrete(&mut self, by: Pick, among: &[u32], operands: &'t Operands, span: Span) -> Result<Cases> {
+        let (by, operands) = match self.weights(by, operands, span)? {
+            Some(weights) => (Pick::Weight, weights),
+            None => (by, self.operands(operands)?),
+        };
         let outcomes = among.iter().map(|&object| Value::integer(object.into())).collect_vec();
         let distribution = |weights: &Vec<Value>| Ok(outcomes.iter().cloned().zip(normalised(by, weights)?).collect());
-        let distributions = self.joint(operands, span)?.map(&mut self.circuit, distribution);
+        let distributions = self.joint(&operands, span)?.map(&mut self.circuit, distribution);
         self.mixture(distributions, outcomes[0].clone(), span)
+    }
+
+    /// The weights, if the probabilities are written as `w(x) / sum_{y} w(y)`. Each quotient can have as many values
+    /// as all weights together, so combining those would take the square of the work.
+    fn weights(&mut self, by: Pick, operands: &'t Operands, span: Span) -> Result<Option<Vec<Cases>>> {
+        let (mut weights, mut divisor, mut fits) = (Vec::new(), None, by == Pick::Probability);
+        self.each_operand(operands, |this, operand| {
+            match &operand.form {
+                Form::Apply(Function::DIVIDE, parts) if fits => {
+                    let (weight, own) = (this.cases(&parts[0])?, this.cases(&parts[1])?);
+                    fits = weight.iter().all(|(value, _)| *value >= Value::ZERO)
+                        && *divisor.get_or_insert_with(|| own.clone()) == own;
+                    weights.push(weight);
+                }
+                _ => fits = false,
+            }
+            Ok(Gate::constant(fits))
+        })?;
+        Ok((fits && divisor == Some(self.total(weights.clone(), span)?)).then_some(weights))
     }
 
     fn mixture(&mut self, distributions: Cases<Checked<Distribution>>, stand_in: Value, span: Span) -> Result<Cases> {

@@ -270,19 +270,23 @@ impl<'t> Evaluator<'t> {
             }
             Form::Bernoulli(probability) => self.bernoulli(probability, span),
             Form::Binomial(parameters) => self.binomial(parameters, span),
-            Form::Pick { by, among, operands } => {
-                let operands = self.operands(operands)?;
-                match by {
-                    Pick::Least => self.first_extreme(Function::MIN, among, operands, span),
-                    Pick::Greatest => self.first_extreme(Function::MAX, among, operands, span),
-                    _ => self.discrete(*by, among, &operands, span),
-                }
+            Form::Pick { by: Pick::Least, among, operands } => self.first_extreme(Function::MIN, among, operands, span),
+            Form::Pick { by: Pick::Greatest, among, operands } => {
+                self.first_extreme(Function::MAX, among, operands, span)
             }
+            Form::Pick { by, among, operands } => self.discrete(*by, among, operands, span),
         }
     }
 
     /// `argmin` or `argmax`. Ties go to the first object.
-    fn first_extreme(&mut self, function: Function, among: &[u32], operands: Vec<Cases>, span: Span) -> Result<Cases> {
+    fn first_extreme(
+        &mut self,
+        function: Function,
+        among: &[u32],
+        operands: &'t Operands,
+        span: Span,
+    ) -> Result<Cases> {
+        let operands = self.operands(operands)?;
         let extreme = self.fold(function, operands.clone(), span)?;
         let (mut is_open, mut cases) = (Gate::TRUE, Vec::new());
         for (position, (&object, operand)) in among.iter().zip(&operands).enumerate() {

@@ -166,6 +166,21 @@ fn a_probability_that_depends_on_a_count_is_not_expanded_over_the_counted_fluent
 }
 
 #[test]
+fn weights_that_are_divided_by_their_sum_are_combined_only_once() {
+    let pvariables = ["W(o) : non-fluent, int = 0", "up(o) : state-fluent, bool = true"];
+    let weights: String = (1..=10).map(|power| format!("W(o{power}) = {};", 1 << power)).collect();
+    let with = |divisor: &str| {
+        let sections = format!(
+            "cpfs {{ up'(?x) = up(?x); }}; reward = o3 == Discrete_{{?x : o}} (1 + W(?x) * up(?x)) / {divisor};"
+        );
+        task(10, &pvariables, &sections, &format!("non-fluents {{ {weights} }}; init-state {{ ~up(o10); }};"))
+    };
+    assert_close(value(&with("sum_{?y : o} 1 + W(?y) * up(?y)"), "", ""), 9.0 / 1032.0, 1e-6);
+    // Over any other divisor the quotients are the probabilities themselves.
+    run(&with("2056"), "solve").assert_refused(1, &["the probabilities sum to 0.50194"]);
+}
+
+#[test]
 fn sums_in_the_reward_split_through_branches_factors_and_intermediate_fluents() {
     let pvariables = ["W(o) : non-fluent, real = 1", "up(o) : state-fluent, bool = true", "gain : interm-fluent, real"];
     let sections = "cpfs { up'(?x) = up(?x); gain = sum_{?x : o} W(?x) * up(?x); };
