@@ -80,7 +80,10 @@ class Peer:
             for index, value in np.ndenumerate(values[name]):
                 if value == np.asarray(default)[index] if default is not None else kind == "bool" and not value:
                     continue
-                objects = [self.model.type_to_objects[of][at] for of, at in zip(self.model.variable_params[name], index)]
+                objects = [
+                    self.model.type_to_objects[of][at]
+                    for of, at in zip(self.model.variable_params[name], index, strict=True)
+                ]
                 if kind == "int":
                     objects.append(str(int(value)))
                 elif kind != "bool":
@@ -102,7 +105,9 @@ class Peer:
         return action
 
     def allows(self, action: Tensors) -> bool:
-        changed = sum(np.count_nonzero(action[name] != default) for name, default in self.simulator.noop_actions.items())
+        changed = sum(
+            np.count_nonzero(action[name] != default) for name, default in self.simulator.noop_actions.items()
+        )
         is_few = changed <= self.model.max_allowed_actions
         return bool(is_few and self.simulator.check_action_preconditions(action, silent=True))
 
@@ -171,7 +176,9 @@ def check_step(options: argparse.Namespace, peer: Peer, files: list[Path], actio
         return credal(options.credal, "simulate", visible, files[1], shown, state, *flags)
 
     taken = "--action=" + ",".join(peer.atoms(action, action))
-    answers = credal(options.credal, "query", *files, state, taken, *(f"--query={it}" for it in peer.patterns()))["queries"]
+    answers = credal(options.credal, "query", *files, state, taken, *(f"--query={it}" for it in peer.patterns()))[
+        "queries"
+    ]
     exact = {answer["query"]: answer["lower"] for answer in answers}
     held, rewards = peer.sample(action, options.samples)
     check_counts("pyRDDLGym", exact, held, options.samples)
