@@ -46,7 +46,7 @@ impl Precision {
         let bounds = Enclosure::around(value, self.error);
         match self.error {
             error if error == self.epsilon || error == f64::INFINITY => rounded(value, error),
-            _ if self.is_met() => bounds.estimate(value, self.epsilon).0,
+            _ if self.is_met() => bounds.digits(value, self.epsilon),
             _ if self.is_probability => bounds.clamped(0.0, 1.0).to_string(),
             _ => bounds.to_string(),
         }
@@ -164,9 +164,7 @@ impl NormTable<'_> {
             };
             let risk = norm.risk_bounds.map(|[lower, upper]| match Enclosure::new(lower, upper) {
                 _ if norm.kept == Some(true) => "0".to_owned(),
-                bounds if bounds.width() <= precision.epsilon => {
-                    bounds.estimate(bounds.midpoint(), precision.epsilon).0
-                }
+                bounds if bounds.width() <= precision.epsilon => bounds.digits(bounds.midpoint(), precision.epsilon),
                 bounds => bounds.to_string(),
             });
             let violations = match (norm.kept, norm.violations) {

@@ -86,22 +86,37 @@ impl Enclosure {
         [directed(self.lower, place, -1.0), directed(self.upper, place, 1.0)]
     }
 
-    /// `value` as text, and a margin within which the exact value lies of that text. The margin is `tolerance` if
-    /// the enclosure allows it. A value too small for its decimals gets the digits that the enclosure supports.
-    pub fn estimate(self, value: f64, tolerance: f64) -> (String, f64) {
-        let error = self.error_of(value).max(value.abs() * f64::EPSILON);
-        let supported = if value == 0.0 { 0 } else { (exponent(value) - exponent(error) - 1).min(SMALL_DIGITS) };
-        let margin = |text: &str| self.error_of(text.parse().expect("it is a number"));
-        if value.abs() < 100.0 * tolerance.min(1e-6) && supported > (exponent(value) + decimals(tolerance) + 1).max(0) {
-            let text = format!("{value:.*e}", supported as usize - 1);
-            let margin = one_digit_up(margin(&text));
-            return (text, margin);
+    /// `value` to the decimals of a tolerance. One too small for those gets the digits that the enclosure supports.
+    pub fn digits(self, value: f64, tolerance: f64) -> String {
+        if let Some(digits) = self.small_digits(value, tolerance) {
+            return format!("{value:.*e}", digits - 1);
         }
         // Rounding to the decimals of the tolerance can use it up, and one more decimal then restores it.
-        let [short, long] = [0, 1].map(|more| fixed(value, decimals(tolerance) + more));
-        let text = if margin(&short) > tolerance && margin(&long) <= tolerance { long } else { short };
-        let margin = one_digit_up(margin(&text).max(tolerance));
+        let text = |more| fixed(value, decimals(tolerance) + more);
+        (0..2).map(text).find(|text| self.error_of_text(text) <= tolerance).unwrap_or_else(|| text(0))
+    }
+
+    /// The same text, and a margin within which the exact value lies of it. That is `tolerance` if the enclosure allows
+    /// it, and less for a small value.
+    pub fn estimate(self, value: f64, tolerance: f64) -> (String, f64) {
+        let text = self.digits(value, tolerance);
+        let least = if self.small_digits(value, tolerance).is_some() { 0.0 } else { tolerance };
+        let margin = one_digit_up(self.error_of_text(&text).max(least));
         (text, margin)
+    }
+
+    /// The significant digits that the enclosure supports of a small value, if they are more than its decimals show.
+    fn small_digits(self, value: f64, tolerance: f64) -> Option<usize> {
+        if value == 0.0 || value.abs() >= 100.0 * tolerance.min(1e-6) {
+            return None;
+        }
+        let error = self.error_of(value).max(value.abs() * f64::EPSILON);
+        let supported = (exponent(value) - exponent(error) - 1).min(SMALL_DIGITS);
+        (supported > (exponent(value) + decimals(tolerance) + 1).max(0)).then_some(supported as usize)
+    }
+
+    fn error_of_text(self, text: &str) -> f64 {
+        self.error_of(text.parse().expect("it is a number"))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::model::{Extreme, Step};
 
 /// The work of starting a pass over the states, however few they are. Each backup counts its work in the budget.
-pub const PASS_OVERHEAD: usize = 256;
+pub const PASS_OVERHEAD: usize = 1024;
 
 /// What a step earns. The agent always maximises it.
 #[derive(Clone, Debug, PartialEq)]

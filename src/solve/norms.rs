@@ -14,8 +14,8 @@ use crate::pomdp::Pomdp;
 use crate::pomdp::evaluation::PolicyValue;
 use crate::temporal;
 
-/// The work that a risk may always take: about a millisecond.
-const LEAST_WORK: u64 = 1 << 19;
+/// The work that a risk may always take: about a hundredth of a second.
+const LEAST_WORK: u64 = 1 << 24;
 
 /// One norm under a policy.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -90,7 +90,7 @@ pub fn measure(chain: &PolicyChain, evaluator: Evaluator, error: f64, reports: &
         let before = budget.work();
         let violations = evaluator.violations(norm, error);
         report.violations = violations.as_ref().ok().map(|count| count.value);
-        report.set_risk(risks.of(norm, LEAST_WORK.max(work_of_value + budget.work() - before))?, error);
+        report.set_risk(risks.of(norm, work_of_value + budget.work() - before)?, error);
         violations?;
     }
     Ok(())
@@ -122,7 +122,9 @@ impl Risks<'_> {
     fn of(&mut self, norm: usize, work: u64) -> Result<Enclosure> {
         let Evaluator { chain, problem } = self.evaluator;
         let is_listed = problem.accumulation.horizon().is_none() && chain.listed().is_some();
-        let swept = self.evaluator.risk(norm, if is_listed { work / 4 } else { work })?;
+        let swept = self
+            .evaluator
+            .risk(norm, if is_listed { (work / 4).max(LEAST_WORK / 128) } else { work.max(LEAST_WORK) })?;
         if !is_listed || swept.width() <= problem.epsilon * swept.upper() {
             return Ok(swept);
         }
@@ -130,7 +132,7 @@ impl Risks<'_> {
             self.rows = chain.rows()?;
         }
         let (rows, weights) = self.rows.as_ref().expect("the chain is listed");
-        let (violates, work) = (|label| rows.violates(label, norm), work.max(8 * LEAST_WORK) as usize);
+        let (violates, work) = (|label| rows.violates(label, norm), work.max(LEAST_WORK / 4) as usize);
         let found =
             temporal::reach(rows, weights.as_deref(), violates, Extreme::Max, problem.epsilon, work, problem.budget)?;
         let reached = found
