@@ -264,7 +264,7 @@ fn long_runs_agree_with_rows() {
 }
 
 #[test]
-fn leaps_alone_reach_the_values_that_sweeps_do() {
+fn policy_iteration_alone_reaches_the_values_that_sweeps_do() {
     let budget = Budget::unlimited();
     for (_, mut random) in cases(40) {
         let text = Generator::process(&mut random);
