@@ -8,9 +8,14 @@ use crate::base::output::{number, table};
 use crate::solve::Objective;
 
 /// The longest policy that is printed whole.
-pub(super) const LONG: usize = 64;
+const LONG: usize = 64;
 /// The rows of a longer policy that are shown, and the actions whose use is counted.
 pub(super) const SHOWN: usize = 10;
+
+/// The rows of a policy that are printed.
+pub(super) fn shown_rows<T>(rows: &[T], full: bool) -> &[T] {
+    if full || rows.len() <= LONG { rows } else { &rows[..SHOWN] }
+}
 
 /// How exact the values of a result are, which decides how its text shows them.
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::EvaluateOptions;
-use crate::api::text::{LONG, NormTable, SHOWN, aligned, counted, listed, section, write_inconsistent};
+use crate::api::text::{NormTable, aligned, counted, listed, section, shown_rows, write_inconsistent};
 use crate::api::{NormReport, Outcome, Precision};
 use crate::base::error::Error;
 pub use crate::solve::StateValue;
@@ -94,7 +94,7 @@ impl Display for Evaluation {
         }
         write_inconsistent(out, self.inconsistent)?;
         NormTable { norms: &self.norms, precision, discount: self.discount }.write(out)?;
-        let shown = if self.full || self.policy.len() <= LONG { &self.policy[..] } else { &self.policy[..SHOWN] };
+        let shown = shown_rows(&self.policy, self.full);
         let lower = aligned(shown.iter().map(|row| text(row.lower)));
         let upper = aligned(shown.iter().map(|row| text(row.upper)));
         let rows = itertools::izip!(shown, lower, upper).map(|(StateValue { choice, .. }, lower, upper)| {

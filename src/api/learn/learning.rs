@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Scheme;
-use crate::api::text::{LONG, NormTable, Precision, SHOWN, aligned, counted, listed, rounded, section};
+use crate::api::text::{NormTable, Precision, aligned, counted, listed, rounded, section, shown_rows};
 use crate::api::{Criterion, Decision, GoalDetails, NormReport, Outcome};
 use crate::base::enclosure::Estimate;
 use crate::base::error::Error;
@@ -100,7 +100,7 @@ impl Display for Learning {
         if self.value.is_none() && !self.norms.is_empty() {
             writeln!(out, "{UNMEASURED}")?;
         }
-        let shown = if self.full || self.policy.len() <= LONG { &self.policy[..] } else { &self.policy[..SHOWN] };
+        let shown = shown_rows(&self.policy, self.full);
         let rows = shown.iter().zip(aligned(shown.iter().map(|row| text(row.value)))).map(|(row, value)| {
             let action = if row.terminal { "(terminal)".to_owned() } else { listed(&row.action) };
             [listed(&row.state), row.memory.join(", "), action, value]

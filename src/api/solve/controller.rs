@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::SolveOptions;
-use crate::api::text::{LONG, SHOWN, counted, listed, section};
+use crate::api::text::{counted, listed, section, shown_rows};
 use crate::base::enclosure::Enclosure;
 use crate::base::output::number;
 use crate::pomdp::files;
@@ -67,7 +67,7 @@ impl Display for ControllerDetails {
         self.cost
             .iter()
             .try_for_each(|&cost| writeln!(out, "The file gives costs: the expected cost is {}", number(cost)))?;
-        let shown = if self.full || self.nodes.len() <= LONG { &self.nodes[..] } else { &self.nodes[..SHOWN] };
+        let shown = shown_rows(&self.nodes, self.full);
         let route = |(next, seen): (usize, Vec<String>)| {
             if seen.is_empty() { next.to_string() } else { format!("{next} on {}", seen.join(" ")) }
         };

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Decision, Explanation, GoalDetails, Solution};
 use crate::api::Precision;
-use crate::api::text::{LONG, NormTable, SHOWN, aligned, counted, listed, section, write_inconsistent};
+use crate::api::text::{NormTable, SHOWN, aligned, counted, listed, section, shown_rows, write_inconsistent};
 use crate::base::enclosure::Enclosure;
 use crate::base::output::number;
 
@@ -53,18 +53,18 @@ impl Solution {
     }
 
     fn write_policy(&self, out: &mut Formatter) -> fmt::Result {
-        let whole = self.full || self.policy.len() <= LONG;
-        let shown = if whole { &self.policy[..] } else { &self.policy[..SHOWN] };
+        let shown = shown_rows(&self.policy, self.full);
         let values = aligned(shown.iter().map(|decision| self.precision.show(decision.value)));
         let row = |(decision, value): (&Decision, String)| {
             [listed(&decision.state), decision.memory.join(", "), action_of(decision), value]
         };
         let action = if self.horizon.is_some() { "first action" } else { "action" };
         section(out, ["state", "memory", action, "value"], shown.iter().zip(values).map(row))?;
-        if whole {
+        let hidden = self.policy.len() - shown.len();
+        if hidden == 0 {
             return Ok(());
         }
-        writeln!(out, "... and {} more; --full, --json and --policy-out give them all", self.policy.len() - SHOWN)?;
+        writeln!(out, "... and {hidden} more; --full, --json and --policy-out give them all")?;
         self.write_uses(out)
     }
 
