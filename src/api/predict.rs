@@ -129,7 +129,7 @@ impl Program {
         }
         let watched = queries.iter().flat_map(|(_, formula, _)| formula.atoms()).copied().collect_vec();
         let step = self.step_of(grounding.program, &watched, budget)?;
-        let instances = step.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let instances = step.program.process.instances();
         let fluents: FxHashMap<_, _> = instances.map(|instance| (instance.now, instance.name)).collect();
         let name = |atom| fluents.get(&atom).map_or_else(|| step.program.show(atom), |&it| step.program.terms.show(it));
         let named = |(text, formula, span): (Option<String>, Formula<AtomId>, Span)| {

@@ -136,7 +136,7 @@ impl<'a> ProgramWriter<'a> {
         let (program, process) = (self.program, &self.program.process);
         (program.rules.iter().flat_map(|rule| &rule.head).chain(&process.actions).chain(&process.action_fluents))
             .chain(program.choices.iter().flat_map(|choice| &choice.alternatives).map(|alternative| &alternative.atom))
-            .chain(process.fluents.iter().flat_map(|fluent| &fluent.instances).map(|instance| &instance.now))
+            .chain(process.instances().map(|instance| &instance.now))
             .for_each(|&atom| atoms[atom] = false);
         atoms.ids().filter(move |&atom| atoms[atom])
     }

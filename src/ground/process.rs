@@ -46,6 +46,11 @@ impl Process {
         !(self.fluents.is_empty() && self.actions.is_empty() && self.action_fluents.is_empty())
     }
 
+    /// The instances of all fluents, in the order of the fluents.
+    pub fn instances(&self) -> impl Iterator<Item = &Instance> + Clone {
+        self.fluents.iter().flat_map(|fluent| &fluent.instances)
+    }
+
     /// Refuses `after`, which only a command that tracks beliefs can honour.
     pub fn refuse_knowledge(&self) -> Result<()> {
         self.knowledge.first().map_or(Ok(()), |knowledge| {

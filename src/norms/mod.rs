@@ -46,10 +46,9 @@ pub struct OpenAtoms {
 
 impl OpenAtoms {
     pub fn of(program: &GroundProgram) -> OpenAtoms {
-        let instances = || program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
         OpenAtoms {
-            fluents: instances().map(|instance| (instance.name, instance.now)).collect(),
-            current: instances().map(|instance| instance.now).collect(),
+            fluents: program.process.instances().map(|instance| (instance.name, instance.now)).collect(),
+            current: program.process.instances().map(|instance| instance.now).collect(),
             exclusive: program.process.actions.iter().copied().collect(),
             concurrent: program.process.action_fluents.iter().copied().collect(),
         }

@@ -217,8 +217,7 @@ impl<'a> Renumbering<'a> {
 
     fn knowledge(&self, names: &Names) -> Vec<Postcondition> {
         let (Renumbering { step, rows, .. }, process) = (self, &self.step.program.process);
-        let now: FxHashMap<AtomId, AtomId> =
-            process.fluents.iter().flat_map(|fluent| &fluent.instances).map(|one| (one.next, one.now)).collect();
+        let now: FxHashMap<AtomId, AtomId> = process.instances().map(|one| (one.next, one.now)).collect();
         let postcondition = |declared: &process::Knowledge| {
             let mut after = IdVec::filled(false, names.actions.len());
             for (original, &action) in self.actions.entries() {

@@ -196,7 +196,7 @@ fn add_condition(query: &mut Query, text: &str, formula: &Formula<AtomId>) {
 fn fix_step(program: &mut GroundProgram, options: &QueryOptions, sources: &mut Sources) -> Result<Option<FixedStep>> {
     let (states, actions) = (Space::of_states(program), Actions::of(program).space);
     let process = std::mem::take(&mut program.process);
-    let now = process.fluents.iter().flat_map(|fluent| &fluent.instances).map(|instance| instance.now).collect();
+    let now = process.instances().map(|instance| instance.now).collect();
     let doable = process.actions.iter().chain(&process.action_fluents).copied().collect();
     let (reads_state, reads_action) = (reads_any(program, &now), reads_any(program, &doable));
     if let (None, true, Some(initially)) = (&options.state, reads_state, process.initially) {

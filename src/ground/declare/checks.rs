@@ -10,7 +10,7 @@ use crate::ground::program::{AtomId, GroundProgram};
 /// The error for a clause whose head is a fluent's current value or an action.
 pub fn derives_open_atom(program: &GroundProgram, atom: AtomId, clause: Span) -> Error {
     let name = program.show(atom);
-    let mut instances = program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+    let mut instances = program.process.instances();
     match instances.find(|instance| instance.now == atom) {
         Some(instance) => {
             let (next, initially) = (program.show(instance.next), program.show(instance.initially));
@@ -44,12 +44,13 @@ pub(super) fn dependencies(program: &GroundProgram, terminal: Option<Span>) -> R
         return Ok(());
     }
     let reads = dependency_graph(program);
-    let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);
     let actions = process.actions.iter().chain(&process.action_fluents).copied();
-    let mut of_step = actions.chain(instances().map(|instance| instance.next));
+    let mut of_step = actions.chain(process.instances().map(|instance| instance.next));
     if let Some(origin) = process.initially {
-        let read = reachable(&reads, instances().map(|instance| instance.initially.0));
-        if let Some(atom) = of_step.clone().chain(instances().map(|one| one.now)).find(|atom| read[atom.index()]) {
+        let read = reachable(&reads, process.instances().map(|instance| instance.initially.0));
+        if let Some(atom) =
+            of_step.clone().chain(process.instances().map(|one| one.now)).find(|atom| read[atom.index()])
+        {
             let error = Error::new(format!("`initially` depends on `{}`, which belongs to a step", program.show(atom)));
             return Err(error.at(origin).help("to relate fluents at the start, read `initially(Fluent)` in the body"));
         }

@@ -26,7 +26,7 @@ impl Lookalikes {
     pub fn of(program: &GroundProgram) -> Lookalikes {
         let is_process = program.process.is_declared();
         let reserved = Reserved::entries().filter(|_| is_process).map(|(name, arity, _)| (name, arity));
-        let instances = program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let instances = program.process.instances();
         let fluents =
             instances.filter_map(|one| program.terms.parts(one.name)).map(|(name, all)| (name, all.len() + 1));
         let all = itertools::Itertools::unique(Reserved::QUESTIONS.into_iter().chain(reserved).chain(fluents));

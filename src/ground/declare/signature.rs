@@ -146,7 +146,7 @@ impl Signature {
     /// The error for a term that stands where a declared fluent must.
     pub fn no_fluent(&self, program: &GroundProgram, name: TermId) -> Error {
         let text = program.terms.show(name);
-        let mut instances = program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let mut instances = program.process.instances();
         let atom = program.find_atom(name);
         match instances.clone().find(|instance| atom == Some(instance.now) || atom == Some(instance.next)) {
             Some(instance) => Error::new(format!("`{text}` is not a declared fluent"))

@@ -169,7 +169,7 @@ impl Grounder<'_> {
         match () {
             () if is_fluent && (resolver.open.contains_key(&timed) || !terms.is_ground(name)) => Ok(timed),
             () if is_fluent && predicate(name).is_none() => {
-                let instances = resolver.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+                let instances = resolver.program.process.instances();
                 let (text, known) = (terms.show(name), instances.map(|instance| terms.show(instance.name)));
                 let error = Error::new(format!("`{text}` is not a declared fluent"));
                 Err(nearest(&text, known)

@@ -153,11 +153,12 @@ pub fn dependants(dependencies: &Dependencies, atoms: impl IntoIterator<Item = A
 pub fn needed_rules(program: &GroundProgram, wanted: &SliceOutputs, is_start: bool) -> impl Iterator<Item = RuleId> {
     let dependencies = dependencies(program);
     let process = &program.process;
-    let instances = || process.fluents.iter().flat_map(|fluent| &fluent.instances);
     let actions = process.actions.iter().chain(&process.action_fluents).copied();
-    let of_step =
-        dependants(&dependencies, instances().flat_map(|instance| [instance.now, instance.next]).chain(actions));
-    let of_start = dependants(&dependencies, instances().map(|instance| instance.initially));
+    let of_step = dependants(
+        &dependencies,
+        process.instances().flat_map(|instance| [instance.now, instance.next]).chain(actions),
+    );
+    let of_start = dependants(&dependencies, process.instances().map(|instance| instance.initially));
     let reads_start = wanted.atoms().any(|atom| of_start[atom]);
     let restricts = |rule: &Rule| {
         let reads = |part: &IdVec<AtomId, bool>| atoms_of(rule).any(|atom| part[atom]);

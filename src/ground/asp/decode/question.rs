@@ -16,7 +16,7 @@ use crate::ground::request::Request;
 impl Decoder<'_, '_> {
     /// Adds the queries and the evidence, and gives the instances of each goal.
     pub(super) fn questions(&mut self, request: &Request) -> Result<Vec<Vec<AtomId>>> {
-        let instances = self.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let instances = self.program.process.instances();
         let current: FxHashMap<TermId, AtomId> = instances.map(|instance| (instance.name, instance.now)).collect();
         let (questions, mut goals) =
             (std::mem::take(&mut self.tables.questions), vec![Vec::new(); request.goals.len()]);

@@ -14,7 +14,7 @@ impl Grounder<'_> {
     /// Refuses clauses that derive a fluent without its time argument, unless something reads them.
     pub fn check_timeless_heads(&mut self) -> Result<()> {
         let resolver = &mut self.resolver;
-        let instances = resolver.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let instances = resolver.program.process.instances();
         let defined = instances
             .filter_map(|one| Some((resolver.database.defined(&resolver.program.terms, one.name, Scope::User)?, *one)));
         for (predicate, instance) in defined.unique_by(|&(predicate, _)| predicate).collect_vec() {

@@ -134,7 +134,7 @@ impl Resolver<'_> {
             );
         }
         let name = terms.show(functor);
-        let mut instances = self.program.process.fluents.iter().flat_map(|fluent| &fluent.instances);
+        let mut instances = self.program.process.instances();
         if has_domain(arity + 1)
             && instances.any(|one| terms.functor(one.name).is_some_and(|(other, _)| other == functor))
         {
